@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-engines lint check-wheel base-example clean
+
+demo: $(VENV)/.duckdb
+	$(BIN)/lookgen demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+test-engines: $(VENV)/.dev $(VENV)/.engines
+	$(BIN)/pytest -m engines
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check-wheel: $(VENV)/.dev
+	PYTHON=$(CURDIR)/$(BIN)/python .ci/check-wheel
+
+base-example: $(VENV)/.duckdb
+	folder=$$(mktemp -d) && $(BIN)/lookgen demo --folder $$folder >/dev/null \
+		&& rm -rf base_example && cp -r $$folder/looker/base base_example && rm -rf $$folder
+
+clean:
+	rm -rf $(VENV) build dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# One stamp for each extra that is installed.
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	touch $@

@@ -1,0 +1,25 @@
+"""Keeps a Looker project in step with the warehouse."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
+
+if TYPE_CHECKING:
+    from lookgen.commands.demo import demo
+    from lookgen.commands.generate import generate
+    from lookgen.commands.init import init
+    from lookgen.commands.sync import sync
+
+__all__ = ["LookgenError", "NeedsPersonError", "SettingsError", "demo", "generate", "init", "sync"]
+
+
+def __getattr__(name: str) -> object:
+    # A command is imported on first use, so that `lookgen --help` starts at once.
+    if name in __all__:
+        return getattr(import_module(f"lookgen.commands.{name}"), name)
+    raise AttributeError(f"module 'lookgen' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from lookgen.cli import main
+
+main(prog_name="lookgen")

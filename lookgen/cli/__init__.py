@@ -1,0 +1,60 @@
+"""The command line: options in, report out, exit code. The work is the public API's."""
+
+from typing import Any
+
+import click
+
+import lookgen
+from lookgen.cli import options
+
+
+def _run(command: str, given: dict[str, Any]) -> None:
+    from lookgen.cli.output import run  # late, so that --help starts at once
+
+    run(getattr(lookgen, command), given)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="lookgen")
+def main() -> None:
+    """Keeps a Looker project in step with the warehouse.
+
+    Exit codes: 0 done, 1 could not run, 2 wrong usage or settings, 3 needs a person.
+    """
+
+
+@main.command()
+@click.option("--check", is_flag=True, help="Write nothing, and exit 3 if the views are out of date.")
+@click.option("--diff", is_flag=True, help="Write nothing, and print the diff.")
+@options.generating
+@options.as_json
+def generate(**given: Any) -> None:
+    """Bring the generated views in a local folder up to date."""
+    _run("generate", given)
+
+
+@main.command()
+@click.option("--dry-run", is_flag=True, help="Push nothing, and print the diff.")
+@options.generating
+@options.publishing
+@options.as_json
+def sync(**given: Any) -> None:
+    """Generate in a clone, push, and open or update one pull request."""
+    _run("sync", given)
+
+
+@main.command()
+@click.option("--config", metavar="FILE", help="The file to write. [default: lookgen.yml]")
+@click.option("--templates", metavar="DIR", help="Also copy the templates here, to edit.")
+@options.as_json
+def init(**given: Any) -> None:
+    """Write a short commented lookgen.yml."""
+    _run("init", given)
+
+
+@main.command()
+@click.option("--folder", metavar="DIR", help="A new folder for its files. [default: a temporary one]")
+@options.as_json
+def demo(**given: Any) -> None:
+    """Run the whole job on an embedded DuckDB and a local git repository."""
+    _run("demo", given)

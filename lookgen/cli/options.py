@@ -1,0 +1,66 @@
+"""The flags. Each has the name of its setting, and is None when it is not given."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Command], Command]
+
+
+def _value(flag: str, metavar: str, text: str) -> Decorator[Any]:
+    return click.option(flag, metavar=metavar, help=text)
+
+
+def _repeated(flag: str, setting: str, metavar: str, text: str) -> Decorator[Any]:
+    return click.option(flag, setting, metavar=metavar, multiple=True, help=f"{text} Repeatable.")
+
+
+def _switch(name: str, text: str) -> Decorator[Any]:
+    return click.option(f"--{name}/--no-{name}", default=None, help=text)
+
+
+def _together(*options: Decorator[Any]) -> Decorator[Any]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+config = _value("--config", "FILE", "The settings file. [default: lookgen.yml, if there is one]")
+project = _value("--project", "DIR", "The Looker project; for sync, a folder in the repository. [default: .]")
+warehouse = _value("--warehouse", "URL", "A SQLAlchemy URL. If it holds a secret, use LOOKGEN_WAREHOUSE.")
+
+generating = _together(
+    config,
+    warehouse,
+    _repeated("--catalog", "catalogs", "NAME", "A catalog to read."),
+    _repeated("--schema", "schemas", "GLOB", "A schema to read."),
+    _repeated("--include", "include", "GLOB", "Only these tables."),
+    _repeated("--exclude", "exclude", "GLOB", "Not these tables."),
+    project,
+    _value("--base", "DIR", "The generated folder in the project. [default: base]"),
+    _value("--templates", "DIR", "A folder searched before the built-in templates."),
+    _value("--view-name", "PATTERN", "Over {catalog}, {schema} and {table}. [default: {table}]"),
+    _value("--sql-table-name", "PATTERN", "Likewise; Liquid and @{X} pass through."),
+    _repeated("--timeframe", "timeframes", "NAME", "A timeframe of time groups."),
+    _repeated("--time-suffix", "time_suffixes", "SUFFIX", "A suffix to drop from their names."),
+    _switch("prune", "Also delete generated views outside this run's selection."),
+    _switch("allow-mass-deletion", "Go ahead with a deletion that the guard refused."),
+)
+
+publishing = _together(
+    _value("--repo", "URL", "The repository. Its token is LOOKGEN_REPO_TOKEN."),
+    _value("--branch", "NAME", "lookgen's own branch. [default: lookgen/sync]"),
+    _value("--target-branch", "NAME", "The branch to merge into. [default: the repository's]"),
+    _value("--forge", "NAME", "azure, or git for no pull requests. [default: from --repo]"),
+    _value("--api-url", "URL", "The service's API. [default: from --repo]"),
+    _switch("auto-merge", "Merge when that is safe."),
+    _switch("merge-removals", "Also merge removals that break none of your LookML."),
+    _value("--merge-method", "NAME", "squash, merge or rebase. [default: squash]"),
+    _value("--deploy-url", "URL", "Looker's deploy webhook. Its secret is LOOKGEN_DEPLOY_SECRET."),
+)

@@ -1,0 +1,78 @@
+"""Runs a command: progress to standard error, the result to standard output, and the exit code."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import click
+
+from lookgen.errors import LookgenError, NeedsPersonError
+from lookgen.report.terminal import lines
+from lookgen.result import Result
+from lookgen.text import CONTROL_CHARACTERS
+
+# Names and comments come from the warehouse, and must not drive a terminal or a CI system's log.
+_CONTROL = re.compile(f"(?![\n\t])[{CONTROL_CHARACTERS}]")
+_LOG_COMMAND = re.compile(r"(#)(#(?:vso)?\[)|^(\s*:)(:)", re.IGNORECASE | re.MULTILINE)
+
+
+def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
+    as_json = options.pop("as_json")
+    given = {name: value for name, value in options.items() if value is not None and value != ()}
+    result, error = None, None
+    try:
+        with _progress():
+            result = command(**given)
+    except LookgenError as raised:
+        result, error = raised.result, raised
+    # When a result needs a person, the result itself says why.
+    failure = None if result and isinstance(error, NeedsPersonError) else error
+    if as_json:
+        document = (result.as_dict() if result else {}) | ({"error": str(failure)} if failure else {})
+        click.echo(json.dumps(document, indent=2).replace("##", "#\\u0023"))
+    elif result:
+        for text, colour in lines(result):
+            click.secho(_inert(text), fg=colour)
+    if failure:
+        click.echo(f"{click.style('error:', fg='red')} {_inert(str(failure))}", err=True)
+    if error:
+        sys.exit(error.exit_code)
+    sys.exit(NeedsPersonError.exit_code if result and result.needs_person else 0)
+
+
+def _inert(text: str) -> str:
+    text = _LOG_COMMAND.sub(lambda match: " ".join(filter(None, match.groups())), _CONTROL.sub(" ", text))
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, errors="backslashreplace").decode(encoding)
+
+
+class _Spinner(logging.Handler):
+    def __init__(self, show: Callable[[str], None]) -> None:
+        super().__init__()
+        self._show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._show(_inert(record.getMessage()))
+
+
+@contextmanager
+def _progress() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    logger = logging.getLogger("lookgen")
+    with Console(stderr=True).status("Starting") as status:
+        handler = _Spinner(lambda message: status.update(Text(message)))
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)

@@ -1,0 +1,30 @@
+"""Why a run stopped. A message says what happened, to what, and what to do."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lookgen.result import Result
+
+
+class LookgenError(Exception):
+    """The run could not finish. `result` holds what it had done by then, if anything."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, result: Result | None = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class SettingsError(LookgenError):
+    """A flag, a setting or a template is wrong."""
+
+    exit_code = 2
+
+
+class NeedsPersonError(LookgenError):
+    """The run went as far as is safe with nobody watching."""
+
+    exit_code = 3

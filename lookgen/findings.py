@@ -1,0 +1,28 @@
+"""Something that a person should know. The terminal, the pull request and JSON show the same ones."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: str
+    message: str
+    fix: str = ""
+    place: str = ""  # a file in the project, or a table
+    line: int | None = None
+    severity: Severity = Severity.WARNING
+
+    def __str__(self) -> str:
+        place = self.place if self.line is None else f"{self.place}:{self.line}"
+        return f"{place}: {self.message}" if place else self.message
+
+
+def by_importance(finding: Finding) -> tuple[int, str, int, str]:
+    return list(Severity).index(finding.severity), finding.place, finding.line or 0, finding.message

@@ -1,0 +1,1 @@
+"""Turns tables into views: naming, escaping and rendering. It reads nothing but templates."""

@@ -1,0 +1,52 @@
+"""Spells any name as a LookML name."""
+
+import re
+from functools import lru_cache
+from hashlib import sha256
+
+from anyascii import anyascii
+
+MAX_LENGTH = 120  # leaves room in a file name, which is 255 bytes at most
+
+_LEGAL = re.compile(r"[a-z][a-z0-9_]*")
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z])")
+_SIGNS = str.maketrans({"%": " percent ", "#": " number ", "&": " and ", "'": ""})
+_RESERVED_FOLDER = re.compile(r"con|prn|aux|nul|com\d|lpt\d|imported_projects")
+
+
+@lru_cache(maxsize=1 << 16)
+def lookml_name(source: str, noun: str) -> str:
+    """`noun` goes in front of a name that would not start with a letter."""
+    name = source
+    if not _LEGAL.fullmatch(name):
+        words = _WORD_BREAK.sub("_", anyascii(source).translate(_SIGNS)).lower()
+        name = re.sub(r"_*[^a-z0-9_]+_*", "_", words).strip("_") or short_hash(source)
+        if not _LEGAL.fullmatch(name):
+            name = f"{noun}_{name}"
+    return name if len(name) <= MAX_LENGTH else f"{name[: MAX_LENGTH - 7]}_{short_hash(source)}"
+
+
+def short_hash(source: str, length: int = 6) -> str:
+    return sha256(source.encode(errors="backslashreplace")).hexdigest()[:length]
+
+
+def hashed(name: str, source: str) -> list[str]:
+    """The last resorts. The second is there for a name that happens to be spelled like the first."""
+    return [f"{name}_{short_hash(source, length)}" for length in (6, 24)]
+
+
+def needs_label(source: str) -> bool:
+    """Whether the label that Looker would make from the name loses too much."""
+    return not source.isascii() or not re.match(r"[\W_]*[A-Za-z]", source)
+
+
+def folder_name(schema: str) -> str:
+    name = lookml_name(schema, "schema")
+    # Windows cannot check out the first few, and Looker keeps the last for itself.
+    return f"{name}_" if _RESERVED_FOLDER.fullmatch(name) else name
+
+
+def group_name(name: str, suffixes: tuple[str, ...]) -> str:
+    """`created_at` is the group `created`."""
+    suffix = next((suffix for suffix in suffixes if name.endswith(suffix)), "")
+    return name.removesuffix(suffix).rstrip("_") if suffix else name

@@ -1,0 +1,51 @@
+"""SQL about a table as a whole: its name, and its key as one value."""
+
+import re
+from collections.abc import Sequence
+
+from lookgen.catalog import Column, Kind, TableName
+from lookgen.errors import SettingsError
+from lookgen.settings.patterns import PLACEHOLDER
+from lookgen.sql import SqlSyntax
+
+_SEPARATE = re.compile(r"[\s.(),]?")
+
+
+def table_name(name: TableName, pattern: str | None, sql: SqlSyntax) -> str:
+    if pattern is None:
+        return sql.table(name)
+
+    def fill(match: re.Match[str]) -> str:
+        if match["part"] is None:
+            return match[0]
+        part: str = getattr(name, match["part"])
+        before, after = pattern[: match.start()], pattern[match.end() :]
+        if PLACEHOLDER.sub("", before).count(sql.quote_mark) % 2:
+            return sql.escape(part)
+        if _SEPARATE.fullmatch(before[-1:]) and _SEPARATE.fullmatch(after[:1]):
+            return sql.quote(part)
+        if not re.fullmatch(r"\w+", part, re.ASCII) or not sql.reads_bare(part):
+            raise SettingsError(
+                f'sql_table_name joins {match[0]} to other text, but "{part}" needs quoting. '
+                f"Put that whole part of the pattern between {sql.quote_mark} marks."
+            )
+        return part
+
+    return PLACEHOLDER.sub(fill, pattern)
+
+
+def column_sql(column: Column, sql: SqlSyntax) -> str:
+    return column.type.select.format(f"${{TABLE}}.{sql.quote(column.name)}")
+
+
+def key_sql(columns: Sequence[Column], sql: SqlSyntax) -> str:
+    """Different keys give different text, whatever their parts hold, and a NULL part gives no NULL."""
+    if len(columns) == 1:
+        return sql.as_text(column_sql(columns[0], sql))
+    parts = []
+    for column in columns:
+        part = sql.as_text(column_sql(column, sql))
+        if column.type.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP):
+            part = f"REPLACE(REPLACE({part}, '~', '~~'), '|', '~|')"
+        parts.append(f"COALESCE({part}, '~0')")
+    return " || '|' || ".join(parts)

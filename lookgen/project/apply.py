@@ -1,0 +1,37 @@
+"""Carries a plan out."""
+
+import shutil
+from contextlib import suppress
+
+from lookgen.errors import LookgenError
+from lookgen.project.plan import Plan
+
+_STAGING = ".lookgen-staging"
+
+
+def apply(plan: Plan) -> None:
+    """Writes every file aside first, so that a full disk or a kill leaves none half-written."""
+    root = plan.project.root
+    staging = root / plan.project.base / _STAGING
+    shutil.rmtree(staging, ignore_errors=True)  # a killed run's
+    if not plan.paths:
+        return
+    try:
+        staging.mkdir(parents=True)
+        for index, view in enumerate(plan.writes.values()):
+            (staging / str(index)).write_bytes(view.text.encode())
+        for folder in {(root / path).parent for path in plan.writes}:
+            folder.mkdir(exist_ok=True)
+        for path in plan.deletes:
+            (root / path).unlink()
+        for index, path in enumerate(plan.writes):
+            (staging / str(index)).replace(root / path)
+    except OSError as error:
+        raise LookgenError(
+            f"cannot write in {staging.parent}: {error.strerror}. Mend that and run again."
+        ) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    for folder in {(root / path).parent for path in plan.deletes}:
+        with suppress(OSError):  # it still has files
+            folder.rmdir()

@@ -1,0 +1,144 @@
+"""What differs between the generated views before and after, in a reviewer's terms."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from lookgen.catalog import TableName
+from lookgen.lookml.record import ColumnRecord, ViewRecord
+from lookgen.sql import SqlSyntax
+from lookgen.text import counted, listed, shown
+
+
+class ChangeKind(StrEnum):
+    """What matters most comes first."""
+
+    REPOINTED = "repointed"
+    VIEW_REMOVED = "view-removed"
+    FIELDS_REMOVED = "fields-removed"
+    KIND_CHANGED = "kind-changed"
+    KEY_CHANGED = "key-changed"
+    SCHEMA_ADDED = "schema-added"
+    RETYPED = "retyped"
+    KEY_ADDED = "key-added"
+    VIEW_ADDED = "view-added"
+    FIELDS_ADDED = "fields-added"
+    RESTYLED = "restyled"
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: ChangeKind
+    view: str
+    message: str
+    column: str = ""
+    fields: tuple[str, ...] = ()
+
+
+def compare(
+    before: Mapping[TableName, ViewRecord],
+    after: Mapping[TableName, ViewRecord],
+    touched: set[TableName],
+    sql: SqlSyntax,
+) -> list[Change]:
+    """`touched` are the tables whose files differ."""
+    had_name = {record.view: record for record in before.values()}
+    has_name = {record.view for record in after.values()}
+    changes = list(_new_schemas(before, after))
+    for identity in sorted(touched):
+        old, new = before.get(identity), after.get(identity)
+        if old and new and old.view == new.view:
+            restyled = Change(ChangeKind.RESTYLED, new.view, f"{new.view}: descriptions or other details")
+            changes += list(_within_view(old, new, sql)) or [restyled]
+            continue
+        if old and old.view not in has_name:
+            fate = f"is renamed {new.view}" if new else f"is removed (table {shown(old.table)})"
+            changes.append(
+                Change(ChangeKind.VIEW_REMOVED, old.view, f"view {old.view} {fate}", "", (*old.fields,))
+            )
+        if new and new.view in had_name:
+            message = f"view {new.view} now reads {shown(new.table)}, not {shown(had_name[new.view].table)}"
+            changes.append(Change(ChangeKind.REPOINTED, new.view, message))
+        elif new:
+            message = (
+                f"view {new.view}, of table {shown(new.table)}, with {counted(len(new.columns), 'column')}"
+            )
+            changes.append(Change(ChangeKind.VIEW_ADDED, new.view, message))
+    order = list(ChangeKind)
+    return sorted(changes, key=lambda change: (order.index(change.kind), change.view, change.message))
+
+
+def _new_schemas(
+    before: Mapping[TableName, ViewRecord], after: Mapping[TableName, ViewRecord]
+) -> Iterator[Change]:
+    if before:
+        seen = {identity[:2] for identity in before}
+        schemas = {TableName(*r.table[:2], "") for identity, r in after.items() if identity[:2] not in seen}
+        for schema in schemas:
+            yield Change(ChangeKind.SCHEMA_ADDED, "", f"schema {shown(schema)} has its first views")
+
+
+def _within_view(old: ViewRecord, new: ViewRecord, sql: SqlSyntax) -> Iterator[Change]:
+    view = new.view
+    if sql.fold(old.sql_table_name) != sql.fold(new.sql_table_name):
+        message = f"view {view} now reads {shown(new.sql_table_name)}, not {shown(old.sql_table_name)}"
+        yield Change(ChangeKind.REPOINTED, view, message)
+    if not old.key and new.key:
+        yield Change(ChangeKind.KEY_ADDED, view, f"{view}: the primary key is now {listed(new.key)}")
+    elif set(map(sql.fold, old.key)) != set(map(sql.fold, new.key)):
+        now = f"now {listed(new.key)}" if new.key else "gone"
+        yield Change(
+            ChangeKind.KEY_CHANGED, view, f"{view}: the primary key was {listed(old.key)}, and is {now}"
+        )
+
+    old_fields, new_fields = old.fields, new.fields
+    was = {sql.fold(column.column): column for column in old.columns}
+    now_has = {sql.fold(column.column): column for column in new.columns}
+    for key in was.keys() | now_has.keys():
+        yield from _within_column(view, was.get(key), now_has.get(key), old_fields, new_fields)
+    if gone := tuple(name for name in old.dimensions + old.measures if name not in new_fields):
+        yield Change(ChangeKind.FIELDS_REMOVED, view, f"{view} loses {listed(gone, None)}", "", gone)
+    if added := tuple(name for name in new.dimensions + new.measures if name not in old_fields):
+        yield Change(ChangeKind.FIELDS_ADDED, view, f"{view} gains {listed(added)}", "", added)
+    yield from _repointed_fields(old, new, sql)
+
+
+def _within_column(
+    view: str,
+    old: ColumnRecord | None,
+    new: ColumnRecord | None,
+    old_fields: Mapping[str, object],
+    new_fields: Mapping[str, object],
+) -> Iterator[Change]:
+    if old and (gone := tuple(name for name in old.fields if name not in new_fields)):
+        what = "loses" if new else "is removed, and with it"
+        message = f"{view}: column {shown(old.column)} {what} {listed(gone, None)}"
+        yield Change(ChangeKind.FIELDS_REMOVED, view, message, old.column, gone)
+    if new and (added := tuple(name for name in new.fields if name not in old_fields)):
+        what = f"gains {listed(added)}" if old else f"is added, of type {shown(new.type)}"
+        yield Change(
+            ChangeKind.FIELDS_ADDED, view, f"{view}: column {shown(new.column)} {what}", new.column, added
+        )
+    if old and new and (old.type != new.type or old.kind != new.kind):
+        kind = ChangeKind.RETYPED if old.kind == new.kind else ChangeKind.KIND_CHANGED
+        message = f"{view}: column {shown(new.column)} was {shown(old.type)}, and is now {shown(new.type)}"
+        yield Change(
+            kind, view, message, new.column, tuple(name for name in old.fields if name in new.fields)
+        )
+
+
+def _repointed_fields(old: ViewRecord, new: ViewRecord, sql: SqlSyntax) -> Iterator[Change]:
+    def source(column: ColumnRecord | None) -> str:
+        return f"column {shown(column.column)}" if column else "no column"
+
+    old_fields, old_measures, new_measures = old.fields, old.all_measures, new.all_measures
+    for name, column in new.fields.items():
+        if name not in old_fields:
+            continue
+        earlier = old_fields[name]
+        if (earlier and sql.fold(earlier.column)) != (column and sql.fold(column.column)):
+            message = f"{new.view}.{name} now comes from {source(column)}, not {source(earlier)}"
+            yield Change(ChangeKind.REPOINTED, new.view, message, column.column if column else "", (name,))
+        elif (name in old_measures) != (name in new_measures):
+            message = f"{new.view}.{name} is now a {'measure' if name in new_measures else 'dimension'}"
+            yield Change(ChangeKind.KIND_CHANGED, new.view, message, column.column if column else "", (name,))

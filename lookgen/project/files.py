@@ -1,0 +1,88 @@
+"""Reads a Looker project's files, and tells lookgen's from people's."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from lookgen.errors import LookgenError, SettingsError
+from lookgen.lookml.outline import GAP, RAW_KEY, STRING
+from lookgen.lookml.record import ViewRecord, is_generated, read_record
+
+VIEW_SUFFIX = ".view.lkml"
+
+# Comments, strings and SQL are matched only so that nothing in them is taken for a view.
+_VIEW_NAME = re.compile(
+    rf"\#[^\n]*|{STRING}|\b(?:{RAW_KEY})\s*:(?:.*?;;|.*)|\bview{GAP}:{GAP}(\w+){GAP}\{{", re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    base: str
+    files: dict[str, str]  # by path from the root
+    generated: dict[str, ViewRecord]  # those of the files that are lookgen's to change
+
+    @cached_property
+    def handwritten_views(self) -> dict[str, str]:
+        """Each view outside lookgen's files, and where it is."""
+        return {
+            name: path
+            for path, text in self.files.items()
+            if path not in self.generated and path.endswith(".lkml")
+            for name in _VIEW_NAME.findall(text)
+            if name
+        }
+
+
+def load_project(root: Path, base: str) -> Project:
+    base = _checked_base(root, base)
+    files = {path: read_text(root / path) for path in sorted(_lookml_paths(root))}
+    generated = {}
+    for path, text in files.items():
+        if path.startswith(f"{base}/") and is_generated(text) and not (root / path).is_symlink():
+            record = read_record(text, path)
+            if PurePosixPath(path).name == record.view + VIEW_SUFFIX:  # a copy is its maker's
+                generated[path] = record
+    return Project(root, base, files, generated)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise LookgenError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def _checked_base(root: Path, base: str) -> str:
+    if root.exists() and not root.is_dir():
+        raise SettingsError(f'project must be a folder, and "{root.name}" is a file.')
+    top, folder = root.resolve(), (root / base).resolve()
+    if folder == top or not folder.is_relative_to(top):
+        raise SettingsError(f'base must be a folder inside the project, such as "base", and "{base}" is not.')
+    relative = folder.relative_to(top)
+    if any(map(_is_passed_over, relative.parts)):
+        raise SettingsError(f'base cannot be "{base}", which is a hidden or reserved folder.')
+    if folder.exists() and not folder.is_dir():
+        raise SettingsError(f'base must be a folder, and "{base}" is a file or a link.')
+    return relative.as_posix()
+
+
+def _is_passed_over(folder: str) -> bool:
+    return folder.startswith(".") or folder in ("node_modules", "imported_projects")
+
+
+def _lookml_paths(root: Path) -> Iterator[str]:
+    def fail(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            raise LookgenError(f"cannot read {error.filename}: {error.strerror}.")
+
+    for folder, folders, names in os.walk(root, onerror=fail):
+        folders[:] = [name for name in folders if not _is_passed_over(name)]
+        within = Path(folder).relative_to(root)
+        for name in names:
+            if name.endswith((".lkml", ".lookml")) and not name.startswith("."):
+                yield (within / name).as_posix()

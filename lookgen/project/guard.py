@@ -1,0 +1,53 @@
+"""Refuses a read that looks like a mistake or a lost grant."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from lookgen.catalog import TableName
+from lookgen.errors import NeedsPersonError, SettingsError
+from lookgen.selection import Reading, path_matches
+from lookgen.text import counted, listed, suggestion
+
+_ALWAYS_ALLOWED = 5
+_ADVICE = (
+    "The warehouse shows only what this login may read, so check its grants.\n"
+    "If the tables are really gone, run again with --allow-mass-deletion."
+)
+
+
+def check_selection(reading: Reading, existing: Collection[TableName]) -> None:
+    """A schema or a selection that matches nothing, and never did, is a slip of the hand."""
+    selection = reading.selection
+    known = {*reading.schemas, *(name[:2] for name in existing)}
+    for pattern in selection.schemas:
+        if not any(path_matches(pattern, schema) for schema in known):
+            visible = sorted({schema for _, schema in reading.schemas})
+            raise SettingsError(
+                f'no schema in {listed(selection.catalogs)} matches "{pattern}".'
+                f"{suggestion(pattern, visible)}\n"
+                f"This login can see: {listed(visible, 20) or 'none'}."
+            )
+    if not reading.tables and not any(map(selection.covers, existing)):
+        filters = " that passes include and exclude" if selection.include or selection.exclude else ""
+        raise SettingsError(
+            f"{listed(selection.schemas or selection.catalogs)} has no table{filters}.\n"
+            "Check the selection, and this login's grants."
+        )
+
+
+def check_deletions(
+    reading: Reading, doomed: Sequence[TableName], in_reach: int, remaining: Collection[TableName]
+) -> None:
+    """`in_reach` counts the views that the run could touch. `remaining` are the tables that still stand."""
+    by_schema = Counter(name[:2] for name in doomed)
+    standing = {name[:2] for name in remaining}
+    too_many = len(doomed) > max(_ALWAYS_ALLOWED, in_reach / 5)
+    if doomed and (too_many or not reading.tables or by_schema.keys() - standing):
+        (_, schema), most = by_schema.most_common(1)[0]
+        if not too_many and by_schema.keys() - standing:
+            source = f'leaving none of schema "{min(by_schema.keys() - standing)[1]}"'
+        else:
+            source = f'{"all" if most == len(doomed) else most} from schema "{schema}"'
+        raise NeedsPersonError(
+            f"{len(doomed):,} of {counted(in_reach, 'view')} would be deleted, {source}.\n{_ADVICE}"
+        )

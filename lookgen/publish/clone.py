@@ -1,0 +1,187 @@
+"""A temporary clone, holding the target branch and lookgen's own."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
+from lookgen.lookml.record import ViewRecord, is_generated, read_record
+from lookgen.publish.git import AUTHOR_EMAIL, Git, GitError
+from lookgen.publish.remote import Remote
+from lookgen.text import listed, suggestion
+
+log = logging.getLogger(__name__)
+
+_HEADS = "refs/heads/"
+
+
+@contextmanager
+def temporary_clone(remote: Remote, branch: str, target: str | None) -> Iterator["Clone"]:
+    log.info("Cloning %s", remote.url)
+    with (
+        TemporaryDirectory(prefix="lookgen-", ignore_cleanup_errors=True) as folder,
+        closing(Git(Path(folder).resolve(), remote)) as git,
+    ):
+        yield Clone(git, branch, target)
+
+
+class Clone:
+    """`target_tip` and `tip` are the two branches' commits, as last seen on the remote."""
+
+    def __init__(self, git: Git, branch: str, target: str | None) -> None:
+        self._git, self._url, self.root = git, git.remote.url, git.folder
+        self.branch = branch.removeprefix(_HEADS)
+        heads = self._choose_target(target and target.removeprefix(_HEADS))
+        exists = self.branch in heads
+        # Telling people's commits from the target's own takes history, but only if the branch exists.
+        refs = [f"{_HEADS}{self.target}:refs/target", *[f"{_HEADS}{self.branch}:refs/own"] * exists]
+        git("fetch", "--quiet", "--no-tags", *["--depth=1"] * (not exists), "--", self._url, *refs)
+        self.target_tip = git("rev-parse", "refs/target")
+        self.tip = git("rev-parse", "refs/own") if exists else None
+        self.people: list[str] = []  # whoever has unmerged commits on the branch
+        git("checkout", "--quiet", "--detach", self.target_tip)
+        self._start = self._tree()
+
+    def _choose_target(self, target: str | None) -> list[str]:
+        if not self._git.succeeds("check-ref-format", _HEADS + self.branch):
+            raise SettingsError(f'branch cannot be "{self.branch}", which git does not allow as a name.')
+        listing = self._git("ls-remote", "--symref", "--", self._url, "HEAD", f"{_HEADS}*")
+        heads = re.findall(rf"(?m)^[0-9a-f]+\t{_HEADS}(.+)$", listing)
+        if not heads:
+            raise LookgenError(
+                f"{self._url} is empty. Commit the Looker project to it first; one file will do."
+            )
+        default = re.search(rf"(?m)^ref: {_HEADS}(.+)\tHEAD$", listing)
+        self.target: str = target or (default[1] if default else "")
+        if self.target not in heads:
+            problem = (
+                f'has no branch "{target}".{suggestion(target, heads)}'
+                if target
+                else "has no default branch."
+            )
+            raise SettingsError(f"{self._url} {problem} Set --target-branch to one of: {listed(heads)}.")
+        if self.target == self.branch:
+            raise SettingsError(f'branch and target_branch are both "{self.branch}". lookgen needs its own.')
+        for head in heads:
+            if self.branch.startswith(f"{head}/") or head.startswith(f"{self.branch}/"):
+                raise SettingsError(
+                    f'git cannot have a branch "{self.branch}" beside "{head}". Set --branch.'
+                )
+        return heads
+
+    def take_in_peoples_commits(self, merged: str | None) -> None:
+        """If people have committed on the branch, checks out what merging it would give.
+
+        Generated files stay as the target has them, so that every run is judged against the target.
+        `merged` is the last commit of the branch that a pull request is known to have merged.
+        """
+        if self.tip is None:
+            return
+        known = [f"^{merged}"] if merged and self._git.succeeds("cat-file", "-e", merged) else []
+        commits = self._git("log", "--format=%ae%n%an%n%ce%n%cn", self.tip, f"^{self.target_tip}", *known)
+        lines = commits.split("\n")
+        people = {name for email, name in zip(lines[::2], lines[1::2], strict=False) if email != AUTHOR_EMAIL}
+        if not people:
+            return
+        conflicts = self._merge(self.tip)
+        start = None if conflicts else self._tree()
+        if start == self._start and self._changed_on_branch():
+            return  # all of it has been merged, by a squash
+        self.people, self._start = sorted(people), start or ""
+        differing = self._git.paths("diff", "--cached", "--name-only", "--no-renames", self.target_tip)
+        generated = {path for path in {*differing, *conflicts} if self._generated_text(path)}
+        if theirs := sorted(conflicts - generated):
+            raise NeedsPersonError(
+                f'a commit on "{self.branch}" conflicts with "{self.target}" in {listed(theirs)}.\n'
+                "lookgen has left the branch alone. Resolve the conflict there, or delete the branch."
+            )
+        in_target = generated.intersection(self._git.paths("ls-tree", "-r", "--name-only", self.target_tip))
+        self._git.on_paths(sorted(in_target), "checkout", self.target_tip)
+        self._git.on_paths(sorted(generated - in_target), "rm", "--quiet", "--force")
+
+    def pending_views(self) -> Iterator[ViewRecord]:
+        """The generated views that the branch would add, change or remove."""
+        for path in self._changed_on_branch():
+            if text := self._generated_text(path):
+                try:
+                    yield read_record(text, path)
+                except LookgenError:
+                    continue  # damaged by hand, and about to be written again
+
+    def commit(self, paths: Sequence[str], message: str, *, on_target: bool) -> str:
+        """Returns the commit that the branch should be at, which is `tip` if that already says the same.
+
+        `on_target` asks for a commit that the target can be fast-forwarded to.
+        """
+        self._git.on_paths(paths, "add", "--all", "--force")
+        tree = self._tree()
+        if self.tip and self.people:
+            if tree == self._start:
+                return self.tip
+            parents = [self.tip] if self._has_target(self.tip) else [self.tip, self.target_tip]
+        elif (
+            self.tip and self._says_the_same(self.tip, tree) and (not on_target or self._has_target(self.tip))
+        ):
+            return self.tip
+        else:
+            parents = [self.target_tip]
+        return self._git("commit-tree", tree, *(f"-p{parent}" for parent in parents), "-m", message)
+
+    def push(self, commit: str | None) -> None:
+        """Moves the branch, or with None deletes it, unless somebody else has moved it since the clone."""
+        log.info("Pushing %s", self.branch)
+        ref = _HEADS + self.branch
+        try:
+            lease = f"--force-with-lease={ref}:{self.tip or ''}"
+            self._git("push", "--porcelain", lease, "--", self._url, f"{commit or ''}:{ref}")
+        except GitError as error:
+            if "stale info" in error.output:
+                raise LookgenError(
+                    f'somebody else pushed to "{self.branch}" during this run. '
+                    "Nothing was overwritten; run again."
+                ) from None
+            raise
+        self.tip = commit
+
+    def fast_forward_target(self, commit: str) -> None:
+        self._git("push", "--porcelain", "--", self._url, f"{commit}:{_HEADS}{self.target}")
+
+    def target_has_moved(self) -> bool:
+        listing = self._git("ls-remote", "--", self._url, _HEADS + self.target)
+        return f"{self.target_tip}\t{_HEADS}{self.target}" not in listing.split("\n")
+
+    def _merge(self, commit: str) -> set[str]:
+        """Merges into the working tree, and returns the paths in conflict."""
+        try:
+            self._git("merge", "--no-commit", "--no-ff", "--no-verify-signatures", commit)
+        except GitError:
+            if conflicts := self._git.paths("diff", "--name-only", "--diff-filter=U"):
+                return set(conflicts)
+            raise
+        return set()
+
+    def _tree(self) -> str:
+        return self._git("write-tree")
+
+    def _has_target(self, commit: str) -> bool:
+        return self._git.succeeds("merge-base", "--is-ancestor", self.target_tip, commit)
+
+    def _changed_on_branch(self) -> list[str]:
+        if self.tip is None:
+            return []
+        return self._git.paths("diff", "--name-only", "--no-renames", f"{self.target_tip}...{self.tip}")
+
+    def _says_the_same(self, tip: str, tree: str) -> bool:
+        """Whether the branch makes the same change to the same files, though the target may have moved."""
+        raw = ("diff", "--raw", "--no-abbrev", "--no-renames")
+        return self._git(*raw, f"{self.target_tip}...{tip}") == self._git(*raw, self.target_tip, tree)
+
+    def _generated_text(self, path: str) -> str | None:
+        """The file as the branch has it, or else the target, if lookgen wrote it."""
+        for commit in (self.tip, self.target_tip) if path.endswith(".lkml") else ():
+            if (text := self._git.file_at(f"{commit}:{path}")) is not None:
+                return text if is_generated(text) else None
+        return None

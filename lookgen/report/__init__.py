@@ -1,0 +1,1 @@
+"""Words for people: on the terminal, and in a pull request."""

@@ -1,0 +1,66 @@
+"""What a command did."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from html import escape
+from typing import Any
+
+import msgspec
+
+from lookgen.findings import Finding, Severity, by_importance
+from lookgen.project.changes import Change
+from lookgen.project.plan import Plan
+
+
+class Outcome(StrEnum):
+    UNCHANGED = "unchanged"
+    WRITTEN = "written"
+    OUT_OF_DATE = "out-of-date"  # --check
+    PREVIEW = "preview"  # --diff and --dry-run
+    PROPOSED = "proposed"  # a pull request is open, or with `forge: git` the branch is pushed
+    MERGED = "merged"
+    WAITING = "waiting"  # the service will merge it once its policies are met
+    HELD = "held"
+    CLOSED = "closed"  # no longer needed
+    DECLINED = "declined"  # a person closed the same change
+
+
+@dataclass
+class Result:
+    outcome: Outcome
+    summary: str
+    views: int = 0
+    written: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    holds: list[Finding] = field(default_factory=list)
+    diff: str | None = None
+    commit: str | None = None
+    pull_request: str | None = None
+    deployed: bool = False
+    steps: list[tuple[str, "Result"]] = field(default_factory=list)  # the demo's, each with its title
+
+    @classmethod
+    def of(cls, plan: Plan, outcome: Outcome, summary: str) -> "Result":
+        findings = sorted(dict.fromkeys(plan.findings), key=by_importance)
+        return cls(outcome, summary, plan.views, sorted(plan.writes), plan.deletes, plan.changes, findings)
+
+    @property
+    def needs_person(self) -> bool:
+        has_errors = any(finding.severity is Severity.ERROR for finding in self.findings)
+        return has_errors or self.outcome in (Outcome.OUT_OF_DATE, Outcome.HELD)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**msgspec.to_builtins(self), "needs_person": self.needs_person}
+
+    def __repr__(self) -> str:
+        return f"<lookgen: {self.summary}>"
+
+    def _repr_html_(self) -> str:
+        rows: list[tuple[str, str, str]] = [(self.outcome, self.summary, "")]
+        rows += [(title, step.summary, "") for title, step in self.steps]
+        rows += [(each.code, str(each), each.fix) for each in (*self.holds, *self.findings)]
+        rows += [(change.kind, change.message, "") for change in self.changes]
+        cells = ("".join(f'<td style="text-align: left">{escape(cell)}</td>' for cell in row) for row in rows)
+        return f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"

@@ -1,0 +1,55 @@
+"""Which tables a run is about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from lookgen.catalog import Table, TableName
+from lookgen.sql import SqlSyntax
+
+
+def is_glob(pattern: str) -> bool:
+    return any(character in pattern for character in "*?[")
+
+
+def glob_matches(pattern: str, name: str) -> bool:
+    pattern, name = pattern.lower(), name.lower()
+    return pattern == name or fnmatchcase(name, pattern)
+
+
+def path_matches(pattern: str, path: Sequence[str]) -> bool:
+    """Matches from the right, part by part, so that `stg_*` is about tables and not schemas."""
+    globs = pattern.split(".")
+    if 1 < len(globs) <= len(path) and all(map(glob_matches, reversed(globs), reversed(path))):
+        return True
+    return glob_matches(pattern, path[-1])
+
+
+@dataclass(frozen=True)
+class Selection:
+    catalogs: tuple[str, ...] = ()
+    schemas: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def covers_schema(self, catalog: str, schema: str) -> bool:
+        if self.catalogs and not any(catalog.lower() == name.lower() for name in self.catalogs):
+            return False
+        return not self.schemas or any(path_matches(glob, (catalog, schema)) for glob in self.schemas)
+
+    def covers(self, name: TableName) -> bool:
+        return (
+            self.covers_schema(name.catalog, name.schema)
+            and (not self.include or any(path_matches(glob, name) for glob in self.include))
+            and not any(path_matches(glob, name) for glob in self.exclude)
+        )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The selected tables, as one read found them."""
+
+    tables: list[Table]
+    selection: Selection  # with the defaults filled in
+    schemas: list[tuple[str, str]]  # all that the login can see in those catalogs
+    sql: SqlSyntax

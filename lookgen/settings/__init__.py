@@ -1,0 +1,1 @@
+"""What the user asked for: flags, the environment and lookgen.yml, checked and merged."""

@@ -1,0 +1,67 @@
+"""Reads lookgen.yml."""
+
+import re
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lookgen.errors import SettingsError
+from lookgen.settings import values
+from lookgen.settings.model import READERS
+
+FILE_NAME = "lookgen.yml"
+SECRET_VARIABLES = {"repo_token": "LOOKGEN_REPO_TOKEN", "deploy_secret": "LOOKGEN_DEPLOY_SECRET"}
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves every value as typed, so that a column called `on` or a format `0.00` survives."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode) or key.value == "<<":
+                continue
+            if key.value in seen:
+                problem = f'"{key.value}" is given twice, and the first would be lost; join the two'
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+            key.tag = "tag:yaml.org,2002:str"
+        return super().construct_mapping(node, deep)
+
+
+for _tag in ("bool", "int", "float", "timestamp", "value"):
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _TextLoader.construct_scalar)
+
+
+def read_file(path: Path, shown_as: str) -> dict[str, Any]:
+    try:
+        source = path.read_bytes()
+        entries = values.mapping(yaml.load(source, _TextLoader), shown_as)
+        if "connect_args" in entries:  # drivers want real numbers and booleans
+            entries["connect_args"] = yaml.safe_load(source)["connect_args"]
+    except OSError as error:
+        raise SettingsError(f"cannot read {shown_as}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        raise SettingsError(_explain(error, shown_as)) from None
+    except yaml.YAMLError:
+        raise SettingsError(f"{shown_as} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise SettingsError(f"{shown_as} is nested too deeply to be lookgen's settings.") from None
+    for key, variable in SECRET_VARIABLES.items():
+        if key in entries:
+            raise SettingsError(f"{shown_as} must not hold {key}. Remove it, and set {variable} instead.")
+    return values.read_entries(entries, shown_as, READERS)
+
+
+def _explain(error: yaml.MarkedYAMLError, shown_as: str) -> str:
+    # PyYAML's own message quotes the line, which may hold a password.
+    line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+    fault = f"{error.context} {error.problem}"
+    hint = ""
+    if r"'\t'" in fault:
+        hint = " Indent with spaces, not tabs."
+    elif re.search("alias|cannot start any token|unhashable|found '<scalar>'", fault):
+        hint = " Put a value in quotes if it starts with *, {, @ or `."
+    return f"{shown_as}{line}: {error.problem}.{hint}"

@@ -1,0 +1,89 @@
+"""Every setting: its one name, its default, and how it is read."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from lookgen.errors import SettingsError
+from lookgen.selection import Selection
+from lookgen.settings import parameters, patterns, values
+from lookgen.settings.rules import Rule, table_rules
+
+LOOKER_TIMEFRAMES = ("raw", "time", "date", "week", "month", "quarter", "year")
+LOOKER_TIME_SUFFIXES = ("_at", "_date", "_time")
+
+
+def _setting(reader: values.Reader, default: Any = None, *, shared: bool = False) -> Any:
+    """`shared` marks what the Looker project's own lookgen.yml may set."""
+    return field(default=default, metadata={"reader": reader, "shared": shared})
+
+
+def _warehouse(value: object, where: str) -> object:
+    if isinstance(value, dict | list):
+        values.refuse(where, "a SQLAlchemy URL")
+    return values.trimmed(value, where) if isinstance(value, str) else value
+
+
+def _suffixes(value: object, where: str) -> tuple[str, ...]:
+    return tuple("_" + suffix.lower().lstrip("_") for suffix in values.names(value, where))
+
+
+def _web_address(value: object, where: str) -> str:
+    address = values.trimmed(value, where)
+    if not address.lower().startswith(("https://", "http://")):
+        values.refuse(where, "an address that starts with https://")
+    return address
+
+
+def _secret(value: object, where: str) -> str | None:
+    secret = values.text(value, where).strip()
+    if secret.startswith("$(") and secret.endswith(")"):
+        raise SettingsError(
+            f"{where} holds the name of a pipeline variable that is not defined. "
+            "Define it, or link the variable group that has it."
+        )
+    if not (secret.isascii() and secret.isprintable()):
+        values.refuse(where, "one line of plain ASCII; copy it again")
+    return secret or None
+
+
+@dataclass(frozen=True, repr=False)  # a repr would show the secrets
+class Settings:
+    warehouse: object = _setting(_warehouse)
+    connect_args: dict[str, Any] | None = _setting(values.mapping)
+
+    catalogs: tuple[str, ...] = _setting(values.names, (), shared=True)
+    schemas: tuple[str, ...] = _setting(values.names, (), shared=True)
+    include: tuple[str, ...] = _setting(values.names, (), shared=True)
+    exclude: tuple[str, ...] = _setting(values.names, (), shared=True)
+
+    project: str = _setting(values.trimmed, ".")
+    base: str = _setting(values.trimmed, "base", shared=True)
+    templates: str | None = _setting(values.trimmed, shared=True)
+    view_name: str = _setting(patterns.view_pattern, "{table}", shared=True)
+    sql_table_name: str | None = _setting(patterns.naming_every_table, shared=True)
+    timeframes: tuple[str, ...] = _setting(parameters.timeframes, LOOKER_TIMEFRAMES, shared=True)
+    time_suffixes: tuple[str, ...] = _setting(_suffixes, LOOKER_TIME_SUFFIXES, shared=True)
+    tables: tuple[Rule, ...] = _setting(table_rules, (), shared=True)
+
+    prune: bool = _setting(values.yes_no, False)
+    allow_mass_deletion: bool = _setting(values.yes_no, False)
+
+    repo: str | None = _setting(values.trimmed)
+    repo_token: str | None = _setting(_secret)
+    branch: str = _setting(values.trimmed, "lookgen/sync")
+    target_branch: str | None = _setting(values.trimmed)
+    forge: str | None = _setting(values.one_of("azure", "git"))
+    api_url: str | None = _setting(_web_address)
+    auto_merge: bool = _setting(values.yes_no, False)
+    merge_removals: bool = _setting(values.yes_no, False)
+    merge_method: str = _setting(values.one_of("squash", "merge", "rebase"), "squash")
+    deploy_url: str | None = _setting(_web_address)
+    deploy_secret: str | None = _setting(_secret)
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.catalogs, self.schemas, self.include, self.exclude)
+
+
+READERS: dict[str, values.Reader] = {each.name: each.metadata["reader"] for each in fields(Settings)}
+SHARED = frozenset(each.name for each in fields(Settings) if each.metadata["shared"])

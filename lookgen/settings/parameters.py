@@ -1,0 +1,108 @@
+"""LookML's own parameters, as rules pass them through, and the shape that each one's value has."""
+
+import re
+from dataclasses import dataclass
+
+from lookgen.settings import values
+
+DATE_TIMEFRAMES = (
+    *("raw", "date", "week", "month", "quarter", "year", "yesno"),
+    *("day_of_week", "day_of_week_index", "day_of_month", "day_of_year", "week_of_year"),
+    *("month_name", "month_num", "quarter_of_year"),
+    *("fiscal_month_num", "fiscal_quarter", "fiscal_quarter_of_year", "fiscal_year"),
+)
+CLOCK_TIMEFRAMES = (
+    *("time", "time_of_day", "hour", "hour_of_day", "minute", "second", "millisecond", "microsecond"),
+    *(f"hour{step}" for step in (2, 3, 4, 6, 8, 12)),
+    *(f"minute{step}" for step in (2, 3, 4, 5, 6, 10, 12, 15, 20, 30)),
+    *(f"millisecond{step}" for step in (2, 4, 5, 8, 10, 20, 25, 40, 50, 100, 125, 200, 250, 500)),
+)
+
+
+@dataclass(frozen=True)
+class Quoted:
+    text: str
+
+
+@dataclass(frozen=True)
+class Raw:
+    """SQL or HTML, which `;;` ends."""
+
+    text: str
+
+
+Value = bool | str | Quoted | Raw | tuple[str | Quoted, ...] | list[dict[str, Quoted]]
+
+
+def timeframes(value: object, where: str) -> tuple[str, ...]:
+    chosen: tuple[str, ...] = values.some_of(*DATE_TIMEFRAMES, *CLOCK_TIMEFRAMES)(value, where)
+    return chosen or values.refuse(where, "a list with at least one timeframe")
+
+
+def _word(value: object, where: str) -> str:
+    word = values.trimmed(value, where)
+    if not re.fullmatch(r"-?[\w.]+\*?", word, re.ASCII):
+        values.refuse(where, f'a LookML name, which "{word}" is not')
+    return word
+
+
+def _words(value: object, where: str) -> tuple[str, ...]:
+    return tuple(_word(word, where) for word in values.names(value, where))
+
+
+def _quoted(value: object, where: str) -> Quoted:
+    return Quoted(values.text(value, where))
+
+
+def _quoted_list(value: object, where: str) -> tuple[Quoted, ...]:
+    return tuple(map(Quoted, values.texts(value, where)))
+
+
+def _raw(value: object, where: str) -> Raw:
+    code = values.trimmed(value, where).removesuffix(";;").strip()
+    if ";;" in code:
+        values.refuse(where, 'free of ";;", which would end it early')
+    return Raw(code)
+
+
+def _links(value: object, where: str) -> list[dict[str, Quoted]]:
+    readers = dict.fromkeys(("label", "url", "icon_url"), _quoted)
+    links = value if isinstance(value, list) else [value]
+    return [values.read_entries(link, where, readers) for link in links]
+
+
+def _with(reader: values.Reader, keys: str) -> dict[str, values.Reader]:
+    return dict.fromkeys(keys.split(), reader)
+
+
+VIEW_PARAMETERS = {
+    **_with(_quoted, "label view_label"),
+    **_with(values.yes_no, "fields_hidden_by_default suggestions"),
+    **_with(_words, "drill_fields required_access_grants"),
+}
+
+# These two groups are left off a field that they do not fit, since one glob can match both sorts.
+GROUP_ONLY = {
+    "convert_tz": values.yes_no,
+    "datatype": values.one_of("timestamp", "datetime", "date", "epoch", "yyyymmdd"),
+}
+DIMENSION_ONLY = {
+    "type": values.one_of("string", "number", "yesno", "zipcode", "tier", "bin"),
+    **_with(_quoted, "value_format"),
+    **_with(_word, "value_format_name map_layer_name style"),
+    **_with(_words, "tiers bins alias"),
+    **_with(values.yes_no, "case_sensitive alpha_sort"),
+}
+FIELD_PARAMETERS = {
+    **GROUP_ONLY,
+    **DIMENSION_ONLY,
+    **_with(_quoted, "label description group_label group_item_label view_label"),
+    **_with(_quoted, "fanout_on suggest_persist_for"),
+    **_with(_quoted_list, "tags suggestions synonyms"),
+    **_with(values.yes_no, "hidden can_filter allow_fill skip_drill_filter"),
+    **_with(values.yes_no, "suggestable full_suggestions bypass_suggest_restrictions"),
+    **_with(_word, "order_by_field suggest_dimension suggest_explore label_from_parameter"),
+    **_with(_words, "drill_fields required_fields required_access_grants"),
+    **_with(_raw, "sql html"),
+    "link": _links,
+}

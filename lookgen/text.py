@@ -1,0 +1,33 @@
+"""Wording that messages share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+CONTROL_CHARACTERS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff"
+_BLANKS = re.compile(f"[ {CONTROL_CHARACTERS}]+")
+
+
+def one_line(text: str) -> str:
+    return _BLANKS.sub(" ", text).strip()
+
+
+def shown(name: object) -> str:
+    """A name as a message gives it: in quotes if it would not read as one word."""
+    text = str(name)
+    return text if re.fullmatch(r"[\w.]+", text) else f'"{one_line(text)}"'
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[object], most: int | None = 8) -> str:
+    head = ", ".join(map(shown, names[:most]))
+    return head if most is None or len(names) <= most else f"{head} and {len(names) - most:,} more"
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence naming the nearest known word, with a leading space, or nothing."""
+    nearest = get_close_matches(typed.lower(), sorted(known), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

@@ -1,0 +1,54 @@
+"""Opens whatever `warehouse` is: a URL, an engine or a Spark session."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from lookgen.errors import LookgenError, SettingsError
+from lookgen.redaction import redact
+from lookgen.text import one_line
+from lookgen.warehouse.dialect import Dialect, Query, Row
+from lookgen.warehouse.dialects import SPARK_SESSION
+
+
+class QueryError(LookgenError):
+    """The warehouse refused a query. The message is its own, without secrets."""
+
+
+@dataclass(frozen=True, repr=False)
+class Connection:
+    dialect: Dialect
+    execute: Query
+    url_options: Mapping[str, str] = field(default_factory=dict)
+    secrets: Sequence[str | None] = ()
+
+    def query(self, sql: str) -> Sequence[Row]:
+        try:
+            return self.execute(sql)
+        except Exception as error:  # each driver has classes of its own
+            raise QueryError(driver_message(error, self.secrets)) from None
+
+
+def driver_message(error: Exception, secrets: Sequence[str | None]) -> str:
+    """The driver's first line. The rest repeats the query, or is a Java stack."""
+    cause = getattr(error, "orig", None) or error
+    lines = redact(str(cause), secrets).strip().splitlines()
+    return one_line(lines[0])[:500].rstrip(".;") if lines else type(cause).__name__
+
+
+@contextmanager
+def connect(warehouse: Any, connect_args: dict[str, Any] | None) -> Iterator[Connection]:
+    if warehouse is None:
+        raise SettingsError(
+            "no warehouse is given. Set LOOKGEN_WAREHOUSE or --warehouse to a SQLAlchemy URL, "
+            "or pass warehouse=spark in a notebook."
+        )
+    # Asked of the class, since classic Spark and Spark Connect share no base that is there to import.
+    if hasattr(type(warehouse), "createDataFrame"):
+        yield Connection(SPARK_SESSION, lambda sql: warehouse.sql(sql).collect())
+        return
+    from lookgen.warehouse.engine import connect_engine
+
+    with connect_engine(warehouse, connect_args or {}) as connection:
+        yield connection

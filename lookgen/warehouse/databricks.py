@@ -1,0 +1,178 @@
+"""Databricks Unity Catalog. The same queries serve a Spark session and a SQL warehouse."""
+
+import re
+from typing import Any
+
+from lookgen.catalog import Kind, Table, Type
+from lookgen.errors import LookgenError, SettingsError
+from lookgen.sql import SqlSyntax
+from lookgen.warehouse.dialect import Address, Dialect, Query, Scope
+from lookgen.warehouse.rows import TableBuilder
+from lookgen.warehouse.type_parser import TypeParser, type_table
+
+SQL = SqlSyntax(
+    text_type="STRING",
+    quote_mark="`",
+    literal=lambda text: "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'",
+    fold=str.lower,
+)
+
+_AS_TEXT = SQL.as_text("{}")
+parse_type = TypeParser(
+    type_table(
+        (Type(Kind.STRING), "string, varchar, char"),
+        (Type(Kind.NUMBER), "tinyint, byte, smallint, short, int, integer, bigint, long"),
+        (Type(Kind.NUMBER), "float, real, double, decimal, dec, numeric"),
+        (Type(Kind.BOOLEAN), "boolean"),
+        (Type(Kind.DATE), "date"),
+        (Type(Kind.TIMESTAMP), "timestamp, timestamp_ltz"),
+        (Type(Kind.TIMESTAMP, wall_clock=True), "timestamp_ntz"),
+        (Type(Kind.OTHER, "HEX({})"), "binary"),
+        (Type(Kind.OTHER, "TO_JSON({})"), "map, variant"),
+        (Type(Kind.OTHER, "ST_ASTEXT({})"), "geometry, geography"),
+        (Type(Kind.OTHER, _AS_TEXT), "interval, time, void, null"),
+        (Type(Kind.STRUCT, "TO_JSON({})"), "struct"),
+        (Type(Kind.ARRAY, "TO_JSON({})"), "array"),
+        (Type(Kind.OTHER, _AS_TEXT, known=False), "unknown"),
+    ),
+    colon_after_names=True,
+)
+
+_UUID = "[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}"
+_PIPELINE_INTERNAL = re.compile(f"__materialization_mat_.*|event_log_{_UUID}|__{_UUID}_.*")
+_BROWSER_SIGN_IN = ("databricks-oauth", "azure-oauth")
+
+
+def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
+    if not address.host or not (address.options.get("http_path") or given.get("http_path")):
+        raise SettingsError(
+            "the Databricks URL needs a host and an http_path, from the SQL warehouse's connection details: "
+            "databricks://token:TOKEN@HOST?http_path=/sql/1.0/warehouses/ID"
+        )
+    # The connector's own defaults send telemetry, and retry a wrong host for a quarter of an hour.
+    defaults = {
+        "enable_telemetry": False,
+        "_retry_stop_after_attempts_duration": 300,
+        "_socket_timeout": 300,
+        "user_agent_entry": "lookgen",
+    }
+    return defaults | _credentials(address, given) | given
+
+
+def _credentials(address: Address, given: dict[str, Any]) -> dict[str, Any]:
+    """With no credentials the connector opens a browser and waits, so that case never reaches it."""
+    if given.get("auth_type") not in _BROWSER_SIGN_IN:
+        if any(given.get(key) for key in ("access_token", "credentials_provider")):
+            return {}
+        if given.get("azure_client_secret"):
+            return {"auth_type": "azure-sp-m2m"}
+        if address.password and re.fullmatch(_UUID, (address.username or "").lower()):
+            return _service_principal(address)
+        if address.password:
+            return {}
+    raise SettingsError(
+        "Databricks needs a token or a service principal; lookgen never signs in through a browser. "
+        "Start the URL with databricks://token:TOKEN@ or databricks://CLIENT_ID:SECRET@."
+    )
+
+
+def _service_principal(address: Address) -> dict[str, Any]:
+    if tenant := address.options.get("azure_tenant_id"):
+        return {
+            "auth_type": "azure-sp-m2m",
+            "azure_client_id": address.username,
+            "azure_client_secret": address.password,
+            "azure_tenant_id": tenant,
+        }
+    import requests
+
+    response = requests.post(
+        f"https://{address.host}/oidc/v1/token",
+        auth=(address.username or "", address.password or ""),
+        data={"grant_type": "client_credentials", "scope": "all-apis"},
+        allow_redirects=False,
+        timeout=60,
+    )
+    if response.status_code != 200:
+        raise LookgenError(
+            f"{address.host} refused the service principal (HTTP {response.status_code}). "
+            "Check its client ID and OAuth secret. "
+            "For a Microsoft Entra secret, add azure_tenant_id=TENANT to the URL."
+        )
+    return {"access_token": response.json()["access_token"]}
+
+
+def _read_tables(query: Query, scope: Scope) -> list[Table]:
+    views = f"{SQL.quote(scope.catalog)}.information_schema"
+    tables = query(f"""
+        SELECT table_schema, table_name, comment,
+               CASE WHEN table_type = 'METRIC_VIEW'
+                    THEN 'it is a metric view, which plain SQL cannot query' END
+        FROM {views}.tables WHERE table_schema IN ({scope.schemas})
+    """)
+    builder = TableBuilder(scope.catalog, (row for row in tables if not _PIPELINE_INTERNAL.fullmatch(row[1])))
+    builder.add_columns(
+        query(f"""
+            SELECT table_schema, table_name, column_name, COALESCE(full_data_type, data_type), comment, TRUE
+            FROM {views}.columns WHERE table_schema IN ({scope.schemas})
+        """),
+        parse_type,
+    )
+    builder.add_primary_keys(
+        query(f"""
+            SELECT k.table_schema, k.table_name, k.ordinal_position, k.column_name
+            FROM {views}.key_column_usage k
+            JOIN {views}.table_constraints c
+              ON c.constraint_schema = k.constraint_schema AND c.constraint_name = k.constraint_name
+             AND c.table_name = k.table_name
+            WHERE k.table_schema IN ({scope.schemas}) AND c.constraint_type = 'PRIMARY KEY'
+        """)
+    )
+    builder.add_foreign_keys(
+        query(f"""
+            SELECT k.table_schema, k.table_name, k.constraint_name, k.ordinal_position, k.column_name,
+                   p.table_catalog, p.table_schema, p.table_name, p.column_name
+            FROM {views}.key_column_usage k
+            JOIN {views}.referential_constraints r
+              ON r.constraint_schema = k.constraint_schema AND r.constraint_name = k.constraint_name
+            LEFT JOIN {views}.key_column_usage p
+              ON p.constraint_catalog = r.unique_constraint_catalog
+             AND p.constraint_schema = r.unique_constraint_schema
+             AND p.constraint_name = r.unique_constraint_name
+             AND p.ordinal_position = k.position_in_unique_constraint
+            WHERE k.table_schema IN ({scope.schemas})
+        """)
+    )
+    if scope.with_tags:
+        builder.add_tags(
+            query(f"""
+                SELECT schema_name, table_name, CAST(NULL AS STRING), tag_name, tag_value
+                FROM {views}.table_tags WHERE schema_name IN ({scope.schemas})
+                UNION ALL
+                SELECT schema_name, table_name, column_name, tag_name, tag_value
+                FROM {views}.column_tags WHERE schema_name IN ({scope.schemas})
+            """)
+        )
+    return builder.tables
+
+
+DATABRICKS = Dialect(
+    name="databricks",
+    title="Databricks",
+    schemes=("databricks",),
+    driver="databricks",
+    sql=SQL,
+    connect_args=_connect_args,
+    catalogs_query="SHOW CATALOGS",
+    schemas_query=lambda catalog: (
+        f"SELECT schema_name FROM {SQL.quote(catalog)}.information_schema.schemata "
+        "WHERE schema_name <> 'information_schema'"
+    ),
+    read_tables=_read_tables,
+    has_tags=True,
+    system_catalogs=frozenset({"system", "samples", "__databricks_internal"}),
+    unreadable_catalogs={
+        "hive_metastore": "it has no information_schema, which only Unity Catalog provides. Upgrade its "
+        "tables to Unity Catalog, or make views of them there, and name that catalog."
+    },
+)

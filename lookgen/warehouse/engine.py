@@ -1,0 +1,80 @@
+"""Connects through SQLAlchemy."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy.exc import ArgumentError, NoSuchModuleError
+
+from lookgen.errors import LookgenError, SettingsError
+from lookgen.redaction import secrets_in
+from lookgen.warehouse.connection import Connection, driver_message
+from lookgen.warehouse.dialect import Address, Dialect, Row
+from lookgen.warehouse.dialects import dialect_for
+
+
+@contextmanager
+def connect_engine(warehouse: object, connect_args: dict[str, Any]) -> Iterator[Connection]:
+    url = warehouse.url if isinstance(warehouse, sqlalchemy.Engine) else _parse_url(warehouse)
+    dialect = dialect_for(url.get_backend_name())
+    options = {key: str(value) for key, value in url.query.items()}
+    secrets = [url.password, *secrets_in(options), *secrets_in(connect_args)]
+    with ExitStack() as stack:
+        try:
+            if isinstance(warehouse, sqlalchemy.Engine):
+                engine = warehouse
+            else:
+                address = Address(url.username, url.password, url.host, url.database, options)
+                arguments = dialect.connect_args(address, connect_args)
+                secrets += secrets_in(arguments)
+                engine = _create_engine(url, dialect, arguments)
+                stack.callback(engine.dispose)
+            link = stack.enter_context(engine.connect())
+        except LookgenError:
+            raise
+        except Exception as error:  # each driver has classes of its own
+            raise LookgenError(
+                f"cannot connect to {dialect.title}: {driver_message(error, secrets)}.\n"
+                "Check the address and credentials in `warehouse`, and that this machine can reach it."
+            ) from None
+
+        def execute(sql: str) -> Sequence[Row]:
+            try:
+                # Passed as it is, so that a colon or a percent sign in a name is not a parameter.
+                return link.exec_driver_sql(sql, execution_options={"no_parameters": True}).fetchall()
+            except sqlalchemy.exc.DBAPIError:
+                link.rollback()
+                raise
+
+        yield Connection(dialect, execute, options, secrets)
+
+
+def _parse_url(warehouse: object) -> sqlalchemy.URL:
+    # No message here repeats the value: it may hold a password.
+    if not isinstance(warehouse, str | sqlalchemy.URL):
+        raise SettingsError(
+            f"warehouse must be a URL, a SQLAlchemy engine or a Spark session, "
+            f"not {type(warehouse).__name__}."
+        )
+    try:
+        url = sqlalchemy.make_url(warehouse)
+    except (ArgumentError, ValueError):
+        raise SettingsError(
+            "warehouse is not a SQLAlchemy URL, such as postgresql://USER:PASSWORD@HOST:5432/DATABASE."
+        ) from None
+    if url.password and "@" in f"{url.host}{url.database}":
+        raise SettingsError("the warehouse URL has more than one @. In a password, write @ as %40.")
+    return url
+
+
+def _create_engine(url: sqlalchemy.URL, dialect: Dialect, arguments: dict[str, Any]) -> sqlalchemy.Engine:
+    if "+" not in url.drivername:
+        url = url.set(drivername=dialect.driver)
+    try:
+        return sqlalchemy.create_engine(url, connect_args=arguments, poolclass=sqlalchemy.NullPool)
+    except (ImportError, NoSuchModuleError):
+        raise LookgenError(
+            f"the {dialect.title} driver ({url.drivername}) is not installed. Install lookgen again with "
+            f'its {dialect.name} extra; in a checkout, that is: pip install ".[{dialect.name}]"'
+        ) from None

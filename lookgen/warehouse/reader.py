@@ -1,0 +1,77 @@
+"""Reads the selected tables, in a few queries per catalog."""
+
+import logging
+from dataclasses import replace
+
+from lookgen.catalog import Table
+from lookgen.errors import LookgenError, SettingsError
+from lookgen.selection import Reading, Selection
+from lookgen.settings.rules import Rule
+from lookgen.text import listed, shown, suggestion
+from lookgen.warehouse.connection import Connection, QueryError
+from lookgen.warehouse.dialect import Scope
+
+log = logging.getLogger(__name__)
+
+
+def read(connection: Connection, selection: Selection, tag_rule: Rule | None = None) -> Reading:
+    dialect = connection.dialect
+    if tag_rule and not dialect.has_tags:
+        raise SettingsError(
+            f"{tag_rule.where} picks by tag, but {dialect.title} has no tags, so it would match nothing. "
+            "Pick by name instead."
+        )
+    tables: list[Table] = []
+    schemas: list[tuple[str, str]] = []
+    subject = "the list of catalogs"
+    try:
+        selection = _with_defaults(connection, selection)
+        for catalog in selection.catalogs:
+            subject = f"catalog {shown(catalog)}"
+            log.info("Reading %s", subject)
+            visible = sorted(row[0] for row in connection.query(dialect.schemas_query(catalog)))
+            schemas += [(catalog, schema) for schema in visible]
+            if wanted := [schema for schema in visible if selection.covers_schema(catalog, schema)]:
+                scope = Scope(catalog, ", ".join(map(dialect.sql.literal, wanted)), tag_rule is not None)
+                tables += dialect.read_tables(connection.query, scope)
+    except QueryError as error:
+        raise LookgenError(
+            f"cannot read {subject} from {dialect.title}: {error}.\n"
+            "Check this login's grants, or name the catalogs that it may read with --catalog."
+        ) from None
+    selected = [table for table in tables if selection.covers(table.name) and not _is_dbt_scratch(table)]
+    return Reading(sorted(selected, key=lambda table: table.name), selection, schemas, dialect.sql)
+
+
+def _is_dbt_scratch(table: Table) -> bool:
+    return "__dbt_" in table.name.table.lower()
+
+
+def _with_defaults(connection: Connection, selection: Selection) -> Selection:
+    dialect, options = connection.dialect, connection.url_options
+    asked = selection.catalogs or ((options["catalog"],) if "catalog" in options else ())
+    for name in asked:
+        if reason := dialect.unreadable_catalogs.get(name.lower()):
+            raise SettingsError(f"{name} cannot be read: {reason}")
+    visible = {row[0].lower(): row[0] for row in connection.query(dialect.catalogs_query)}
+    for name in asked:
+        if name.lower() not in visible:
+            raise SettingsError(
+                f'there is no catalog "{name}" that this login may use.{suggestion(name, visible)} '
+                f"It can see: {listed(sorted(visible.values())) or 'none'}."
+            )
+    chosen = {name.lower() for name in asked} or (
+        visible.keys() - dialect.system_catalogs - dialect.unreadable_catalogs.keys()
+    )
+    if not chosen:
+        reasons = "".join(
+            f" {name} cannot be read: {why}"
+            for name, why in dialect.unreadable_catalogs.items()
+            if name in visible
+        )
+        raise SettingsError(f"this login can see no catalog to read.{reasons}")
+    return replace(
+        selection,
+        catalogs=tuple(sorted(visible[name] for name in chosen)),
+        schemas=selection.schemas or ((options["schema"],) if "schema" in options else ()),
+    )

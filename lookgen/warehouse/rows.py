@@ -1,0 +1,58 @@
+"""Builds tables from the rows of bulk queries. Every row starts with a schema and a table name."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from lookgen.catalog import Column, ForeignKey, Table, TableName, Type
+from lookgen.warehouse.dialect import Row
+
+
+class TableBuilder:
+    def __init__(self, catalog: str, table_rows: Iterable[Row]) -> None:
+        """A table's row goes on: comment, and why it is unusable, if it is."""
+        self._tables = {
+            (schema, name): Table(TableName(catalog, schema, name), comment=comment or "", unusable=why or "")
+            for schema, name, comment, why in table_rows
+        }
+
+    @property
+    def tables(self) -> list[Table]:
+        return list(self._tables.values())
+
+    def add_columns(self, rows: Iterable[Row], parse_type: Callable[[str], Type]) -> None:
+        """A row goes on: column, type, comment, and whether the login may read it."""
+        for table, (name, type_text, comment, readable) in self._by_table(rows):
+            table.columns.append(Column(name, parse_type(type_text or ""), comment or "", readable=readable))
+
+    def add_primary_keys(self, rows: Iterable[Row]) -> None:
+        """A row goes on: position in the key, column."""
+        for table, (_, column) in sorted(self._by_table(rows), key=lambda pair: pair[1][0]):
+            table.primary_key += (column,)
+
+    def add_foreign_keys(self, rows: Iterable[Row]) -> None:
+        """A row goes on: constraint, position, column, and the target's catalog, schema, table and column."""
+        parts: defaultdict[tuple[TableName, str], list[Row]] = defaultdict(list)
+        for table, (constraint, *part) in self._by_table(rows):
+            parts[table.name, constraint].append(part)
+        for (name, _), key in sorted(parts.items()):
+            key.sort(key=lambda part: part[0])
+            target = TableName(*key[0][2:5]) if key[0][4] else None
+            self._tables[name.schema, name.table].foreign_keys.append(
+                ForeignKey(tuple(part[1] for part in key), target, tuple(part[5] for part in key if target))
+            )
+
+    def add_tags(self, rows: Iterable[Row]) -> None:
+        """A row goes on: column (none for the table's own tag), tag, value."""
+        tags: defaultdict[tuple[TableName, str], set[str]] = defaultdict(set)
+        for table, (column, tag, value) in self._by_table(rows):
+            tags[table.name, (column or "").lower()] |= {tag.lower(), f"{tag}={value or ''}".lower()}
+        for table in self._tables.values():
+            table.tags = frozenset(tags.get((table.name, ""), ()))
+            for each in table.columns:
+                each.tags = frozenset(tags.get((table.name, each.name.lower()), ()))
+
+    def _by_table(self, rows: Iterable[Row]) -> Iterator[tuple[Table, Row]]:
+        for row in rows:
+            # A table made between two queries waits for the next run.
+            if table := self._tables.get((row[0], row[1])):
+                yield table, row[2:]
