@@ -15,7 +15,7 @@ def one_line(text: str) -> str:
 def shown(name: object) -> str:
     """A name as a message gives it: in quotes if it would not read as one word."""
     text = str(name)
-    return text if re.fullmatch(r"[\w.]+", text) else f'"{one_line(text)}"'
+    return text if re.fullmatch(r"[\w./-]+", text) else f'"{one_line(text)}"'
 
 
 def counted(number: int, noun: str) -> str:

@@ -22,8 +22,10 @@ _IDENTIFIER = re.compile(r"(.*_)?id")
 
 
 def key_from_the_start(claim: ColumnClaim, is_key: bool) -> bool:
-    """A column that became a key later keeps the measures that dashboards may already use."""
-    if not is_key or claim.kind is not Kind.NUMBER:
+    """A number that became a key later keeps the measures that dashboards may already use."""
+    if claim.kind is not Kind.NUMBER:
+        return False
+    if not (is_key or _IDENTIFIER.fullmatch(claim.spelled) or _IDENTIFIER.fullmatch(claim.name)):
         return False
     before = claim.previous
     return before is None or before.kind is not Kind.NUMBER or KEY_FROM_THE_START in before.flags
@@ -33,11 +35,7 @@ def aggregates(each: NamedColumn, is_key: bool) -> tuple[str, ...]:
     claim = each.claim
     if "measures" in each.says:
         return tuple(name for name in each.says["measures"] if name in _POSSIBLE.get(claim.kind, _FOR_TEXT))
-    if claim.kind is Kind.NUMBER and (
-        _IDENTIFIER.fullmatch(claim.spelled) or key_from_the_start(claim, is_key)
-    ):
-        return ()
-    return STANDARD.get(claim.kind, ())
+    return () if key_from_the_start(claim, is_key) else STANDARD.get(claim.kind, ())
 
 
 def beyond_standard(field: Field, kind: Kind) -> list[Measure]:

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,12 @@ def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Envir
     return kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
 
 
+@cache
+def _built_in() -> dict[str, jinja2.Template]:
+    environment = _environment(jinja2.Environment, BUILT_IN)
+    return {name: environment.get_template(name) for name in environment.list_templates()}
+
+
 class Templates:
     def __init__(self, folder: str | None) -> None:
         self._folder = Path(folder) if folder else None
@@ -50,9 +57,7 @@ class Templates:
                 f'there is no templates folder "{self._folder.name}". '
                 "Make it with: lookgen init --templates DIR"
             )
-        environment = _environment(jinja2.Environment, BUILT_IN)
-        built_in = set(environment.list_templates())
-        self._templates = {name: environment.get_template(name) for name in built_in}
+        self._templates = dict(_built_in())
         self._own: set[str] = set()
         if self._folder:
             sandbox = _environment(ImmutableSandboxedEnvironment, self._folder, BUILT_IN)

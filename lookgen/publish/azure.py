@@ -183,27 +183,27 @@ class AzureDevOps:
         # Built directly: a Connection may look the service up on another host, and take the token there.
         client = kind(self._address.api, credentials)
         client.config.connection.timeout = REQUEST_LIMIT
-        client.config.redirect_policy.allow = False
+        client.config.hooks.append(_check_signed_in)
         return client
 
     @contextmanager
     def _asking(self, action: str) -> Iterator[None]:
-        from azure.devops import exceptions
-        from msrest.exceptions import ClientException, DeserializationError
+        from msrest.exceptions import ClientException
 
         try:
             yield
         except (ClientException, ValueError) as error:
             said = one_line(redact(str(getattr(error, "message", error)), self._remote.secrets))[:500]
             kind = getattr(error, "type_key", None) or ""
-            # A bad token may get a sign-in page, or a redirect to one, in place of a 401.
-            signed_out = isinstance(error, exceptions.AzureDevOpsAuthenticationError | DeserializationError)
-            if signed_out or "Unauthorized" in kind or "302 status" in said:
-                raise LookgenError(
-                    f"Azure DevOps rejected the token when asked to {action}.\n"
-                    f"{TOKEN_ADVICE} with the scope Code (read and write)."
-                ) from None
             raise _RefusedError(f"Azure DevOps did not {action}: {said}", kind, said) from None
+
+
+def _check_signed_in(response: Any, *_: object, **__: object) -> None:
+    """A bad token may get a sign-in page, or a redirect to one, in place of a 401."""
+    if response.status_code in (203, 401) or response.is_redirect:
+        raise LookgenError(
+            f"Azure DevOps rejected the token.\n{TOKEN_ADVICE} with the scope Code (read and write)."
+        )
 
 
 def _head(answer: Any) -> str | None:

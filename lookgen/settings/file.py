@@ -31,8 +31,12 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _as_typed(loader: _TextLoader, node: yaml.Node) -> Any:
+    return node.value
+
+
 for _tag in ("bool", "int", "float", "timestamp", "value"):
-    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _TextLoader.construct_scalar)
+    yaml.add_constructor(f"tag:yaml.org,2002:{_tag}", _as_typed, _TextLoader)
 
 
 def read_file(path: Path, shown_as: str) -> dict[str, Any]:

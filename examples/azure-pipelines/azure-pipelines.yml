@@ -1,0 +1,35 @@
+trigger: none
+pr: none
+
+schedules:
+  - cron: "0 3 * * *"
+    branches:
+      include: [main]
+    always: true  # the warehouse changes even when the repository does not
+
+pool:
+  vmImage: ubuntu-latest
+
+steps:
+  # lookgen makes its own clone. The checkout is what lets the job's token reach this repository.
+  - checkout: self
+    fetchDepth: 1
+
+  - task: UsePythonVersion@0
+    inputs:
+      versionSpec: "3.12"
+
+  - script: pip install "lookgen[databricks] @ $LOOKGEN_SOURCE"
+    displayName: Install lookgen
+    env:
+      LOOKGEN_SOURCE: $(lookgenSource)
+
+  - script: lookgen sync --repo "$BUILD_REPOSITORY_URI" --auto-merge --deploy-url "$DEPLOY_URL"
+    displayName: Sync
+    timeoutInMinutes: 45
+    workingDirectory: $(Agent.TempDirectory)
+    env:
+      LOOKGEN_WAREHOUSE: $(warehouseUrl)
+      LOOKGEN_REPO_TOKEN: $(System.AccessToken)
+      LOOKGEN_DEPLOY_SECRET: $(deploySecret)
+      DEPLOY_URL: $(deployUrl)

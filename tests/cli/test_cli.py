@@ -1,0 +1,120 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lookgen
+from lookgen.cli import main
+from lookgen.settings.model import READERS
+from tests.support.job import Job
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def shop(duck, monkeypatch):
+    duck.run("CREATE SCHEMA marts; CREATE TABLE marts.orders (id INT)")
+    monkeypatch.setenv("LOOKGEN_WAREHOUSE", duck.warehouse)
+    return duck
+
+
+def test_check_and_diff_write_nothing(cli, shop):
+    assert cli("generate", "--check").exit_code == 3
+    diff = cli("generate", "--diff")
+    assert (diff.exit_code, "+++ b/base/marts/orders.view.lkml" in diff.stdout) == (0, True)
+    assert list(Path.cwd().iterdir()) == []
+    assert cli("generate").exit_code == 0
+    assert cli("generate", "--check").exit_code == 0
+
+
+def test_json_is_the_whole_of_standard_output(cli, shop):
+    document = json.loads(cli("generate", "--json").stdout)
+    assert (document["outcome"], document["written"]) == ("written", ["base/marts/orders.view.lkml"])
+    assert "no schema" in json.loads(cli("generate", "--json", "--schema", "x").stdout)["error"]
+
+
+def test_a_flag_can_switch_off_what_the_file_switches_on(cli, shop):
+    cli("generate")
+    shop.run("DROP TABLE marts.orders")
+    Path("lookgen.yml").write_text("allow_mass_deletion: yes")
+    assert cli("generate", "--no-allow-mass-deletion").exit_code == 3
+    assert cli("generate").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "complaint"),
+    [
+        (["--schema", "mart"], 2, 'Did you mean "marts"'),
+        (["--schema", "marts", "--schema", "nope"], 2, 'matches "nope"'),
+        (["--catalog", "lakes"], 2, 'Did you mean "lake"'),
+        (["--include", "nope"], 2, "no table that passes"),
+        (["--base", "../base"], 2, "inside the project"),
+        (["--templates", "nope"], 2, "no templates folder"),
+        (["--config", "nope.yml"], 2, "cannot read nope.yml"),
+        (["--warehouse", "nonsense"], 2, "not a SQLAlchemy URL"),
+        (["--warehouse", "oracle://x"], 2, "It reads Databricks"),
+        (["--warehouse", "postgresql+pg8000://127.0.0.1:1/x"], 1, r'pip install ".\[postgres\]"'),
+    ],
+)
+def test_bad_input_gets_a_short_message_and_changes_nothing(cli, shop, arguments, code, complaint):
+    ran = cli("generate", *arguments)
+    assert (ran.exit_code, ran.stdout) == (code, "")
+    assert re.search(complaint, ran.stderr)
+    assert len(ran.stderr.splitlines()) <= 3
+    assert list(Path.cwd().iterdir()) == []
+
+
+def test_a_held_merge_exits_3_and_says_why(cli, azure, duck, monkeypatch):
+    Job(azure, duck).merge()
+    duck.run("ALTER TABLE orders DROP coupon")
+    monkeypatch.setenv("LOOKGEN_REPO_TOKEN", azure.token)
+    ran = cli("sync", "--warehouse", duck.warehouse, "--repo", azure.url, "--auto-merge")
+    assert (ran.exit_code, ran.stderr) == (3, "")
+    assert "held: a field disappears (orders)" in ran.stdout
+
+
+@pytest.mark.parametrize("flag", ["--diff", "--json"])
+def test_a_name_cannot_command_a_ci_system_or_a_terminal(cli, shop, flag):
+    shop.run('CREATE TABLE marts."##vso[task.complete]" (id INT, "\x1b[2J" INT)')
+    output = cli("generate", flag).stdout
+    assert "task.complete" in output
+    assert not re.search("##vso|\x1b", output)
+
+
+def test_init_writes_a_file_whose_examples_work_and_overwrites_nothing(cli, shop):
+    assert cli("init").exit_code == 0
+    text = Path("lookgen.yml").read_text()
+    assert cli("generate").exit_code == 0
+    assert cli("init").exit_code == 2
+    assert cli("init", "--templates", "templates").exit_code == 0
+    assert Path("lookgen.yml").read_text() == text
+    Path("lookgen.yml").write_text(re.sub(r"(?m)^# (?=[a-z]+:|  )", "", text))
+    assert "left alone" not in cli("generate", "--catalog", "lake", "--check").output
+    assert cli("generate", "--catalog", "lake").exit_code == 0
+
+
+def test_help_imports_no_large_library():
+    script = "import sys, lookgen.cli; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert not {"sqlalchemy", "jinja2", "git", "lkml", "azure", "rich", "yaml"} & set(loaded.split())
+
+
+def test_every_command_flag_and_setting_is_documented():
+    commands, settings = ((ROOT / "docs" / name).read_text() for name in ("command-line.md", "settings.md"))
+    for name, command in main.commands.items():
+        assert f"`lookgen {name}" in commands
+        assert callable(getattr(lookgen, name))
+        for option in command.params:
+            assert option.name in READERS or option.opts[0] in commands or option.name.upper() in commands
+    assert [name for name in READERS if f"`{name}`" not in settings] == []
+
+
+def test_every_finding_code_is_documented():
+    source = "".join(path.read_text() for path in (ROOT / "lookgen").rglob("*.py"))
+    codes = set(re.findall(r'(?:Finding|warn|report)\(\s*(?:\w+,\s*)?"([a-z]+(?:-[a-z]+)+)"', source))
+    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    assert len(codes) > 10
+    assert [code for code in codes if f"`{code}`" not in docs] == []

@@ -1,0 +1,73 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.azure import AzureStandIn
+from tests.support.duck import Duck
+from tests.support.postgres import postgres_server
+from tests.support.spark import spark_session
+from tests.support.workspace import Workspace
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_outside_settings(tmp_path_factory):
+    """No test sees the developer's own git identity, caches or secrets."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("LOOKGEN_", "GIT_"))]:
+            patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("AZURE_DEVOPS_CACHE_DIR", str(tmp_path_factory.mktemp("azure-cache")))
+        patch.setenv("NO_PROXY", "127.0.0.1,localhost")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    (tmp_path / "cwd").mkdir()
+    monkeypatch.chdir(tmp_path / "cwd")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Workspace(tmp_path / "looker")
+
+
+@pytest.fixture
+def duck(tmp_path):
+    return Duck(tmp_path / "lake.duckdb")
+
+
+@pytest.fixture(scope="session")
+def _postgres_server():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(_postgres_server):
+    return _postgres_server.new_database()
+
+
+@pytest.fixture(scope="session")
+def _spark(tmp_path_factory):
+    with spark_session(tmp_path_factory.mktemp("spark")) as spark:
+        yield spark
+
+
+@pytest.fixture
+def spark(_spark):
+    _spark.reset()
+    return _spark
+
+
+@pytest.fixture
+def azure(tmp_path):
+    with AzureStandIn(tmp_path / "azure") as service:
+        yield service

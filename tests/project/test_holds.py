@@ -1,0 +1,38 @@
+import pytest
+
+from lookgen.project.holds import holds_for, only_adds
+from tests.support.workspace import table
+
+COLUMNS = {"id": "integer", "n": "integer", "note": "text"}
+other = table("other", "id integer")
+
+
+def t(key=("id",), name="t", **changes):
+    return table(name, {column: kind for column, kind in (COLUMNS | changes).items() if kind}, key)
+
+
+@pytest.mark.parametrize(
+    ("after", "settings", "held", "even_with_removals", "pure"),
+    [
+        ([t()], {}, [], [], True),
+        ([t(extra="text"), t(name="new")], {}, [], [], True),
+        ([t(n="bigint")], {}, [], [], False),
+        ([t(note=("text", "A comment"))], {}, [], [], False),
+        ([t(note=None)], {}, ["fields-removed"], [], False),
+        ([], {}, ["view-removed"], [], False),
+        ([t()], {"tables": {"t": {"name": "u"}}}, ["view-removed"], [], False),
+        ([t(note="boolean")], {}, ["kind-changed"], ["kind-changed"], False),
+        ([t(note=None, Note="text")], {}, ["repointed"], ["repointed"], False),
+        ([t(name="T")], {}, ["repointed"], ["repointed"], False),
+        ([t()], {"sql_table_name": "dev.{table}"}, ["repointed"], ["repointed"], False),
+        ([t(key=["note"])], {}, ["key-changed"], ["key-changed"], False),
+        ([t(key=[])], {}, ["key-changed"], ["key-changed"], False),
+        ([t(), t(name="dev_me.x")], {}, ["schema-added"], ["schema-added"], False),
+    ],
+)
+def test_what_is_held(project, after, settings, held, even_with_removals, pure):
+    assert holds_for(project.build(t(), other), merge_removals=False) == []
+    plan = project.plan(*after, other, **settings)
+    assert [hold.code for hold in holds_for(plan, False)] == [f"held-{code}" for code in held]
+    assert [hold.code for hold in holds_for(plan, True)] == [f"held-{code}" for code in even_with_removals]
+    assert only_adds(plan) is pure

@@ -1,0 +1,138 @@
+"""One branch and one pull request, over many runs."""
+
+import pytest
+
+from lookgen import LookgenError, NeedsPersonError, SettingsError
+from tests.support.job import BRANCH, ORDERS
+
+ADD, ADD_MORE = "ALTER TABLE orders ADD note TEXT", "ALTER TABLE orders ADD more TEXT"
+FIX = {"refinements/orders.lkml": "# A fix\n"}
+
+
+def test_the_first_run_opens_a_pull_request_with_only_base_in_it(job):
+    result = job.sync()
+    (pull,) = job.service.pulls
+    assert (result.outcome, pull.is_open) == ("proposed", True)
+    assert result.pull_request.endswith("/1")
+    assert job.repository.git("diff", "--name-only", "main", BRANCH).split() == [
+        ORDERS,
+        "base/main/users.view.lkml",
+    ]
+    assert "view orders" in pull.description
+
+
+def test_a_second_run_writes_nothing_even_if_the_target_has_moved(job):
+    job.sync()
+    job.repository.commit(FIX)
+    writes = job.writes()
+    assert job.sync().outcome == "proposed"
+    assert job.writes() == writes
+
+
+def test_a_later_change_updates_the_same_pull_request(job):
+    job.merge()
+    job.sync(ADD)
+    job.sync(ADD_MORE)
+    _, pull = job.service.pulls
+    assert "column note" in pull.description
+    assert "column more" in pull.description
+    assert job.repository.git("rev-list", "--count", f"main..{BRANCH}") == "1"
+
+
+def test_a_pull_request_that_is_no_longer_needed_is_closed_and_may_come_back(job):
+    job.merge()
+    job.sync(ADD)
+    assert job.sync("ALTER TABLE orders DROP note").outcome == "closed"
+    assert (job.service.pulls[-1].is_open, list(job.repository.branches())) == (False, ["main"])
+    assert job.sync(ADD).outcome == "proposed"
+
+
+def test_a_pull_request_that_a_person_closed_stays_closed_until_the_output_changes(job):
+    job.sync()
+    job.service.close_by_hand()
+    job.repository.commit(FIX)
+    writes = job.writes()
+    assert job.merge().outcome == "declined"
+    assert job.writes() == writes
+    assert job.sync(ADD).outcome == "proposed"
+    assert [pull.is_open for pull in job.service.pulls] == [False, True]
+
+
+def test_later_runs_add_to_a_persons_commit_and_do_not_merge_it(job):
+    job.sync()
+    theirs = job.repository.commit(FIX, BRANCH)
+    assert job.held() == ["held-commit"]
+    assert job.repository.branches()[BRANCH] == theirs
+    job.repository.commit({"other.lkml": ""})
+    assert job.held(ADD) == ["held-commit"]
+    job.repository.git("merge-base", "--is-ancestor", theirs, BRANCH)
+    assert {*FIX, "other.lkml"} < set(job.repository.files(BRANCH))
+    assert "note" in job.repository.read(ORDERS, BRANCH)
+    tip = job.repository.branches()[BRANCH]
+    job.sync()
+    assert job.repository.branches()[BRANCH] == tip
+
+
+def test_a_persons_commit_keeps_the_pull_request_open_when_the_change_is_undone(job):
+    job.merge()
+    job.sync(ADD)
+    job.repository.commit(FIX, BRANCH)
+    job.sync("ALTER TABLE orders DROP note")
+    assert job.service.pulls[-1].is_open
+    assert job.repository.git("diff", "--name-only", "main", BRANCH).split() == list(FIX)
+
+
+@pytest.mark.parametrize("squash", [True, False])
+def test_the_branch_starts_afresh_once_a_persons_commit_is_merged(job, squash):
+    job.sync()
+    job.repository.commit(FIX, BRANCH)
+    job.service.merge_by_hand(squash=squash, delete_branch=False)
+    job.repository.commit({"refinements/orders.lkml": "# Changed since\n"})
+    assert job.merge(ADD).outcome == "merged"
+    assert job.repository.read("refinements/orders.lkml") == "# Changed since"
+
+
+def test_a_persons_commit_that_conflicts_is_left_alone(job):
+    job.sync()
+    theirs = job.repository.commit(FIX, BRANCH)
+    job.repository.commit({"refinements/orders.lkml": "# Another\n"})
+    with pytest.raises(NeedsPersonError, match=r"conflicts .* refinements/orders.lkml"):
+        job.sync(ADD)
+    assert job.repository.branches()[BRANCH] == theirs
+
+
+def test_a_commit_pushed_during_the_run_is_not_overwritten(job):
+    job.sync()
+    theirs = []
+
+    def push_first(request):
+        if request.query.get("service") == "git-receive-pack" and not theirs:
+            theirs.append(job.repository.commit(FIX, BRANCH))
+
+    job.service.intercept = push_first
+    with pytest.raises(LookgenError, match="somebody else pushed"):
+        job.sync(ADD)
+    assert [job.repository.branches()[BRANCH]] == theirs
+
+
+def test_a_narrower_run_does_not_drop_anothers_pending_changes(job):
+    job.merge()
+    job.sync(ADD)
+    branches = job.repository.branches()
+    with pytest.raises(SettingsError, match=r"(?s)\(orders\).*own --branch"):
+        job.sync(include="users")
+    assert (job.repository.branches(), job.service.pulls[-1].is_open) == (branches, True)
+    for _ in range(2):
+        assert job.sync("ALTER TABLE users ADD IF NOT EXISTS x INT", include="users", branch="a+b#c").commit
+    assert [pull.source for pull in job.service.pulls if pull.is_open] == [BRANCH, "a+b#c"]
+
+
+def test_a_dry_run_changes_nothing(job):
+    result = job.merge(dry_run=True)
+    assert (result.outcome, job.writes()) == ("preview", [])
+    assert "+view: orders {" in result.diff
+
+
+def test_a_large_change_fits_in_the_description(job):
+    job.sync("".join(f"CREATE TABLE a_table_with_a_long_name_{index} (id INT);" for index in range(90)))
+    assert "92 views added" in job.service.pulls[0].description

@@ -1,0 +1,13 @@
+import duckdb
+
+
+class Duck:
+    quote = '"'
+
+    def __init__(self, path):
+        self.path = path
+        self.warehouse = f"duckdb:///{path}"
+
+    def run(self, sql):
+        with duckdb.connect(self.path, config={"autoinstall_known_extensions": False}) as connection:
+            return connection.execute(sql).fetchall()

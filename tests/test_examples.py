@@ -1,0 +1,63 @@
+"""The files in examples/, run against the stand-ins."""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from tests.support.job import ORDERS, Job
+from tests.support.spark import CATALOG
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def shell(script, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["sh", "-c", script], env=os.environ | variables | {"PATH": path}, check=True)
+
+
+def test_the_cron_script_merges(azure, duck):
+    Job(azure, duck)
+    script = f"{EXAMPLES}/command-line/sync.sh {azure.url}"
+    shell(script, LOOKGEN_WAREHOUSE=duck.warehouse, LOOKGEN_REPO_TOKEN=azure.token)
+    assert ORDERS in azure.repository.files()
+
+
+def test_the_pipelines_sync_step_merges_and_deploys(azure, duck):
+    Job(azure, duck)
+    azure.deploy_secret = "hook"
+    step = yaml.safe_load((EXAMPLES / "azure-pipelines/azure-pipelines.yml").read_text())["steps"][-1]
+    variables = {
+        "$(warehouseUrl)": duck.warehouse,
+        "$(System.AccessToken)": azure.token,
+        "$(deploySecret)": "hook",
+        "$(deployUrl)": azure.deploy_url,
+    }
+    environment = {name: variables[value] for name, value in step["env"].items()}
+    shell(step["script"], BUILD_REPOSITORY_URI=azure.url, **environment)
+    assert (ORDERS in azure.repository.files(), len(azure.deploys)) == (True, 1)
+
+
+@pytest.mark.engines
+def test_the_notebook_merges_and_deploys(azure, spark):
+    azure.repository.commit({"shop.model.lkml": ""})
+    azure.deploy_secret = "hook"
+    spark.run("CREATE TABLE orders (id INT)")
+    (task,) = json.loads((EXAMPLES / "databricks/job.json").read_text())["tasks"]
+    ours = {"catalogs": CATALOG, "schemas": "main", "repo": azure.url, "deploy_url": azure.deploy_url}
+    parameters = {
+        name: ours.get(name, value) for name, value in task["notebook_task"]["base_parameters"].items()
+    }
+    secrets = {("bi", "repo-token"): azure.token, ("bi", "deploy-secret"): "hook"}
+    dbutils = SimpleNamespace(
+        widgets=SimpleNamespace(get=parameters.__getitem__),
+        secrets=SimpleNamespace(get=lambda *key: secrets[key]),
+    )
+    runpy.run_path(EXAMPLES / "databricks/lookgen_sync.py", {"spark": spark.warehouse, "dbutils": dbutils})
+    assert (ORDERS in azure.repository.files(), len(azure.deploys)) == (True, 1)

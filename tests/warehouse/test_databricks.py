@@ -1,0 +1,132 @@
+from types import SimpleNamespace
+
+import pytest
+import requests
+
+import lookgen
+from lookgen import LookgenError, SettingsError
+from lookgen.catalog import ForeignKey, TableName
+from lookgen.selection import Selection
+from lookgen.warehouse.connection import connect
+from lookgen.warehouse.databricks import DATABRICKS
+from lookgen.warehouse.dialect import Address
+from lookgen.warehouse.reader import read
+from tests.support.spark import CATALOG
+from tests.support.types import check_types
+from tests.support.workspace import codes
+
+CLIENT_ID = "96ea77da-1111-2222-3333-444455556666"
+PIPELINE = CLIENT_ID.replace("-", "_")
+
+
+def connect_args(username, password, options=(), **given):
+    address = Address(username, password, "dbx.test", None, {"http_path": "/sql/1", **dict(options)})
+    return DATABRICKS.connect_args(address, given)
+
+
+@pytest.mark.parametrize(
+    ("password", "given"), [(None, {}), ("", {}), ("dapi1", {"auth_type": "azure-oauth"})]
+)
+def test_sign_in_never_falls_back_to_a_browser(password, given):
+    with pytest.raises(SettingsError, match="never signs in through a browser"):
+        connect_args("token", password, **given)
+
+
+def test_an_entra_service_principal_is_passed_to_the_connector():
+    arguments = connect_args(CLIENT_ID, "secret", {"azure_tenant_id": "tenant"})
+    assert (arguments["auth_type"], arguments["azure_client_secret"]) == ("azure-sp-m2m", "secret")
+
+
+def test_a_service_principal_trades_its_secret_for_a_token_at_its_own_workspace(monkeypatch):
+    def post(url, auth, data, **_):
+        assert (url, data["grant_type"]) == ("https://dbx.test/oidc/v1/token", "client_credentials")
+        status = 200 if auth == (CLIENT_ID, "right") else 401
+        return SimpleNamespace(status_code=status, json=lambda: {"access_token": "issued"})
+
+    monkeypatch.setattr(requests, "post", post)
+    assert connect_args(CLIENT_ID, "right")["access_token"] == "issued"
+    with pytest.raises(LookgenError, match="refused the service principal"):
+        connect_args(CLIENT_ID, "wrong")
+
+
+@pytest.mark.engines
+class TestOnSpark:
+    def test_every_type_can_be_selected_grouped_and_filtered(self, project, spark):
+        cases = {
+            "1Y": ("number", "1"),
+            "1L": ("number", "1"),
+            "1.50BD": ("number", "1.50"),
+            "TIMESTAMP_NTZ '2020-01-02 03:04:05'": ("time", "2020-01-02 03:04:05"),
+            "INTERVAL '2' DAY": ("string", "INTERVAL '2' DAY"),
+            "X'FF'": ("string", "FF"),
+            "MAP('a', 1)": ("string", '{"a":1}'),
+            "PARSE_JSON('{\"a\":1}')": ("string", '{"a":1}'),
+        }
+        check_types(project, spark, cases)
+
+    def test_comments_and_compound_keys_are_read(self, spark):
+        spark.run("CREATE TABLE parent (a INT COMMENT 'An a', b INT)")
+        spark.run("CREATE TABLE child (x INT, y INT, far INT)")
+        spark.primary_key("parent", "b", "a")
+        spark.foreign_key("fk1", "child", "parent", {"x": 2, "y": 1})
+        spark.foreign_key("fk2", "child", "out_of_sight", {"far": 1})
+        with connect(spark.warehouse, None) as connection:
+            child, parent = read(connection, Selection()).tables
+        assert parent.primary_key == ("b", "a")
+        assert {column.name: column.comment for column in parent.columns} == {"a": "An a", "b": ""}
+        assert child.foreign_keys == [
+            ForeignKey(("x", "y"), TableName(CATALOG, "main", "parent"), ("a", "b")),
+            ForeignKey(("far",), None, ()),
+        ]
+
+    def test_internal_tables_and_tagged_columns_are_left_out(self, project, spark):
+        internal = f"__materialization_mat_{PIPELINE}_x_1", f"event_log_{PIPELINE}", f"__{PIPELINE}_x_sink"
+        for name in (*internal, "people__dbt_tmp", "event_log_2026", "people", "vault"):
+            spark.run(f"CREATE TABLE {name} (id INT, SSN STRING)")
+        spark.rows["tables"].append((CATALOG, "main", "metrics", "METRIC_VIEW", None))
+        spark.rows["column_tags"].append((CATALOG, "main", "people", "ssn", "PII", ""))
+        spark.rows["table_tags"].append((CATALOG, "main", "vault", "tier", "secret"))
+        rules = {"*": {"columns": {"tag:pii": {"exclude": True}}}, "tag:tier=secret": {"exclude": True}}
+        assert codes(project.generate(spark, tables=rules)) == ["table-skipped"]
+        assert {name: set(view.fields) for name, view in project.views().items()} == {
+            "people": {"id", "count"},
+            "event_log_2026": {"id", "ssn", "count"},
+        }
+
+    def test_hive_metastore_is_explained(self, spark):
+        with pytest.raises(
+            SettingsError, match="hive_metastore cannot be read: it has no information_schema"
+        ):
+            lookgen.generate(warehouse=spark.session, catalogs="hive_metastore")
+
+    def test_spark_connect_gives_the_same_bytes(self, project, spark):
+        spark.run("CREATE TABLE t (id INT, s STRUCT<`a b`: INT>)")
+        project.generate(spark)
+        assert (
+            lookgen.generate(project=project.root, warehouse=spark.connect_session()).outcome == "unchanged"
+        )
+
+    def test_a_sql_warehouse_url_gives_the_same_bytes(self, project, spark, monkeypatch):
+        """The real SQLAlchemy dialect, over a connector whose queries go to local Spark."""
+        spark.run("CREATE TABLE t (id INT, `50% :x` STRING)")
+        project.generate(spark)
+        opened = []
+
+        class Link:
+            def __init__(self, **arguments):
+                opened.append(arguments)
+
+            def execute(self, sql):
+                frame = spark.session.sql(sql)
+                self.description = [(name, "string", *[None] * 5) for name in frame.columns]
+                self.fetchall = frame.collect
+
+            def cursor(self):
+                return self
+
+            close = rollback = cursor
+
+        monkeypatch.setattr("databricks.sql.connect", Link)
+        url = f"databricks://token:dapi1@dbx.test?http_path=/sql/1&catalog={CATALOG}&schema=main"
+        assert lookgen.generate(project=project.root, warehouse=url).outcome == "unchanged"
+        assert (opened[0]["access_token"], opened[0]["enable_telemetry"]) == ("dapi1", False)
