@@ -9,9 +9,21 @@ if TYPE_CHECKING:
     from lookgen.commands.demo import demo
     from lookgen.commands.generate import generate
     from lookgen.commands.init import init
+    from lookgen.commands.lint import lint
     from lookgen.commands.sync import sync
+    from lookgen.commands.verify import verify
 
-__all__ = ["LookgenError", "NeedsPersonError", "SettingsError", "demo", "generate", "init", "sync"]
+__all__ = [
+    "LookgenError",
+    "NeedsPersonError",
+    "SettingsError",
+    "demo",
+    "generate",
+    "init",
+    "lint",
+    "sync",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> object:

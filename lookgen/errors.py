@@ -18,6 +18,10 @@ class LookgenError(Exception):
         self.result = result
 
 
+class QueryError(LookgenError):
+    """The warehouse refused a query. The message is its own, without secrets."""
+
+
 class SettingsError(LookgenError):
     """A flag, a setting or a template is wrong."""
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from lookgen.findings import Finding, Severity, by_importance
-from lookgen.project.changes import Change
+from lookgen.project.change import Change
 from lookgen.project.plan import Plan
 
 
@@ -22,6 +22,8 @@ class Outcome(StrEnum):
     WAITING = "waiting"  # the service will merge it once its policies are met
     HELD = "held"
     CLOSED = "closed"  # no longer needed
+    PASSED = "passed"  # lint and verify
+    FAILED = "failed"
     DECLINED = "declined"  # a person closed the same change
 
 
@@ -39,6 +41,7 @@ class Result:
     commit: str | None = None
     pull_request: str | None = None
     deployed: bool = False
+    counts: dict[str, int] = field(default_factory=dict)  # lint's and verify's
     steps: list[tuple[str, "Result"]] = field(default_factory=list)  # the demo's, each with its title
 
     @classmethod

@@ -51,9 +51,7 @@ def test_the_notebook_merges_and_deploys(azure, spark):
     spark.run("CREATE TABLE orders (id INT)")
     (task,) = json.loads((EXAMPLES / "databricks/job.json").read_text())["tasks"]
     ours = {"catalogs": CATALOG, "schemas": "main", "repo": azure.url, "deploy_url": azure.deploy_url}
-    parameters = {
-        name: ours.get(name, value) for name, value in task["notebook_task"]["base_parameters"].items()
-    }
+    parameters = {name: ours.get(name, value) for name, value in task["notebook_task"]["base_parameters"].items()}
     secrets = {("bi", "repo-token"): azure.token, ("bi", "deploy-secret"): "hook"}
     dbutils = SimpleNamespace(
         widgets=SimpleNamespace(get=parameters.__getitem__),

@@ -25,7 +25,7 @@ def main() -> None:
 
 @main.command()
 @click.option("--check", is_flag=True, help="Write nothing, and exit 3 if the views are out of date.")
-@click.option("--diff", is_flag=True, help="Write nothing, and print the diff.")
+@click.option("--diff", is_flag=True, help="Write nothing, and print the diff and what it would break.")
 @options.generating
 @options.as_json
 def generate(**given: Any) -> None:
@@ -41,6 +41,29 @@ def generate(**given: Any) -> None:
 def sync(**given: Any) -> None:
     """Generate in a clone, push, and open or update one pull request."""
     _run("sync", given)
+
+
+@main.command()
+@options.config
+@options.project
+@options.annotations
+@options.as_json
+def lint(**given: Any) -> None:
+    """Check a Looker project's LookML, offline."""
+    _run("lint", given)
+
+
+@main.command()
+@click.option("--keys", is_flag=True, help="Also read rows, to prove each primary key unique and not null.")
+@click.option("--view", "views", metavar="GLOB", multiple=True, help="Only these views. Repeatable.")
+@options.config
+@options.warehouse
+@options.project
+@options.annotations
+@options.as_json
+def verify(**given: Any) -> None:
+    """Have the warehouse compile every field's SQL."""
+    _run("verify", given)
 
 
 @main.command()

@@ -31,6 +31,11 @@ def _together(*options: Decorator[Any]) -> Decorator[Any]:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+annotations = click.option(
+    "--annotations",
+    type=click.Choice(["github", "azure"]),
+    help="Print findings as that CI system's annotations.",
+)
 config = _value("--config", "FILE", "The settings file. [default: lookgen.yml, if there is one]")
 project = _value("--project", "DIR", "The Looker project; for sync, a folder in the repository. [default: .]")
 warehouse = _value("--warehouse", "URL", "A SQLAlchemy URL. If it holds a secret, use LOOKGEN_WAREHOUSE.")

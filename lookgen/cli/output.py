@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from lookgen.errors import LookgenError, NeedsPersonError
+from lookgen.report.annotations import FORMATS
 from lookgen.report.terminal import lines
 from lookgen.result import Result
 from lookgen.text import CONTROL_CHARACTERS
@@ -22,6 +23,7 @@ _LOG_COMMAND = re.compile(r"(#)(#(?:vso)?\[)|^(\s*:)(:)", re.IGNORECASE | re.MUL
 
 def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
     as_json = options.pop("as_json")
+    annotate = FORMATS.get(options.pop("annotations", ""))
     given = {name: value for name, value in options.items() if value is not None and value != ()}
     result, error = None, None
     try:
@@ -34,6 +36,8 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
     if as_json:
         document = (result.as_dict() if result else {}) | ({"error": str(failure)} if failure else {})
         click.echo(json.dumps(document, indent=2).replace("##", "#\\u0023"))
+    elif result and annotate:
+        click.echo("\n".join([*map(annotate, result.findings), result.summary]))
     elif result:
         for text, colour in lines(result):
             click.secho(_inert(text), fg=colour)

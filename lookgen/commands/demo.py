@@ -3,6 +3,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import mkdtemp
 
+from lookgen.commands.boundary import command
 from lookgen.commands.sync import sync
 from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
 from lookgen.publish.git import Git
@@ -14,9 +15,11 @@ _STEPS = (
     ("A shop's warehouse has three tables, and Looker has no views of them", "1_shop.sql"),
     ("The next night nothing has changed", None),
     ("A column and a table are added", "2_growth.sql"),
+    ("A column that a refinement uses is dropped", "3_loss.sql"),
 )
 
 
+@command
 def demo(*, folder: str | Path | None = None) -> Result:
     """Runs the whole job on an embedded DuckDB and a local git repository, in `folder` or a temporary one."""
     try:
@@ -40,6 +43,7 @@ def demo(*, folder: str | Path | None = None) -> Result:
         git("pull", "--quiet", "--ff-only", "origin", "main")
     summary = (
         f"The Looker project is in {project}, with the generated views in base/.\n"
+        "The held change is on the branch lookgen/sync.\n"
         f"To go on, change warehouse.duckdb and run: lookgen sync --config {config}"
     )
     return Result(Outcome.WRITTEN, summary, views=steps[-1][1].views, steps=steps)

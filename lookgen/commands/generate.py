@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any
 
+from lookgen.commands.boundary import command
 from lookgen.pipeline import plan_for
 from lookgen.project.apply import apply
 from lookgen.report.summary import tally
@@ -9,27 +10,22 @@ from lookgen.settings.layers import load
 from lookgen.text import counted
 
 
-def generate(
-    *, config: str | Path | None = None, check: bool = False, diff: bool = False, **settings: Any
-) -> Result:
+@command
+def generate(*, config: str | Path | None = None, check: bool = False, diff: bool = False, **settings: Any) -> Result:
     """Brings the generated views in a local Looker project up to date.
 
     With `check` or `diff` nothing is written. Any setting may be given as a keyword.
     """
     caller = load(config, settings, local_project=True)
-    root = Path(caller.settings.project).expanduser()
-    plan = plan_for(root, *caller.over_project(root, boundary=None))
+    root = Path(caller.settings.project)
+    plan = plan_for(root, *caller.over_project(root, boundary=None), preview=diff)
     base = f"{(root / plan.project.base).as_posix()}/"
     if not (check or diff):
         apply(plan)
     if not plan.paths:
-        result = Result.of(
-            plan, Outcome.UNCHANGED, f"{base} is up to date, with {counted(plan.views, 'view')}."
-        )
+        result = Result.of(plan, Outcome.UNCHANGED, f"{base} is up to date, with {counted(plan.views, 'view')}.")
     elif check:
-        result = Result.of(
-            plan, Outcome.OUT_OF_DATE, f"{base} is out of date: {tally(plan)}. Nothing was written."
-        )
+        result = Result.of(plan, Outcome.OUT_OF_DATE, f"{base} is out of date: {tally(plan)}. Nothing was written.")
     elif diff:
         result = Result.of(plan, Outcome.PREVIEW, f"{base} would have {tally(plan)}. Nothing was written.")
     else:

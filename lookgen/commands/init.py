@@ -2,6 +2,7 @@ import json
 from os.path import relpath
 from pathlib import Path, PurePath
 
+from lookgen.commands.boundary import command
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.templates import BUILT_IN
@@ -34,6 +35,7 @@ _STARTER = """\
 """
 
 
+@command
 def init(*, config: str | Path | None = None, templates: str | Path | None = None) -> Result:
     """Writes a short commented lookgen.yml, and copies the templates to `templates`. Overwrites nothing."""
     path = Path(config or FILE_NAME)
@@ -47,9 +49,7 @@ def init(*, config: str | Path | None = None, templates: str | Path | None = Non
     for target, content in files.items():
         if target.exists():
             fix = f"Add to it: {_templates_line(templates, path)}" if target == path else ""
-            kept = Finding(
-                "file-kept", "it exists, and is left as it is", fix, str(target), severity=Severity.NOTE
-            )
+            kept = Finding("file-kept", "it exists, and is left as it is", fix, str(target), severity=Severity.NOTE)
             result.findings.append(kept)
             continue
         try:

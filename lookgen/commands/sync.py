@@ -1,18 +1,23 @@
 from pathlib import Path
 from typing import Any
 
+from lookgen.commands.boundary import command
 from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
+from lookgen.findings import Finding, Severity
 from lookgen.pipeline import plan_for
-from lookgen.publish.clone import temporary_clone
+from lookgen.project.files import load_project
+from lookgen.project.plan import Plan
+from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.deploy import deploy
 from lookgen.publish.forges import choose_forge
 from lookgen.publish.proposal import Proposal
 from lookgen.publish.remote import parse_remote
 from lookgen.result import Outcome, Result
-from lookgen.settings.layers import load
+from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import Settings
 
 
+@command
 def sync(*, config: str | Path | None = None, dry_run: bool = False, **settings: Any) -> Result:
     """Clones the Looker project, generates, pushes, and opens or updates one pull request.
 
@@ -26,15 +31,33 @@ def sync(*, config: str | Path | None = None, dry_run: bool = False, **settings:
     with temporary_clone(remote, job.branch, job.target_branch) as clone:
         proposal = Proposal(clone, forge_for(clone.branch, clone.target), dry_run=dry_run)
         proposal.check_out()
-        root = _project_folder(clone.root, job.project)
-        plan = plan_for(root, *caller.over_project(root, boundary=clone.root))
+        try:
+            plan = _plan(clone, caller, preview=dry_run)
+        except NeedsPersonError:
+            proposal.stop_automatic_merge()
+            raise
         result = proposal.publish(plan, job)
     if result.outcome is Outcome.MERGED:
         _deploy(result, job)
     if result.needs_person:
-        reasons = "".join(f"\n- {hold}" for hold in result.holds)
+        errors = [finding for finding in result.findings if finding.severity is Severity.ERROR][:20]
+        reasons = "".join(f"\n- {hold}" for hold in (*errors, *result.holds))
         raise NeedsPersonError(result.summary + reasons, result)
     return result
+
+
+def _plan(clone: Clone, caller: CallerSettings, *, preview: bool) -> Plan:
+    root = _project_folder(clone.root, caller.settings.project)
+    settings, findings = caller.over_project(root, boundary=clone.root)
+    if not clone.people:
+        return plan_for(root, settings, findings, preview=preview)
+    folder = root.relative_to(clone.root)
+    with clone.copy_of_target() as target:
+        before = load_project(target / folder, settings.base)
+    for path in clone.reset_generated((folder / before.base).as_posix()):
+        message = "a person edited it on the branch, but it is generated, and is written again"
+        findings.append(Finding("edit-overwritten", message, "Make the change in a refinement or a rule.", path))
+    return plan_for(root, settings, findings, preview=preview, before=before)
 
 
 def _project_folder(clone: Path, project: str) -> Path:

@@ -1,7 +1,7 @@
 """Settles everything about a table's columns before rendering: which are in, their rules, names and key."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lookgen.catalog import Column, Kind, Table
@@ -10,13 +10,15 @@ from lookgen.findings import Finding
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.field_names import ColumnClaim, Namespace, name_columns
 from lookgen.lookml.record import ColumnRecord, ViewRecord
-from lookgen.lookml.rulebook import Matcher, late_renames, verdict
+from lookgen.lookml.rulebook import Matcher, refuse_late_naming, verdict
 from lookgen.lookml.spelling import group_name, lookml_name
 from lookgen.settings.model import Settings
 from lookgen.settings.parameters import DATE_TIMEFRAMES
 from lookgen.settings.rules import Rule
 from lookgen.sql import SqlSyntax
 from lookgen.text import listed, shown
+
+_TIME_IN_NUMBER = {"epoch": Kind.TIMESTAMP, "yyyymmdd": Kind.DATE}
 
 
 @dataclass(eq=False, slots=True)
@@ -39,7 +41,6 @@ class Columns:
         self.findings: list[Finding] = []
         self._table, self._settings = table, settings
         self._match = Matcher([column_rule for rule in rules for column_rule in rule.columns])
-        self._sources = {column.name.lower() for column in table.columns}
         earlier = {sql.fold(record.column): record for record in previous.columns} if previous else {}
         self.all = [
             self._before_naming(column, earlier.get(sql.fold(column.name)))
@@ -49,9 +50,7 @@ class Columns:
         self.space: Namespace = name_columns([each.claim for each in wanted], previous)
         for each in wanted:
             self._after_naming(each)
-        self.included = sorted(
-            (each for each in wanted if not each.says.get("exclude")), key=lambda each: each.claim.name
-        )
+        self.included = sorted(wanted, key=lambda each: each.claim.name)
         for each in self.included:
             self.findings += self._type_warnings(each.column)
 
@@ -84,7 +83,11 @@ class Columns:
         return next(exact, None) or next(loose, None)
 
     def _before_naming(self, column: Column, previous: ColumnRecord | None) -> NamedColumn:
-        kind, spelled = column.type.kind, lookml_name(column.name, "column")
+        spelled = lookml_name(column.name, "column")
+        if column.type.kind is Kind.NUMBER and self._match.rules:
+            datatype = verdict(self._rules(column, spelled)).get("datatype", "")
+            column = replace(column, type=replace(column.type, kind=_TIME_IN_NUMBER.get(datatype, Kind.NUMBER)))
+        kind = column.type.kind
         natural = group_name(spelled, self._settings.time_suffixes) if kind.is_time else spelled
         if previous and previous.kind.is_time != kind.is_time:
             previous = None
@@ -93,7 +96,7 @@ class Columns:
         if asked := verdict(rules).get("name"):
             rules = self._rules(column, spelled, natural, asked)
         says = verdict(rules)
-        claim.asked = says.get("name")
+        claim.asked = asked
         if kind.is_time:
             frames = says.get("timeframes", self._settings.timeframes)
             fitting = (frame for frame in frames if kind is Kind.TIMESTAMP or frame in DATE_TIMEFRAMES)
@@ -111,15 +114,11 @@ class Columns:
             )
         if claim.name not in (claim.natural, claim.spelled, claim.asked):
             rules = self._rules(each.column, claim.spelled, claim.natural, claim.asked or "", claim.name)
-            self.findings += late_renames(rules, each.rules, claim.source)
+            refuse_late_naming(rules, each.rules, claim.name, claim.source)
             each.rules, each.says = rules, verdict(rules)
 
     def _rules(self, column: Column, *names: str) -> list[Rule]:
-        if not self._match.rules:
-            return []
-        # Where `user_id` stands beside `UserId`, a rule for `user_id` is about the first alone.
-        aliases = {name for name in names if name and name not in self._sources}
-        return self._match((column.name,), aliases, column.tags)
+        return self._match((column.name,), filter(None, names), column.tags)
 
     def _usable(self, each: NamedColumn) -> bool:
         name = each.column.name
@@ -137,9 +136,7 @@ class Columns:
     def _type_warnings(self, column: Column) -> Iterator[Finding]:
         place = str(self._table.name)
         if column.type.truncated:
-            yield Finding(
-                "type-cut-short", f"the type of column {shown(column.name)} is cut short", place=place
-            )
+            yield Finding("type-cut-short", f"the type of column {shown(column.name)} is cut short", place=place)
         elif not column.type.known:
             message = f"column {shown(column.name)} has the unknown type {shown(column.type.text)}"
             fix = "A rule can give it another type and sql."

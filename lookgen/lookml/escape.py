@@ -42,8 +42,7 @@ def _written(value: bool | str | Quoted | Raw | tuple[str | Quoted, ...]) -> str
         case Quoted(text):
             return f'"{in_quotes(text)}"'
         case Raw(text):
-            # On a line of its own, the end is out of reach of a closing SQL comment.
-            return f"{text}\n;;" if "--" in text.rpartition("\n")[2] else f"{text} ;;"
+            return f"{text} ;;"
         case tuple():
             return f"[{', '.join(map(_written, value))}]"
     return value

@@ -81,7 +81,7 @@ def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> 
     suffixes = previous.time_suffixes if previous else ()
     staying = [claim for claim in claims if _stays(claim, suffixes)]
     stay = set(staying)
-    moving = [claim for claim in claims if claim.asked and claim not in stay]
+    moving = sorted((claim for claim in claims if claim.asked and claim not in stay), key=_precedence)
     while True:
         # A column whose rule asks for a taken name keeps what it has, which may in turn block another.
         space = _reserved(staying, previous)

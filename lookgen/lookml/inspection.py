@@ -3,12 +3,63 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cache
 
-from lookgen.lookml.outline import FIELD_KEYS, LookmlSyntaxError, Statement, outline
-from lookgen.settings.parameters import CLOCK_TIMEFRAMES, DATE_TIMEFRAMES
+from lookgen.lookml.outline import FIELD_KEYS, Statement, fault_at, outline
+from lookgen.settings.parameters import CLOCK_TIMEFRAMES, DATE_TIMEFRAMES, FIELD_PARAMETERS
 
 INTERVALS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 
+_TYPES = (
+    *(
+        "string",
+        "number",
+        "yesno",
+        "zipcode",
+        "tier",
+        "bin",
+        "location",
+        "distance",
+        "unquoted",
+        "date",
+        "time",
+    ),
+    *("count", "count_distinct", "sum", "sum_distinct", "average", "average_distinct", "min", "max", "list"),
+    *(
+        "median",
+        "median_distinct",
+        "percentile",
+        "percentile_distinct",
+        "running_total",
+        "period_over_period",
+    ),
+    *("percent_of_total", "percent_of_previous", "duration", "custom_calendar"),
+)
+_PARAMETERS = (
+    *FIELD_PARAMETERS,
+    *(
+        "primary_key",
+        "timeframes",
+        "intervals",
+        "filters",
+        "alias",
+        "default_value",
+        "percentile",
+        "precision",
+    ),
+    *(
+        "direction",
+        "list_field",
+        "units",
+        "approximate",
+        "approximate_threshold",
+        "string_datatype",
+        "period",
+    ),
+    *("start_location_field", "end_location_field", "based_on", "based_on_time", "kind", "value_to_date"),
+    "allow_approximate_optimization",
+)
 _REPEATABLE = ("filters", "extends")
 _NAMES_FIELDS = ("drill_fields", "required_fields", "order_by_field", "fields")
 _OWN_FIELD = re.compile(r"\$\{\s*(?!(?:TABLE|SQL_TABLE_NAME|EXTENDED)\b)(\w+)\s*\}")
@@ -56,21 +107,46 @@ def check_view(text: str, name: str) -> Declared:
             names = _declare(block, view)
             if twice := seen.intersection(names):
                 problem = f"the field {min(twice)} is declared twice; view.claim() gives a free name"
-                raise LookmlSyntaxError(problem, text, opening.start)
+                raise fault_at(problem, text, opening.start)
             seen.update(names)
             keys += block.values.get("primary_key") == "yes"
             if keys > 1:
-                raise LookmlSyntaxError("this is a second primary key", text, opening.start)
+                raise fault_at("this is a second primary key", text, opening.start)
         elif opening.depth == 0:
             if (opening.key, opening.value) == ("view", name):
                 declared = view
                 for used, position in references:
                     if used not in seen and "extends" not in block.values:
-                        raise LookmlSyntaxError(f"the view has no field {used}", text, position)
+                        raise fault_at(f"the view has no field {used}", text, position)
             view, keys, seen, references = Declared(), 0, set(), []
     if declared is None:
-        raise LookmlSyntaxError(f"there is no view called {name}", text, 0)
+        raise fault_at(f"there is no view called {name}", text, 0)
     return declared
+
+
+def parameters_by_field(text: str, view: str) -> dict[str, dict[str, str]]:
+    """Each field's parameters, as written. The view's own stand under the empty name."""
+    fields: dict[str, dict[str, str]] = {}
+    for block in _blocks(text):
+        if block.opening.depth == 1 and block.opening.key in FIELD_KEYS:
+            fields |= dict.fromkeys(_declare(block, Declared()), block.values)
+        elif block.opening.depth == 0:
+            if block.opening.value == view:
+                return fields | {"": block.values}
+            fields = {}
+    return {}
+
+
+@cache
+def _misspelling(key: str, type_name: str) -> str | None:
+    """Looker gains words with each release, so only one that is nearly a known word is refused."""
+    word, known = (type_name, _TYPES) if key == "type" else (key, _PARAMETERS)
+    near = (
+        []
+        if word in known or word.startswith(("date_", "duration_", "sql"))
+        else get_close_matches(word, known, 1, 0.74)
+    )
+    return f"{word} is not LookML; {near[0]} is" if near else None
 
 
 def _blocks(text: str) -> Iterator[_Block]:
@@ -79,13 +155,17 @@ def _blocks(text: str) -> Iterator[_Block]:
     for statement in outline(text):
         if statement.opens:
             if statement.key in FIELD_KEYS and not re.fullmatch(r"[A-Za-z]\w*", statement.value, re.ASCII):
-                raise LookmlSyntaxError(f"this {statement.key} has no legal name", text, statement.start)
+                raise fault_at(f"this {statement.key} has no legal name", text, statement.start)
             stack.append(_Block(statement))
         elif statement.key == "}":
             yield stack.pop()
         elif stack:
             if statement.key in stack[-1].values and statement.key not in _REPEATABLE:
-                raise LookmlSyntaxError(f"{statement.key} is given twice", text, statement.start)
+                raise fault_at(f"{statement.key} is given twice", text, statement.start)
+            if stack[-1].opening.key in FIELD_KEYS and (
+                problem := _misspelling(statement.key, statement.value if statement.key == "type" else "")
+            ):
+                raise fault_at(problem, text, statement.start)
             stack[-1].values[statement.key] = statement.value
 
 

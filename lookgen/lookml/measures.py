@@ -17,6 +17,7 @@ _POSSIBLE = {
     Kind.DATE: ("min", "max", "count", "count_distinct"),
     Kind.TIMESTAMP: ("min", "max", "count", "count_distinct"),
 }
+_TYPES = {Kind.NUMBER: "number", Kind.BOOLEAN: "yesno"}
 _FOR_TEXT = ("count", "count_distinct")
 _IDENTIFIER = re.compile(r"(.*_)?id")
 
@@ -33,6 +34,9 @@ def key_from_the_start(claim: ColumnClaim, is_key: bool) -> bool:
 
 def aggregates(each: NamedColumn, is_key: bool) -> tuple[str, ...]:
     claim = each.claim
+    if each.says.get("type", _TYPES.get(claim.kind)) != _TYPES.get(claim.kind) and claim.kind in STANDARD:
+        # A rule has made it text or a tier, which cannot be added up.
+        return tuple(name for name in each.says.get("measures", ()) if name in _FOR_TEXT)
     if "measures" in each.says:
         return tuple(name for name in each.says["measures"] if name in _POSSIBLE.get(claim.kind, _FOR_TEXT))
     return () if key_from_the_start(claim, is_key) else STANDARD.get(claim.kind, ())

@@ -29,9 +29,13 @@ _SWALLOWED = re.compile(
 
 
 class LookmlSyntaxError(Exception):
-    def __init__(self, problem: str, text: str, position: int) -> None:
+    def __init__(self, problem: str, line: int) -> None:
         super().__init__(problem)
-        self.line = text.count("\n", 0, position) + 1
+        self.line = line
+
+
+def fault_at(problem: str, text: str, position: int) -> LookmlSyntaxError:
+    return LookmlSyntaxError(problem, text.count("\n", 0, position) + 1)
 
 
 class Statement(NamedTuple):
@@ -48,7 +52,7 @@ class Statement(NamedTuple):
 def check_raw(key: str, code: str, text: str, position: int) -> None:
     """A forgotten `;;` is no syntax error to a parser: the next field just becomes part of the SQL."""
     if ":" in code and _SWALLOWED.search(code.partition("\n")[2]):
-        raise LookmlSyntaxError(f"this {key} has no ;; at its end", text, position)
+        raise fault_at(f"this {key} has no ;; at its end", text, position)
 
 
 def outline(text: str) -> Iterator[Statement]:
@@ -68,10 +72,10 @@ def outline(text: str) -> Iterator[Statement]:
             opened.pop()
             yield Statement(len(opened), "}", "", False, start, position)
         elif whole:
-            raise LookmlSyntaxError("this } closes nothing", text, start)
+            raise fault_at("this } closes nothing", text, start)
         elif opened:
-            raise LookmlSyntaxError("this block is never closed", text, opened[-1])
+            raise fault_at("this block is never closed", text, opened[-1])
         else:
             return
     gap = _GAP.match(text, position)
-    raise LookmlSyntaxError("this is not `key: value` or a block", text, gap.end() if gap else position)
+    raise fault_at("this is not `key: value` or a block", text, gap.end() if gap else position)

@@ -20,9 +20,7 @@ def overlay(text: str, parameters_for: ParametersFor, depth: int = 0) -> str:
             pending, anchor = dict(parameters_for(statement)), statement
         elif statement.depth == depth + 1 and not statement.opens:
             if statement.key in pending:
-                edits.append(
-                    (statement.start, statement.end, parameter(statement.key, pending.pop(statement.key)))
-                )
+                edits.append((statement.start, statement.end, parameter(statement.key, pending.pop(statement.key))))
             if statement.key in ("type", "sql_table_name"):
                 anchor = statement
         elif statement.depth == depth and statement.key == "}" and anchor:

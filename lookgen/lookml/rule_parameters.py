@@ -31,7 +31,8 @@ def for_field(says: Says, field: Field) -> ParametersFor:
             return _only(says, FIELD_PARAMETERS.keys() - unfit.keys())
         # An amount's sum is in the amount's unit. Its count is not.
         in_same_unit = field.kind == "number" and not block.value.startswith(("count_", "distinct_"))
-        return _only(says, _FOR_EVERY_FIELD + (_FORMATS if in_same_unit else ()))
+        is_time = bool(field.timeframes) and block.value.startswith(("min_", "max_"))
+        return _only(says, _FOR_EVERY_FIELD + _FORMATS * in_same_unit + ("datatype",) * is_time)
 
     return parameters
 

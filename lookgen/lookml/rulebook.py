@@ -1,13 +1,16 @@
 """Finds what the rules say about each table and column."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.selection import is_glob, path_matches
 from lookgen.settings.rules import Rule
 from lookgen.text import suggestion
+
+_DECIDE_NAMES = frozenset({"name", "exclude", "timeframes"})
 
 
 class Matcher:
@@ -54,12 +57,11 @@ def unused(rule: Rule, known: Iterable[str], noun: str) -> Finding:
     )
 
 
-def late_renames(rules: Iterable[Rule], early: Iterable[Rule], source: str) -> Iterator[Finding]:
-    """A fallback name is known only once naming is done, so a rule keyed on it cannot take part."""
-    for rule in set(rules).difference(early):
-        for key in sorted({"name", "timeframes"} & rule.says.keys()):
-            yield Finding(
-                "rule-unused",
-                f"{key} in the rule {rule.where} is ignored, because its key is a fallback name",
-                f'Use the source name, "{source}", as the key.',
+def refuse_late_naming(rules: Iterable[Rule], early: Iterable[Rule], fallback: str, source: str) -> None:
+    """A fallback name comes out of naming, so a rule that picks by it cannot change the naming."""
+    for rule in rules:
+        if rule not in early and (keys := sorted(_DECIDE_NAMES & rule.says.keys())):
+            raise SettingsError(
+                f"{rule.where}: {keys[0]} cannot go by the fallback name {fallback}, which it would change. "
+                f'Use the source name, "{source}", as the key.'
             )

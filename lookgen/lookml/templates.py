@@ -54,8 +54,7 @@ class Templates:
         self._folder = Path(folder) if folder else None
         if self._folder and not self._folder.is_dir():
             raise SettingsError(
-                f'there is no templates folder "{self._folder.name}". '
-                "Make it with: lookgen init --templates DIR"
+                f'there is no templates folder "{self._folder.name}". Make it with: lookgen init --templates DIR'
             )
         self._templates = dict(_built_in())
         self._own: set[str] = set()
@@ -102,9 +101,7 @@ def _explain(error: Exception, name: str, subject: str) -> str:
         problem = "it is not UTF-8 text"
     elif isinstance(error, jinja2.TemplateNotFound):
         problem = f"there is no template {error.name}"
-    lines = [
-        frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(name)
-    ]
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(name)]
     if lines and place == name:
         place = f"{name}:{lines[-1]}"
     return (

@@ -115,7 +115,7 @@ class ViewFile:
 
     def _field(self, each: NamedColumn) -> Field:
         column, claim = each.column, each.claim
-        sql = table_sql.column_sql(column, self._style.sql)
+        sql = each.says["sql"].text if "sql" in each.says else table_sql.column_sql(column, self._style.sql)
         ref = f"${{{claim.name}}}"
         if claim.timeframes:
             ref = f"${{{claim.name}_raw}}" if "raw" in claim.timeframes else sql
@@ -135,9 +135,7 @@ class ViewFile:
             label=in_quotes(each.says["label"].text) if "label" in each.says else label,
             description=prose(column.comment),
             timeframes=claim.timeframes,
-            convert_tz=each.says.get(
-                "convert_tz", claim.kind is not Kind.DATE and not column.type.wall_clock
-            ),
+            convert_tz=each.says.get("convert_tz", claim.kind is not Kind.DATE and not column.type.wall_clock),
             primary_key=each is self._key_dimension,
             hidden=claim.kind in _NESTED,
             measures=aggregates,
@@ -208,9 +206,7 @@ class ViewFile:
         try:
             declared = check_view(body, view.name)
         except LookmlSyntaxError as error:
-            raise _invalid(
-                f"for {shown(self._table.name)}, the templates and rules yield", body, error
-            ) from None
+            raise _invalid(f"for {shown(self._table.name)}, the templates and rules yield", body, error) from None
         of_columns = {name for column in columns for name in column.fields}
         return Declared(
             [name for name in declared.dimensions if name not in of_columns],

@@ -48,6 +48,8 @@ def name_views(claims: Sequence[ViewClaim], pattern: str, kept: Collection[str])
     for claim in waiting:
         if claim.previous and claim.previous.view == claim.natural and claim.natural not in taken:
             _give(claim, claim.natural, pattern, taken)
+    # A table does not take the plain name just because its namesake has already fallen back from it.
+    taken.update(claim.natural for claim in claims if claim.name and claim.named_by != BY_RULE)
     for level in range(5):
         rivals = defaultdict(list)
         for claim in waiting:

@@ -8,7 +8,7 @@ from lookgen.catalog import Table, TableName
 from lookgen.findings import Finding
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.record import ViewRecord
-from lookgen.lookml.rulebook import Matcher, is_exact, late_renames, unused, verdict
+from lookgen.lookml.rulebook import Matcher, is_exact, refuse_late_naming, unused, verdict
 from lookgen.lookml.view_file import Style, ViewFile
 from lookgen.lookml.view_names import ViewClaim, name_views, natural_name
 from lookgen.settings.rules import Rule
@@ -28,6 +28,7 @@ class Rendering:
 
     views: dict[TableName, RenderedView] = field(default_factory=dict)
     excluded: set[TableName] = field(default_factory=set)
+    displaced: list[ViewRecord] = field(default_factory=list)  # as they would be, but for a hand-written view
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -59,7 +60,6 @@ class _Renderer:
     ) -> None:
         self._tables, self._existing, self._handwritten, self._style = tables, existing, handwritten, style
         self._match = Matcher(style.settings.tables)
-        self._sources = {table.name.table.lower() for table in tables}
         self._result = Rendering(findings=list(style.templates.strays()))
         self._used: set[Rule] = set()
         self._column_names: dict[Rule, set[str]] = {}
@@ -73,8 +73,7 @@ class _Renderer:
             if done % 100 == 0:
                 log.info("Rendering views: %d of %d", done, len(jobs))
             self._apply_late_rules(job)
-            if self._wanted(job) and self._name_is_free(job):
-                self._render(job)
+            self._render(job)
         self._result.findings += self._unused_rules()
         return self._result
 
@@ -84,13 +83,11 @@ class _Renderer:
         rules = self._rules(table, natural)
         if asked := verdict(rules).get("name"):
             rules = self._rules(table, natural, asked)
-        claim = ViewClaim(table.name, natural, verdict(rules).get("name"), self._existing.get(identity))
+        claim = ViewClaim(table.name, natural, asked, self._existing.get(identity))
         return _Job(table, identity, claim, rules)
 
     def _rules(self, table: Table, *names: str) -> list[Rule]:
-        rules = self._match(
-            table.name, {name for name in names if name and name not in self._sources}, table.tags
-        )
+        rules = self._match(table.name, filter(None, names), table.tags)
         self._used.update(rules)
         return rules
 
@@ -116,25 +113,33 @@ class _Renderer:
             self._warn(job, "name-taken", message, "Rename or exclude the other one too.")
         if claim.name not in (claim.natural, claim.asked):
             rules = self._rules(job.table, claim.natural, claim.asked or "", claim.name)
-            self._result.findings += late_renames(rules, job.rules, str(job.table.name))
+            refuse_late_naming(rules, job.rules, claim.name, str(job.table.name))
             job.rules = rules
 
     def _name_is_free(self, job: _Job) -> bool:
         name, previous = job.claim.name, job.claim.previous
-        if name not in self._handwritten or (previous and previous.view == name):
+        if name not in self._handwritten:
+            return True
+        if previous and previous.view == name:
+            message = f"{self._handwritten[name]} also has a view called {name}; no model can include both"
+            self._warn(job, "view-handwritten", message, f"Rename it, or make it a refinement (view: +{name}).")
             return True
         self._warn(
             job,
             "view-handwritten",
             f"it is skipped, because {self._handwritten[name]} already has a view called {name}",
-            f"Turn that view into a refinement (view: +{name}), or give the table another name with a rule.",
+            f"Turn that view into a refinement (view: +{name}); --diff lists what it must keep.",
         )
         return False
 
     def _render(self, job: _Job) -> None:
         file = ViewFile(job.table, job.claim, job.rules, self._style)
-        self._result.views[job.identity] = RenderedView(*file.render())
-        self._result.findings += file.findings
+        view = RenderedView(*file.render())
+        if self._name_is_free(job):
+            self._result.views[job.identity] = view
+            self._result.findings += file.findings
+        else:
+            self._result.displaced.append(view.record)
         for each in file.columns.all:
             self._used.update(each.rules)
         for rule in job.rules:
@@ -149,7 +154,7 @@ class _Renderer:
             self._used.update(self._match(record.table, [record.view], frozenset()))
         for rule in filter(is_exact, self._style.settings.tables):
             if rule not in self._used:
-                yield unused(rule, self._sources, "table")
+                yield unused(rule, (table.name.table.lower() for table in self._tables), "table")
         for rule, names in self._column_names.items():
             if rule not in self._used:
                 yield unused(rule, names, "column")

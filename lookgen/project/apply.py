@@ -27,9 +27,7 @@ def apply(plan: Plan) -> None:
         for index, path in enumerate(plan.writes):
             (staging / str(index)).replace(root / path)
     except OSError as error:
-        raise LookgenError(
-            f"cannot write in {staging.parent}: {error.strerror}. Mend that and run again."
-        ) from None
+        raise LookgenError(f"cannot write in {staging.parent}: {error.strerror}. Mend that and run again.") from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     for folder in {(root / path).parent for path in plan.deletes}:

@@ -12,11 +12,10 @@ from lookgen.lookml.outline import GAP, RAW_KEY, STRING
 from lookgen.lookml.record import ViewRecord, is_generated, read_record
 
 VIEW_SUFFIX = ".view.lkml"
+MAX_CHARACTERS = 20_000_000
 
 # Comments, strings and SQL are matched only so that nothing in them is taken for a view.
-_VIEW_NAME = re.compile(
-    rf"\#[^\n]*|{STRING}|\b(?:{RAW_KEY})\s*:(?:.*?;;|.*)|\bview{GAP}:{GAP}(\w+){GAP}\{{", re.DOTALL
-)
+_VIEW_NAME = re.compile(rf"\#[^\n]*|{STRING}|\b(?:{RAW_KEY})\s*:(?:.*?;;|.*)|\bview{GAP}:{GAP}(\w+){GAP}\{{", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -40,19 +39,31 @@ class Project:
 
 def load_project(root: Path, base: str) -> Project:
     base = _checked_base(root, base)
-    files = {path: read_text(root / path) for path in sorted(_lookml_paths(root))}
-    generated = {}
-    for path, text in files.items():
-        if path.startswith(f"{base}/") and is_generated(text) and not (root / path).is_symlink():
-            record = read_record(text, path)
-            if PurePosixPath(path).name == record.view + VIEW_SUFFIX:  # a copy is its maker's
-                generated[path] = record
+    files = read_files(root)
+    generated = {
+        path: record
+        for path, text in files.items()
+        if path.startswith(f"{base}/") and not (root / path).is_symlink() and (record := record_of(path, text))
+    }
     return Project(root, base, files, generated)
 
 
-def read_text(path: Path) -> str:
+def read_files(root: Path) -> dict[str, str]:
+    return {path: _read_text(root / path) for path in sorted(_lookml_paths(root))}
+
+
+def record_of(path: str, text: str) -> ViewRecord | None:
+    """None for a file that is not lookgen's. A renamed copy of one that is, is its maker's."""
+    record = read_record(text, path) if is_generated(text) else None
+    return record if record and PurePosixPath(path).name == record.view + VIEW_SUFFIX else None
+
+
+def _read_text(path: Path) -> str:
+    """Of a hand-written file past the limit, only enough to tell that it is."""
     try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+            return text + file.read() if is_generated(text) else text
     except OSError as error:
         raise LookgenError(f"cannot read {path}: {error.strerror}.") from None
 

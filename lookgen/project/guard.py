@@ -1,12 +1,13 @@
 """Refuses a read that looks like a mistake or a lost grant."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from lookgen.catalog import TableName
 from lookgen.errors import NeedsPersonError, SettingsError
+from lookgen.findings import Finding
 from lookgen.selection import Reading, path_matches
-from lookgen.text import counted, listed, suggestion
+from lookgen.text import counted, listed, shown, suggestion
 
 _ALWAYS_ALLOWED = 5
 _ADVICE = (
@@ -35,6 +36,14 @@ def check_selection(reading: Reading, existing: Collection[TableName]) -> None:
         )
 
 
+def unmatched_includes(reading: Reading, existing: Collection[TableName]) -> Iterator[Finding]:
+    names = [*(table.name for table in reading.tables), *existing]
+    plain = {name.table.lower() for name in names}
+    for pattern in reading.selection.include:
+        if pattern.lower() not in plain and not any(path_matches(pattern, name) for name in names):
+            yield Finding("include-unused", f"include has {shown(pattern)}, which matches no table")
+
+
 def check_deletions(
     reading: Reading, doomed: Sequence[TableName], in_reach: int, remaining: Collection[TableName]
 ) -> None:
@@ -48,6 +57,4 @@ def check_deletions(
             source = f'leaving none of schema "{min(by_schema.keys() - standing)[1]}"'
         else:
             source = f'{"all" if most == len(doomed) else most} from schema "{schema}"'
-        raise NeedsPersonError(
-            f"{len(doomed):,} of {counted(in_reach, 'view')} would be deleted, {source}.\n{_ADVICE}"
-        )
+        raise NeedsPersonError(f"{len(doomed):,} of {counted(in_reach, 'view')} would be deleted, {source}.\n{_ADVICE}")

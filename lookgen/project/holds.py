@@ -1,7 +1,7 @@
 """Which changes may merge with nobody watching."""
 
 from lookgen.findings import Finding, Severity
-from lookgen.project.changes import ChangeKind
+from lookgen.project.change import ChangeKind
 from lookgen.project.plan import Plan
 from lookgen.text import counted, listed
 
@@ -14,9 +14,10 @@ _HOLDS = {
     ChangeKind.FIELDS_REMOVED: ("a field disappears", _REMOVAL),
     ChangeKind.KIND_CHANGED: ("a field changes its kind", _REVIEW),
     ChangeKind.KEY_CHANGED: ("a primary key changes or goes", _REVIEW),
+    ChangeKind.ACCESS_WIDENED: ("an access grant is no longer required", _REVIEW),
     ChangeKind.SCHEMA_ADDED: (
         "views come from a schema that the project has not seen",
-        "If it is somebody's scratch schema, leave it out with schemas or exclude.",
+        "If it is somebody's scratch schema, close this pull request and leave the schema out.",
     ),
 }
 _REMOVALS = (ChangeKind.VIEW_REMOVED, ChangeKind.FIELDS_REMOVED)
@@ -31,9 +32,7 @@ def holds_for(plan: Plan, merge_removals: bool) -> list[Finding]:
     holds = []
     if broken := sum(finding.severity is Severity.ERROR for finding in plan.findings):
         fix = "Commit the fix on the pull request's branch, then merge it by hand."
-        holds.append(
-            hold("breakage", f"hand-written LookML needs mending in {counted(broken, 'place')}", fix)
-        )
+        holds.append(hold("breakage", f"hand-written LookML needs mending in {counted(broken, 'place')}", fix))
     for kind in dict.fromkeys(change.kind for change in plan.changes):
         if kind in _HOLDS and not (merge_removals and kind in _REMOVALS):
             reason, fix = _HOLDS[kind]

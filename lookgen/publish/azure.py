@@ -59,9 +59,7 @@ class AzureDevOps:
                 found += page
         found.sort(key=lambda each: -each.pull_request_id)
         # A list cuts descriptions short.
-        return [
-            self._of(self._read(each.pull_request_id) if each.status == "active" else each) for each in found
-        ]
+        return [self._of(self._read(each.pull_request_id) if each.status == "active" else each) for each in found]
 
     def open(self, title: str, description: str) -> PullRequest:
         with self._asking("open the pull request"):
@@ -69,9 +67,7 @@ class AzureDevOps:
             return self._of(self._git.create_pull_request(body, **self._where))
 
     def edit(self, request: PullRequest, title: str, description: str) -> PullRequest:
-        return self._of(
-            self._update(request, "update the pull request", title=title, description=description)
-        )
+        return self._of(self._update(request, "update the pull request", title=title, description=description))
 
     def close(self, request: PullRequest, description: str) -> None:
         # The description goes first: a closed pull request cannot be edited.
@@ -103,9 +99,7 @@ class AzureDevOps:
             raise
         log.info("Waiting for the merge")
         # The answer only says that the merge is queued.
-        return self._ending(
-            self._wait(request, lambda now: now.merge_status not in ("queued", "succeeded")), commit
-        )
+        return self._ending(self._wait(request, lambda now: now.merge_status not in ("queued", "succeeded")), commit)
 
     def merge_later(self, request: PullRequest, message: str) -> Merge:
         from azure.devops.v7_0.location import LocationClient
@@ -131,9 +125,7 @@ class AzureDevOps:
             return Merge.CONFLICT, ""
         page = self._address.page_of(now.pull_request_id)
         if now.status == "active" and now.merge_status != "failure":
-            raise LookgenError(
-                f"Azure DevOps has not finished the merge after {MERGE_LIMIT} s, and still may: {page}"
-            )
+            raise LookgenError(f"Azure DevOps has not finished the merge after {MERGE_LIMIT} s, and still may: {page}")
         reason = one_line(now.merge_failure_message or f"it is {now.status}")
         raise LookgenError(f"Azure DevOps did not merge {page}: {reason}")
 
@@ -201,9 +193,7 @@ class AzureDevOps:
 def _check_signed_in(response: Any, *_: object, **__: object) -> None:
     """A bad token may get a sign-in page, or a redirect to one, in place of a 401."""
     if response.status_code in (203, 401) or response.is_redirect:
-        raise LookgenError(
-            f"Azure DevOps rejected the token.\n{TOKEN_ADVICE} with the scope Code (read and write)."
-        )
+        raise LookgenError(f"Azure DevOps rejected the token.\n{TOKEN_ADVICE} with the scope Code (read and write).")
 
 
 def _head(answer: Any) -> str | None:

@@ -44,9 +44,7 @@ def _parts(remote: Remote) -> tuple[str, str, str]:
         return _SSH_HOSTS[remote.host].format(ssh[1]), ssh[2], ssh[3]
     path = _PATH.fullmatch(remote.path)
     if not path:
-        raise SettingsError(
-            "repo is not an Azure DevOps URL, such as https://dev.azure.com/ORG/PROJECT/_git/REPO."
-        )
+        raise SettingsError("repo is not an Azure DevOps URL, such as https://dev.azure.com/ORG/PROJECT/_git/REPO.")
     repository = path["repository"]
     segments = [segment for segment in path["before"].split("/") if segment]
     names_collection = not remote.host.endswith(".visualstudio.com")

@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
-from lookgen.lookml.record import ViewRecord, is_generated, read_record
+from lookgen.lookml.record import ViewRecord
+from lookgen.project.files import VIEW_SUFFIX, record_of
 from lookgen.publish.git import AUTHOR_EMAIL, Git, GitError
 from lookgen.publish.remote import Remote
 from lookgen.text import listed, suggestion
@@ -42,6 +43,8 @@ class Clone:
         self.target_tip = git("rev-parse", "refs/target")
         self.tip = git("rev-parse", "refs/own") if exists else None
         self.people: list[str] = []  # whoever has unmerged commits on the branch
+        self._their_commits: list[str] = []
+        self._conflicts: set[str] = set()
         git("checkout", "--quiet", "--detach", self.target_tip)
         self._start = self._tree()
 
@@ -51,65 +54,81 @@ class Clone:
         listing = self._git("ls-remote", "--symref", "--", self._url, "HEAD", f"{_HEADS}*")
         heads = re.findall(rf"(?m)^[0-9a-f]+\t{_HEADS}(.+)$", listing)
         if not heads:
-            raise LookgenError(
-                f"{self._url} is empty. Commit the Looker project to it first; one file will do."
-            )
+            raise LookgenError(f"{self._url} is empty. Commit the Looker project to it first; one file will do.")
         default = re.search(rf"(?m)^ref: {_HEADS}(.+)\tHEAD$", listing)
         self.target: str = target or (default[1] if default else "")
         if self.target not in heads:
-            problem = (
-                f'has no branch "{target}".{suggestion(target, heads)}'
-                if target
-                else "has no default branch."
-            )
+            problem = f'has no branch "{target}".{suggestion(target, heads)}' if target else "has no default branch."
             raise SettingsError(f"{self._url} {problem} Set --target-branch to one of: {listed(heads)}.")
         if self.target == self.branch:
             raise SettingsError(f'branch and target_branch are both "{self.branch}". lookgen needs its own.')
         for head in heads:
             if self.branch.startswith(f"{head}/") or head.startswith(f"{self.branch}/"):
-                raise SettingsError(
-                    f'git cannot have a branch "{self.branch}" beside "{head}". Set --branch.'
-                )
+                raise SettingsError(f'git cannot have a branch "{self.branch}" beside "{head}". Set --branch.')
         return heads
 
     def take_in_peoples_commits(self, merged: str | None) -> None:
         """If people have committed on the branch, checks out what merging it would give.
 
-        Generated files stay as the target has them, so that every run is judged against the target.
         `merged` is the last commit of the branch that a pull request is known to have merged.
         """
         if self.tip is None:
             return
         known = [f"^{merged}"] if merged and self._git.succeeds("cat-file", "-e", merged) else []
-        commits = self._git("log", "--format=%ae%n%an%n%ce%n%cn", self.tip, f"^{self.target_tip}", *known)
-        lines = commits.split("\n")
-        people = {name for email, name in zip(lines[::2], lines[1::2], strict=False) if email != AUTHOR_EMAIL}
-        if not people:
+        log_lines = self._git(
+            "log", "--format=%H%x00%ae%x00%an%n%H%x00%ce%x00%cn", self.tip, f"^{self.target_tip}", *known
+        )
+        theirs = [line.split("\0") for line in log_lines.split("\n") if line and f"\0{AUTHOR_EMAIL}\0" not in line]
+        if not theirs:
             return
-        conflicts = self._merge(self.tip)
-        start = None if conflicts else self._tree()
-        if start == self._start and self._changed_on_branch():
+        self._conflicts = self._merge(self.tip)
+        start = "" if self._conflicts else self._tree()
+        if start == self._start and self.has_changes:
             return  # all of it has been merged, by a squash
-        self.people, self._start = sorted(people), start or ""
-        differing = self._git.paths("diff", "--cached", "--name-only", "--no-renames", self.target_tip)
-        generated = {path for path in {*differing, *conflicts} if self._generated_text(path)}
-        if theirs := sorted(conflicts - generated):
-            raise NeedsPersonError(
-                f'a commit on "{self.branch}" conflicts with "{self.target}" in {listed(theirs)}.\n'
-                "lookgen has left the branch alone. Resolve the conflict there, or delete the branch."
-            )
+        self.people, self._start = sorted({name for _, _, name in theirs}), start
+        self._their_commits = sorted({commit for commit, _, _ in theirs})
+        self._refuse_conflicts([path for path in self._conflicts if not self._record(path)])
+
+    def reset_generated(self, base: str) -> list[str]:
+        """Puts the generated files back as the target has them, so that every run is judged against it.
+
+        Returns those that a person had edited.
+        """
+        if not self.people:
+            return []
+        differing = self._git.paths("diff", "--cached", "--name-only", "--no-renames", self.target_tip, "--", base)
+        generated = {path for path in differing if self._record(path)}
+        self._refuse_conflicts(self._conflicts - generated)
         in_target = generated.intersection(self._git.paths("ls-tree", "-r", "--name-only", self.target_tip))
         self._git.on_paths(sorted(in_target), "checkout", self.target_tip)
         self._git.on_paths(sorted(generated - in_target), "rm", "--quiet", "--force")
+        edited = self._git.paths("show", "--format=", "--name-only", *self._their_commits[:200], "--", base)
+        return sorted(path for path in set(edited) if self._record(path))
 
-    def pending_views(self) -> Iterator[ViewRecord]:
-        """The generated views that the branch would add, change or remove."""
+    def _refuse_conflicts(self, paths: Collection[str]) -> None:
+        if paths:
+            raise NeedsPersonError(
+                f'a commit on "{self.branch}" conflicts with "{self.target}" in {listed(sorted(paths))}.\n'
+                "lookgen has left the branch alone. Resolve the conflict there, or delete the branch."
+            )
+
+    @contextmanager
+    def copy_of_target(self) -> Iterator[Path]:
+        with TemporaryDirectory(prefix="lookgen-", ignore_cleanup_errors=True) as folder:
+            with self._git.spare_index():
+                self._git("read-tree", self.target_tip)
+                self._git("checkout-index", "--all", f"--prefix={Path(folder).as_posix()}/")
+            yield Path(folder)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changed_on_branch())
+
+    def pending_views(self) -> Iterator[tuple[str, ViewRecord, bool]]:
+        """Each generated file that the branch changes: its path, its record, and whether it is deleted."""
         for path in self._changed_on_branch():
-            if text := self._generated_text(path):
-                try:
-                    yield read_record(text, path)
-                except LookgenError:
-                    continue  # damaged by hand, and about to be written again
+            if record := self._record(path):
+                yield path, record, self._git.file_at(f"{self.tip}:{path}") is None
 
     def commit(self, paths: Sequence[str], message: str, *, on_target: bool) -> str:
         """Returns the commit that the branch should be at, which is `tip` if that already says the same.
@@ -122,9 +141,7 @@ class Clone:
             if tree == self._start:
                 return self.tip
             parents = [self.tip] if self._has_target(self.tip) else [self.tip, self.target_tip]
-        elif (
-            self.tip and self._says_the_same(self.tip, tree) and (not on_target or self._has_target(self.tip))
-        ):
+        elif self.tip and self._says_the_same(self.tip, tree) and (not on_target or self._has_target(self.tip)):
             return self.tip
         else:
             parents = [self.target_tip]
@@ -140,8 +157,7 @@ class Clone:
         except GitError as error:
             if "stale info" in error.output:
                 raise LookgenError(
-                    f'somebody else pushed to "{self.branch}" during this run. '
-                    "Nothing was overwritten; run again."
+                    f'somebody else pushed to "{self.branch}" during this run. Nothing was overwritten; run again.'
                 ) from None
             raise
         self.tip = commit
@@ -179,9 +195,10 @@ class Clone:
         raw = ("diff", "--raw", "--no-abbrev", "--no-renames")
         return self._git(*raw, f"{self.target_tip}...{tip}") == self._git(*raw, self.target_tip, tree)
 
-    def _generated_text(self, path: str) -> str | None:
-        """The file as the branch has it, or else the target, if lookgen wrote it."""
-        for commit in (self.tip, self.target_tip) if path.endswith(".lkml") else ():
+    def _record(self, path: str) -> ViewRecord | None:
+        """Of a file that is lookgen's as the branch has it, or else as the target has."""
+        for commit in (self.tip, self.target_tip) if path.endswith(VIEW_SUFFIX) else ():
             if (text := self._git.file_at(f"{commit}:{path}")) is not None:
-                return text if is_generated(text) else None
+                with suppress(LookgenError):  # damaged by hand
+                    return record_of(path, text)
         return None

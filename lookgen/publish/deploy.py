@@ -23,13 +23,8 @@ def deploy(url: str, secret: str | None) -> None:
             timeout=TIME_LIMIT,
         )
     except requests.RequestException as error:
-        raise LookgenError(
-            f"{host} could not be reached ({type(error).__name__}). Check deploy_url."
-        ) from None
-    is_page = (
-        response.headers.get("Content-Type", "").startswith("text/html")
-        and b"<html" in response.content.lower()
-    )
+        raise LookgenError(f"{host} could not be reached ({type(error).__name__}). Check deploy_url.") from None
+    is_page = response.headers.get("Content-Type", "").startswith("text/html") and b"<html" in response.content.lower()
     if response.status_code // 100 != 2 or is_page:
         answer = "a web page" if response.status_code // 100 == 2 else f"HTTP {response.status_code}"
         raise LookgenError(

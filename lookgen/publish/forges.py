@@ -36,11 +36,7 @@ def _check_same_service(remote: Remote, api_url: str) -> None:
     own = {remote.host, remote.host.removeprefix("ssh.")}
     if remote.host == "vs-ssh.visualstudio.com" and (api.hostname or "").endswith(".visualstudio.com"):
         return
-    if (
-        api.username
-        or api.hostname not in own
-        or (remote.origin.startswith("https") and api.scheme != "https")
-    ):
+    if api.username or api.hostname not in own or (remote.origin.startswith("https") and api.scheme != "https"):
         raise SettingsError(
             f"api_url must be a plain address on the repository's own host ({remote.host}), "
             "and as secure, since the token is sent there."

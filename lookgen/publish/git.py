@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from lookgen.errors import LookgenError
@@ -87,6 +88,9 @@ class Git:
         except ValueError:
             return None
         return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    def spare_index(self) -> AbstractContextManager[object]:
+        return self._command.custom_environment(GIT_INDEX_FILE=str(self.folder / ".git" / "spare-index"))
 
     def close(self) -> None:
         self._command.clear_cache()

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
+from lookgen.lookml.record import ViewRecord
 from lookgen.project.apply import apply
 from lookgen.project.holds import hold, holds_for, only_adds
 from lookgen.project.plan import Plan
@@ -32,15 +33,13 @@ class Proposal:
             self._clone.take_in_peoples_commits(merged)
         finally:
             # At once, since the run may yet fail, and a person's commit must not merge unattended.
-            if self._clone.people and not self._dry_run:
-                self._stop_automatic_merge()
+            if self._clone.people:
+                self.stop_automatic_merge()
 
     def publish(self, plan: Plan, settings: Settings) -> Result:
-        if not settings.prune:
-            self._refuse_other_jobs_changes(plan)
-        result = Result.of(
-            plan, Outcome.UNCHANGED, f"Nothing to do: {counted(plan.views, 'view')} up to date."
-        )
+        folder = plan.project.root.relative_to(self._clone.root)
+        self._refuse_other_jobs_changes(plan, (folder / plan.project.base).as_posix(), settings.prune)
+        result = Result.of(plan, Outcome.UNCHANGED, f"Nothing to do: {counted(plan.views, 'view')} up to date.")
         result.pull_request = self._open.url if self._open else None
         if not plan.paths and not (self._clone.people and self._is_pending):
             return self._withdraw(result)
@@ -60,11 +59,10 @@ class Proposal:
         apply(plan)
         title = f"Update generated views: {tally(plan)}"
         merging = settings.auto_merge and not result.holds
-        folder = plan.project.root.relative_to(self._clone.root)
         paths = [(folder / path).as_posix() for path in plan.paths]
         commit = result.commit = self._clone.commit(paths, title, on_target=merging and not self._forge)
         if commit != self._clone.tip or result.holds:
-            self._stop_automatic_merge()
+            self.stop_automatic_merge()
         if commit != self._clone.tip:
             self._clone.push(commit)
         if self._forge:
@@ -86,11 +84,16 @@ class Proposal:
 
     @property
     def _is_pending(self) -> bool:
-        return self._open is not None if self._forge else self._clone.tip is not None
+        return self._open is not None if self._forge else self._clone.has_changes
 
-    def _refuse_other_jobs_changes(self, plan: Plan) -> None:
+    def _refuse_other_jobs_changes(self, plan: Plan, base: str, prune: bool) -> None:
+        def is_foreign(path: str, record: ViewRecord, deleted: bool) -> bool:
+            if not path.startswith(f"{base}/"):
+                return not self._clone.people  # else it is built on, not replaced
+            return not (plan.selection.covers(record.table) or (prune and deleted))
+
         pending = self._clone.pending_views() if self._is_pending else ()
-        if foreign := [record.view for record in pending if not plan.selection.covers(record.table)]:
+        if foreign := [view[1].view for view in pending if is_foreign(*view)]:
             drop = f"close {self._open.url}" if self._open else "delete the branch"
             raise SettingsError(
                 f'branch "{self._clone.branch}" has pending changes outside this run\'s selection '
@@ -122,14 +125,14 @@ class Proposal:
             return self._open
         return forge.edit(self._open, title, description)
 
-    def _stop_automatic_merge(self) -> None:
+    def stop_automatic_merge(self) -> None:
         """The service would merge, later and unchecked, whatever the branch then holds."""
-        if self._forge and self._open and self._open.merges_itself:
+        if self._forge and self._open and self._open.merges_itself and not self._dry_run:
             self._open = self._forge.cancel_merge_later(self._open)
 
     def _merge(self, result: Result, plan: Plan, commit: str, message: str) -> Outcome:
         if self._clone.target_has_moved():
-            self._stop_automatic_merge()
+            self.stop_automatic_merge()
             problem = f'"{self._clone.target}" moved during the run, so the change is unchecked against it'
             result.holds.append(hold("target-moved", problem, "Run again."))
             return Outcome.HELD
@@ -139,12 +142,10 @@ class Proposal:
             return Outcome.MERGED
         merge, reason = self._forge.merge(self._open, commit, message)
         if merge is Merge.BLOCKED and only_adds(plan):
-            merge = (
-                Merge.WAITING if self._open.merges_itself else self._forge.merge_later(self._open, message)
-            )
+            merge = Merge.WAITING if self._open.merges_itself else self._forge.merge_later(self._open, message)
         if merge in (Merge.DONE, Merge.WAITING):
             return Outcome.MERGED if merge is Merge.DONE else Outcome.WAITING
-        self._stop_automatic_merge()
+        self.stop_automatic_merge()
         result.holds.append(_hold_for(merge, reason))
         return Outcome.HELD
 
@@ -157,9 +158,7 @@ def _hold_for(merge: Merge, reason: str) -> Finding:
     if merge is Merge.CONFLICT:
         return hold("conflict", "the pull request conflicts with the target branch", "Run again.")
     if merge is Merge.MOVED:
-        return hold(
-            "branch-moved", "the branch is no longer at the commit that this run checked", "Run again."
-        )
+        return hold("branch-moved", "the branch is no longer at the commit that this run checked", "Run again.")
     return hold(
         "policy",
         f"a branch policy is not met{f': {reason}' if reason else ''}",

@@ -10,7 +10,7 @@ from lookgen.errors import SettingsError
 
 TOKEN_ADVICE = "Set LOOKGEN_REPO_TOKEN (repo_token= in Python) to a current token"
 
-_SCP_STYLE = re.compile(r"(?:[^@/:]+@)?(?P<host>[^@/:]{2,}):(?!//|:)(?P<path>.*)")
+_SCP_STYLE = re.compile(r"(?:[^@/:]+@)?(?P<host>[^@/:]{2,}):(?!//|:)(?P<path>[^@]*)")
 _JWT = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]*")
 
 
@@ -41,8 +41,8 @@ def parse_remote(repo: str | None, token: str | None) -> Remote:
         raise SettingsError("no repository is given. Set --repo to the Looker project's git URL.")
     if scp := _SCP_STYLE.fullmatch(repo):
         return Remote(repo, scp["host"].lower(), "/" + scp["path"].lstrip("/"), token=token)
-    if "://" not in repo:
-        return Remote(Path(repo).expanduser().resolve().as_uri(), token=token)
+    if "://" not in repo and ("@" not in repo or Path(repo).exists()):
+        return Remote(Path(repo).resolve().as_uri(), token=token)
     try:
         parts = urlsplit(repo)
         _ = parts.port

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lookgen.findings import Finding, Severity, by_importance
-from lookgen.project.changes import ChangeKind
+from lookgen.project.change import ChangeKind
 from lookgen.project.plan import Plan
 from lookgen.report.summary import tally
 from lookgen.text import one_line
@@ -15,6 +15,7 @@ _HEADINGS = {
     ChangeKind.FIELDS_REMOVED: "Removed",
     ChangeKind.KIND_CHANGED: "Retyped",
     ChangeKind.KEY_CHANGED: "Keys",
+    ChangeKind.ACCESS_WIDENED: "Access",
     ChangeKind.SCHEMA_ADDED: "New schemas",
     ChangeKind.RETYPED: "Retyped",
     ChangeKind.KEY_ADDED: "Keys",
@@ -25,7 +26,7 @@ _HEADINGS = {
 _LONGEST_LINE = 600
 _ROOM_FOR_A_HEADING = 70  # and its "and N more"
 
-_TOKEN = re.compile(r'(?P<before>\(?)(?P<word>"[^"]*"|\S+?)(?P<after>[,.:;)]*)(?=\s|$)')
+_TOKEN = re.compile(r'(?P<before>\(?)(?P<word>"[^"]*"|`[^`]*`|\S+?)(?P<after>[,.:;)]*)(?=\s|$)')
 _PLAIN_WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*|\d[\d,]*")
 _COMMIT_LIKE = re.compile(r"[0-9a-f]{7,40}|[A-Z]+-\d+")  # services link these
 
@@ -36,7 +37,7 @@ def as_text(message: str) -> str:
     def protect(token: re.Match[str]) -> str:
         word = token["word"]
         if not _PLAIN_WORD.fullmatch(word) or _COMMIT_LIKE.fullmatch(word):
-            if len(word) > 2 and word[0] == word[-1] == '"':
+            if len(word) > 2 and word[0] == word[-1] and word[0] in '"`':
                 word = word[1:-1]
             fence = "`" * (1 + max(map(len, re.findall("`+", word)), default=0))
             word = f"{fence} {word} {fence}" if "`" in word else f"`{word}`"

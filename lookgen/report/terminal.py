@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lookgen.findings import Finding, Severity
-from lookgen.project.changes import ChangeKind
+from lookgen.project.change import ChangeKind
 from lookgen.result import Outcome, Result
 
 Line = tuple[str, str | None]

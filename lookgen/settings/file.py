@@ -51,6 +51,8 @@ def read_file(path: Path, shown_as: str) -> dict[str, Any]:
         raise SettingsError(_explain(error, shown_as)) from None
     except yaml.YAMLError:
         raise SettingsError(f"{shown_as} is not UTF-8 text. Save it as UTF-8.") from None
+    except ValueError:
+        raise SettingsError(f"{shown_as}: a value in connect_args looks like a date. Put it in quotes.") from None
     except RecursionError:
         raise SettingsError(f"{shown_as} is nested too deeply to be lookgen's settings.") from None
     for key, variable in SECRET_VARIABLES.items():

@@ -87,7 +87,7 @@ def _anchored(entries: dict[str, Any], folder: Path, local_project: bool) -> dic
         paths.append("project")
     if ":" not in entries.get("repo", ":"):
         paths.append("repo")
-    anchored = {key: str(folder / Path(entries[key]).expanduser()) for key in paths if key in entries}
+    anchored = {key: str(folder / entries[key]) for key in paths if key in entries}
     if database := _FILE_DATABASE.fullmatch(entries.get("warehouse", "")):
         scheme, file, options = database.groups()
         if scheme.startswith("duckdb"):

@@ -1,5 +1,6 @@
 """Every setting: its one name, its default, and how it is read."""
 
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -23,14 +24,19 @@ def _warehouse(value: object, where: str) -> object:
     return values.trimmed(value, where) if isinstance(value, str) else value
 
 
+def _selecting(value: object, where: str) -> tuple[str, ...] | None:
+    """A blank, as an empty notebook widget gives, must not widen the selection beneath it to everything."""
+    return values.names(value, where) or None
+
+
 def _suffixes(value: object, where: str) -> tuple[str, ...]:
     return tuple("_" + suffix.lower().lstrip("_") for suffix in values.names(value, where))
 
 
 def _web_address(value: object, where: str) -> str:
     address = values.trimmed(value, where)
-    if not address.lower().startswith(("https://", "http://")):
-        values.refuse(where, "an address that starts with https://")
+    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/\S*)?", address, re.IGNORECASE):
+        values.refuse(where, "an address such as https://example.com/path, with no password in it")
     return address
 
 
@@ -51,14 +57,14 @@ class Settings:
     warehouse: object = _setting(_warehouse)
     connect_args: dict[str, Any] | None = _setting(values.mapping)
 
-    catalogs: tuple[str, ...] = _setting(values.names, (), shared=True)
-    schemas: tuple[str, ...] = _setting(values.names, (), shared=True)
-    include: tuple[str, ...] = _setting(values.names, (), shared=True)
-    exclude: tuple[str, ...] = _setting(values.names, (), shared=True)
+    catalogs: tuple[str, ...] = _setting(_selecting, (), shared=True)
+    schemas: tuple[str, ...] = _setting(_selecting, (), shared=True)
+    include: tuple[str, ...] = _setting(_selecting, (), shared=True)
+    exclude: tuple[str, ...] = _setting(_selecting, (), shared=True)
 
-    project: str = _setting(values.trimmed, ".")
+    project: str = _setting(values.path, ".")
     base: str = _setting(values.trimmed, "base", shared=True)
-    templates: str | None = _setting(values.trimmed, shared=True)
+    templates: str | None = _setting(values.path, shared=True)
     view_name: str = _setting(patterns.view_pattern, "{table}", shared=True)
     sql_table_name: str | None = _setting(patterns.naming_every_table, shared=True)
     timeframes: tuple[str, ...] = _setting(parameters.timeframes, LOOKER_TIMEFRAMES, shared=True)
@@ -68,7 +74,7 @@ class Settings:
     prune: bool = _setting(values.yes_no, False)
     allow_mass_deletion: bool = _setting(values.yes_no, False)
 
-    repo: str | None = _setting(values.trimmed)
+    repo: str | None = _setting(values.path)
     repo_token: str | None = _setting(_secret)
     branch: str = _setting(values.trimmed, "lookgen/sync")
     target_branch: str | None = _setting(values.trimmed)

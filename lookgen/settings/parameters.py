@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lookgen.settings import values
 
 DATE_TIMEFRAMES = (
-    *("raw", "date", "week", "month", "quarter", "year", "yesno"),
+    *("raw", "date", "week", "month", "quarter", "year"),
     *("day_of_week", "day_of_week_index", "day_of_month", "day_of_year", "week_of_year"),
     *("month_name", "month_num", "quarter_of_year"),
     *("fiscal_month_num", "fiscal_quarter", "fiscal_quarter_of_year", "fiscal_year"),
@@ -60,6 +60,8 @@ def _quoted_list(value: object, where: str) -> tuple[Quoted, ...]:
 
 def _raw(value: object, where: str) -> Raw:
     code = values.trimmed(value, where).removesuffix(";;").strip()
+    if "--" in code.rpartition("\n")[2]:
+        code += "\n"  # so that the closing ;; is not in the comment
     if ";;" in code:
         values.refuse(where, 'free of ";;", which would end it early')
     return Raw(code)
@@ -90,7 +92,7 @@ DIMENSION_ONLY = {
     "type": values.one_of("string", "number", "yesno", "zipcode", "tier", "bin"),
     **_with(_quoted, "value_format"),
     **_with(_word, "value_format_name map_layer_name style"),
-    **_with(_words, "tiers bins alias"),
+    **_with(_words, "tiers bins"),
     **_with(values.yes_no, "case_sensitive alpha_sort"),
 }
 FIELD_PARAMETERS = {

@@ -32,6 +32,10 @@ def trimmed(value: object, where: str) -> str:
     return text(value, where).strip() or refuse(where, "given a value")
 
 
+def path(value: object, where: str) -> str:
+    return os.path.expanduser(trimmed(value, where))  # noqa: PTH111 - Path's own raises for an unknown user
+
+
 def yes_no(value: object, where: str) -> bool:
     answer = _YES_NO.get(str(value).strip().lower()) if isinstance(value, bool | str) else None
     return refuse(where, "true or false") if answer is None else answer
@@ -86,7 +90,8 @@ def read_entries(value: object, where: str, readers: Mapping[str, Reader]) -> di
     entries = mapping(value, where)
     _refuse_unknown(entries, where, readers)
     prefix = f"{where}: " if where else ""
-    return {key: readers[key](item, prefix + key) for key, item in entries.items() if item is not None}
+    read = {key: readers[key](item, prefix + key) for key, item in entries.items() if item is not None}
+    return {key: item for key, item in read.items() if item is not None}
 
 
 def _refuse_unknown(keys: Iterable[str], where: str, known: Mapping[str, Reader]) -> None:

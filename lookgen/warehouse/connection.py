@@ -5,15 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from lookgen.errors import LookgenError, SettingsError
+from lookgen.errors import QueryError, SettingsError
 from lookgen.redaction import redact
 from lookgen.text import one_line
 from lookgen.warehouse.dialect import Dialect, Query, Row
 from lookgen.warehouse.dialects import SPARK_SESSION
-
-
-class QueryError(LookgenError):
-    """The warehouse refused a query. The message is its own, without secrets."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -41,8 +41,7 @@ def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
         return given
     if not Path(database).is_file():
         raise LookgenError(
-            f'there is no DuckDB file "{database}". '
-            "A relative path follows duckdb:/// and an absolute one duckdb:////."
+            f'there is no DuckDB file "{database}". A relative path follows duckdb:/// and an absolute one duckdb:////.'
         )
     return {"read_only": True, **given}
 

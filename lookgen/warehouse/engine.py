@@ -54,8 +54,7 @@ def _parse_url(warehouse: object) -> sqlalchemy.URL:
     # No message here repeats the value: it may hold a password.
     if not isinstance(warehouse, str | sqlalchemy.URL):
         raise SettingsError(
-            f"warehouse must be a URL, a SQLAlchemy engine or a Spark session, "
-            f"not {type(warehouse).__name__}."
+            f"warehouse must be a URL, a SQLAlchemy engine or a Spark session, not {type(warehouse).__name__}."
         )
     try:
         url = sqlalchemy.make_url(warehouse)

@@ -91,9 +91,7 @@ def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
 
 def _read_tables(query: Query, scope: Scope) -> list[Table]:
     # For this transaction only. A type's printed name would otherwise depend on the login's search path.
-    query(
-        "SELECT set_config('search_path', 'pg_catalog', true), set_config('statement_timeout', '10min', true)"
-    )
+    query("SELECT set_config('search_path', 'pg_catalog', true), set_config('statement_timeout', '10min', true)")
     within = f"n.nspname IN ({scope.schemas}) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')"
     builder = TableBuilder(
         scope.catalog,
@@ -159,8 +157,7 @@ POSTGRES = Dialect(
     connect_args=_connect_args,
     catalogs_query="SELECT current_database()",
     schemas_query=lambda catalog: (
-        "SELECT nspname FROM pg_catalog.pg_namespace "
-        "WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'"
+        "SELECT nspname FROM pg_catalog.pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'"
     ),
     read_tables=_read_tables,
 )

@@ -4,11 +4,11 @@ import logging
 from dataclasses import replace
 
 from lookgen.catalog import Table
-from lookgen.errors import LookgenError, SettingsError
+from lookgen.errors import LookgenError, QueryError, SettingsError
 from lookgen.selection import Reading, Selection
 from lookgen.settings.rules import Rule
 from lookgen.text import listed, shown, suggestion
-from lookgen.warehouse.connection import Connection, QueryError
+from lookgen.warehouse.connection import Connection
 from lookgen.warehouse.dialect import Scope
 
 log = logging.getLogger(__name__)
@@ -65,9 +65,7 @@ def _with_defaults(connection: Connection, selection: Selection) -> Selection:
     )
     if not chosen:
         reasons = "".join(
-            f" {name} cannot be read: {why}"
-            for name, why in dialect.unreadable_catalogs.items()
-            if name in visible
+            f" {name} cannot be read: {why}" for name, why in dialect.unreadable_catalogs.items() if name in visible
         )
         raise SettingsError(f"this login can see no catalog to read.{reasons}")
     return replace(

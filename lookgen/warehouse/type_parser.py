@@ -70,9 +70,7 @@ class TypeParser:
             if cut := _CUT_SHORT.match(text, position):
                 position, truncated = cut.end(), True
                 continue
-            name, position = (
-                self._name(text, position) if container in ("struct", "union") else ("", position)
-            )
+            name, position = self._name(text, position) if container in ("struct", "union") else ("", position)
             member, position = self._type(text, position, _deeper(depth))
             members.append((name, member))
             truncated |= member.truncated
@@ -105,8 +103,7 @@ def _scalar_end(text: str, start: int) -> int:
 def _deeper(depth: int) -> int:
     if depth >= MAX_DEPTH:
         raise LookgenError(
-            f"a column's type is nested more than {MAX_DEPTH} levels deep. "
-            "Leave its table out with `exclude`."
+            f"a column's type is nested more than {MAX_DEPTH} levels deep. Leave its table out with `exclude`."
         )
     return depth + 1
 

@@ -53,6 +53,7 @@ def test_a_flag_can_switch_off_what_the_file_switches_on(cli, shop):
         (["--include", "nope"], 2, "no table that passes"),
         (["--base", "../base"], 2, "inside the project"),
         (["--templates", "nope"], 2, "no templates folder"),
+        (["--templates", "x" * 300], 1, "name too long"),
         (["--config", "nope.yml"], 2, "cannot read nope.yml"),
         (["--warehouse", "nonsense"], 2, "not a SQLAlchemy URL"),
         (["--warehouse", "oracle://x"], 2, "It reads Databricks"),
@@ -118,3 +119,26 @@ def test_every_finding_code_is_documented():
     docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     assert len(codes) > 10
     assert [code for code in codes if f"`{code}`" not in docs] == []
+
+
+@pytest.mark.parametrize(
+    ("system", "line"),
+    [
+        (
+            "github",
+            "::error file=a%2C;b.lkml,line=2,title=unknown-view::this refines view x, which does not exist.",
+        ),
+        (
+            "azure",
+            "##vso[task.logissue type=error;sourcepath=a,%3Bb.lkml;linenumber=2;code=unknown-view]this ",
+        ),
+    ],
+)
+def test_lint_annotates_for_a_ci_system(cli, system, line):
+    Path("a,;b.lkml").write_text("\nview: +x {}")
+    ran = cli("lint", "--annotations", system)
+    assert (ran.exit_code, ran.stdout.startswith(line)) == (3, True)
+
+
+def test_lint_of_a_folder_without_lookml_is_not_a_pass(cli):
+    assert cli("lint").exit_code == 2

@@ -17,7 +17,10 @@ def test_base_example_is_the_demos_real_output(tmp_path, monkeypatch, capfd):
     """`make base-example` writes it again."""
     monkeypatch.setenv("LOOKGEN_WAREHOUSE", "postgresql://127.0.0.1:1/not-for-the-demo")
     result = lookgen.demo(folder=tmp_path / "demo")
-    assert [step.outcome for _, step in result.steps] == ["merged", "unchanged", "merged"]
+    assert [step.outcome for _, step in result.steps] == ["merged", "unchanged", "merged", "held"]
+    assert str(result.steps[-1][1].findings[0]) == (
+        "refinements/orders.lkml:11: measure net_revenue uses orders.discount, which was dropped"
+    )
     assert contents(tmp_path / "demo/looker/base") == contents(BASE_EXAMPLE)
     assert capfd.readouterr() == ("", "")
     orders = views_in((BASE_EXAMPLE / "shop/orders.view.lkml").read_text())["orders"]

@@ -75,9 +75,7 @@ def test_a_column_beats_a_measure_among_newcomers(project):
 
 def test_a_name_stays_with_whoever_has_it(project):
     project.view_of("x integer, UserId text, joined_date date")
-    view = project.view_of(
-        "x integer, UserId text, joined_date date, sum_x text, user_id text, joined_year text"
-    )
+    view = project.view_of("x integer, UserId text, joined_date date, sum_x text, user_id text, joined_year text")
     assert view["sum_x"]["sql"] == "${x}"
     assert view.sql("user_id") == 't."UserId"'
     assert view.sql("joined_year") == 't."joined_date"'

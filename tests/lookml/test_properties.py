@@ -78,9 +78,7 @@ def test_any_names_and_comments_give_lookml_that_says_what_was_meant(schema, nam
         assert len(lkml.load(text.decode())["views"]) == 1
         quoted = ".".join('"' + part.replace('"', '""') + '"' for part in (schema, name))
         assert view.parameters["sql_table_name"] == quoted
-        found = {
-            column: view[field] for field, (_, column) in sources(view).items() if field not in view.measures
-        }
+        found = {column: view[field] for field, (_, column) in sources(view).items() if field not in view.measures}
         assert len(found) + len(plan.findings) == len(columns)
         for column, field in found.items():
             shown = field.get("description", "")
@@ -135,9 +133,7 @@ def test_no_sequence_of_added_and_dropped_tables_moves_a_surviving_name(steps):
 )
 def test_the_same_metadata_in_any_order_gives_the_same_bytes(names, columns, data):
     def output():
-        tables = [
-            table(name, dict(data.draw(st.permutations(list(columns.items()))))) for name in sorted(names)
-        ]
+        tables = [table(name, dict(data.draw(st.permutations(list(columns.items()))))) for name in sorted(names)]
         with workspace() as project:
             project.build(*data.draw(st.permutations(tables)))
             return project.files()

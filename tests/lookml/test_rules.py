@@ -86,21 +86,38 @@ def test_a_rule_waits_for_a_name_that_is_taken(project):
 
 
 def test_a_key_may_be_a_generated_name(project):
-    rules = {
-        "a_orders": {"columns": {key: {"hidden": True} for key in ("full_name", "created", "count_column")}}
-    }
+    rules = {"a_orders": {"columns": {key: {"hidden": True} for key in ("full_name", "created", "count_column")}}}
     spec = "FullName text, created_at timestamp, count text"
     project.build(table("a.orders", spec), table("b.orders", spec), tables=rules)
-    hidden = {
-        name: {n for n, f in view.fields.items() if "hidden" in f} for name, view in project.views().items()
-    }
+    hidden = {name: {n for n, f in view.fields.items() if "hidden" in f} for name, view in project.views().items()}
     assert {"full_name", "created_date", "count_column"} <= hidden["a_orders"]
     assert hidden["b_orders"] == set()
 
 
-def test_a_rule_for_one_spelling_leaves_the_other_alone(project):
-    view = project.view_of("user_id text, UserId text", tables=columns(user_id={"exclude": True}))
-    assert view.sql("user_id") == 't."UserId"'
+def test_a_rule_keeps_its_match_when_a_lookalike_arrives(project):
+    rules = columns(home_email={"exclude": True}, user_id={"name": "uid"})
+    project.view_of("HomeEmail text, UserId text", tables=rules)
+    view = project.view_of("HomeEmail text, home_email text, UserId text, user_id text", tables=rules)
+    assert {name: view.sql(name) for name in view.fields if name != "count"} == {
+        "uid": 't."UserId"',
+        "user_id": 't."user_id"',
+    }
+
+
+def test_a_rule_cannot_exclude_by_a_fallback_name_that_would_not_last(project):
+    with pytest.raises(SettingsError, match=r'Use the source name, "db.b.pay"'):
+        project.build(table("a.pay", "n text"), table("b.pay", "n text"), tables={"b_pay": {"exclude": True}})
+
+
+def test_measures_follow_a_rules_type_and_sql(project):
+    rules = columns(
+        age={"type": "tier", "tiers": [0, 18]},
+        seen={"timeframes": ["date"], "sql": "${TABLE}.seen + 1", "measures": ["max"]},
+        sent_at={"datatype": "epoch"},
+    )
+    view = project.view_of("age integer, seen date, sent_at bigint", tables=rules)
+    assert (view.measures, view.sql("max_seen")) == ({"count", "max_seen"}, "MAX(t.seen + 1)")
+    assert view["sent_time"]["datatype"] == "epoch"
 
 
 def test_a_rule_that_matches_nothing_is_reported(project):
@@ -139,6 +156,4 @@ def test_rules_pick_by_tag(project):
         "tag:private": {"exclude": True},
     }
     project.build(people, secret, tables=rules)
-    assert {name: set(view.fields) for name, view in project.views().items()} == {
-        "people": {"id", "pay", "count"}
-    }
+    assert {name: set(view.fields) for name, view in project.views().items()} == {"people": {"id", "pay", "count"}}

@@ -31,9 +31,7 @@ def test_the_documented_distinct_count_gets_a_free_name_and_keeps_it(project, te
 def test_the_documented_date_filter_goes_only_to_views_with_a_date(project, templates):
     templates.write("view_extras.lkml.j2", documented("view_extras.lkml.j2"))
     project.build(table("a", "born date"), table("b", "id integer"), templates=templates.root)
-    assert project.view("a")["date_filter"]["sql"] == (
-        "{% condition date_filter %} ${born_raw} {% endcondition %}"
-    )
+    assert project.view("a")["date_filter"]["sql"] == ("{% condition date_filter %} ${born_raw} {% endcondition %}")
     assert "date_filter" not in project.view("b")
 
 
@@ -83,6 +81,8 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project, templates):
         ("measure: x { type: count type: sum }", "type is given twice"),
         ("measure: x { type: sum sql: ${nope} ;; }", "has no field nope"),
         ("measure: {{ field.name }} { type: count }", "invalid LookML"),
+        ("measure: x { type: cout_distinct sql: 1 ;; }", "count_distinct is"),
+        ("measure: x { tpye: sum sql: 1 ;; }", "tpye is not LookML"),
         (b"# caf\xe9", "not UTF-8"),
     ],
 )

@@ -36,3 +36,26 @@ def test_what_is_held(project, after, settings, held, even_with_removals, pure):
     assert [hold.code for hold in holds_for(plan, False)] == [f"held-{code}" for code in held]
     assert [hold.code for hold in holds_for(plan, True)] == [f"held-{code}" for code in even_with_removals]
     assert only_adds(plan) is pure
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "held"),
+    [
+        ({"required_access_grants": ["hr"]}, {}, ["held-access-widened"]),
+        ({}, {"required_access_grants": ["hr"]}, []),
+        ({}, {"type": "number"}, ["held-kind-changed"]),
+        ({}, {"sql": "${TABLE}.id"}, ["held-repointed"]),
+        ({}, {"sql": "TRIM(${TABLE}.note)"}, []),
+    ],
+)
+def test_what_a_rule_changes_is_held_like_what_the_warehouse_changes(project, before, after, held):
+    project.build(t(), tables={"t": {"columns": {"note": before}}})
+    plan = project.plan(t(), tables={"t": {"columns": {"note": after}}})
+    assert [hold.code for hold in holds_for(plan, True)] == held
+
+
+def test_a_field_that_a_hand_added_to_a_generated_file_counts_as_removed(project):
+    project.build(t())
+    ((path, text),) = project.files().items()
+    project.write(path, text.replace(b"  measure: count {", b"  measure: mine {}\n  measure: count {"))
+    assert [(change.kind, change.fields) for change in project.plan(t()).changes] == [("fields-removed", ("mine",))]

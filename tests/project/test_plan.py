@@ -143,3 +143,26 @@ def test_a_failed_write_changes_nothing(project, monkeypatch):
     with pytest.raises(LookgenError, match="No space left"):
         project.build(table("orders", "id integer, n integer"), users)
     assert project.files() == before
+
+
+def test_a_table_skipped_under_its_fallback_name_stays_skipped(project):
+    project.write("b.view.lkml", "view: b_orders {}")
+    tables = table("a.orders", "id integer"), table("b.orders", "id integer")
+    project.build(*tables)
+    assert project.plan(*tables).paths == []
+
+
+def test_a_handwritten_namesake_of_a_generated_view_is_reported(project):
+    project.build(orders)
+    project.write("mine.view.lkml", "view: orders {}")
+    assert codes(project.plan(orders)) == ["view-handwritten"]
+
+
+def test_a_changed_base_is_noticed(project):
+    project.build(orders)
+    with pytest.raises(SettingsError, match="git mv"):
+        project.plan(orders, base="generated")
+
+
+def test_an_include_that_matches_nothing_is_reported(project):
+    assert codes(project.plan(orders, include=["orders", "usres"])) == ["include-unused"]

@@ -51,9 +51,7 @@ def test_a_token_in_the_url_works_and_shows_nowhere(job, caplog, userinfo):
 def test_an_entra_token_is_sent_as_a_bearer(job):
     job.service.token = "eyJhbGc.eyJzdWI.c2ln"
     job.sync(repo_token=job.service.token)
-    assert {request.headers["Authorization"] for request in job.service.requests} == {
-        f"Bearer {job.service.token}"
-    }
+    assert {request.headers["Authorization"] for request in job.service.requests} == {f"Bearer {job.service.token}"}
 
 
 def test_a_rejected_token_is_named_as_the_cause_and_not_shown(job):
@@ -115,9 +113,7 @@ def test_the_repositorys_settings_shape_the_views_but_grant_nothing(job):
         deploy_url: {job.service.deploy_url}
         warehouse: duckdb:///elsewhere.duckdb
     """
-    job.repository.commit(
-        {"bi/lookgen.yml": settings, "bi/mine/view_extras.lkml.j2": "# Ours", ".gitignore": "base"}
-    )
+    job.repository.commit({"bi/lookgen.yml": settings, "bi/mine/view_extras.lkml.j2": "# Ours", ".gitignore": "base"})
     result = job.sync(project="bi", tables={"orders": {"label": "Mine"}})
     assert (result.outcome, result.written, codes(result)) == ("proposed", [ORDERS], ["setting-ignored"])
     view = job.repository.read(f"bi/{ORDERS}", BRANCH)
@@ -154,6 +150,8 @@ def test_an_empty_repository_is_explained_and_no_clone_is_left(job, tmp_path, mo
         ({"branch": "main/x"}, 'beside "main"'),
         ({"branch": "a b"}, "does not allow"),
         ({"project": "../x"}, "folder in the repository"),
+        ({"repo": "me:hunter2@127.0.0.1/x.git"}, "^repo is not a git URL"),
+        ({"deploy_url": "https://[HOST]/deploy"}, "an address such as"),
         ({"repo_token": None}, "needs a token"),
         ({"repo_token": "$(TOKEN)"}, "pipeline variable"),
         ({"repo": "https://127.0.0.1/x.git"}, "Set --forge"),

@@ -122,3 +122,12 @@ def test_plain_git_starts_afresh_after_a_squash(job):
     assert job.held(forge="git") == ["held-commit"]
     job.repository.merge("main", BRANCH, squash=True)
     assert job.merge(ADD, forge="git").outcome == "merged"
+
+
+def test_auto_complete_is_cancelled_when_the_guard_stops_the_run(job):
+    job.merge()
+    job.service.policy_met = False
+    job.merge(ADD)
+    with pytest.raises(NeedsPersonError, match="would be deleted"):
+        job.merge("DROP TABLE orders; DROP TABLE users")
+    assert not job.service.pulls[-1].merges_itself

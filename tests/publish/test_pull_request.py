@@ -136,3 +136,27 @@ def test_a_dry_run_changes_nothing(job):
 def test_a_large_change_fits_in_the_description(job):
     job.sync("".join(f"CREATE TABLE a_table_with_a_long_name_{index} (id INT);" for index in range(90)))
     assert "92 views added" in job.service.pulls[0].description
+
+
+def test_a_job_for_another_folder_or_with_prune_does_not_drop_pending_changes(job):
+    job.repository.commit({"b/x.lkml": ""})
+    job.sync()
+    for settings in ({"project": "b"}, {"include": "users", "prune": True}):
+        with pytest.raises(SettingsError, match="own --branch"):
+            job.sync(**settings)
+
+
+def test_a_persons_copy_of_a_generated_file_stays_and_their_edit_of_one_is_reported(job):
+    job.sync()
+    text = job.repository.read(ORDERS, BRANCH) + "\n"
+    copy = text.replace("view: orders {", "view: big {")
+    job.repository.commit({"views/big.view.lkml": copy, ORDERS: text.replace("type: count", "type: sum")}, BRANCH)
+    assert [(finding.code, finding.place) for finding in job.sync().findings] == [("edit-overwritten", ORDERS)]
+    assert job.repository.read("views/big.view.lkml", BRANCH) == copy.strip()
+
+
+def test_a_branch_that_lookgen_never_wrote_to_is_not_deleted(job):
+    job.merge(forge="git")
+    job.repository.git("branch", "develop", "main")
+    assert job.sync(forge="git", branch="develop").outcome == "unchanged"
+    assert "develop" in job.repository.branches()

@@ -39,7 +39,5 @@ def test_a_long_description_fits_and_leads_with_what_matters(project):
     added = [table(f"😀{index}" * 5, "id integer") for index in range(300)]
     text = describe(project.plan(table("orders", "id integer, n bigint"), *added), [], 4000)
     assert 3000 < len(text.encode("utf-16-le")) // 2 <= 4000
-    assert (
-        text.index("### Removed") < text.index("coupon") < text.index("### Retyped") < text.index("### Added")
-    )
+    assert text.index("### Removed") < text.index("coupon") < text.index("### Retyped") < text.index("### Added")
     assert text.rstrip().endswith("more")

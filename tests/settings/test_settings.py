@@ -103,3 +103,7 @@ def test_a_mistake_is_named_and_no_secret_is_repeated(text, complaint):
 )
 def test_a_glob_is_about_as_many_parts_as_it_has(glob, matches):
     assert Selection(include=(glob,)).covers(TableName("db", "stg_a", "orders")) is matches
+
+
+def test_a_blank_selection_does_not_widen_the_one_beneath():
+    assert settings_from("schemas: marts", schemas="").schemas == ("marts",)

@@ -107,13 +107,9 @@ class AzureStandIn(GitHost):
         return reply(200, {"count": len(items), "value": items})
 
     def _search(self, query):
-        refs = [
-            query[f"searchCriteria.{end}RefName"].removeprefix("refs/heads/") for end in ("source", "target")
-        ]
+        refs = [query[f"searchCriteria.{end}RefName"].removeprefix("refs/heads/") for end in ("source", "target")]
         status = query.get("searchCriteria.status", "active")
-        found = [
-            p for p in reversed(self.pulls) if [p.source, p.target] == refs and status in ("all", p.state)
-        ]
+        found = [p for p in reversed(self.pulls) if [p.source, p.target] == refs and status in ("all", p.state)]
         page = found[int(query.get("$skip", 0)) :][: int(query.get("$top", 100))]
         return self._list([self._document(pull) | {"description": pull.description[:400]} for pull in page])
 
@@ -145,9 +141,7 @@ class AzureStandIn(GitHost):
             if body["lastMergeSourceCommit"]["commitId"] != self.repository.branches()[pull.source]:
                 return refusal(409, "GitPullRequestStaleException", "TF401192: the source has been modified.")
             if not self.policy_met and not pull.options.get("bypassPolicy"):
-                return refusal(
-                    403, "GitPullRequestUpdateRejectedByPolicyException", "A reviewer must approve."
-                )
+                return refusal(403, "GitPullRequestUpdateRejectedByPolicyException", "A reviewer must approve.")
             pull.completing, pull.merge_status = True, "queued"
         elif "status" in body:
             pull.state = body["status"]
@@ -162,9 +156,7 @@ class AzureStandIn(GitHost):
 
     def _complete(self, pull):
         options = pull.options
-        self.merge_by_hand(
-            squash=options["mergeStrategy"] == "squash", delete_branch=options["deleteSourceBranch"]
-        )
+        self.merge_by_hand(squash=options["mergeStrategy"] == "squash", delete_branch=options["deleteSourceBranch"])
 
     def _document(self, pull):
         document = {

@@ -17,9 +17,7 @@ class Job:
             "repo_token": service.token,
             **settings,
         }
-        duck.run(
-            "CREATE TABLE orders (id INT PRIMARY KEY, amount INT, coupon TEXT); CREATE TABLE users (id INT)"
-        )
+        duck.run("CREATE TABLE orders (id INT PRIMARY KEY, amount INT, coupon TEXT); CREATE TABLE users (id INT)")
         self.repository.commit({"shop.model.lkml": 'connection: "shop"\n'})
 
     def sync(self, *statements, **settings):

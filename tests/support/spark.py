@@ -14,8 +14,7 @@ VIEWS = {
     "tables": f"{_TABLE} table_type comment",
     "columns": f"{_TABLE} column_name ordinal_position:int data_type full_data_type comment",
     "table_constraints": f"{_CONSTRAINT} {_TABLE} constraint_type",
-    "key_column_usage": f"{_CONSTRAINT} {_TABLE} column_name ordinal_position:int "
-    "position_in_unique_constraint:int",
+    "key_column_usage": f"{_CONSTRAINT} {_TABLE} column_name ordinal_position:int position_in_unique_constraint:int",
     "referential_constraints": f"{_CONSTRAINT} unique_constraint_catalog unique_constraint_schema "
     "unique_constraint_name",
     "table_tags": "catalog_name schema_name table_name tag_name tag_value",
@@ -81,8 +80,7 @@ class Spark:
         selects = [
             "SELECT "
             + ", ".join(
-                f"CAST({literal(value)} AS {kind}) AS {name}"
-                for (name, kind), value in zip(columns, row, strict=True)
+                f"CAST({literal(value)} AS {kind}) AS {name}" for (name, kind), value in zip(columns, row, strict=True)
             )
             for row in rows or [[None] * len(columns)]
         ]

@@ -6,9 +6,7 @@ def check_types(project, engine, cases):
     view = project.view("t")
     names = [f"c{index}" if f"c{index}" in view else f"c{index}_raw" for index in range(len(cases))]
     (row,) = view.query(engine, *names)
-    found = {
-        sql: (view[name]["type"], str(value)) for sql, name, value in zip(cases, names, row, strict=True)
-    }
+    found = {sql: (view[name]["type"], str(value)) for sql, name, value in zip(cases, names, row, strict=True)}
     assert found == cases
     texts = [view.sql(name) for name in names if view[name]["type"] == "string"]
     matches = " AND ".join(f"{sql} LIKE '%'" for sql in texts)

@@ -24,9 +24,7 @@ def connect_args(username, password, options=(), **given):
     return DATABRICKS.connect_args(address, given)
 
 
-@pytest.mark.parametrize(
-    ("password", "given"), [(None, {}), ("", {}), ("dapi1", {"auth_type": "azure-oauth"})]
-)
+@pytest.mark.parametrize(("password", "given"), [(None, {}), ("", {}), ("dapi1", {"auth_type": "azure-oauth"})])
 def test_sign_in_never_falls_back_to_a_browser(password, given):
     with pytest.raises(SettingsError, match="never signs in through a browser"):
         connect_args("token", password, **given)
@@ -94,17 +92,13 @@ class TestOnSpark:
         }
 
     def test_hive_metastore_is_explained(self, spark):
-        with pytest.raises(
-            SettingsError, match="hive_metastore cannot be read: it has no information_schema"
-        ):
+        with pytest.raises(SettingsError, match="hive_metastore cannot be read: it has no information_schema"):
             lookgen.generate(warehouse=spark.session, catalogs="hive_metastore")
 
     def test_spark_connect_gives_the_same_bytes(self, project, spark):
         spark.run("CREATE TABLE t (id INT, s STRUCT<`a b`: INT>)")
         project.generate(spark)
-        assert (
-            lookgen.generate(project=project.root, warehouse=spark.connect_session()).outcome == "unchanged"
-        )
+        assert lookgen.generate(project=project.root, warehouse=spark.connect_session()).outcome == "unchanged"
 
     def test_a_sql_warehouse_url_gives_the_same_bytes(self, project, spark, monkeypatch):
         """The real SQLAlchemy dialect, over a connector whose queries go to local Spark."""

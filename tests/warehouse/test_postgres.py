@@ -101,9 +101,7 @@ def test_a_lost_grant_deletes_nothing_and_adds_nothing_unreadable(project, postg
     assert codes(result) == ["column-unreadable"] * 2 + ["table-skipped"] * 2
 
 
-@pytest.mark.parametrize(
-    "url", ["me:hunter2@127.0.0.1:{}/x", "127.0.0.1:{}/x?password=hunter2", "me:x@hunter2@h/x"]
-)
+@pytest.mark.parametrize("url", ["me:hunter2@127.0.0.1:{}/x", "127.0.0.1:{}/x?password=hunter2", "me:x@hunter2@h/x"])
 def test_a_failed_connection_does_not_show_the_password(url):
     warehouse = "postgresql://" + url.format(free_port())
     with pytest.raises(LookgenError, match=r"cannot connect to PostgreSQL|write @ as %40") as raised:

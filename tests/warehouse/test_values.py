@@ -22,18 +22,14 @@ def view_of(project, engine, definition, rows, **rule):
 def test_measures_give_the_right_numbers(project, engine):
     rows = "(TRUE, TRUE, 1, 0.10), (FALSE, TRUE, 2, 0.25), (FALSE, NULL, 2, NULL), (NULL, FALSE, NULL, 1.00)"
     rule = {"n": {"measures": ["sum", "avg", "min", "max", "median", "count", "count_distinct"]}}
-    view = view_of(
-        project, engine, 'ok BOOLEAN, "html" BOOLEAN, n INT, price DECIMAL(9, 2)', rows, columns=rule
-    )
+    view = view_of(project, engine, 'ok BOOLEAN, "html" BOOLEAN, n INT, price DECIMAL(9, 2)', rows, columns=rule)
     expected = {
         **{"count": 4, "avg_ok": 1 / 3, "count_ok": 1, "avg_html": 2 / 3, "count_html": 2},
         **{"sum_n": 5, "avg_n": 5 / 3, "min_n": 1, "max_n": 2, "median_n": 2, "count_n": 3},
         **{"count_distinct_n": 2, "sum_price": 1.35, "avg_price": 0.45},
     }
     assert view.measures == expected.keys()
-    assert [float(value) for value in view.query(engine, *expected)[0]] == pytest.approx(
-        list(expected.values())
-    )
+    assert [float(value) for value in view.query(engine, *expected)[0]] == pytest.approx(list(expected.values()))
 
 
 def test_odd_names_read_their_own_columns(project, engine):
@@ -45,9 +41,7 @@ def test_odd_names_read_their_own_columns(project, engine):
 
 def test_times_keep_their_values(project, engine):
     rows = "(DATE '2020-01-02', TIMESTAMP '2020-01-02 03:04:05'), (DATE '2021-01-01', NULL)"
-    view = view_of(
-        project, engine, "born DATE, seen_at TIMESTAMP", rows, columns={"*": {"measures": ["max"]}}
-    )
+    view = view_of(project, engine, "born DATE, seen_at TIMESTAMP", rows, columns={"*": {"measures": ["max"]}})
     ((born, seen),) = view.query(engine, "max_born", "max_seen")
     assert (born, seen) == (date(2021, 1, 1), datetime(2020, 1, 2, 3, 4, 5))
 

@@ -1,47 +1,22 @@
-"""What differs between the generated views before and after, in a reviewer's terms."""
+"""Compares the generated views before and after a run."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from enum import StrEnum
 
 from lookgen.catalog import TableName
 from lookgen.lookml.record import ColumnRecord, ViewRecord
+from lookgen.project.change import Change, ChangeKind
+from lookgen.project.edits import edits
 from lookgen.sql import SqlSyntax
 from lookgen.text import counted, listed, shown
-
-
-class ChangeKind(StrEnum):
-    """What matters most comes first."""
-
-    REPOINTED = "repointed"
-    VIEW_REMOVED = "view-removed"
-    FIELDS_REMOVED = "fields-removed"
-    KIND_CHANGED = "kind-changed"
-    KEY_CHANGED = "key-changed"
-    SCHEMA_ADDED = "schema-added"
-    RETYPED = "retyped"
-    KEY_ADDED = "key-added"
-    VIEW_ADDED = "view-added"
-    FIELDS_ADDED = "fields-added"
-    RESTYLED = "restyled"
-
-
-@dataclass(frozen=True)
-class Change:
-    kind: ChangeKind
-    view: str
-    message: str
-    column: str = ""
-    fields: tuple[str, ...] = ()
 
 
 def compare(
     before: Mapping[TableName, ViewRecord],
     after: Mapping[TableName, ViewRecord],
-    touched: set[TableName],
+    touched: Mapping[TableName, tuple[str, str]],
     sql: SqlSyntax,
 ) -> list[Change]:
-    """`touched` are the tables whose files differ."""
+    """`touched` are the tables whose files differ, with the old text and the new."""
     had_name = {record.view: record for record in before.values()}
     has_name = {record.view for record in after.values()}
     changes = list(_new_schemas(before, after))
@@ -49,28 +24,24 @@ def compare(
         old, new = before.get(identity), after.get(identity)
         if old and new and old.view == new.view:
             restyled = Change(ChangeKind.RESTYLED, new.view, f"{new.view}: descriptions or other details")
-            changes += list(_within_view(old, new, sql)) or [restyled]
+            found = list(_within_view(old, new, sql))
+            explained = {name for change in found for name in change.fields} | {old.key_field, new.key_field}
+            changes += [*found, *edits(new.view, *touched[identity], explained)] or [restyled]
             continue
         if old and old.view not in has_name:
             fate = f"is renamed {new.view}" if new else f"is removed (table {shown(old.table)})"
-            changes.append(
-                Change(ChangeKind.VIEW_REMOVED, old.view, f"view {old.view} {fate}", "", (*old.fields,))
-            )
+            changes.append(Change(ChangeKind.VIEW_REMOVED, old.view, f"view {old.view} {fate}", "", (*old.fields,)))
         if new and new.view in had_name:
             message = f"view {new.view} now reads {shown(new.table)}, not {shown(had_name[new.view].table)}"
             changes.append(Change(ChangeKind.REPOINTED, new.view, message))
         elif new:
-            message = (
-                f"view {new.view}, of table {shown(new.table)}, with {counted(len(new.columns), 'column')}"
-            )
+            message = f"view {new.view}, of table {shown(new.table)}, with {counted(len(new.columns), 'column')}"
             changes.append(Change(ChangeKind.VIEW_ADDED, new.view, message))
     order = list(ChangeKind)
     return sorted(changes, key=lambda change: (order.index(change.kind), change.view, change.message))
 
 
-def _new_schemas(
-    before: Mapping[TableName, ViewRecord], after: Mapping[TableName, ViewRecord]
-) -> Iterator[Change]:
+def _new_schemas(before: Mapping[TableName, ViewRecord], after: Mapping[TableName, ViewRecord]) -> Iterator[Change]:
     if before:
         seen = {identity[:2] for identity in before}
         schemas = {TableName(*r.table[:2], "") for identity, r in after.items() if identity[:2] not in seen}
@@ -87,9 +58,7 @@ def _within_view(old: ViewRecord, new: ViewRecord, sql: SqlSyntax) -> Iterator[C
         yield Change(ChangeKind.KEY_ADDED, view, f"{view}: the primary key is now {listed(new.key)}")
     elif set(map(sql.fold, old.key)) != set(map(sql.fold, new.key)):
         now = f"now {listed(new.key)}" if new.key else "gone"
-        yield Change(
-            ChangeKind.KEY_CHANGED, view, f"{view}: the primary key was {listed(old.key)}, and is {now}"
-        )
+        yield Change(ChangeKind.KEY_CHANGED, view, f"{view}: the primary key was {listed(old.key)}, and is {now}")
 
     old_fields, new_fields = old.fields, new.fields
     was = {sql.fold(column.column): column for column in old.columns}
@@ -116,15 +85,11 @@ def _within_column(
         yield Change(ChangeKind.FIELDS_REMOVED, view, message, old.column, gone)
     if new and (added := tuple(name for name in new.fields if name not in old_fields)):
         what = f"gains {listed(added)}" if old else f"is added, of type {shown(new.type)}"
-        yield Change(
-            ChangeKind.FIELDS_ADDED, view, f"{view}: column {shown(new.column)} {what}", new.column, added
-        )
+        yield Change(ChangeKind.FIELDS_ADDED, view, f"{view}: column {shown(new.column)} {what}", new.column, added)
     if old and new and (old.type != new.type or old.kind != new.kind):
         kind = ChangeKind.RETYPED if old.kind == new.kind else ChangeKind.KIND_CHANGED
         message = f"{view}: column {shown(new.column)} was {shown(old.type)}, and is now {shown(new.type)}"
-        yield Change(
-            kind, view, message, new.column, tuple(name for name in old.fields if name in new.fields)
-        )
+        yield Change(kind, view, message, new.column, tuple(name for name in old.fields if name in new.fields))
 
 
 def _repointed_fields(old: ViewRecord, new: ViewRecord, sql: SqlSyntax) -> Iterator[Change]:

@@ -1,0 +1,120 @@
+"""Expands a view's fields to SQL that a warehouse can run."""
+
+import re
+from collections.abc import Mapping
+
+from lookgen.analysis.merged import Block, View, field_names
+
+MAX_LENGTH = 1_000_000
+MAX_DEPTH = 100
+
+_SUBSTITUTION = re.compile(r"\$\{\s*([\w.]+)(::\w+)?\s*\}")
+_CONSTANT = re.compile(r"@\{(\w+)\}")
+_AGGREGATES = {
+    **dict.fromkeys(("sum", "sum_distinct"), "SUM({})"),
+    # Medians and percentiles have no common spelling. Like an average, they need a number.
+    **dict.fromkeys(("average", "average_distinct", "median", "median_distinct"), "AVG({})"),
+    **dict.fromkeys(("percentile", "percentile_distinct"), "AVG({})"),
+    "min": "MIN({})",
+    "max": "MAX({})",
+    "count_distinct": "COUNT(DISTINCT {})",
+}
+
+
+class NeedsLookerError(Exception):
+    """Only Looker can render it. The message says why."""
+
+
+class FieldSql:
+    def __init__(self, view: View, alias: str, constants: Mapping[str, str]) -> None:
+        self._view, self._alias, self._constants = view, alias, constants
+        self._expanded: dict[Block, str] = {}
+        self._expanding: list[Block] = []
+        self.uses: dict[Block, set[Block]] = {}
+
+    def plain(self, sql: str) -> str:
+        """With constants filled in."""
+        sql = _CONSTANT.sub(lambda match: self._constants.get(match[1], match[0]), sql)
+        if "{{" in sql or "{%" in sql:
+            raise NeedsLookerError("Liquid")
+        if _CONSTANT.search(sql):
+            raise NeedsLookerError("a constant that the manifest does not define")
+        return sql
+
+    def selected(self, field: Block) -> str:
+        """SQL that compiles only if the field's does, and gives a value of the type that it declares."""
+        if field.key == "dimension_group" and field.get("type") == "duration":
+            return self._both(field, "sql_start", "sql_end")
+        if field.get("type") == "location":
+            return self._both(field, "sql_latitude", "sql_longitude")
+        value = self.value(field)
+        if field.get("type") == "yesno":
+            return f"CASE WHEN {value} THEN 1 ELSE 0 END"
+        if field.get("type") == "time" and field.get("datatype") not in ("epoch", "yyyymmdd"):
+            return f"EXTRACT(YEAR FROM {value})"
+        return value
+
+    def value(self, field: Block) -> str:
+        if field not in self._expanded:
+            if field in self._expanding or len(self._expanding) >= MAX_DEPTH:
+                raise NeedsLookerError("references that lead in a circle, or too deep")
+            self._expanding.append(field)
+            try:
+                self._expanded[field] = self._measure(field) if field.key == "measure" else self._dimension(field)
+            finally:
+                self._expanding.pop()
+        return self._expanded[field]
+
+    def _both(self, field: Block, *keys: str) -> str:
+        tests = " OR ".join(f"{self._expand(field.get(key) or 'NULL', field)} IS NULL" for key in keys)
+        return f"CASE WHEN {tests} THEN 1 ELSE 0 END"
+
+    def _dimension(self, field: Block) -> str:
+        if case := field.blocks.get(("case", "")):
+            conditions = (self._expand(when.get("sql"), field) for when in case.accumulated)
+            return f"CASE {' '.join(f'WHEN {condition} THEN 1' for condition in conditions)} END"
+        if field.key in ("filter", "parameter") or field.get("type").startswith(("duration", "location", "distance")):
+            raise NeedsLookerError("SQL that Looker writes")
+        return self._expand(field.get("sql") or f"${{TABLE}}.{field.name}", field)
+
+    def _measure(self, field: Block) -> str:
+        kind = field.get("type")
+        if kind == "count":
+            return "COUNT(*)"
+        if not field.get("sql") and kind not in _AGGREGATES:
+            raise NeedsLookerError("SQL that Looker writes")
+        return _AGGREGATES.get(kind, "{}").format(self._expand(field.get("sql") or f"${{TABLE}}.{field.name}", field))
+
+    def _expand(self, sql: str, field: Block) -> str:
+        length = len(sql)
+
+        def substitute(match: re.Match[str]) -> str:
+            nonlocal length
+            text = self._alias if match[1] == "TABLE" else self._reference(match, field)
+            length += len(text)
+            if length > MAX_LENGTH:
+                raise NeedsLookerError(f"SQL of over {MAX_LENGTH:,} characters")
+            return text
+
+        # The line break keeps a closing comment from swallowing what follows.
+        return f"({_SUBSTITUTION.sub(substitute, self.plain(sql))}\n)"
+
+    def _reference(self, match: re.Match[str], field: Block) -> str:
+        view, _, name = match[1].rpartition(".")
+        other = self._view.fields.get(name)
+        if view not in ("", self._view.name):
+            raise NeedsLookerError("another view")
+        if other is None:
+            raise NeedsLookerError("a reference that lint reports")
+        self.uses.setdefault(field, set()).add(other)
+        kind = other.get("type")
+        if other.key == "dimension_group" and name in field_names(other):
+            frame = name.removeprefix(f"{other.name}_")
+            if frame == "raw" and not match[2]:
+                return self.value(other)
+            if frame == "date" and not match[2] and other.get("datatype") not in ("epoch", "yyyymmdd"):
+                return f"CAST({self.value(other)} AS DATE)"
+            raise NeedsLookerError("a timeframe that Looker writes")
+        if match[2] or kind in ("tier", "bin") or kind.startswith("date_") or ("case", "") in other.blocks:
+            raise NeedsLookerError("SQL that Looker writes")
+        return f"CAST({self.value(other)} AS DATE)" if kind == "date" else self.value(other)

@@ -1,0 +1,98 @@
+"""What a plan newly breaks in people's LookML. Old faults do not count."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from lookgen.analysis.checks import survey_project
+from lookgen.analysis.sources import Sources
+from lookgen.analysis.survey import Fault, Place, Survey
+from lookgen.findings import Finding, Severity
+from lookgen.lookml.record import NAMED_BY_RULE, ViewRecord
+from lookgen.project.change import Change, ChangeKind
+from lookgen.project.files import Project
+from lookgen.project.plan import Plan
+from lookgen.text import shown
+
+log = logging.getLogger(__name__)
+
+_UNREADABLE = ("syntax-error", "file-too-large")
+
+
+def breakage(before: Project, plan: Plan) -> list[Finding]:
+    """`before` differs from the plan's own project if a person has committed on the branch."""
+    log.info("Checking hand-written LookML")
+    after = plan.project_after()
+    old_sources = Sources(before.files, before.generated, parse_generated=False)
+    new_sources = Sources(after.files, after.generated, parse_generated=False, cache=old_sources.cache)
+    if not new_sources.handwritten and not new_sources.dashboards:
+        return []
+    old_views = {record.view: record for record in before.generated.values()}
+    new_views = {record.view: record for record in after.generated.values()}
+    old, new = (
+        survey_project(old_sources),
+        survey_project(new_sources, gone=old_views.keys() - new_views.keys()),
+    )
+    faults = list(_new_faults(old, new, old_views))
+    reported = {(fault.place, fault.line) for fault in faults if fault.code == "duplicate-field"}
+    changed = (finding for change in plan.changes for finding in _changed_under(change, old, new, new_views))
+    return [
+        *faults,
+        *_dropped_columns(new, plan, new_views),
+        *(f for f in changed if (f.place, f.line) not in reported),
+    ]
+
+
+def _new_faults(old: Survey, new: Survey, old_views: Mapping[str, ViewRecord]) -> Iterator[Finding]:
+    for fault, finding in new.faults.items():
+        if fault.code in _UNREADABLE:
+            yield replace(finding, fix="lookgen cannot tell what a change breaks in a file that it cannot read.")
+        elif fault not in old.faults:
+            if _was_there(fault, old, old_views):
+                finding = replace(finding, message=finding.message.replace("does not exist", "was dropped"))
+            yield finding
+
+
+def _was_there(fault: Fault, old: Survey, old_views: Mapping[str, ViewRecord]) -> bool:
+    view, _, name = fault.target.partition(".")
+    if fault.code == "missing-include":
+        return fault.path in old.sources.files
+    record = old_views.get(view)
+    return record is not None and (not name or name in record.fields or any(c.name == name for c in record.columns))
+
+
+def _dropped_columns(new: Survey, plan: Plan, views: Mapping[str, ViewRecord]) -> Iterator[Finding]:
+    for view, column in plan.dropped_columns:
+        message = f"reads column {shown(column)} of {shown(views[view].table)}, which was dropped"
+        yield from _at(new.column_uses.get((view, column.lower()), ()), "dropped-column", message)
+
+
+def _changed_under(change: Change, old: Survey, new: Survey, views: Mapping[str, ViewRecord]) -> Iterator[Finding]:
+    view = change.view
+    if change.kind is ChangeKind.FIELDS_ADDED:
+        for name in change.fields:
+            # Looker would merge the two without a word. One written along with this change is meant.
+            if (view, name) in old.definitions:
+                fix = "Rename it, remove its sql to refine the new field, or rename the column with a rule."
+                message = f"has the name of the new generated field {view}.{name}"
+                yield from _at(new.definitions.get((view, name), ()), "name-collision", message, fix)
+    elif change.kind is ChangeKind.KIND_CHANGED:
+        for name in change.fields:
+            message = f"uses {view}.{name}, whose type changed"
+            yield from _at(new.field_uses.get((view, name), ()), "field-changed", message, change.message + ".")
+        message = f"reads column {shown(change.column)}, whose type changed"
+        uses = new.column_uses.get((view, change.column.lower()), ())
+        yield from _at(uses, "field-changed", message, change.message + ".")
+    elif change.kind is ChangeKind.REPOINTED:
+        fields = views[view].fields
+        for name in change.fields or fields:
+            column = fields[name]
+            # A rule that gives a renamed column its old name is the cure, not a fault.
+            if not (change.fields and column and NAMED_BY_RULE in column.flags):
+                message = f"uses {view}.{name}, whose source changed"
+                yield from _at(new.field_uses.get((view, name), ()), "field-changed", message, change.message + ".")
+
+
+def _at(places: Iterable[Place], code: str, message: str, fix: str = "") -> Iterator[Finding]:
+    for path, line, who in sorted(places):
+        yield Finding(code, f"{who} {message}", fix, path, line, Severity.ERROR)

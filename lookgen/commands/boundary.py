@@ -1,0 +1,24 @@
+"""What every public command has in common."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
+
+from lookgen.errors import LookgenError
+from lookgen.result import Result
+
+Arguments = ParamSpec("Arguments")
+
+
+def command(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A fault of the machine, such as a full disk or a name that is too long, is a `LookgenError` too."""
+
+    @wraps(function)
+    def run(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        try:
+            return function(*positional, **keywords)
+        except OSError as error:
+            subject = f"{str(error.filename)[:200]}: " if error.filename else ""
+            raise LookgenError(f"{subject}{error.strerror or type(error).__name__}.") from None
+
+    return run

@@ -1,0 +1,30 @@
+"""One difference between the generated views before and after, in a reviewer's terms."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class ChangeKind(StrEnum):
+    """What matters most comes first."""
+
+    REPOINTED = "repointed"
+    VIEW_REMOVED = "view-removed"
+    FIELDS_REMOVED = "fields-removed"
+    KIND_CHANGED = "kind-changed"
+    KEY_CHANGED = "key-changed"
+    ACCESS_WIDENED = "access-widened"
+    SCHEMA_ADDED = "schema-added"
+    RETYPED = "retyped"
+    KEY_ADDED = "key-added"
+    VIEW_ADDED = "view-added"
+    FIELDS_ADDED = "fields-added"
+    RESTYLED = "restyled"
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: ChangeKind
+    view: str
+    message: str
+    column: str = ""
+    fields: tuple[str, ...] = ()

@@ -1,0 +1,132 @@
+import pytest
+
+from lookgen.analysis import sources
+from tests.support.workspace import codes
+
+INCLUDE = 'include: "/base/**/*.view"\n'
+DROP, RETYPE = "ALTER TABLE orders DROP coupon", "ALTER TABLE orders ALTER coupon TYPE INT"
+DROP_TABLE = "DROP TABLE orders"
+USE = "view: +orders { dimension: d { sql: ${coupon} ;; } }"
+READ = 'view: +orders { dimension: d { sql: TRIM(${TABLE}."COUPON") ;; } }'
+
+
+@pytest.fixture
+def change(project, duck):
+    duck.run("CREATE TABLE orders (id INT, coupon TEXT, made_at TIMESTAMP); CREATE TABLE users (id INT)")
+    project.generate(duck)
+
+    def run(statement, **settings):
+        duck.run(statement)
+        return project.generate(duck, **settings)
+
+    return run
+
+
+def errors(result):
+    return [(each.code, each.place, each.line) for each in result.findings if each.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    ("lookml", "statement", "code"),
+    [
+        (USE, DROP, "unknown-field"),
+        ("explore: users { join: o { from: orders sql_on: ${o.coupon} ;; } }", DROP, "unknown-field"),
+        ("view: big { extends: [orders] drill_fields: [coupon] }", DROP, "unknown-field"),
+        (
+            "explore: orders { fields: [made_time] }",
+            "ALTER TABLE orders ALTER made_at TYPE DATE",
+            "unknown-field",
+        ),
+        ('view: +orders { dimension: coupon { label: "x" } }', DROP, "orphaned-refinement"),
+        (READ, DROP, "dropped-column"),
+        (
+            "view: mine { sql_table_name: main.orders ;; dimension: d { sql: ${TABLE}.coupon ;; } }",
+            DROP,
+            "dropped-column",
+        ),
+        ("explore: orders { sql_always_where: orders.coupon > '' ;; }", DROP, "dropped-column"),
+        ("view: +orders {}", DROP_TABLE, "unknown-view"),
+        ('explore: orders {} include: "//other/x"', DROP_TABLE, "unknown-view"),
+        ('include: "/base/main/orders.view.lkml"', DROP_TABLE, "missing-include"),
+        (USE, RETYPE, "field-changed"),
+        (READ, RETYPE, "field-changed"),
+        (USE, 'ALTER TABLE orders RENAME coupon TO "coupon "', "field-changed"),
+        (
+            "view: +orders { dimension: net { sql: 1 ;; } }",
+            "ALTER TABLE orders ADD net INT",
+            "name-collision",
+        ),
+        (
+            "view: +orders { measure: net { type: count } }",
+            "ALTER TABLE orders ADD net INT",
+            "duplicate-field",
+        ),
+        (
+            "view: +orders { dimension: k { primary_key: yes sql: 1 ;; } }",
+            "ALTER TABLE orders ADD PRIMARY KEY (id)",
+            "two-primary-keys",
+        ),
+    ],
+)
+def test_a_change_that_breaks_lookml_is_reported_and_one_that_does_not_is_silent(
+    project, change, lookml, statement, code
+):
+    project.write("m.model.lkml", INCLUDE + lookml)
+    assert change("ALTER TABLE orders ADD unrelated INT").findings == []
+    result = change(statement)
+    assert (errors(result), result.needs_person) == ([(code, "m.model.lkml", 2)], True)
+
+
+def test_old_faults_do_not_block(project, change):
+    project.write("r.lkml", INCLUDE + "view: +orders { dimension: d { sql: ${never} ;; } } view: +nothing {}")
+    assert not change(DROP).needs_person
+
+
+def test_a_wider_type_of_the_same_kind_breaks_nothing(project, change):
+    project.write("r.lkml", INCLUDE + "view: +orders { dimension: d { sql: ${id} ;; } }")
+    assert change("ALTER TABLE orders ALTER id TYPE BIGINT").findings == []
+
+
+def test_sql_may_still_read_a_column_that_a_rule_excludes(project, change):
+    project.write("r.lkml", INCLUDE + READ)
+    assert change("SELECT 1", tables={"orders": {"columns": {"coupon": {"exclude": True}}}}).findings == []
+
+
+def test_a_file_that_cannot_be_parsed_counts_when_there_is_a_change(project, change):
+    project.write("r.lkml", "view: +orders {")
+    assert change("SELECT 1").findings == []
+    assert errors(change("ALTER TABLE orders ADD x INT")) == [("syntax-error", "r.lkml", 1)]
+
+
+def test_a_likely_rename_comes_with_the_rule_that_mends_it(project, change):
+    project.write("r.lkml", INCLUDE + USE)
+    result = change("ALTER TABLE orders RENAME coupon TO voucher", diff=True)
+    assert codes(result) == ["possible-rename", "unknown-field"]
+    project.write("lookgen.yml", result.findings[1].fix.split("`")[1])
+    assert change("SELECT 1").findings == []
+    assert project.view("orders").sql("coupon") == 't."voucher"'
+
+
+def test_a_table_behind_a_handwritten_view_lists_what_a_refinement_must_keep(project, change):
+    project.write(
+        "v.lkml",
+        """view: lines {
+            dimension: id { primary_key: yes sql: ${TABLE}.id ;; }
+            dimension: qty { sql: ${TABLE}.qty * 2 ;; }
+            measure: count { type: count }
+            measure: total { type: sum sql: ${qty} ;; }
+        }""",
+    )
+    result = change("CREATE TABLE lines (id INT, qty INT)", diff=True)
+    assert result.findings[-1].message.endswith("keep the fields qty, total; and the primary key id")
+    assert not result.needs_person
+
+
+def test_only_peoples_files_are_parsed_and_only_when_there_is_a_change(project, change, monkeypatch):
+    parsed, parse = [], sources.parse
+    monkeypatch.setattr(sources, "parse", lambda text, path: parsed.append(path) or parse(text, path))
+    project.write("r.lkml", INCLUDE + USE + "explore: users {}")
+    change("SELECT 1")
+    assert parsed == []
+    change(DROP)
+    assert parsed == ["r.lkml"]
