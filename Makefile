@@ -10,7 +10,7 @@ demo: $(VENV)/.duckdb
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-test-engines: $(VENV)/.dev $(VENV)/.engines
+test-engines: $(VENV)/.dev $(VENV)/.engines $(VENV)/dbt/.installed $(VENV)/dataform/.installed
 	$(BIN)/pytest -m engines
 
 lint: $(VENV)/.dev
@@ -31,6 +31,17 @@ clean:
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+# Engines whose dependencies would clash with lookgen's own get an environment each.
+# dbt 1.12 brings a package that downloads a program as it installs.
+$(VENV)/dbt/.installed: | $(BIN)/python
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: 'dbt-core>=1.10,<1.12' dbt-duckdb
+	touch $@
+
+$(VENV)/dataform/.installed: | $(BIN)/python
+	npm install --silent --no-fund --no-audit --no-package-lock --prefix $(@D) @dataform/cli@3 @dataform/core@3
+	touch $@
 
 # One stamp for each extra that is installed.
 $(VENV)/.%: pyproject.toml | $(BIN)/python

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Kind(StrEnum):
@@ -51,6 +51,15 @@ class Column:
     comment: str = ""
     tags: frozenset[str] = frozenset()
     readable: bool = True
+    values: tuple[str, ...] = ()  # all that it may hold, if that is known
+
+
+class Note(NamedTuple):
+    """What is known of a nested field, or is yet to be matched to a column."""
+
+    comment: str = ""
+    tags: frozenset[str] = frozenset()
+    values: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +67,44 @@ class ForeignKey:
     columns: tuple[str, ...]
     target: TableName | None  # None when the login cannot see it
     target_columns: tuple[str, ...]
+
+
+class Partition(NamedTuple):
+    column: str
+    required: bool  # the warehouse refuses a query that does not filter on it
+
+
+class History(NamedTuple):
+    """The columns of a table that has a row for each version of each entity."""
+
+    valid_from: str
+    valid_to: str
+    entity: tuple[str, ...] = ()
+    version: str = ""
+    current: str = ""  # SQL for the valid_to of current rows, beside NULL
+    deleted: str = ""
+
+
+@dataclass(frozen=True)
+class ColumnRef:
+    name: str
+
+
+@dataclass(frozen=True)
+class MetricRef:
+    name: str
+
+
+Expression = tuple[str | ColumnRef | MetricRef, ...]
+
+
+class Metric(NamedTuple):
+    name: str
+    aggregate: str  # empty for a formula over other metrics
+    sql: Expression
+    label: str = ""
+    description: str = ""
+    hidden: bool = False  # a part of the next metric that is not
 
 
 @dataclass(slots=True)
@@ -69,3 +116,13 @@ class Table:
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     tags: frozenset[str] = frozenset()
     unusable: str = ""  # why it can get no view now, though it exists
+    other_keys: list[tuple[str, ...]] = field(default_factory=list)  # each could be the primary key; best first
+    unique: list[tuple[str, ...]] = field(default_factory=list)  # but perhaps NULL
+    nested: dict[str, Note] = field(default_factory=dict)  # by lower-case dotted path
+    partition: Partition | None = None
+    history: History | None = None
+    # From dbt or Dataform.
+    id: str = ""
+    aliases: tuple[str, ...] = ()
+    meta: dict[str, Any] = field(default_factory=dict)  # a rule, as it was written
+    metrics: list[Metric] = field(default_factory=list)

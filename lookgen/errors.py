@@ -22,6 +22,14 @@ class QueryError(LookgenError):
     """The warehouse refused a query. The message is its own, without secrets."""
 
 
+class CommandFailedError(LookgenError):
+    """The command that was to run first failed. The exit code is its own."""
+
+    def __init__(self, message: str, exit_code: int = 1) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
+
+
 class SettingsError(LookgenError):
     """A flag, a setting or a template is wrong."""
 

@@ -1,19 +1,38 @@
 """From settings to a plan. This is the only module that knows every stage."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from lookgen.artifacts.dataform import read_dataform
+from lookgen.artifacts.dbt import read_catalog, read_manifest, target_folder
+from lookgen.artifacts.dbt_hook import run_dbt
+from lookgen.artifacts.scope import choose, combine, where_to_look
+from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.lookml.templates import Templates
 from lookgen.lookml.view_file import Style
 from lookgen.project.files import Project, load_project
 from lookgen.project.plan import Plan, make_plan
+from lookgen.selection import Reading, Selection
+from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import first_tag_rule
 from lookgen.warehouse.connection import connect
+from lookgen.warehouse.dialects import dialect_for_adapter
 from lookgen.warehouse.reader import read
 
 log = logging.getLogger(__name__)
+
+
+def after_command(caller: CallerSettings, command: str | Sequence[str]) -> CallerSettings:
+    """Runs dbt, if there is a command, and points `dbt` at what it wrote."""
+    if not command:
+        return caller
+    job = caller.settings
+    target = run_dbt(command, job.dbt, needs_catalog=job.warehouse is None)
+    return replace(caller, given=caller.given | {"dbt": target})
 
 
 def plan_for(
@@ -24,11 +43,9 @@ def plan_for(
     templates = Templates(settings.templates)
     log.info("Reading the project")
     project = load_project(root, settings.base)
-    log.info("Connecting to the warehouse")
-    with connect(settings.warehouse, settings.connect_args) as connection:
-        reading = read(connection, settings.selection, first_tag_rule(settings.tables))
-    plan = make_plan(project, reading, Style(settings, reading.sql, templates))
-    plan.findings += findings
+    reading = _read_models(settings) if settings.dbt or settings.dataform else _read_tables(settings)
+    plan = make_plan(project, reading, Style(settings, reading.sql, templates, reading.inputs))
+    plan.findings += findings + reading.findings
     # People's LookML is parsed only when there is a change to check it against.
     if plan.paths or before:
         from lookgen.analysis.impact import breakage
@@ -39,3 +56,35 @@ def plan_for(
 
         plan.findings += what_to_keep(plan)
     return plan
+
+
+def _read_tables(settings: Settings) -> Reading:
+    for name in ("tags", "folders", "exposures", "packages"):
+        if getattr(settings, name):
+            raise SettingsError(f"{name} picks models, but neither `dbt` nor `dataform` is given.")
+    return _read_warehouse(settings, settings.selection, has_own_tags=False)
+
+
+def _read_models(settings: Settings) -> Reading:
+    if settings.dbt and settings.dataform:
+        raise SettingsError("dbt and dataform are both given. Run lookgen once for each.")
+    log.info("Reading the models")
+    folder, adapter = target_folder(settings.dbt or ""), ""
+    if settings.dataform:
+        artifacts = read_dataform(Path(settings.dataform))
+    else:
+        artifacts, adapter = read_manifest(folder)
+    chosen = choose(artifacts, settings)
+    if settings.dataform or settings.warehouse is not None:
+        built = _read_warehouse(settings, where_to_look(chosen, settings), has_own_tags=True)
+    else:
+        dialect = dialect_for_adapter(adapter)
+        built = Reading(read_catalog(folder, dialect.parse_type), Selection(), [], dialect.sql, inputs=())
+    return combine(artifacts, chosen, built, settings)
+
+
+def _read_warehouse(settings: Settings, selection: Selection, *, has_own_tags: bool) -> Reading:
+    log.info("Connecting to the warehouse")
+    with connect(settings.warehouse, settings.connect_args) as connection:
+        tag_rule = first_tag_rule(settings.tables)
+        return read(connection, selection, None if has_own_tags and not connection.dialect.has_tags else tag_rule)

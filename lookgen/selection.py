@@ -1,10 +1,11 @@
 """Which tables a run is about."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from lookgen.catalog import Table, TableName
+from lookgen.findings import Finding
 from lookgen.sql import SqlSyntax
 
 
@@ -26,14 +27,33 @@ def path_matches(pattern: str, path: Sequence[str]) -> bool:
 
 
 @dataclass(frozen=True)
+class ModelScope:
+    """The ids of a dbt or Dataform project's models."""
+
+    chosen: frozenset[str]
+    known: frozenset[str]
+    packages: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Selection:
     catalogs: tuple[str, ...] = ()
     schemas: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    models: ModelScope | None = None
+
+    def reaches(self, name: TableName, model: str) -> bool:
+        """Whether a view that was made from this table, and this model if any, is the run's to change."""
+        if self.models is None:
+            return self.covers(name)
+        if model in self.models.known:
+            return model in self.models.chosen
+        # One that has left the project, as opposed to another project's.
+        return bool(model) and model.split(".")[1] in self.models.packages and self.covers(name)
 
     def covers_schema(self, catalog: str, schema: str) -> bool:
-        if self.catalogs and not any(catalog.lower() == name.lower() for name in self.catalogs):
+        if self.catalogs and catalog and not any(catalog.lower() == name.lower() for name in self.catalogs):
             return False
         return not self.schemas or any(path_matches(glob, (catalog, schema)) for glob in self.schemas)
 
@@ -53,3 +73,5 @@ class Reading:
     selection: Selection  # with the defaults filled in
     schemas: list[tuple[str, str]]  # all that the login can see in those catalogs
     sql: SqlSyntax
+    inputs: tuple[str, ...] = ("warehouse",)
+    findings: list[Finding] = field(default_factory=list)

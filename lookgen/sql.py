@@ -5,6 +5,21 @@ from dataclasses import dataclass
 
 from lookgen.catalog import TableName
 
+KEYWORDS = frozenset(
+    {
+        *("and", "as", "between", "case", "distinct", "else", "end", "false", "from", "ilike", "in", "is"),
+        *("like", "not", "null", "or", "then", "true", "when"),
+    }
+)
+# Words of SQL that may just as well be a column's name.
+TYPES_AND_UNITS = frozenset(
+    {
+        *("bigint", "boolean", "decimal", "double", "float", "float64", "int", "int64", "integer", "number"),
+        *("numeric", "precision", "real", "string", "text", "varchar", "date", "time", "timestamp", "interval"),
+        *("current_date", "second", "minute", "hour", "day", "week", "month", "quarter", "year"),
+    }
+)
+
 
 def _standard_literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"

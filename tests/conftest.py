@@ -24,6 +24,8 @@ def no_outside_settings(tmp_path_factory):
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("AZURE_DEVOPS_CACHE_DIR", str(tmp_path_factory.mktemp("azure-cache")))
+        patch.setenv("DO_NOT_TRACK", "1")
+        patch.setenv("DBT_SEND_ANONYMOUS_USAGE_STATS", "false")
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
         yield
 

@@ -1,37 +1,42 @@
 """Checks a whole project, model by model."""
 
-from collections.abc import Collection
-
 from lookgen.analysis.dashboards import check_dashboards
 from lookgen.analysis.explore_checks import check_explore, check_test
 from lookgen.analysis.merged import Block
 from lookgen.analysis.node import Node
 from lookgen.analysis.references import Wants, parameters_in, references_in
 from lookgen.analysis.resolver import Resolver
-from lookgen.analysis.scope import MAX_EXTENDS, Scope, Scopes, parents_in
+from lookgen.analysis.scope import MAX_EXTENDS, Scopes, parents_in, stands_alone
 from lookgen.analysis.sources import Sources
 from lookgen.analysis.survey import Survey
 from lookgen.analysis.tables import TableIndex
 from lookgen.analysis.view_checks import check_view
 
 
-def survey_project(sources: Sources, gone: Collection[str] = ()) -> Survey:
-    """`gone` are views that have just been removed, and so are in no imported project either."""
-    survey, scopes = Survey(sources), Scopes(sources, gone)
-    tables = TableIndex(sources.generated.values())
+def survey_project(sources: Sources, earlier: Sources | None = None) -> Survey:
+    """`earlier` is the project before a change. What has gone since is in no imported project either."""
+    earlier = earlier or sources
+    changed = [path for path, record in earlier.generated.items() if sources.generated.get(path) is not record]
+    gone = _names(earlier, changed) - _names(sources, changed) - sources.generated_views.keys()
+    survey, scopes = Survey(sources, TableIndex(earlier.generated.values())), Scopes(sources, gone)
     for path in sources.handwritten:
         if fault := sources.fault(path):
             survey.add(fault)
         for node in sources.includes(path).missing:
             survey.report("missing-include", node, "", node.value, f'it includes "{node.value}", which does not exist')
     for scope in scopes.all:
-        _check_scope(Resolver(scopes, scope, survey), tables)
+        _check_scope(Resolver(scopes, scope, survey))
     for path in sources.dashboards:
         check_dashboards(path, scopes, survey)
     return survey
 
 
-def _check_scope(resolver: Resolver, tables: TableIndex) -> None:
+def _names(sources: Sources, paths: list[str]) -> set[str]:
+    records = [sources.generated[path] for path in paths if path in sources.generated]
+    return {name for record in records for name in (record.view, *(f"{record.view}.{f}" for f in record.fields))}
+
+
+def _check_scope(resolver: Resolver) -> None:
     scope, survey = resolver.scope, resolver.survey
     is_model = scope.root in resolver.scopes.in_models
     for (key, name), nodes in scope.nodes.items():
@@ -39,9 +44,9 @@ def _check_scope(resolver: Resolver, tables: TableIndex) -> None:
             continue  # checked with its models
         if key in ("view", "explore"):
             _check_declarations(key, name, nodes, resolver)
-        if key == "view" and (view := scope.view(name)) and _stands_alone(scope, key, name, nodes):
-            check_view(view, resolver, tables)
-        elif key == "explore" and (explore := scope.explore(name)) and _stands_alone(scope, key, name, nodes):
+        if key == "view" and (view := scope.view(name)) and stands_alone(scope, key, name):
+            check_view(view, resolver)
+        elif key == "explore" and (explore := scope.explore(name)) and stands_alone(scope, key, name):
             check_explore(explore, resolver)
         elif key == "test":
             check_test(Block(nodes), resolver)
@@ -65,10 +70,3 @@ def _check_declarations(key: str, name: str, nodes: list[Node], resolver: Resolv
             resolver.require(key, name, node, "this", "refines")
     for parent in parents_in(nodes):
         resolver.require(key, parent.value, parent, f"{key} {name}", "extends")
-
-
-def _stands_alone(scope: Scope, key: str, name: str, nodes: list[Node]) -> bool:
-    """What exists only to be extended may use fields that its children add, so it is checked through them."""
-    if any(node.get("extension") == "required" for node in (*scope.definitions(key, name), *nodes)):
-        return False
-    return key == "explore" or (key, name) not in scope.extended or name in scope.joined

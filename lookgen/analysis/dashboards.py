@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from lookgen.analysis.node import Node
-from lookgen.analysis.parser import MAX_DEPTH
+from lookgen.analysis.parser import MAX_DEPTH, with_constants
 from lookgen.analysis.references import Wants, reference
 from lookgen.analysis.resolver import Resolver
 from lookgen.analysis.scope import Scope, Scopes
@@ -54,7 +54,7 @@ def _check_query(query: Node, who: str, scopes: Scopes, survey: Survey) -> None:
 
 def _model_of(query: Node, scopes: Scopes) -> Scope | None:
     """None for another project's model. With no name, it is the model that includes the dashboard."""
-    if model := query.get("model"):
+    if model := with_constants(query.get("model"), scopes.sources.constants):
         return scopes.models.get(model)
     includers = (
         scope
@@ -70,6 +70,8 @@ def _named_fields(query: Node) -> Iterator[tuple[str, Node]]:
             yield from ((item.value, item) for item in node.listed)
         elif node.key in _EXPRESSION_KEYS:
             yield from ((name, node) for name in re.findall(r"\$\{([^}]*)\}", node.value))
+        elif node.key == "dynamic_fields":  # older ones are JSON in a string
+            yield from ((name, node) for name in re.findall(r'(?:\$\{|"based_on":\s*")([\w.]+)', node.value))
         elif node.key in ("filters", "listen"):
             yield from ((entry.key if node.key == "filters" else entry.value, entry) for entry in node.children or ())
 

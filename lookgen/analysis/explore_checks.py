@@ -4,7 +4,6 @@ from lookgen.analysis.merged import Block, Explore
 from lookgen.analysis.references import Wants, columns_in, parameters_in, reference, references_in
 from lookgen.analysis.resolver import Resolver
 from lookgen.analysis.scope import view_of_join
-from lookgen.analysis.survey import Place
 
 
 def check_explore(explore: Explore, resolver: Resolver) -> None:
@@ -14,7 +13,7 @@ def check_explore(explore: Explore, resolver: Resolver) -> None:
         resolver.require("view", block.get("from") or explore.base, source or block.layers[0], who, "uses")
     _check_block(block, explore, resolver, who, skip=("join", "aggregate_table", "query"))
     for join in block.each("join"):
-        if "from" in join.parameters or not explore.is_open:
+        if "from" in join.parameters or not explore.is_open or view_of_join(join) in resolver.scope.gone:
             node = join.parameters.get("from") or join.layers[0]
             resolver.require("view", view_of_join(join), node, str(join), "uses")
         _check_block(join, explore, resolver, str(join), home=join.name)
@@ -22,6 +21,11 @@ def check_explore(explore: Explore, resolver: Resolver) -> None:
             if item.value not in explore.views and not explore.is_open:
                 message = f"{join} requires {item.value}, which {who} does not join"
                 resolver.survey.report("unknown-view", item, str(join), item.value, message)
+    for layer in (layer for layer in block.layers if not layer.value.startswith("+")):
+        seen: dict[str, object] = {}
+        for node in layer.each("join"):
+            if seen.setdefault(node.value, node) is not node:
+                resolver.survey.report("duplicate-join", node, who, node.value, f"{who} joins {node.value} twice")
     for query in block.each("aggregate_table", "query"):
         _check_block(query, explore, resolver, str(query))
 
@@ -62,7 +66,4 @@ def _check_block(
         for found in references_in(node):
             resolver.from_explore(found, explore, who, "" if node.key == "foreign_key" else home)
         for alias, column, line in columns_in(node):
-            view = explore.views.get(alias or home or explore.base)
-            if view and view.record:
-                uses = resolver.survey.column_uses.setdefault((view.record.view, column.lower()), set())
-                uses.add(Place(node.path, line, who))
+            resolver.survey.read(explore.views.get(alias or home or explore.base), column, node, line, who)

@@ -1,15 +1,16 @@
 """Expands a view's fields to SQL that a warehouse can run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection
 
 from lookgen.analysis.merged import Block, View, field_names
+from lookgen.analysis.node import Node
+from lookgen.analysis.references import columns_in
 
 MAX_LENGTH = 1_000_000
 MAX_DEPTH = 100
 
 _SUBSTITUTION = re.compile(r"\$\{\s*([\w.]+)(::\w+)?\s*\}")
-_CONSTANT = re.compile(r"@\{(\w+)\}")
 _AGGREGATES = {
     **dict.fromkeys(("sum", "sum_distinct"), "SUM({})"),
     # Medians and percentiles have no common spelling. Like an average, they need a number.
@@ -26,18 +27,17 @@ class NeedsLookerError(Exception):
 
 
 class FieldSql:
-    def __init__(self, view: View, alias: str, constants: Mapping[str, str]) -> None:
-        self._view, self._alias, self._constants = view, alias, constants
+    def __init__(self, view: View, alias: str, joined: Collection[str]) -> None:
+        """`joined` are the names of the other views that explores have."""
+        self._view, self._alias, self._joined = view, alias, joined
         self._expanded: dict[Block, str] = {}
         self._expanding: list[Block] = []
         self.uses: dict[Block, set[Block]] = {}
 
     def plain(self, sql: str) -> str:
-        """With constants filled in."""
-        sql = _CONSTANT.sub(lambda match: self._constants.get(match[1], match[0]), sql)
         if "{{" in sql or "{%" in sql:
             raise NeedsLookerError("Liquid")
-        if _CONSTANT.search(sql):
+        if "@{" in sql:
             raise NeedsLookerError("a constant that the manifest does not define")
         return sql
 
@@ -79,6 +79,13 @@ class FieldSql:
 
     def _measure(self, field: Block) -> str:
         kind = field.get("type")
+        # What it is filtered by, and made distinct by, has to compile too.
+        names = (item.key for node in field.accumulated if node.key == "filters" for item in node.items or ())
+        needs = [f"${{{name}}}" for name in names] + [field.get("sql_distinct_key")]
+        condition = " AND ".join(f"{self._expand(sql, field)} IS NOT NULL" for sql in needs if sql)
+        if condition and kind in ("count", *_AGGREGATES):
+            value = self._expand(field.get("sql") or "1", field) if kind != "count" else "1"
+            return _AGGREGATES.get(kind, "COUNT({})").format(f"CASE WHEN {condition} THEN {value} END")
         if kind == "count":
             return "COUNT(*)"
         if not field.get("sql") and kind not in _AGGREGATES:
@@ -87,6 +94,9 @@ class FieldSql:
 
     def _expand(self, sql: str, field: Block) -> str:
         length = len(sql)
+        aliases = {alias for alias, _, _ in columns_in(Node("sql", sql, "", 0))}
+        if any(alias in self._joined and alias != self._view.name for alias in aliases):
+            raise NeedsLookerError("another view")
 
         def substitute(match: re.Match[str]) -> str:
             nonlocal length

@@ -24,21 +24,21 @@ def breakage(before: Project, plan: Plan) -> list[Finding]:
     log.info("Checking hand-written LookML")
     after = plan.project_after()
     old_sources = Sources(before.files, before.generated, parse_generated=False)
-    new_sources = Sources(after.files, after.generated, parse_generated=False, cache=old_sources.cache)
+    new_sources = Sources(after.files, after.generated, parse_generated=False, earlier=old_sources)
     if not new_sources.handwritten and not new_sources.dashboards:
         return []
     old_views = {record.view: record for record in before.generated.values()}
     new_views = {record.view: record for record in after.generated.values()}
     old, new = (
         survey_project(old_sources),
-        survey_project(new_sources, gone=old_views.keys() - new_views.keys()),
+        survey_project(new_sources, old_sources),
     )
     faults = list(_new_faults(old, new, old_views))
     reported = {(fault.place, fault.line) for fault in faults if fault.code == "duplicate-field"}
     changed = (finding for change in plan.changes for finding in _changed_under(change, old, new, new_views))
     return [
         *faults,
-        *_dropped_columns(new, plan, new_views),
+        *_dropped_columns(new, plan, old_views),
         *(f for f in changed if (f.place, f.line) not in reported),
     ]
 
@@ -47,10 +47,15 @@ def _new_faults(old: Survey, new: Survey, old_views: Mapping[str, ViewRecord]) -
     for fault, finding in new.faults.items():
         if fault.code in _UNREADABLE:
             yield replace(finding, fix="lookgen cannot tell what a change breaks in a file that it cannot read.")
-        elif fault not in old.faults:
+        elif fault not in old.faults and _of_missing_view(fault) not in old.faults:
             if _was_there(fault, old, old_views):
-                finding = replace(finding, message=finding.message.replace("does not exist", "was dropped"))
+                finding = replace(finding, message=finding.message.replace("does not exist", "was dropped"), fix="")
             yield finding
+
+
+def _of_missing_view(fault: Fault) -> Fault:
+    """How the same fault was known while its view did not exist."""
+    return fault._replace(code="unknown-view", target=fault.target.partition(".")[0])
 
 
 def _was_there(fault: Fault, old: Survey, old_views: Mapping[str, ViewRecord]) -> bool:
@@ -63,7 +68,8 @@ def _was_there(fault: Fault, old: Survey, old_views: Mapping[str, ViewRecord]) -
 
 def _dropped_columns(new: Survey, plan: Plan, views: Mapping[str, ViewRecord]) -> Iterator[Finding]:
     for view, column in plan.dropped_columns:
-        message = f"reads column {shown(column)} of {shown(views[view].table)}, which was dropped"
+        what = f"column {shown(column)} of" if column else "table"
+        message = f"reads {what} {shown(views[view].table)}, which was dropped"
         yield from _at(new.column_uses.get((view, column.lower()), ()), "dropped-column", message)
 
 
@@ -76,6 +82,11 @@ def _changed_under(change: Change, old: Survey, new: Survey, views: Mapping[str,
                 fix = "Rename it, remove its sql to refine the new field, or rename the column with a rule."
                 message = f"has the name of the new generated field {view}.{name}"
                 yield from _at(new.definitions.get((view, name), ()), "name-collision", message, fix)
+    elif change.kind is ChangeKind.VIEW_ADDED:
+        # Only where a model sees both: it leaned on an imported view before, and no longer has to.
+        places = old.definitions.get((view, ""), set()) - new.definitions.get((view, ""), set())
+        message = f"uses {view}, from an imported project, and a new generated view has that name"
+        yield from _at(places, "name-collision", message, "Give the table another name with a rule.")
     elif change.kind is ChangeKind.KIND_CHANGED:
         for name in change.fields:
             message = f"uses {view}.{name}, whose type changed"
@@ -85,10 +96,10 @@ def _changed_under(change: Change, old: Survey, new: Survey, views: Mapping[str,
         yield from _at(uses, "field-changed", message, change.message + ".")
     elif change.kind is ChangeKind.REPOINTED:
         fields = views[view].fields
-        for name in change.fields or fields:
-            column = fields[name]
+        for name in change.fields:  # none, if it is the same model built in another schema
+            column = fields.get(name)
             # A rule that gives a renamed column its old name is the cure, not a fault.
-            if not (change.fields and column and NAMED_BY_RULE in column.flags):
+            if not (change.column and column and NAMED_BY_RULE in column.flags):
                 message = f"uses {view}.{name}, whose source changed"
                 yield from _at(new.field_uses.get((view, name), ()), "field-changed", message, change.message + ".")
 

@@ -1,7 +1,7 @@
 """A view or an explore as Looker sees it, once refinements and `extends` are laid over one another."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -32,7 +32,7 @@ class Block:
                 elif child.children is not None:
                     grouped[child.key, child.value].append(child)
                 elif "${EXTENDED}" in child.value and child.key in self.parameters:
-                    text = child.value.replace("${EXTENDED}", self.parameters[child.key].value)
+                    text = child.value.replace("${EXTENDED}", self.parameters[child.key].value or "NULL")
                     self.parameters[child.key] = replace(child, value=text[: 1 << 20])
                 else:
                     self.parameters[child.key] = child
@@ -70,6 +70,7 @@ class View:
     block: Block
     record: ViewRecord | None = None  # of the generated view that it is, refines or extends
     is_open: bool = False  # part of it cannot be known offline
+    gone: Collection[str] = ()  # as view.field: just removed, so not in that part either
 
     @cached_property
     def fields(self) -> dict[str, Block]:
@@ -88,7 +89,9 @@ class View:
         return fields
 
     def has_field(self, name: str, *, or_group: bool = False) -> bool:
-        return self.is_open or name in self.fields or (or_group and ("dimension_group", name) in self.block.blocks)
+        if name in self.fields or (or_group and ("dimension_group", name) in self.block.blocks):
+            return True
+        return self.is_open and not (self.record and f"{self.record.view}.{name}" in self.gone)
 
     def has_set(self, name: str) -> bool:
         return self.is_open or ("set", name) in self.block.blocks

@@ -1,7 +1,7 @@
 """Parses LookML with lkml, mending the ways in which it hangs, crashes or drops text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lkml import tokens
@@ -26,9 +26,17 @@ _MARKS = {
 _STRAYS = {'"': "this string is never closed", ";": "this ; is out of place; only SQL and HTML end, with ;;"}
 
 
-def parse(text: str, path: str) -> list[Node]:
-    """Raises LookmlSyntaxError."""
-    return _Parser(list(_tokens(text)), path).parse_container()
+def parse(text: str, path: str, constants: Mapping[str, str]) -> list[Node]:
+    """Fills in the constants that are known. Raises LookmlSyntaxError."""
+    stream = list(_tokens(text))
+    for token in stream if constants and "@{" in text else ():
+        if isinstance(token, tokens.ContentToken):
+            token.value = with_constants(token.value, constants)
+    return _Parser(stream, path).parse_container()
+
+
+def with_constants(text: str, constants: Mapping[str, str]) -> str:
+    return re.sub(r"@\{(\w+)\}", lambda use: constants.get(use[1], use[0]), text)
 
 
 def _tokens(text: str) -> Iterator[Any]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lookgen.analysis.merged import Block
 from lookgen.analysis.node import Node
+from lookgen.sql import KEYWORDS, TYPES_AND_UNITS
 
 
 class Wants(Enum):
@@ -36,7 +37,21 @@ _FIELD_LISTS = frozenset(
         *("start_location_field", "end_location_field"),
     }
 )
-_LIQUID_KEYS = frozenset({"html", "label", "description", "view_label", "group_label", "group_item_label", "url"})
+_LIQUID_KEYS = frozenset(
+    {
+        "html",
+        "label",
+        "description",
+        "view_label",
+        "group_label",
+        "group_item_label",
+        "url",
+        "icon_url",
+        "form_url",
+        "value",
+        "default",
+    }
+)
 _SUBSTITUTION = re.compile(r"\$\{\s*(\w+(?:\.\w+)?)(?:::\w+)?\s*\}")
 _NOT_A_FIELD = ("TABLE", "SQL_TABLE_NAME", "EXTENDED")
 _INERT_LIQUID = re.compile(r"\{%-?\s*(raw|comment)\s*-?%\}.*?(?:\{%-?\s*end\1\s*-?%\}|\Z)", re.DOTALL)
@@ -51,11 +66,13 @@ _LIQUID_USE = re.compile(
             in_query|name|sql|is_filtered|is_selected|link|(?:rendered_|linked_|filterable_|parameter_)?value)\b""",
     re.VERBOSE,
 )
-# The table's column in `${TABLE}.x`, or in `alias.x`, quoted in any dialect's way.
+_PART = r"""[\w$]+|"(?:[^"]|"")+"|`(?:[^`]|``)+`"""
+_NOT_SQL = r"--[^\n]*|/\*.*?(?:\*/|\Z)|\$\{(?!TABLE\})[^}]*\}|\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)"
+# Dialects end a string differently, so one is never allowed to run over a ${TABLE}.
 _COLUMN = re.compile(
-    r"""--[^\n]* | /\*.*?(?:\*/|\Z) | '[^']*' | \$\{(?!TABLE\})[^}]*\} | \{\{.*?(?:\}\}|\Z) | \{%.*?(?:%\}|\Z)
-      | (?:\$\{(?P<table>TABLE)\}|(?<![\w.])(?P<alias>\w+))\s*\.\s*
-        (?: (?P<bare>[\w$]+) | "(?P<quoted>(?:[^"]|"")+)" | `(?P<ticked>(?:[^`]|``)+)` )""",
+    rf"""{_NOT_SQL} | '(?:(?!\$\{{TABLE\}})[^'])*+'
+      | (?:\$\{{(?P<table>TABLE)\}}|(?<![\w.])(?P<alias>\w++))(?P<path>(?:\s*\.\s*(?:{_PART}))++)
+      | (?<![\w.:$@])(?P<bare>[^\W\d]\w*+)(?!\s*[('])""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -93,12 +110,19 @@ def references_in(node: Node) -> Iterator[Reference]:
 
 
 def columns_in(node: Node) -> Iterator[tuple[str, str, int]]:
-    """Each column that SQL reads directly: the alias (empty for `${TABLE}`), the column, and the line."""
-    if is_sql(node.key):
-        for match, line in _with_lines(_COLUMN.finditer(node.value), node):
-            if match["table"] or match["alias"]:
-                quoted = (match["quoted"] or "").replace('""', '"') or (match["ticked"] or "").replace("``", "`")
-                yield match["alias"] or "", match["bare"] or quoted, line
+    """Each column that SQL reads directly: the alias, the lower-case dotted path, and the line.
+
+    The alias is empty for `${TABLE}` and for a bare name.
+    """
+    if not node.key.startswith("sql") or node.key == "sql_table_name":
+        return
+    has_subquery = re.search(r"(?i)\bselect\b", node.value)
+    for match, line in _with_lines(_COLUMN.finditer(node.value), node):
+        if match["path"]:
+            parts = [re.sub(r'^(["`])(.*)\1$', r"\2", part).lower() for part in re.findall(_PART, match["path"])]
+            yield from ((match["alias"] or "", ".".join(parts[:end]), line) for end in range(1, len(parts) + 1))
+        elif (word := (match["bare"] or "").lower()) and not has_subquery and word not in KEYWORDS | TYPES_AND_UNITS:
+            yield "", word, line
 
 
 def _listed(node: Node) -> Iterator[Reference]:

@@ -6,7 +6,7 @@ from lookgen.analysis.merged import Explore, View
 from lookgen.analysis.node import Node
 from lookgen.analysis.references import Reference, Wants
 from lookgen.analysis.scope import Scope, Scopes
-from lookgen.analysis.survey import Survey, nearest
+from lookgen.analysis.survey import Place, Survey
 
 
 class Resolver:
@@ -16,11 +16,13 @@ class Resolver:
     def require(self, key: str, name: str, node: Node, who: str, verb: str, line: int | None = None) -> None:
         """Reports a view or an explore that this model cannot see."""
         if self.scope.may_exist(key, name) or "@{" in name:
+            if key == "view" and not self.scope.base_of(key, name):  # taken to be an imported project's
+                self.survey.definitions.setdefault((name, ""), set()).add(Place(node.path, line or node.line, who))
             return
         if elsewhere := self.scopes.everything.base_of(key, name):
             problem, fix = f"{self.scope.root} does not include", f"Include /{elsewhere.path}."
         else:
-            problem, fix = "does not exist", nearest(name, self.scopes.everything.names(key))
+            problem, fix = "does not exist", self.survey.nearest(name, self.scopes.everything.names(key))
         self.survey.report(f"unknown-{key}", node, who, name, f"{who} {verb} {key} {name}, which {problem}", fix, line)
 
     def from_view(self, found: Reference, view: View, who: str) -> None:
@@ -47,7 +49,7 @@ class Resolver:
             self._in_any([explore.views[home or explore.base], *explore.views.values()], found, who)
         else:
             message = f"{who} uses {found}, but explore {explore.name} has no view {found.view}"
-            fix = nearest(found.view, explore.views)
+            fix = self.survey.nearest(found.view, explore.views)
             self.survey.report("unknown-view", found.node, who, found.view, message, fix, found.line)
 
     def find_explore(self, name: str) -> Explore | None:

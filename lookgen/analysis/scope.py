@@ -16,13 +16,13 @@ class Scope:
     """`root` is a model, or a file that no model includes.
 
     The latter borrows from `fallback` what its own includes lack, since a model may yet include both.
-    `gone` are views known to exist nowhere, not even in an imported project.
+    `gone` are views and fields known to exist nowhere, not even in an imported project.
     """
 
     def __init__(
         self, sources: Sources, roots: list[str], gone: Collection[str], fallback: "Scope | None" = None
     ) -> None:
-        self.sources, self.root, self._gone, self._fallback = (
+        self.sources, self.root, self.gone, self._fallback = (
             sources,
             roots[0] if roots else "",
             gone,
@@ -85,14 +85,14 @@ class Scope:
     def may_exist(self, key: str, name: str) -> bool:
         """Whether it is there, or may be in a file that cannot be read offline."""
         is_open = self.is_open or (self._fallback is not None and self._fallback.is_open)
-        return self.base_of(key, name) is not None or (is_open and not (key == "view" and name in self._gone))
+        return self.base_of(key, name) is not None or (is_open and not (key == "view" and name in self.gone))
 
     def view(self, name: str) -> View | None:
         if name not in self._views:
             layers, is_open = self._resolve("view", name, ())
             records = [self.sources.generated.get(layer.path) for layer in layers]
             record = next((record for record in reversed(records) if record), None)
-            self._views[name] = View(name, Block(layers), record, is_open) if layers else None
+            self._views[name] = View(name, Block(layers), record, is_open, self.gone) if layers else None
         return self._views[name]
 
     def explore(self, name: str) -> Explore | None:
@@ -158,6 +158,18 @@ def parents_in(nodes: list[Node]) -> Iterator[Node]:
     return (item for node in nodes for extends in node.each("extends") for item in extends.listed)
 
 
+def stands_alone(scope: Scope, key: str, name: str) -> bool:
+    """What exists only to be extended may use fields that its children add, so it is checked through them."""
+    if any(node.get("extension") == "required" for node in scope.nodes.get((key, name), ())):
+        return False
+    return (
+        key == "explore"
+        or (key, name) not in scope.extended
+        or name in scope.joined
+        or bool(scope.generated_paths(name))
+    )
+
+
 def view_of_join(join: Block) -> str:
     return join.get("from") or join.get("view_name") or join.name
 
@@ -170,11 +182,9 @@ class Scopes:
         self.everything = Scope(sources, sources.handwritten, gone)
         self.everything.see_all_generated()
         roots = [path for path in sources.handwritten if path.endswith(".model.lkml")]
-        self.models = {
-            path.rpartition("/")[2].removesuffix(".model.lkml"): Scope(sources, [path], gone) for path in roots
-        }
-        self.in_models = {path for scope in self.models.values() for path in scope.paths}
-        self.all = list(self.models.values())
+        self.all = [Scope(sources, [path], gone) for path in roots]
+        self.models = {scope.root.rpartition("/")[2].removesuffix(".model.lkml"): scope for scope in self.all}
+        self.in_models = {path for scope in self.all for path in scope.paths}
         seen = set(self.in_models)
         # Whatever includes a file comes first, so that the file is checked with all that it is used with.
         for path in reversed(self.everything.paths):

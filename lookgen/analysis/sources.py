@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import translate
 
 from lookgen.analysis.node import Node
 from lookgen.analysis.parser import parse
@@ -14,6 +15,7 @@ from lookgen.lookml.record import ViewRecord
 from lookgen.project.files import MAX_CHARACTERS
 
 Parsed = Sequence[Node] | Finding
+_MANIFEST = "manifest.lkml"
 _NOT_LOOKML = re.compile(r"\.(?:md|json|topojson|geojson|js|ya?ml|txt|sql|csv)$")
 
 
@@ -39,7 +41,10 @@ def is_dashboard(path: str, text: str) -> bool:
 
 
 class Sources:
-    """A generated view is read from its record, with no parse, unless `parse_generated`."""
+    """A generated view is read from its record, with no parse, unless `parse_generated`.
+
+    `earlier` is the same project before a change; files that are the same are not parsed again.
+    """
 
     def __init__(
         self,
@@ -47,10 +52,18 @@ class Sources:
         generated: Mapping[str, ViewRecord],
         *,
         parse_generated: bool,
-        cache: dict[tuple[str, str], Parsed] | None = None,
+        earlier: "Sources | None" = None,
     ) -> None:
         self.files, self.generated, self._parse_generated = files, generated, parse_generated
-        self.cache = {} if cache is None else cache
+        self.constants: dict[str, str] = {}
+        self.cache: dict[tuple[str, str], Parsed] = {}
+        for node in self.nodes(_MANIFEST) if _MANIFEST in files else ():
+            if node.key == "constant":  # on one line, so that those that follow keep their numbers
+                self.constants[node.value] = re.sub(
+                    r'\\(["\\])', r"\1", re.sub(r"(?m)^\s*--.*|\n", " ", node.get("value"))
+                )
+        if earlier and earlier.constants == self.constants:
+            self.cache = earlier.cache
         people = sorted(files.keys() - generated.keys())
         self.dashboards = [path for path in people if is_dashboard(path, files[path])]
         self.handwritten = sorted(set(people).difference(self.dashboards))
@@ -77,7 +90,7 @@ class Sources:
         key = path, self.files[path]
         if key not in self.cache:
             try:
-                self.cache[key] = too_large(*key) or parse(self.files[path], path)
+                self.cache[key] = too_large(*key) or parse(self.files[path], path, self.constants)
             except LookmlSyntaxError as error:
                 self.cache[key] = syntax_error(path, error)
         return self.cache[key]
@@ -109,10 +122,28 @@ class Sources:
     def _matching(self, pattern: str) -> Iterator[str]:
         if "*" not in pattern:
             return (path for path in (pattern, f"{pattern}.lkml", f"{pattern}.lookml") if path in self.files)
-        wildcards = {"**/": "(?:[^/]*/)*", "**": ".*", "*": "[^/]*"}
-        parts = re.split(r"(\*\*/|\*\*|\*)", re.sub(r"\*{3,}", "**", re.sub(r"(?:\*\*/)+", "**/", pattern)))
-        regex = re.compile("".join(wildcards.get(part) or re.escape(part) for part in parts) + r"(?:\.lkml|\.lookml)?")
-        return filter(regex.fullmatch, self.files)
+        globs = re.sub(r"(?<![^/])\*\*+(?=[^/*])", "**/*", pattern).split("/")
+        endings = "|".join(translate(_escape_glob(globs[-1]) + ending) for ending in ("", ".lkml", ".lookml"))
+        steps = [None if glob == "**" else re.compile(translate(_escape_glob(glob))) for glob in globs[:-1]]
+        steps += [None] * (globs[-1] == "**") + [re.compile(endings)]
+        folder = pattern.partition("*")[0]
+        return (path for path in self.files if path.startswith(folder) and _fits(steps, path.split("/")))
+
+
+def _escape_glob(glob: str) -> str:
+    """Only `*` is a wildcard in an include."""
+    return re.sub(r"[?[]", r"[\g<0>]", glob)
+
+
+def _fits(steps: list[re.Pattern[str] | None], parts: list[str]) -> bool:
+    """Folder by folder, where None spans any depth. One expression for it all could backtrack for ever."""
+    reached = {0}
+    for step in steps:
+        if step is None:
+            reached = set(range(min(reached, default=len(parts)), len(parts)))
+        else:
+            reached = {at + 1 for at in reached if at < len(parts) and step.match(parts[at])}
+    return len(parts) in reached
 
 
 def too_large(path: str, text: str) -> Finding | None:

@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lookgen.analysis.merged import View
+from lookgen.analysis.merged import Block, View
 from lookgen.analysis.node import Node
 from lookgen.analysis.sources import Sources, error_at
+from lookgen.analysis.tables import TableIndex
 from lookgen.findings import Finding
 from lookgen.text import suggestion
+
+_MOST_SUGGESTIONS = 50
 
 
 class Place(NamedTuple):
@@ -29,6 +32,7 @@ class Fault(NamedTuple):
 @dataclass
 class Survey:
     sources: Sources
+    tables: TableIndex
     faults: dict[Fault, Finding] = field(default_factory=dict)
     # By generated view, and then field or lower-case column.
     field_uses: dict[tuple[str, str], set[Place]] = field(default_factory=dict)
@@ -54,21 +58,30 @@ class Survey:
         return node.path not in self.sources.generated
 
     def use(self, view: View, name: str, node: Node, line: int, who: str) -> None:
-        if view.record:
+        field = view.fields.get(name)
+        if view.record and not (field and self._is_overridden(field)):
             self.field_uses.setdefault((view.record.view, name), set()).add(Place(node.path, line, who))
+
+    def _is_overridden(self, field: Block) -> bool:
+        sql = field.parameters.get("sql")
+        return sql is not None and self.is_handwritten(sql) and "${EXTENDED}" not in field.node.get("sql")
+
+    def read(self, view: View | None, column: str, node: Node, line: int, who: str) -> None:
+        """An empty column stands for the table as a whole."""
+        if view and (table := self.tables.read_by(view)):
+            self.column_uses.setdefault((table.view, column), set()).add(Place(node.path, line, who))
+
+    def nearest(self, name: str, known: Iterable[str]) -> str:
+        """Only for the first faults, since each is a search of all that is known."""
+        return suggestion(name, known).strip() if len(self.faults) < _MOST_SUGGESTIONS else ""
 
     def missing_field(self, view: View, name: str, node: Node, line: int, who: str, noun: str = "field") -> None:
         if Fault("unknown-field", node.path, who, f"{view.name}.{name}") in self.faults:
             return
-        group = next((each for each in view.block.each("dimension_group") if name.startswith(each.name)), None)
-        if noun == "field" and group and group.name == name:
+        if noun == "field" and ("dimension_group", name) in view.block.blocks:
             problem, fix = "is a dimension group, not a field", f"Name a timeframe, such as {name}_date."
         else:
-            problem, fix = "does not exist", nearest(name, view.fields if noun == "field" else ())
+            problem, fix = "does not exist", self.nearest(name, view.fields if noun == "field" else ())
         target = f"{view.name}.{name}"
         message = f"{who} uses {'set ' * (noun == 'set')}{target}, which {problem}"
         self.report("unknown-field", node, who, target, message, fix, line)
-
-
-def nearest(name: str, known: Iterable[str]) -> str:
-    return suggestion(name, (each for each in known if abs(len(each) - len(name)) < 6)).strip()

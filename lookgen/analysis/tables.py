@@ -10,6 +10,7 @@ from lookgen.lookml.record import ViewRecord
 
 class TableIndex:
     def __init__(self, records: Iterable[ViewRecord]) -> None:
+        self._tables: dict[View, ViewRecord | None] = {}
         self._records: defaultdict[str, list[ViewRecord]] = defaultdict(list)
         for record in records:
             parts = [part.lower() for part in record.table]
@@ -19,6 +20,11 @@ class TableIndex:
 
     def read_by(self, view: View) -> ViewRecord | None:
         """A hand-written view may read the same table under a name of its own."""
+        if view not in self._tables:
+            self._tables[view] = self._look_up(view)
+        return self._tables[view]
+
+    def _look_up(self, view: View) -> ViewRecord | None:
         if any(view.block.each("derived_table")):
             return None
         table = view.block.get("sql_table_name")

@@ -9,7 +9,7 @@ from typing import Any
 
 from lookgen.analysis.field_sql import FieldSql, NeedsLookerError
 from lookgen.analysis.merged import Block, View
-from lookgen.analysis.scope import Scope, Scopes
+from lookgen.analysis.scope import Scope, Scopes, stands_alone
 from lookgen.analysis.sources import error_at
 from lookgen.errors import QueryError
 from lookgen.findings import Finding
@@ -56,7 +56,7 @@ def views_to_verify(scopes: Scopes, globs: Sequence[str]) -> list[tuple[View, Sc
     return [
         (view, scope)
         for view, scope in found.values()
-        if not any(layer.get("extension") == "required" for layer in scope.definitions("view", view.name))
+        if stands_alone(scope, "view", view.name)
         and (not globs or any(glob_matches(glob, view.name) for glob in globs))
     ]
 
@@ -66,17 +66,12 @@ def _has_own_file(view: View, scopes: Scopes) -> bool:
     return bool(paths - scopes.in_models - scopes.sources.generated.keys())
 
 
-def constants_in(scopes: Scopes) -> dict[str, str]:
-    nodes = scopes.sources.nodes("manifest.lkml") if "manifest.lkml" in scopes.sources.files else ()
-    return {node.value: re.sub(r"\\(.)", r"\1", node.get("value")) for node in nodes if node.key == "constant"}
-
-
 class ViewVerifier:
-    def __init__(self, view: View, scope: Scope, query: Query, sql: SqlSyntax, constants: dict[str, str]) -> None:
+    def __init__(self, view: View, scope: Scope, query: Query, sql: SqlSyntax) -> None:
         self._view, self._scope, self._query = view, scope, query
         # Hand-written SQL may name the view itself, bare, as Looker's alias allows.
         self._alias = sql.quote(sql.unquoted(view.name))
-        self._sql = FieldSql(view, self._alias, constants)
+        self._sql = FieldSql(view, self._alias, scope.aliases)
         self._source = ""
         self._tally = Tally()
 
@@ -104,6 +99,11 @@ class ViewVerifier:
         for key in self._view.keys if check_key else ():
             if key in selects and key not in failures:
                 self._check_key(key)
+            elif key not in selects:
+                message = (
+                    f"the primary key {key.name} of {self._view.name} is not proved, since only Looker can render it"
+                )
+                self._tally.findings.append(Finding("key-not-proved", message, "", key.node.path, key.node.line))
         return self._tally
 
     def _table(self) -> str:
@@ -119,14 +119,19 @@ class ViewVerifier:
             if not table:
                 raise NeedsLookerError("a derived table")
         joins = (join for explore in self._scope.explores for join in explore.block.each("join"))
-        if "${" in table or (not table and any(view.name in (j.name, j.get("from")) and j.get("sql") for j in joins)):
+        if "${" in table or (
+            not table and any(view.name in (j.name, j.get("from")) and "sql" in j.parameters for j in joins)
+        ):
             raise NeedsLookerError("a view that exists only in a join")
         return table or view.name
 
     def _selects(self, fields: list[Block]) -> Iterator[tuple[Block, str]]:
         for block in fields:
             try:
-                yield block, self._sql.selected(block)
+                sql = self._sql.selected(block)
+                if ";" in sql and _READ_DIFFERENTLY.search(sql):
+                    raise NeedsLookerError("a ; that lookgen cannot be sure is inside a string")
+                yield block, sql
             except NeedsLookerError as reason:
                 self._tally.skipped[str(reason)] += 1
 

@@ -9,24 +9,24 @@ from lookgen.analysis.node import Node
 from lookgen.analysis.references import Wants, columns_in, is_sql, parameters_in, reference, references_in
 from lookgen.analysis.resolver import Resolver
 from lookgen.analysis.survey import Place, Survey
-from lookgen.analysis.tables import TableIndex
 from lookgen.lookml.outline import FIELD_KEYS
 from lookgen.text import listed
 
 
-def check_view(view: View, resolver: Resolver, tables: TableIndex) -> None:
+def check_view(view: View, resolver: Resolver) -> None:
     survey = resolver.survey
     _check_duplicates(view, survey)
     _check_keys(view, survey)
     _check_circles(view, survey)
     _check_refined_fields(view, survey)
-    table = tables.read_by(view)
     for who, node in _handwritten_parameters(view, survey):
         for found in references_in(node):
             resolver.from_view(found, view, who)
-        for alias, column, line in columns_in(node) if table else ():
-            if table and not alias:
-                survey.column_uses.setdefault((table.view, column.lower()), set()).add(Place(node.path, line, who))
+        if node.key == "sql_table_name":
+            survey.read(view, "", node, node.line, who)
+        for alias, column, line in columns_in(node) if survey.tables.read_by(view) else ():
+            if alias in ("", view.name):
+                survey.read(view, column, node, line, who)
     for derived in view.block.each("derived_table"):
         for source in derived.each("explore_source"):
             check_explore_source(source, resolver, f"view {view.name}")
@@ -99,25 +99,22 @@ def _check_circles(view: View, survey: Survey) -> None:
 
 def _check_refined_fields(view: View, survey: Survey) -> None:
     """Looker takes a refinement of a field that has gone for a new field, which then fails in a query."""
-    if view.record is None:
+    table = survey.tables.read_by(view)
+    if table is None:
         return
-    columns = {column.column.lower() for column in view.record.columns}
-    own_table = survey.is_handwritten(view.block.parameters.get("sql_table_name", view.block.node))
-    own_table |= any(view.block.each("derived_table"))
+    columns = {column.column.lower() for column in view.record.columns} if view.record else None
     for block in view.block.each(*FIELD_KEYS):
-        for node in filter(survey.is_handwritten, block.layers):
-            place = Place(node.path, node.line, str(block))
-            for name in field_names(block):
-                if _has_own_sql(Block([node])):
-                    survey.definitions.setdefault((view.record.view, name), set()).add(place)
-                else:
-                    survey.use(view, name, node, node.line, place.who)
-        if _has_own_sql(block) or view.is_open or own_table:
-            continue
+        for node in filter(survey.is_handwritten, block.layers if view.record else ()):
+            own = Block([node])
+            for name in (*own.items("alias"), *(field_names(block) if _has_own_sql(own) else ())):
+                survey.definitions.setdefault((table.view, name), set()).add(Place(node.path, node.line, str(block)))
+            for name in () if _has_own_sql(own) else field_names(block):
+                survey.use(view, name, node, node.line, str(block))
         node = block.layers[0]
-        if block.key != "measure" and block.name.lower() in columns:
-            place = Place(node.path, node.line, str(block))
-            survey.column_uses.setdefault((view.record.view, block.name.lower()), set()).add(place)
+        if _has_own_sql(block) or (view.is_open and f"{table.view}.{block.name}" not in view.gone):
+            continue
+        if columns is None or (block.key != "measure" and not block.get("sql") and block.name.lower() in columns):
+            survey.read(view, block.name.lower(), node, node.line, str(block))  # no sql means ${TABLE}.name
         else:
             target = f"{view.name}.{block.name}"
             message = f"{block} refines {target}, which does not exist"
@@ -129,7 +126,7 @@ def _has_own_sql(block: Block) -> bool:
     return (
         block.key in ("filter", "parameter")
         or block.get("type") in ("count", "list", "distance", "period_over_period")
-        or any(map(is_sql, block.parameters))
+        or any(is_sql(key) and "${EXTENDED}" not in node.value for key, node in block.parameters.items())
         or ("case", "") in block.blocks
     )
 

@@ -47,6 +47,13 @@ generating = _together(
     _repeated("--schema", "schemas", "GLOB", "A schema to read."),
     _repeated("--include", "include", "GLOB", "Only these tables."),
     _repeated("--exclude", "exclude", "GLOB", "Not these tables."),
+    _value("--dbt", "DIR", "dbt's target folder."),
+    _value("--dataform", "FILE", "The output of `dataform compile --json`."),
+    _repeated("--resource", "resources", "KIND", "models, seeds, snapshots or sources. [default: the first two]"),
+    _repeated("--tag", "tags", "GLOB", "Only models with this tag."),
+    _repeated("--folder", "folders", "PATH", "Only models in this folder."),
+    _repeated("--exposure", "exposures", "GLOB", "Only models that this exposure uses."),
+    _repeated("--package", "packages", "GLOB", "Also the models of this installed package."),
     project,
     _value("--base", "DIR", "The generated folder in the project. [default: base]"),
     _value("--templates", "DIR", "A folder searched before the built-in templates."),
@@ -56,6 +63,8 @@ generating = _together(
     _repeated("--time-suffix", "time_suffixes", "SUFFIX", "A suffix to drop from their names."),
     _switch("prune", "Also delete generated views outside this run's selection."),
     _switch("allow-mass-deletion", "Go ahead with a deletion that the guard refused."),
+    _switch("allow-fewer-inputs", "Rewrite views without an input that they were made with, such as dbt."),
+    click.argument("command", nargs=-1, metavar="[-- dbt build ...]"),
 )
 
 publishing = _together(

@@ -5,7 +5,7 @@ import logging
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import Any, NoReturn
 
 import click
@@ -27,7 +27,7 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
     given = {name: value for name, value in options.items() if value is not None and value != ()}
     result, error = None, None
     try:
-        with _progress():
+        with _progress(), redirect_stdout(sys.stderr) if as_json else nullcontext():
             result = command(**given)
     except LookgenError as raised:
         result, error = raised.result, raised
@@ -72,11 +72,17 @@ def _progress() -> Iterator[None]:
     from rich.text import Text
 
     logger = logging.getLogger("lookgen")
-    with Console(stderr=True).status("Starting") as status:
-        handler = _Spinner(lambda message: status.update(Text(message)))
-        logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
-        try:
-            yield
-        finally:
-            logger.removeHandler(handler)
+    status = Console(stderr=True).status("")
+
+    def show(message: str) -> None:
+        status.update(Text(message))
+        status.start()  # not before now, while dbt may be writing to the terminal
+
+    handler = _Spinner(show)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        status.stop()

@@ -10,7 +10,7 @@ from lookgen.result import Result
 Arguments = ParamSpec("Arguments")
 
 
-def command(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """A fault of the machine, such as a full disk or a name that is too long, is a `LookgenError` too."""
 
     @wraps(function)

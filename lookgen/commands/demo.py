@@ -3,7 +3,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import mkdtemp
 
-from lookgen.commands.boundary import command
+from lookgen.commands.boundary import public
 from lookgen.commands.sync import sync
 from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
 from lookgen.publish.git import Git
@@ -19,7 +19,7 @@ _STEPS = (
 )
 
 
-@command
+@public
 def demo(*, folder: str | Path | None = None) -> Result:
     """Runs the whole job on an embedded DuckDB and a local git repository, in `folder` or a temporary one."""
     try:

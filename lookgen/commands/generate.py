@@ -1,8 +1,9 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lookgen.commands.boundary import command
-from lookgen.pipeline import plan_for
+from lookgen.commands.boundary import public
+from lookgen.pipeline import after_command, plan_for
 from lookgen.project.apply import apply
 from lookgen.report.summary import tally
 from lookgen.result import Outcome, Result
@@ -10,13 +11,21 @@ from lookgen.settings.layers import load
 from lookgen.text import counted
 
 
-@command
-def generate(*, config: str | Path | None = None, check: bool = False, diff: bool = False, **settings: Any) -> Result:
+@public
+def generate(
+    *,
+    config: str | Path | None = None,
+    check: bool = False,
+    diff: bool = False,
+    command: str | Sequence[str] = (),
+    **settings: Any,
+) -> Result:
     """Brings the generated views in a local Looker project up to date.
 
-    With `check` or `diff` nothing is written. Any setting may be given as a keyword.
+    With `check` or `diff` nothing is written. `command` is a dbt command to run first.
+    Any setting may be given as a keyword.
     """
-    caller = load(config, settings, local_project=True)
+    caller = after_command(load(config, settings, local_project=True), command)
     root = Path(caller.settings.project)
     plan = plan_for(root, *caller.over_project(root, boundary=None), preview=diff)
     base = f"{(root / plan.project.base).as_posix()}/"

@@ -2,7 +2,7 @@ import json
 from os.path import relpath
 from pathlib import Path, PurePath
 
-from lookgen.commands.boundary import command
+from lookgen.commands.boundary import public
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.templates import BUILT_IN
@@ -35,7 +35,7 @@ _STARTER = """\
 """
 
 
-@command
+@public
 def init(*, config: str | Path | None = None, templates: str | Path | None = None) -> Result:
     """Writes a short commented lookgen.yml, and copies the templates to `templates`. Overwrites nothing."""
     path = Path(config or FILE_NAME)

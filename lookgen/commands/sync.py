@@ -1,10 +1,11 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lookgen.commands.boundary import command
+from lookgen.commands.boundary import public
 from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
 from lookgen.findings import Finding, Severity
-from lookgen.pipeline import plan_for
+from lookgen.pipeline import after_command, plan_for
 from lookgen.project.files import load_project
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone, temporary_clone
@@ -17,17 +18,21 @@ from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import Settings
 
 
-@command
-def sync(*, config: str | Path | None = None, dry_run: bool = False, **settings: Any) -> Result:
+@public
+def sync(
+    *, config: str | Path | None = None, dry_run: bool = False, command: str | Sequence[str] = (), **settings: Any
+) -> Result:
     """Clones the Looker project, generates, pushes, and opens or updates one pull request.
 
     Raises `NeedsPersonError`, which carries the result, when the pull request needs a person: a
-    scheduled job then turns red. Any setting may be given as a keyword.
+    scheduled job then turns red. `command` is a dbt command to run first.
+    Any setting may be given as a keyword.
     """
     caller = load(config, settings, local_project=False)
     job = caller.settings
     remote = parse_remote(job.repo, job.repo_token)
     forge_for = choose_forge(remote, job)
+    caller = after_command(caller, command)
     with temporary_clone(remote, job.branch, job.target_branch) as clone:
         proposal = Proposal(clone, forge_for(clone.branch, clone.target), dry_run=dry_run)
         proposal.check_out()

@@ -5,8 +5,8 @@ from typing import Any
 
 from lookgen.analysis.local import load_sources, seen_from_here
 from lookgen.analysis.scope import Scopes
-from lookgen.analysis.verification import Tally, ViewVerifier, constants_in, views_to_verify
-from lookgen.commands.boundary import command
+from lookgen.analysis.verification import Tally, ViewVerifier, views_to_verify
+from lookgen.commands.boundary import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.result import Outcome, Result
@@ -18,7 +18,7 @@ from lookgen.warehouse.connection import connect
 log = logging.getLogger(__name__)
 
 
-@command
+@public
 def verify(
     *, config: str | Path | None = None, keys: bool = False, views: str | Sequence[str] = (), **settings: Any
 ) -> Result:
@@ -33,14 +33,14 @@ def verify(
     chosen = views_to_verify(scopes, globs)
     if globs and not chosen:
         raise SettingsError(f"no view matches {listed(globs)}.")
-    constants, tally = constants_in(scopes), Tally()
+    tally = Tally()
     with connect(job.warehouse, job.connect_args) as connection:
         for done, (view, scope) in enumerate(chosen):
             log.info("Verifying views: %d of %d", done, len(chosen))
-            tally.add(ViewVerifier(view, scope, connection.query, connection.dialect.sql, constants).run(keys))
+            tally.add(ViewVerifier(view, scope, connection.query, connection.dialect.sql).run(keys))
     findings += tally.findings
     findings += (parsed for parsed in sources.cache.values() if isinstance(parsed, Finding))
-    outcome = Outcome.FAILED if findings else Outcome.PASSED
+    outcome = Outcome.FAILED if any(each.severity is Severity.ERROR for each in findings) else Outcome.PASSED
     for reason, number in tally.skipped.items():
         message = f"{counted(number, 'field')} skipped, because of {reason}"
         findings.append(Finding("fields-skipped", message, severity=Severity.NOTE))

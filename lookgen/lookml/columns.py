@@ -40,6 +40,7 @@ class Columns:
     ) -> None:
         self.findings: list[Finding] = []
         self._table, self._settings = table, settings
+        self._previous_key = previous.key if previous else ()
         self._match = Matcher([column_rule for rule in rules for column_rule in rule.columns])
         earlier = {sql.fold(record.column): record for record in previous.columns} if previous else {}
         self.all = [
@@ -56,7 +57,7 @@ class Columns:
 
     def key(self, rule: Rule | None, must_match: bool) -> list[NamedColumn]:
         """The key that `rule` gives, else the declared one. Never a guess, and never part of one."""
-        names = rule.says["primary_key"] if rule else self._table.primary_key
+        names = rule.says["primary_key"] if rule else self._declared_key()
         key = []
         for name in names:
             if found := self._find(name):
@@ -76,6 +77,11 @@ class Columns:
             )
             return []
         return key
+
+    def _declared_key(self) -> tuple[str, ...]:
+        """Of several that would do, the one that the view has stays."""
+        keys = [key for key in (self._table.primary_key, *self._table.other_keys) if key]
+        return next((key for key in keys if key == self._previous_key), keys[0] if keys else ())
 
     def _find(self, name: str) -> NamedColumn | None:
         exact = (each for each in self.all if each.column.name == name)

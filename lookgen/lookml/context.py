@@ -24,6 +24,7 @@ class Field:
     primary_key: bool
     hidden: bool
     measures: tuple[str, ...]
+    suggestions: tuple[str, ...]
 
     @property
     def parameters(self) -> list[str]:
@@ -37,6 +38,8 @@ class Field:
             lines.append(f'label: "{self.label}"')
         if self.description:
             lines.append(f'description: "{self.description}"')
+        if self.suggestions:
+            lines.append('suggestions: ["' + '", "'.join(self.suggestions) + '"]')
         return lines
 
     @property
@@ -54,6 +57,16 @@ class Measure:
     type: str
     sql: str
     convert_tz: bool = True
+
+
+@dataclass(frozen=True)
+class MetricMeasure:
+    name: str
+    type: str
+    sql: str
+    label: str
+    description: str
+    hidden: bool
 
 
 @dataclass

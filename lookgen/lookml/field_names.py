@@ -56,21 +56,23 @@ class Claims:
         self._space, self._owner, self._earlier = space, owner, earlier_fallbacks
         self.given: dict[str, str] = {}
 
-    def claim(self, wanted: str, noun: str = "measure") -> str:
-        if wanted not in self.given:
-            self.given[wanted] = self._first_free(wanted, noun)
-        return self.given[wanted]
+    def claim(self, wanted: str, noun: str = "measure", key: str = "") -> str:
+        """`key` tells this claim from another that may want the same name."""
+        key = key or wanted
+        if key not in self.given:
+            self.given[key] = self._first_free(wanted, noun, key)
+        return self.given[key]
 
     @property
     def fallbacks(self) -> dict[str, str]:
         return {wanted: name for wanted, name in self.given.items() if wanted != name}
 
-    def _first_free(self, wanted: str, noun: str) -> str:
-        if wanted in self._earlier and self._space.take(self._earlier[wanted], self._owner):
-            return self._earlier[wanted]
+    def _first_free(self, wanted: str, noun: str, key: str) -> str:
+        if key in self._earlier and self._space.take(self._earlier[key], self._owner):
+            return self._earlier[key]
         if self._take(wanted):
             return wanted
-        return next(filter(self._take, [f"{wanted}_{noun}", *hashed(wanted, f"{self._owner}\0{wanted}")]))
+        return next(filter(self._take, [f"{wanted}_{noun}", *hashed(wanted, f"{self._owner}\0{key}")]))
 
     def _take(self, name: str) -> bool:
         return name not in self._earlier.values() and self._space.take(name, self._owner)

@@ -23,8 +23,8 @@ _STATEMENT = re.compile(
 )
 _GAP = re.compile(GAP)
 _SWALLOWED = re.compile(
-    rf"^[ \t]*(?:(?:{'|'.join(sorted(FIELD_KEYS))}|view|explore|join):[ \t]*\+?\w+[ \t]*\{{|sql(?:_\w+)?:\s)",
-    re.MULTILINE,
+    rf"[\n}}][ \t]*+(?:{'|'.join(sorted(FIELD_KEYS))}|view|explore|join):[ \t]*\+?\w+[ \t]*\{{(?![{{%])"
+    r"|[\n;][ \t]*+(?:sql(?:_\w+)?|html):\s"
 )
 
 
@@ -51,7 +51,7 @@ class Statement(NamedTuple):
 
 def check_raw(key: str, code: str, text: str, position: int) -> None:
     """A forgotten `;;` is no syntax error to a parser: the next field just becomes part of the SQL."""
-    if ":" in code and _SWALLOWED.search(code.partition("\n")[2]):
+    if ":" in code and _SWALLOWED.search(code):
         raise fault_at(f"this {key} has no ;; at its end", text, position)
 
 

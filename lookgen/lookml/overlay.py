@@ -9,6 +9,10 @@ from lookgen.settings.parameters import Value
 ParametersFor = Callable[[Statement], Mapping[str, Value]]
 
 
+def everywhere(parameters: Mapping[str, Value]) -> ParametersFor:
+    return lambda block: parameters
+
+
 def overlay(text: str, parameters_for: ParametersFor, depth: int = 0) -> str:
     """Sets parameters in each block at that depth, in place of any that it has of the same name."""
     line_start = "\n" + "  " * (depth + 1)

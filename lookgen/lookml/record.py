@@ -45,6 +45,7 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     table: TableName
     sql_table_name: str
     inputs: tuple[str, ...]
+    id: str = ""  # in dbt or Dataform
     key: tuple[str, ...] = ()
     key_field: str = ""
     named_by: str = "{table}"  # the view_name pattern, or "rule"

@@ -34,7 +34,7 @@ _OPTIONS: dict[str, Any] = {
 }
 _KINDS = ("string", "number", "boolean", "date", "timestamp", "other")
 _NAMES = {
-    *("view", "view_extras", "measures/by_rule"),
+    *("view", "view_extras", "measures/by_rule", "measures/metric"),
     *(f"{folder}/{kind}" for folder in ("dimensions", "measures") for kind in _KINDS),
 }
 

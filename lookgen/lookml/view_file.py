@@ -1,7 +1,7 @@
 """Renders one table's file."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,9 @@ from lookgen.lookml.context import Field, View
 from lookgen.lookml.escape import in_quotes, prose
 from lookgen.lookml.field_names import VIEW, Claims
 from lookgen.lookml.inspection import Declared, check_view, declared_in
+from lookgen.lookml.metrics import metric_measures
 from lookgen.lookml.outline import LookmlSyntaxError
-from lookgen.lookml.overlay import overlay
+from lookgen.lookml.overlay import everywhere, overlay
 from lookgen.lookml.record import (
     KEY_FROM_THE_START,
     NAMED_BY_RULE,
@@ -44,6 +45,7 @@ class Style:
     settings: Settings
     sql: SqlSyntax
     templates: Templates
+    inputs: tuple[str, ...]
 
 
 class ViewFile:
@@ -56,6 +58,8 @@ class ViewFile:
         self._key = self.columns.key(key_rule, must_match=key_rule is not None and is_exact(key_rule))
         self._key_columns = {name for key in table.foreign_keys for name in key.columns}
         self._key_columns.update(each.column.name for each in self._key)
+        if table.history:  # a plain sum would count an entity once for each of its versions
+            self._key_columns.update(column.name for column in table.columns)
         # Looker's key is one plain dimension. Any other key gets a hidden dimension of its own.
         simple = len(self._key) == 1 and self._key[0].claim.kind in (Kind.STRING, Kind.NUMBER)
         self._key_dimension = self._key[0] if simple else None
@@ -66,13 +70,16 @@ class ViewFile:
         view = self._view(ordered)
         columns = tuple(self._column(view, *pair) for pair in zip(ordered, view.fields, strict=True))
         view._claims = self._own
+        self._own.claim("count")
+        view.measures += self._metrics(view)
         body = self._body(view)
         own = self._own_fields(body, view, columns)
         record = ViewRecord(
             view=view.name,
             table=self._table.name,
             sql_table_name=view.sql_table_name,
-            inputs=("warehouse",),
+            inputs=self._style.inputs,
+            id=self._table.id,
             key=tuple(each.column.name for each in self._key),
             key_field=self._key_dimension.claim.name if self._key_dimension else view.key_name,
             named_by=self._claim.named_by,
@@ -139,6 +146,7 @@ class ViewFile:
             primary_key=each is self._key_dimension,
             hidden=claim.kind in _NESTED,
             measures=aggregates,
+            suggestions=tuple(map(prose, column.values)) if claim.kind is Kind.STRING else (),
         )
 
     def _column(self, view: View, each: NamedColumn, field: Field) -> ColumnRecord:
@@ -173,6 +181,16 @@ class ViewFile:
             tuple(flag for flag, applies in flags.items() if applies),
         )
 
+    def _metrics(self, view: View) -> Iterator[str]:
+        place = str(self._table.name)
+        for made in metric_measures(self._table.metrics, self.columns, self._own, self._style.sql, place):
+            if isinstance(made, Finding):
+                self.findings.append(made)
+                continue
+            metric, grants = made
+            text = self._piece("measures/metric", f"metric {metric.name}", Declared(), view=view, metric=metric)
+            yield overlay(text, everywhere({"required_access_grants": grants})) if grants else text
+
     def _piece(self, template: str, subject: str, declared: Declared, **values: object) -> str:
         """Renders part of the view's body. With a user's templates, only reading it tells its fields."""
         text = self._style.templates.render(template, subject, **values)
@@ -202,7 +220,8 @@ class ViewFile:
     def _own_fields(self, body: str, view: View, columns: tuple[ColumnRecord, ...]) -> Declared:
         says = (self._says, *(each.says for each in self.columns.included))
         if not self._style.templates.custom and not any(map(names_fields, says)):
-            return Declared([view.key_name] if view.key_name else [], [self._own.claim("count")])
+            names = self._own.given.values()
+            return Declared([view.key_name] if view.key_name else [], [n for n in names if n != view.key_name])
         try:
             declared = check_view(body, view.name)
         except LookmlSyntaxError as error:

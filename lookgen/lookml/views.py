@@ -11,7 +11,7 @@ from lookgen.lookml.record import ViewRecord
 from lookgen.lookml.rulebook import Matcher, is_exact, refuse_late_naming, unused, verdict
 from lookgen.lookml.view_file import Style, ViewFile
 from lookgen.lookml.view_names import ViewClaim, name_views, natural_name
-from lookgen.settings.rules import Rule
+from lookgen.settings.rules import Rule, table_rule
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,7 @@ class _Job:
     table: Table
     identity: TableName
     claim: ViewClaim
+    own: list[Rule]  # from the model's meta; lookgen.yml beats them
     rules: list[Rule]
 
 
@@ -80,14 +81,15 @@ class _Renderer:
     def _job(self, table: Table) -> _Job:
         identity = self._style.sql.identity(table.name)
         natural = natural_name(table.name, self._style.settings.view_name)
-        rules = self._rules(table, natural)
+        own = [table_rule(table.name.table, table.meta, f"{table.id}: meta.lookgen")] if table.meta else []
+        rules = own + self._rules(table, natural)
         if asked := verdict(rules).get("name"):
-            rules = self._rules(table, natural, asked)
+            rules = own + self._rules(table, natural, asked)
         claim = ViewClaim(table.name, natural, asked, self._existing.get(identity))
-        return _Job(table, identity, claim, rules)
+        return _Job(table, identity, claim, own, rules)
 
     def _rules(self, table: Table, *names: str) -> list[Rule]:
-        rules = self._match(table.name, filter(None, names), table.tags)
+        rules = self._match(table.name, filter(None, (*names, *table.aliases)), table.tags)
         self._used.update(rules)
         return rules
 
@@ -103,7 +105,7 @@ class _Renderer:
             why = "no columns were found for it"
         if why:
             fate = "its view is left as it is" if job.claim.previous else "it gets no view"
-            self._warn(job, "table-skipped", f"{fate}, because {why}", "If that is as meant, exclude it.")
+            self._warn(job, "table-skipped", f"{fate}, because {why}", "To be rid of this warning, exclude it.")
         return not why
 
     def _apply_late_rules(self, job: _Job) -> None:
@@ -112,7 +114,7 @@ class _Renderer:
             message = f"a rule names its view {claim.asked}, which another view has, so it is {claim.name}"
             self._warn(job, "name-taken", message, "Rename or exclude the other one too.")
         if claim.name not in (claim.natural, claim.asked):
-            rules = self._rules(job.table, claim.natural, claim.asked or "", claim.name)
+            rules = job.own + self._rules(job.table, claim.natural, claim.asked or "", claim.name)
             refuse_late_naming(rules, job.rules, claim.name, str(job.table.name))
             job.rules = rules
 

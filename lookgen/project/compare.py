@@ -19,7 +19,7 @@ def compare(
     """`touched` are the tables whose files differ, with the old text and the new."""
     had_name = {record.view: record for record in before.values()}
     has_name = {record.view for record in after.values()}
-    changes = list(_new_schemas(before, after))
+    changes = list(_new_schemas(before, after, sql))
     for identity in sorted(touched):
         old, new = before.get(identity), after.get(identity)
         if old and new and old.view == new.view:
@@ -33,7 +33,7 @@ def compare(
             changes.append(Change(ChangeKind.VIEW_REMOVED, old.view, f"view {old.view} {fate}", "", (*old.fields,)))
         if new and new.view in had_name:
             message = f"view {new.view} now reads {shown(new.table)}, not {shown(had_name[new.view].table)}"
-            changes.append(Change(ChangeKind.REPOINTED, new.view, message))
+            changes.append(Change(ChangeKind.REPOINTED, new.view, message, "", (*new.fields,)))
         elif new:
             message = f"view {new.view}, of table {shown(new.table)}, with {counted(len(new.columns), 'column')}"
             changes.append(Change(ChangeKind.VIEW_ADDED, new.view, message))
@@ -41,17 +41,21 @@ def compare(
     return sorted(changes, key=lambda change: (order.index(change.kind), change.view, change.message))
 
 
-def _new_schemas(before: Mapping[TableName, ViewRecord], after: Mapping[TableName, ViewRecord]) -> Iterator[Change]:
+def _new_schemas(
+    before: Mapping[TableName, ViewRecord], after: Mapping[TableName, ViewRecord], sql: SqlSyntax
+) -> Iterator[Change]:
     if before:
-        seen = {identity[:2] for identity in before}
-        schemas = {TableName(*r.table[:2], "") for identity, r in after.items() if identity[:2] not in seen}
+        seen = {sql.identity(record.table)[:2] for record in before.values()}
+        schemas = {TableName(*r.table[:2], "") for r in after.values() if sql.identity(r.table)[:2] not in seen}
         for schema in schemas:
             yield Change(ChangeKind.SCHEMA_ADDED, "", f"schema {shown(schema)} has its first views")
 
 
 def _within_view(old: ViewRecord, new: ViewRecord, sql: SqlSyntax) -> Iterator[Change]:
     view = new.view
-    if sql.fold(old.sql_table_name) != sql.fold(new.sql_table_name):
+    if sql.identity(old.table) != sql.identity(new.table):
+        yield Change(ChangeKind.REPOINTED, view, f"view {view} now reads {shown(new.table)}, not {shown(old.table)}")
+    elif sql.fold(old.sql_table_name) != sql.fold(new.sql_table_name):
         message = f"view {view} now reads {shown(new.sql_table_name)}, not {shown(old.sql_table_name)}"
         yield Change(ChangeKind.REPOINTED, view, message)
     if not old.key and new.key:

@@ -16,19 +16,24 @@ _ADVICE = (
 )
 
 
-def check_selection(reading: Reading, existing: Collection[TableName]) -> None:
-    """A schema or a selection that matches nothing, and never did, is a slip of the hand."""
+def check_selection(reading: Reading, existing: Collection[TableName], *, has_views: bool) -> None:
+    """A selection that matches nothing, and never did, is a slip of the hand. `has_views` says that it did."""
     selection = reading.selection
     known = {*reading.schemas, *(name[:2] for name in existing)}
     for pattern in selection.schemas:
         if not any(path_matches(pattern, schema) for schema in known):
             visible = sorted({schema for _, schema in reading.schemas})
             raise SettingsError(
-                f'no schema in {listed(selection.catalogs)} matches "{pattern}".'
+                f'no schema matches "{pattern}".'
                 f"{suggestion(pattern, visible)}\n"
-                f"This login can see: {listed(visible, 20) or 'none'}."
+                f"There are: {listed(visible, 20) or 'none'}."
             )
-    if not reading.tables and not any(map(selection.covers, existing)):
+    if has_views or any(table.columns for table in reading.tables):
+        return
+    if selection.models:
+        problem = "none of the selected models is built" if reading.tables else "the selection has no model"
+        raise SettingsError(f"{problem}.\nCheck the selection, and that the models are built on this target.")
+    if not reading.tables:
         filters = " that passes include and exclude" if selection.include or selection.exclude else ""
         raise SettingsError(
             f"{listed(selection.schemas or selection.catalogs)} has no table{filters}.\n"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 from lookgen.catalog import TableName
-from lookgen.errors import LookgenError, SettingsError
+from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.record import ViewRecord
 from lookgen.lookml.spelling import folder_name
@@ -16,6 +16,7 @@ from lookgen.project import guard
 from lookgen.project.change import Change
 from lookgen.project.compare import compare
 from lookgen.project.files import VIEW_SUFFIX, Project, record_of
+from lookgen.project.matching import check_inputs, paths_by_table
 from lookgen.project.renames import possible_renames
 from lookgen.selection import Reading, Selection
 from lookgen.text import counted, shown
@@ -30,7 +31,7 @@ class Plan:
     deletes: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    dropped_columns: list[tuple[str, str]] = field(default_factory=list)  # by view; gone from the table itself
+    dropped_columns: list[tuple[str, str]] = field(default_factory=list)  # by view; empty for the whole table
     displaced: list[ViewRecord] = field(default_factory=list)  # views whose names hand-written ones have
 
     def project_after(self) -> Project:
@@ -70,15 +71,22 @@ class Plan:
 
 def make_plan(project: Project, reading: Reading, style: Style) -> Plan:
     settings = style.settings
-    paths = _paths_by_table(project, reading)
+    paths = paths_by_table(project, reading)
     before = {identity: project.generated[path] for identity, path in paths.items()}
-    guard.check_selection(reading, before.keys())
-
     present = {reading.sql.identity(table.name) for table in reading.tables}
-    in_reach = {identity for identity in before if settings.prune or reading.selection.covers(identity)}
+    selected = {
+        identity
+        for identity, record in before.items()
+        if identity in present or reading.selection.reaches(record.table, record.id)
+    }
+    guard.check_selection(reading, before.keys(), has_views=bool(selected))
+    if not settings.allow_fewer_inputs:
+        check_inputs([before[identity] for identity in sorted(selected)], reading.inputs)
+    in_reach = set(before) if settings.prune else selected
     staying = {identity: before[identity] for identity in before if identity in present or identity not in in_reach}
     if not settings.allow_mass_deletion:
-        guard.check_deletions(reading, sorted(in_reach - present), len(in_reach), present | staying.keys())
+        standing = present | {reading.sql.identity(record.table) for record in staying.values()}
+        guard.check_deletions(reading, sorted(in_reach - present), len(in_reach), standing)
 
     rendering = render_views(reading.tables, staying, project.handwritten_views, style)
     _refuse_moved_base(project, rendering.displaced)
@@ -104,6 +112,7 @@ def make_plan(project: Project, reading: Reading, style: Style) -> Plan:
     plan.findings += guard.unmatched_includes(reading, before.keys())
     plan.changes = compare(before, after, touched, reading.sql)
     _note_dropped_columns(plan, reading, {each: before[each] for each in touched if each in before}, after)
+    plan.dropped_columns += ((before[identity].view, "") for identity in sorted(selected - present))
     if outside := len(before) - len(in_reach):
         message = f"left alone, outside this run's selection: {counted(outside, 'generated view')}"
         plan.findings.append(Finding("outside-selection", message, "--prune deletes them.", severity=Severity.NOTE))
@@ -130,21 +139,8 @@ def _note_dropped_columns(
         if identity in before and identity in after:
             present = {fold(column.name) for column in table.columns}
             dropped = {each.column for each in before[identity].columns if fold(each.column) not in present}
-            plan.dropped_columns += ((after[identity].view, column) for column in sorted(dropped))
+            plan.dropped_columns += ((before[identity].view, column) for column in sorted(dropped))
             plan.findings += possible_renames(before[identity], after[identity], dropped)
-
-
-def _paths_by_table(project: Project, reading: Reading) -> dict[TableName, str]:
-    paths: dict[TableName, str] = {}
-    by_view: dict[str, str] = {}
-    for path, record in project.generated.items():
-        first = paths.setdefault(reading.sql.identity(record.table), path)
-        if (other := first if first != path else by_view.setdefault(record.view, path)) != path:
-            raise LookgenError(
-                f"{other} and {path} are for the same table, or have the same view name.\n"
-                "Delete the one that your dashboards do not use, and run again."
-            )
-    return paths
 
 
 def _path(project: Project, record: ViewRecord) -> str:

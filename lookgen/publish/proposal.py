@@ -90,7 +90,7 @@ class Proposal:
         def is_foreign(path: str, record: ViewRecord, deleted: bool) -> bool:
             if not path.startswith(f"{base}/"):
                 return not self._clone.people  # else it is built on, not replaced
-            return not (plan.selection.covers(record.table) or (prune and deleted))
+            return not (plan.selection.reaches(record.table, record.id) or (prune and deleted))
 
         pending = self._clone.pending_views() if self._is_pending else ()
         if foreign := [view[1].view for view in pending if is_foreign(*view)]:

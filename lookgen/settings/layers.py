@@ -81,7 +81,7 @@ def _merge(*layers: dict[str, Any]) -> dict[str, Any]:
 
 def _anchored(entries: dict[str, Any], folder: Path, local_project: bool) -> dict[str, Any]:
     """Makes the paths in a file relative to that file."""
-    paths = ["templates"]
+    paths = ["templates", "dbt", "dataform"]
     if local_project:
         entries = {"project": ".", **entries}
         paths.append("project")

@@ -29,6 +29,11 @@ def _selecting(value: object, where: str) -> tuple[str, ...] | None:
     return values.names(value, where) or None
 
 
+def _resources(value: object, where: str) -> tuple[str, ...] | None:
+    plurals = [name.removesuffix("s") + "s" for name in values.names(value, where)]
+    return values.some_of("models", "seeds", "snapshots", "sources")(plurals, where) or None
+
+
 def _suffixes(value: object, where: str) -> tuple[str, ...]:
     return tuple("_" + suffix.lower().lstrip("_") for suffix in values.names(value, where))
 
@@ -62,6 +67,14 @@ class Settings:
     include: tuple[str, ...] = _setting(_selecting, (), shared=True)
     exclude: tuple[str, ...] = _setting(_selecting, (), shared=True)
 
+    dbt: str | None = _setting(values.path)
+    dataform: str | None = _setting(values.path)
+    resources: tuple[str, ...] = _setting(_resources, ("models", "seeds"), shared=True)
+    tags: tuple[str, ...] = _setting(_selecting, (), shared=True)
+    folders: tuple[str, ...] = _setting(_selecting, (), shared=True)
+    exposures: tuple[str, ...] = _setting(_selecting, (), shared=True)
+    packages: tuple[str, ...] = _setting(_selecting, (), shared=True)
+
     project: str = _setting(values.path, ".")
     base: str = _setting(values.trimmed, "base", shared=True)
     templates: str | None = _setting(values.path, shared=True)
@@ -73,6 +86,7 @@ class Settings:
 
     prune: bool = _setting(values.yes_no, False)
     allow_mass_deletion: bool = _setting(values.yes_no, False)
+    allow_fewer_inputs: bool = _setting(values.yes_no, False)
 
     repo: str | None = _setting(values.path)
     repo_token: str | None = _setting(_secret)

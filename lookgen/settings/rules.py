@@ -57,13 +57,14 @@ _TABLE_READERS: dict[str, values.Reader] = {
 }
 
 
+def table_rule(key: str, entries: object, where: str) -> Rule:
+    says = values.read_entries(entries, where, _TABLE_READERS)
+    columns = says.pop("columns", ())
+    return Rule(key, says, where, columns)
+
+
 def table_rules(value: object, where: str) -> tuple[Rule, ...]:
-    rules = []
-    for key, entries in values.mapping(value, where).items():
-        says = values.read_entries(entries, f"{where}: {key}", _TABLE_READERS)
-        columns = says.pop("columns", ())
-        rules.append(Rule(key, says, f"{where}: {key}", columns))
-    return tuple(rules)
+    return tuple(table_rule(key, entries, f"{where}: {key}") for key, entries in values.mapping(value, where).items())
 
 
 def first_tag_rule(rules: tuple[Rule, ...]) -> Rule | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lookgen.catalog import Table
+from lookgen.catalog import Table, Type
 from lookgen.sql import SqlSyntax
 
 Row = Sequence[Any]
@@ -37,7 +37,9 @@ class Dialect:
     title: str
     schemes: tuple[str, ...]
     driver: str  # SQLAlchemy's name for the driver that the extra installs
+    adapters: tuple[str, ...]  # dbt's names for it
     sql: SqlSyntax
+    parse_type: Callable[[str], Type]
     # Gives the driver's arguments, from the URL and the user's own.
     connect_args: Callable[[Address, dict[str, Any]], dict[str, Any]]
     catalogs_query: str

@@ -16,3 +16,14 @@ def dialect_for(scheme: str) -> Dialect:
             return dialect
     known = ", ".join(f"{dialect.title} ({dialect.schemes[0]}://)" for dialect in DIALECTS)
     raise SettingsError(f'lookgen cannot read a "{scheme}" warehouse. It reads {known}.')
+
+
+def dialect_for_adapter(adapter: str) -> Dialect:
+    for dialect in DIALECTS:
+        if adapter in dialect.adapters:
+            return dialect
+    known = ", ".join(name for dialect in DIALECTS for name in dialect.adapters)
+    raise SettingsError(
+        f'the manifest was made with the dbt adapter "{adapter}", and lookgen writes SQL only for: {known}.\n'
+        "Run `dbt docs generate --target NAME` with a target that uses one of those."
+    )

@@ -45,6 +45,17 @@ def errors(result):
             "dropped-column",
         ),
         ("explore: orders { sql_always_where: orders.coupon > '' ;; }", DROP, "dropped-column"),
+        ("view: +orders { dimension: d { sql: TRIM(coupon) ;; } }", DROP, "dropped-column"),
+        ("view: +orders { dimension: d { sql: 'it\\'s' || ${TABLE}.coupon || 'x' ;; } }", DROP, "dropped-column"),
+        ("view: o { sql_table_name: orders ;; dimension: coupon {} }", DROP, "dropped-column"),
+        ("view: o { sql_table_name: orders ;; } explore: o { sql_always_where: o.coupon ;; }", DROP, "dropped-column"),
+        ("view: o { sql_table_name: main.orders ;; }", DROP_TABLE, "dropped-column"),
+        ("view: +orders { dimension: coupon { sql: TRIM(${EXTENDED}) ;; } }", DROP, "orphaned-refinement"),
+        ('include: "//x/y" view: +orders { extends: [y] drill_fields: [coupon] }', DROP, "unknown-field"),
+        ('include: "//x/y" explore: +y { join: orders {} }', DROP_TABLE, "unknown-view"),
+        ('include: "//x/y" explore: y {}', "CREATE TABLE y (id INT)", "name-collision"),
+        (USE + "view: o { extends: [orders] dimension: coupon { sql: 1 ;; } }", DROP, "unknown-field"),
+        ("view: +orders { dimension: id { alias: [net] } }", "ALTER TABLE orders ADD net INT", "name-collision"),
         ("view: +orders {}", DROP_TABLE, "unknown-view"),
         ('explore: orders {} include: "//other/x"', DROP_TABLE, "unknown-view"),
         ('include: "/base/main/orders.view.lkml"', DROP_TABLE, "missing-include"),
@@ -124,9 +135,25 @@ def test_a_table_behind_a_handwritten_view_lists_what_a_refinement_must_keep(pro
 
 def test_only_peoples_files_are_parsed_and_only_when_there_is_a_change(project, change, monkeypatch):
     parsed, parse = [], sources.parse
-    monkeypatch.setattr(sources, "parse", lambda text, path: parsed.append(path) or parse(text, path))
+    monkeypatch.setattr(sources, "parse", lambda text, path, known: parsed.append(path) or parse(text, path, known))
     project.write("r.lkml", INCLUDE + USE + "explore: users {}")
     change("SELECT 1")
     assert parsed == []
     change(DROP)
     assert parsed == ["r.lkml"]
+
+
+def test_a_constant_is_read_as_what_it_holds(project, change):
+    project.write("manifest.lkml", 'constant: CODE { value: "${TABLE}.coupon" } constant: S { value: "main" }')
+    project.write("r.lkml", "view: o { sql_table_name: @{S}.orders ;; dimension: d { sql: @{CODE} ;; } }")
+    assert errors(change(DROP)) == [("dropped-column", "r.lkml", 1)]
+
+
+def test_a_field_that_people_have_overridden_does_not_change_with_its_column(project, change):
+    project.write("r.lkml", INCLUDE + USE + "view: +orders { dimension: coupon { sql: 'x' ;; } }")
+    assert change(RETYPE).findings == []
+
+
+def test_an_old_fault_is_still_old_when_its_view_arrives(project, change):
+    project.write("r.lkml", INCLUDE + "view: +orders { dimension: d { sql: ${later.nope} ;; } }")
+    assert change("CREATE TABLE later (id INT)").findings == []

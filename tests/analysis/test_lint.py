@@ -47,6 +47,8 @@ def in_model(project, text):
         "explore: e { from: a fields: [ALL_FIELDS*, -e.id] join: b { sql_on: ${e.id} = ${b.key} ;; fields: [key] } }",
         "explore: e { view_name: a } explore: f { extends: [e] sql_always_where: ${a.id} ;; }",
         'include: "//other/*.view"\nexplore: far { join: a { sql_on: ${far.x} ;; } } view: +far { measure: m {} }',
+        "view: +a { dimension: x { html:\n view: details {{ value }} ;; } }",
+        'include: "' + "*m" * 30 + 'x"',
         'include: "/nothing/*.view"\ninclude: "m.model"\ninclude: "README.md"',
     ],
 )
@@ -66,6 +68,8 @@ def test_what_looker_accepts_raises_no_alarm(project, text):
         ("syntax-error", "view: c {\n dimension: x { type: \n hidden: yes } }"),
         ("syntax-error", "view: c {\n drill_fields: [a b] }"),
         ("syntax-error", "\n" + "a: {" * 10_000),
+        ("syntax-error", "view: c { dimension: x {\n sql: a ;\n html: b ;; } }"),
+        ("duplicate-join", "explore: a { join: b {}\n join: b {} }"),
         ("missing-include", '\ninclude: "gone.view"'),
         ("duplicate-view", "\nview: a {}"),
         ("duplicate-explore", "explore: a {}\nexplore: a {}"),

@@ -34,10 +34,12 @@ def test_sound_fields_pass_and_those_that_need_looker_are_skipped(verify, projec
           dimension: through_liquid { sql: ${liquid} ;; }
           dimension: joined { sql: ${other.x} ;; }
         }
+        view: parent { dimension: id {} }
+        view: child { extends: [parent] sql_table_name: t ;; }
         view: derived { derived_table: { sql: SELECT 1 ;; } dimension: x {} }""",
         keys=True,
     )
-    assert (result.outcome, result.counts) == ("passed", {"passed": 13, "failed": 0, "skipped": 4, "keys": 1})
+    assert (result.outcome, result.counts) == ("passed", {"passed": 14, "failed": 0, "skipped": 4, "keys": 1})
 
 
 def test_a_failure_is_narrowed_to_its_field(verify):
@@ -46,14 +48,16 @@ def test_a_failure_is_narrowed_to_its_field(verify):
           dimension: bad { sql: ${TABLE}.no_such_column ;; }
           measure: sum_bad { type: sum sql: ${bad} ;; }
         }
+        view: +t { measure: once { type: sum_distinct sql: ${n} ;; sql_distinct_key: ${TABLE}.nope ;; } }
         view: gone { sql_table_name: no_such_table ;; dimension: x {} }"""
     )
     assert [(each.code, each.place, each.line) for each in result.findings] == [
         ("sql-failed", "r.lkml", 3),
         ("sql-failed", "r.lkml", 6),
+        ("sql-failed", "r.lkml", 7),
     ]
     assert "no_such_column" in result.findings[0].message
-    assert (result.needs_person, result.counts) == (True, {"passed": 9, "failed": 3, "skipped": 0})
+    assert (result.needs_person, result.counts) == (True, {"passed": 9, "failed": 4, "skipped": 0})
 
 
 def test_keys_are_proved_only_on_request(verify):

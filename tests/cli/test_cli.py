@@ -33,7 +33,7 @@ def test_check_and_diff_write_nothing(cli, shop):
 def test_json_is_the_whole_of_standard_output(cli, shop):
     document = json.loads(cli("generate", "--json").stdout)
     assert (document["outcome"], document["written"]) == ("written", ["base/marts/orders.view.lkml"])
-    assert "no schema" in json.loads(cli("generate", "--json", "--schema", "x").stdout)["error"]
+    assert "no schema matches" in json.loads(cli("generate", "--json", "--schema", "x").stdout)["error"]
 
 
 def test_a_flag_can_switch_off_what_the_file_switches_on(cli, shop):

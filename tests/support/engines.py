@@ -1,5 +1,6 @@
 import os
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,12 @@ import pytest
 def missing(what):
     """On a laptop a missing engine is a skip. In CI it is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def tool(path):
+    """A program that `make test-engines` installs in an environment of its own."""
+    program = Path(__file__).parents[2] / ".venv" / path
+    return program if program.exists() else missing(program.name)
 
 
 def free_port():

@@ -57,7 +57,7 @@ class Workspace:
         settings = load(None, keywords, local_project=True).settings
         selected = [each for each in given if settings.selection.covers(each.name)]
         reading = Reading(selected, settings.selection, [each.name[:2] for each in given], dialect.SQL)
-        style = Style(settings, dialect.SQL, Templates(settings.templates))
+        style = Style(settings, dialect.SQL, Templates(settings.templates), reading.inputs)
         return make_plan(load_project(self.root, settings.base), reading, style)
 
     def build(self, *given, **keywords):

@@ -1,0 +1,11 @@
+name: shop
+profile: shop
+
+flags:
+  send_anonymous_usage_stats: false
+
+models:
+  shop:
+    marts:
+      +materialized: table
+      +tags: [looker]

@@ -1,0 +1,1 @@
+"""What dbt and Dataform projects already know about their tables."""

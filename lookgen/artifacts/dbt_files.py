@@ -1,0 +1,150 @@
+"""The few keys of dbt's artifacts that lookgen reads. All others are skipped, so any version opens."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from lookgen.errors import LookgenError
+
+
+class _Lenient(msgspec.Struct, gc=False):
+    """Every key may be missing or null."""
+
+
+class Config(_Lenient):
+    meta: dict[str, Any] | None = None
+    tags: Any = None
+    materialized: str | None = None
+    unique_key: Any = None
+    incremental_strategy: str | None = None
+    incremental_predicates: Any = None
+    where: str | None = None
+    severity: str | None = None
+    error_if: str | None = None
+    snapshot_meta_column_names: dict[str, str | None] | None = None
+    dbt_valid_to_current: str | None = None
+    hard_deletes: str | None = None
+    partition_by: Any = None
+    require_partition_filter: Any = None
+
+
+class Constraint(_Lenient):
+    type: str | None = None
+    columns: list[str] | None = None
+    to: str | None = None
+    to_columns: list[str] | None = None
+    expression: str | None = None
+
+
+class ColumnConfig(_Lenient):
+    meta: dict[str, Any] | None = None
+    tags: Any = None
+
+
+class NodeColumn(_Lenient):
+    description: str | None = None
+    meta: dict[str, Any] | None = None
+    tags: Any = None
+    config: ColumnConfig | None = None
+    constraints: list[Constraint] | None = None
+
+
+class TestMetadata(_Lenient):
+    name: str = ""
+    kwargs: dict[str, Any] | None = None
+
+
+class DependsOn(_Lenient):
+    nodes: list[str] | None = None
+
+
+class Node(_Lenient):
+    name: str = ""
+    resource_type: str = ""
+    package_name: str = ""
+    original_file_path: str = ""
+    database: str | None = None
+    schema: str | None = None
+    alias: str | None = None
+    identifier: str | None = None
+    source_name: str | None = None
+    version: Any = None
+    latest_version: Any = None
+    description: str | None = None
+    meta: dict[str, Any] | None = None
+    tags: Any = None
+    config: Config | None = None
+    columns: dict[str, NodeColumn] | None = None
+    constraints: list[Constraint] | None = None
+    depends_on: DependsOn | None = None
+    test_metadata: TestMetadata | None = None
+    attached_node: str | None = None
+
+    @property
+    def parents(self) -> list[str]:
+        return (self.depends_on and self.depends_on.nodes) or []
+
+
+class Metadata(_Lenient):
+    dbt_schema_version: str = ""
+    adapter_type: str | None = None
+    project_name: str | None = None
+    project_id: str | None = None
+
+
+class Manifest(_Lenient):
+    metadata: Metadata = msgspec.field(default_factory=Metadata)
+    nodes: dict[str, Node] = {}
+    sources: dict[str, Node] = {}
+    exposures: dict[str, Node] = {}
+    semantic_models: dict[str, dict[str, Any]] = {}
+    metrics: dict[str, dict[str, Any]] = {}
+
+
+class CatalogColumn(_Lenient):
+    type: str | None = None
+    comment: str | None = None
+
+
+class CatalogTable(_Lenient):
+    database: str | None = None
+    schema: str = ""
+    name: str = ""
+    comment: str | None = None
+
+
+class CatalogEntry(_Lenient):
+    metadata: CatalogTable
+    columns: dict[str, CatalogColumn] = {}
+
+
+class Catalog(_Lenient):
+    metadata: Metadata = msgspec.field(default_factory=Metadata)
+    nodes: dict[str, CatalogEntry] = {}
+    sources: dict[str, CatalogEntry] = {}
+
+
+Artifact = TypeVar("Artifact", Manifest, Catalog)
+
+_MADE_BY = {"manifest": "dbt parse", "catalog": "dbt docs generate"}
+
+
+def read_artifact(folder: Path, kind: type[Artifact]) -> Artifact:
+    name = kind.__name__.lower()
+    path = folder / f"{name}.json"
+    cure = f"`{_MADE_BY[name]}` writes it, in the dbt project's target folder, which is what `dbt` should name."
+    if not path.is_file():
+        alternative = "\nOr give `warehouse`, and the columns are read from there." if kind is Catalog else ""
+        raise LookgenError(f"there is no {path}.\n{cure}{alternative}")
+    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    try:
+        artifact = msgspec.json.decode(content, type=kind)
+        if f"/{name}/" in artifact.metadata.dbt_schema_version:
+            return artifact
+        problem = f"is not a dbt {name}"
+    except msgspec.ValidationError as error:
+        problem = f"is not a dbt {name} that lookgen can read ({error})"
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        problem = f"is cut short, or is not JSON ({error})"
+    raise LookgenError(f"{path} {problem}.\n{cure}")

@@ -1,0 +1,71 @@
+"""Runs a dbt command before lookgen's own work, and finds what it wrote."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lookgen.errors import CommandFailedError, LookgenError, SettingsError
+from lookgen.settings.file import SECRET_VARIABLES
+
+_SHARED_FLAGS = ("--project-dir", "--profiles-dir", "--profile", "--target", "-t", "--target-path", "--vars")
+
+
+def run_dbt(command: str | Sequence[str], target: str | None, *, needs_catalog: bool) -> str:
+    """Returns the target folder. `target` is the `dbt` setting, if there is one."""
+    words = shlex.split(command) if isinstance(command, str) else [os.fspath(word) for word in command]
+    # It may be started through another program, as in `uv run dbt build`.
+    start = next((place for place, word in enumerate(words, 1) if Path(word).stem in ("dbt", "dbtf")), None)
+    if start is None and target is None:
+        raise SettingsError(
+            f'"{words[0][:60]}" is not dbt. To run it first all the same, name the target folder with --dbt.'
+        )
+    _run(words)
+    if start is None:
+        return target or ""
+    flags = dict(_shared_flags(words[start:]))
+    if needs_catalog:
+        # Without --select, and without compiling, it lists all that is built.
+        _run([*words[:start], "docs", "generate", "--no-compile", *(word for flag in flags.items() for word in flag)])
+    project = Path(flags.get("--project-dir") or _variable("PROJECT_DIR") or _enclosing_project())
+    return str(project / (flags.get("--target-path") or _variable("TARGET_PATH") or _configured_target(project)))
+
+
+def _run(words: list[str]) -> None:
+    environment = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES.values()}
+    try:
+        # Under --json, standard output is kept for the result.
+        status = subprocess.run(words, env=environment, stdout=2 if sys.stdout is sys.stderr else None).returncode
+    except OSError as error:
+        raise LookgenError(f"cannot run {words[0]}: {error.strerror}. Is it installed, and on the PATH?") from None
+    if status != 0:
+        # The arguments are not repeated: --vars may hold a secret.
+        what = "dbt docs generate" if "--no-compile" in words else Path(words[0]).name
+        code = status if status > 0 else 128 - status
+        raise CommandFailedError(f"{what} failed with exit code {code}, so nothing was generated or published.", code)
+
+
+def _shared_flags(arguments: list[str]) -> Iterator[tuple[str, str]]:
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=True):
+        flag, joined, value = word.partition("=")
+        if flag in _SHARED_FLAGS:
+            yield flag, value if joined else following
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
+
+
+def _enclosing_project() -> Path:
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / "dbt_project.yml").is_file()), here)
+
+
+def _configured_target(project: Path) -> str:
+    path = project / "dbt_project.yml"
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    setting = re.search(r"""(?m)^target-path:\s*['"]?([^'"#\n{]+)""", text)
+    return setting[1].strip() if setting else "target"

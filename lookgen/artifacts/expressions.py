@@ -1,0 +1,39 @@
+"""Finds the columns in a piece of SQL, so that it stays right when its table is joined to others."""
+
+import re
+from collections.abc import Callable
+
+from lookgen.catalog import ColumnRef, Expression, MetricRef
+from lookgen.sql import KEYWORDS, TYPES_AND_UNITS
+
+_TOKEN = re.compile(
+    r"""(?P<comment>--[^\n]*|/\*.*?\*/) | '(?:[^'\\]|'')*' | \d[\w.]* | ::\s*\w+
+      | (?P<quoted>"[^"]+"|`[^`]+`) | (?P<word>[^\W\d]\w*)(?P<call>\s*\()? | (?P<other>\S) | \s+""",
+    re.VERBOSE | re.DOTALL,
+)
+_NOT_ROW_BY_ROW = frozenset({"select", "over", "sum", "count", "avg", "min", "max"})
+
+
+class UntranslatableError(Exception):
+    """The message says why."""
+
+
+def expression(sql: str, resolve: Callable[[str], ColumnRef | MetricRef | None]) -> Expression:
+    """Every name in it must be known: anything that is guessed at could give another number."""
+    if whole := resolve(sql.strip()):
+        return (whole,)
+    if re.search(r";;|[$@]\{|\{[{%]", sql):
+        raise UntranslatableError("its SQL holds text that LookML would read as its own")
+    parts: list[str | ColumnRef | MetricRef] = []
+    for token in _TOKEN.finditer(sql):
+        word = (token["word"] or "").lower()
+        name = token["quoted"] or (None if token["call"] or word in KEYWORDS else token["word"])
+        if word in _NOT_ROW_BY_ROW and (token["call"] or word == "select"):
+            raise UntranslatableError(f"its SQL uses {word.upper()}")
+        if token["other"] and token["other"] in ".;'\"`\\:":
+            raise UntranslatableError(f"its SQL has a {token['other']} that lookgen cannot follow")
+        found = resolve(name) if name else None
+        if name and (word in TYPES_AND_UNITS) == bool(found):
+            raise UntranslatableError(f"it is not clear what {name} is in its SQL")
+        parts.append(found or (" " if token["comment"] or token[0].isspace() else token[0]))
+    return tuple(parts)

@@ -1,0 +1,80 @@
+"""One table as a transformation project describes it, and what that adds to the table itself."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from lookgen.catalog import Column, ForeignKey, History, Note, Partition, Table, TableName
+from lookgen.findings import Finding
+from lookgen.text import listed
+
+
+@dataclass
+class Model:
+    id: str
+    name: TableName
+    own_name: str  # in the project, which may give the table an alias
+    resource: str  # as the `resources` setting names it
+    package: str = ""
+    path: str = ""
+    tags: frozenset[str] = frozenset()
+    comment: str = ""
+    meta: dict[str, Any] = field(default_factory=dict)
+    notes: dict[str, Note] = field(default_factory=dict)  # by column, or by dotted path
+    keys: list[tuple[str, ...]] = field(default_factory=list)  # best first
+    unique: list[tuple[str, ...]] = field(default_factory=list)  # but perhaps NULL
+    foreign_keys: list[ForeignKey] = field(default_factory=list)
+    history: History | None = None
+    partition: Partition | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+
+def enrich(table: Table, model: Model) -> Iterator[Finding]:
+    yield from model.findings
+    table.id, table.aliases, table.meta = model.id, (model.own_name,), model.meta
+    table.comment = model.comment or table.comment
+    table.tags |= model.tags
+    columns = ColumnFinder(table.columns)
+    missing = []
+    for name, note in model.notes.items():
+        if column := columns.find(name):
+            column.comment, column.values = note.comment or column.comment, note.values
+            column.tags |= note.tags
+        elif columns.find(name.partition(".")[0]):
+            known = table.nested.get(name.lower(), Note())
+            table.nested[name.lower()] = note._replace(
+                comment=note.comment or known.comment, tags=note.tags | known.tags
+            )
+        else:
+            missing.append(name)
+    if missing:
+        message = f"{model.own_name} documents {listed(missing)}, which the table does not have"
+        yield Finding("column-not-built", message, "Build it, or mend its documentation.", str(table.name))
+
+    keys = [key for key in map(columns.spell, model.keys) if key]
+    if model.history:
+        table.primary_key, table.other_keys = (), []  # an entity's key repeats, once for each version
+    table.other_keys += [key for key in keys if key != table.primary_key]
+    table.unique += [key for key in map(columns.spell, model.unique) if key]
+    declared = {key.columns for key in table.foreign_keys if key.target}
+    for key in model.foreign_keys:
+        if (own := columns.spell(key.columns)) and own not in declared:
+            table.foreign_keys.append(replace(key, columns=own))
+    table.history, table.partition = model.history, table.partition or model.partition
+
+
+class ColumnFinder:
+    """A project spells a column in any letter case, and sometimes in quotes."""
+
+    def __init__(self, columns: Iterable[Column]) -> None:
+        self._exact = {column.name: column for column in columns}
+        self._lower = {name.lower(): column for name, column in sorted(self._exact.items())}
+
+    def find(self, name: str) -> Column | None:
+        bare = name.strip().strip('"`')
+        return self._exact.get(name) or self._exact.get(bare) or self._lower.get(bare.lower())
+
+    def spell(self, names: Iterable[str]) -> tuple[str, ...]:
+        """As the warehouse does. Nothing, if one of them is no column."""
+        found = [self.find(name) for name in names]
+        return tuple(column.name for column in found if column) if all(found) else ()

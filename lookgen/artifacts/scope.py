@@ -1,0 +1,103 @@
+"""Chooses a project's models, and pairs each with the table that was built for it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from lookgen.artifacts.model import Model, enrich
+from lookgen.catalog import Table
+from lookgen.errors import SettingsError
+from lookgen.findings import Finding
+from lookgen.selection import ModelScope, Reading, Selection, glob_matches
+from lookgen.settings.model import Settings
+from lookgen.text import listed, suggestion
+
+
+@dataclass
+class Artifacts:
+    tool: str  # also the name of its setting
+    models: list[Model]
+    package: str | None = ""  # the project's own; None if it cannot be told
+    exposures: Mapping[str, Collection[str]] = field(default_factory=dict)  # the models of each
+    add_metrics: Callable[[Sequence[Table]], Iterable[Finding]] = lambda tables: ()
+
+
+def choose(artifacts: Artifacts, settings: Settings) -> list[Model]:
+    """Each setting narrows the choice further. Within one, any match will do."""
+    models = artifacts.models
+    _check("tags", settings.tags, {tag for model in models for tag in model.tags})
+    _check("folders", settings.folders, {folder for model in models for folder in _folders(model)})
+    _check("exposures", settings.exposures, artifacts.exposures)
+    _check("packages", settings.packages, {model.package for model in models})
+    exposed = {each for name, ids in artifacts.exposures.items() if _any(settings.exposures, [name]) for each in ids}
+    selection = settings.selection
+    return [
+        model
+        for model in models
+        if model.resource in settings.resources
+        and (artifacts.package in (None, model.package) or _any(settings.packages, [model.package]))
+        and (not settings.tags or _any(settings.tags, model.tags))
+        and (not settings.folders or _any(settings.folders, _folders(model)))
+        and (not settings.exposures or model.id in exposed)
+        and selection.covers(model.name)
+    ]
+
+
+def where_to_look(models: Sequence[Model], settings: Settings) -> Selection:
+    catalogs = {model.name.catalog for model in models}
+    return Selection(
+        settings.catalogs if "" in catalogs else tuple(sorted(catalogs)),
+        tuple(sorted({model.name.schema for model in models})),
+    )
+
+
+def combine(artifacts: Artifacts, chosen: Sequence[Model], built: Reading, settings: Settings) -> Reading:
+    """A model that is not built still counts as a table, so that its view is left alone."""
+    by_name = defaultdict(list)
+    for table in built.tables:
+        by_name[table.name.schema.lower(), table.name.table.lower()].append(table)
+    tables, findings = [], list(built.findings)
+    # A source may name a table that is also a model's.
+    for model in sorted(chosen, key=lambda model: (model.resource == "sources", model.id)):
+        catalog, schema, name = model.name
+        found = [t for t in by_name[schema.lower(), name.lower()] if catalog.lower() in ("", t.name.catalog.lower())]
+        found = [table for table in found if table.name == model.name] or found
+        if len(found) != 1:
+            why = "it is not built yet, or not in this catalog.json" if not found else "several tables have its name"
+            tables.append(Table(model.name, unusable=why, id=model.id, aliases=(model.own_name,)))
+        elif not found[0].id:
+            findings += enrich(found[0], model)
+            tables.append(found[0])
+    findings += artifacts.add_metrics(tables)
+    scope = ModelScope(
+        frozenset(model.id for model in chosen),
+        frozenset(model.id for model in artifacts.models),
+        frozenset({artifacts.package or "", *(model.package for model in artifacts.models)}),
+    )
+    return replace(
+        built,
+        tables=sorted(tables, key=lambda table: table.name),
+        selection=replace(settings.selection, models=scope),
+        schemas=sorted({model.name[:2] for model in artifacts.models}),
+        inputs=(*built.inputs, artifacts.tool),
+        findings=findings,
+    )
+
+
+def _folders(model: Model) -> set[str]:
+    """`models/marts/core/x.sql` is in `models/marts` and in `marts/core`, among others."""
+    parts = model.path.replace("\\", "/").split("/")[:-1]
+    return {"/".join(parts[start:end]) for start in (0, 1) for end in range(start + 1, len(parts) + 1)}
+
+
+def _any(globs: Iterable[str], names: Iterable[str]) -> bool:
+    return any(glob_matches(glob.replace("\\", "/").strip("/"), name) for glob in globs for name in names)
+
+
+def _check(setting: str, globs: Iterable[str], known: Collection[str]) -> None:
+    for glob in globs:
+        if not _any([glob], known):
+            raise SettingsError(
+                f'{setting} has "{glob}", which matches nothing in the project.{suggestion(glob, known)}\n'
+                f"It has: {listed(sorted(known), 20) or 'none'}."
+            )

@@ -1,0 +1,42 @@
+"""Pairs each generated file with the table that it is for."""
+
+from lookgen.catalog import TableName
+from lookgen.errors import LookgenError, SettingsError
+from lookgen.lookml.record import ViewRecord
+from lookgen.project.files import Project
+from lookgen.selection import Reading
+from lookgen.text import counted, listed
+
+
+def paths_by_table(project: Project, reading: Reading) -> dict[TableName, str]:
+    """A model is known by its id wherever it is built, and any other table by its name."""
+    identity = reading.sql.identity
+    built_as = {table.id: identity(table.name) for table in reading.tables if table.id}
+    by_id = {built_as[record.id] for record in project.generated.values() if record.id in built_as}
+    paths: dict[TableName, str] = {}
+    by_view: dict[str, str] = {}
+    for path, record in project.generated.items():
+        key = built_as.get(record.id) or identity(record.table)
+        if key in by_id and record.id not in built_as:
+            key = key._replace(table=f"{key.table}\0{path}")  # another model has taken its table's name
+        first = paths.setdefault(key, path)
+        if (other := first if first != path else by_view.setdefault(record.view, path)) != path:
+            raise LookgenError(
+                f"{other} and {path} are for the same table, or have the same view name.\n"
+                "Delete the one that your dashboards do not use, and run again."
+            )
+    return paths
+
+
+def check_inputs(records: list[ViewRecord], inputs: tuple[str, ...]) -> None:
+    """Without an input that it was made with, a view would lose its descriptions, keys or rules."""
+    poorer = [record for record in records if not set(record.inputs) <= set(inputs)]
+    if poorer:
+        missing = " and ".join(
+            sorted({f"`{name}`" for record in poorer for name in record.inputs if name not in inputs})
+        )
+        raise SettingsError(
+            f"this run lacks {missing}, which {counted(len(poorer), 'view')} had "
+            f"({listed([record.view for record in poorer], 4)}).\n"
+            "Give it, or exclude those tables. To rewrite them without it, add --allow-fewer-inputs."
+        )

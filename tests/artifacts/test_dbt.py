@@ -1,0 +1,231 @@
+import pytest
+
+import lookgen
+from lookgen import LookgenError, SettingsError
+from lookgen.artifacts.dbt import read_manifest
+from lookgen.catalog import ForeignKey, TableName
+from tests.support.workspace import codes
+
+
+def meta(rule):
+    return {"meta": {"lookgen": rule}}
+
+
+def test_a_newer_manifest_with_unknown_keys_is_read(dbt, project):
+    dbt.manifest["metadata"]["dbt_schema_version"] = "https://schemas.getdbt.com/dbt/manifest/v99.json"
+    dbt.manifest["novelties"] = [1]
+    dbt.model("t", config={"novel": {}}, columns=None, novel=True)
+    assert (dbt.generate().findings, set(project.views())) == ([], {"t"})
+
+
+def test_the_catalog_decides_the_columns_and_the_manifest_describes_them(dbt, project):
+    documented = {"order_id": {"description": "Its id"}, "phantom": {}}
+    dbt.model("t", "ORDER_ID integer, undocumented text", columns=documented)
+    assert codes(dbt.generate()) == ["column-not-built"]
+    view = project.view("t")
+    assert set(view.fields) == {"order_id", "undocumented", "count"}
+    assert (view.sql("order_id"), view["order_id"]["description"]) == ('t."ORDER_ID"', "Its id")
+
+
+def test_with_a_warehouse_the_columns_come_from_there(dbt, project, duck):
+    duck.run("CREATE TABLE t (id INT PRIMARY KEY, fresh TEXT); CREATE TABLE not_a_model (id INT)")
+    dbt.model("t", None, columns={"FRESH": {"description": "New"}})
+    dbt.generate(warehouse=duck.warehouse)
+    (view,) = project.views().values()
+    assert (view.key, view["fresh"]["description"]) == ("id", "New")
+
+
+def test_spark_counts_as_databricks_and_has_no_catalog(dbt, project):
+    dbt.manifest["metadata"]["adapter_type"] = "spark"
+    dbt.model("t", "n long", database=None)
+    assert dbt.generate().findings == []
+    assert project.view("t").parameters["sql_table_name"] == "`main`.`t`"
+
+
+@pytest.mark.parametrize(
+    ("settings", "views"),
+    [
+        ({}, "orders users stg_orders countries"),
+        ({"resources": ["snapshot", "seeds"]}, "history countries"),
+        ({"packages": "util*"}, "orders users stg_orders countries theirs"),
+        ({"tags": "Looker"}, "orders stg_orders"),
+        ({"folders": "marts"}, "orders users"),
+        ({"folders": "models/marts/core/", "tags": "looker"}, "orders"),
+        ({"exposures": "sales"}, "users"),
+        ({"exclude": "stg_*"}, "orders users countries"),
+    ],
+)
+def test_the_scope_is_the_projects_models_and_seeds_unless_narrowed(dbt, project, settings, views):
+    dbt.model("orders", tags=["looker"], original_file_path="models\\marts\\core\\orders.sql")
+    users = dbt.model("users", original_file_path="models/marts/users.sql")
+    dbt.model("stg_orders", config={"tags": "looker"})
+    dbt.model("inlined", None, config={"materialized": "ephemeral"})
+    dbt.model("countries", kind="seed")
+    dbt.model("history", kind="snapshot")
+    dbt.model("theirs", package="utils")
+    dbt.manifest["exposures"]["e"] = {"name": "sales", "depends_on": {"nodes": [users]}}
+    assert dbt.generate(**settings).findings == []
+    assert set(project.views()) == set(views.split())
+
+
+def test_meta_in_either_position_is_a_rule_and_lookgen_yml_beats_it(dbt, project):
+    columns = {"a": meta({"hidden": True}), "b": {"config": meta({"label": "From dbt"}) | {"tags": ["pii"]}}}
+    dbt.model("fct", "a text, b text", alias="fct_v2", version=2, config=meta({"name": "orders"}), columns=columns)
+    dbt.generate(tables={"fct": {"columns": {"tag:pii": {"label": "From the file"}}}})
+    view = project.view("orders")
+    assert (view["a"]["hidden"], view["b"]["label"]) == ("yes", "From the file")
+    assert view.parameters["sql_table_name"].endswith('"fct_v2"')
+
+
+def test_a_models_meta_that_dbt_2_copies_to_its_columns_is_not_theirs(dbt, project):
+    dbt.model("t", "a text", columns={"a": meta({"name": "orders"})}, **meta({"name": "orders"}))
+    dbt.generate()
+    assert "a" in project.view("orders")
+
+
+def test_a_fault_in_meta_names_the_model_and_the_key(dbt):
+    dbt.model("t", columns={"id": meta({"hiden": True})})
+    with pytest.raises(SettingsError, match=r'"hiden" in model.shop.t: meta.lookgen: columns: id. Did you mean'):
+        dbt.generate()
+
+
+@pytest.mark.parametrize(
+    ("details", "tests", "key"),
+    [
+        ({"constraints": [{"type": "primary_key", "columns": ["b", "A"]}]}, [], ["b", "a"]),
+        ({"columns": {"a": {"constraints": [{"type": "primary_key"}]}}}, [], ["a"]),
+        ({}, [("unique", '"a"', None), ("not_null", "A", None)], ["a"]),
+        ({}, [("unique", "a", None), ("not_null", "b", None)], []),
+        ({}, [("unique", "a", {"where": "b > 0"}), ("not_null", "a", None)], []),
+        ({}, [("unique", "a", {"severity": "WARN"}), ("not_null", "a", None)], []),
+        ({}, [("unique", "a || b", None), ("not_null", "a || b", None)], []),
+        ({}, [("unique_combination_of_columns", None, None)], ["a", "b"]),
+        ({"config": {"materialized": "incremental", "unique_key": "a", "incremental_strategy": "merge"}}, [], ["a"]),
+        ({"config": {"materialized": "incremental", "unique_key": "a", "incremental_strategy": "append"}}, [], []),
+        ({"config": {"materialized": "incremental", "unique_key": "a"}}, [], []),
+        ({"config": {"materialized": "table", "unique_key": "a", "incremental_strategy": "merge"}}, [], []),
+    ],
+)
+def test_a_key_comes_only_from_what_proves_it(dbt, project, details, tests, key):
+    model = dbt.model("t", "a integer, b integer", **details)
+    for name, column, config in tests:
+        dbt.test(model, name, column, config, combination_of_columns=["a", "b"])
+    dbt.generate()
+    view = project.view("t")
+    assert (view["count"].get("drill_fields", []), view.key is not None) == (key, bool(key))
+
+
+def test_a_key_stays_when_a_second_column_is_tested_as_unique(dbt, project):
+    model = dbt.model("t", "id integer, sku text")
+    for column in ("sku", "id"):
+        dbt.test(model, "unique", column)
+        dbt.test(model, "not_null", column)
+        dbt.generate()
+        assert project.view("t").key == "sku"
+
+
+def test_a_snapshots_key_is_its_version_and_it_gets_no_sums(dbt, project):
+    config = {"unique_key": "id", "snapshot_meta_column_names": {"dbt_scd_id": "version", "dbt_valid_to": None}}
+    built = "id integer, version text, amount integer, dbt_valid_from timestamp, dbt_valid_to timestamp"
+    model = dbt.model("t", built, kind="snapshot", config=config)
+    dbt.test(model, "unique", "id")
+    dbt.test(model, "not_null", "id")
+    dbt.generate(resources="snapshots")
+    assert (project.view("t").key, project.view("t").measures) == ("version", {"count"})
+
+
+def test_foreign_keys_come_from_constraints_and_relationships(dbt):
+    versions = [dbt.model("users", version=n, latest_version=2, alias=f"users_v{n}") for n in (1, 2)]
+    constraints = [
+        {"type": "foreign_key", "columns": ["a"], "to": "ref('users', v=1)", "to_columns": ["id"]},
+        {"type": "foreign_key", "columns": ["b"], "to": '"lake"."main"."users_v2"', "to_columns": ["id"]},
+        {"type": "foreign_key", "columns": ["c"], "expression": "main.users_v2 (id)"},
+    ]
+    orders = dbt.model("orders", constraints=constraints)
+    dbt.test(
+        orders, "relationships", "d", None, versions[1:], False, to="ref('users')", field="id", model="ref('orders')"
+    )
+    dbt.test(orders, "relationships", "e")
+    model = read_manifest(dbt.save())[0].models[-1]
+    assert model.foreign_keys == [
+        ForeignKey((column,), TableName("lake", "main", f"users_v{n}"), ("id",))
+        for column, n in {"a": 1, "b": 2, "c": 2, "d": 2}.items()
+    ]
+    assert codes(model) == ["join-skipped"]
+
+
+def test_accepted_values_are_suggestions(dbt, project):
+    model = dbt.model("t", "status text", columns={"status": {}})
+    dbt.test(model, "accepted_values", "status", values=['say "hi"', 2])
+    dbt.generate()
+    assert project.view("t")["status"]["suggestions"] == ['say "hi"', "2"]
+
+
+def test_a_model_that_is_not_built_keeps_its_view_and_one_that_has_left_loses_it(dbt, project):
+    for name in ("kept", "unbuilt", "removed"):
+        dbt.model(name)
+    dbt.generate()
+    dbt.model("unbuilt", None)
+    dbt.model("never_built", None)
+    del dbt.manifest["nodes"]["model.shop.removed"]
+    result = dbt.generate()
+    assert (result.written, result.deleted) == ([], ["base/main/removed.view.lkml"])
+    assert codes(result) == ["table-skipped"] * 2
+
+
+def test_another_projects_views_are_left_alone(dbt):
+    dbt.model("theirs")
+    dbt.generate()
+    dbt.manifest["nodes"].clear()
+    dbt.manifest["metadata"]["project_name"] = "other"
+    dbt.model("ours", package="other")
+    assert dbt.generate().deleted == []
+
+
+def test_a_model_built_elsewhere_is_the_same_view_and_breaks_only_what_it_changes(dbt, project):
+    dbt.model("t", "id integer, coupon text")
+    dbt.generate()
+    project.write("r.lkml", 'include: "/base/**/*"\nview: +t { dimension: d { sql: ${id} + ${coupon} ;; } }')
+    dbt.model("t", "id integer, coupon text", schema="ci_123")
+    result = dbt.generate(diff=True)
+    assert [change.kind for change in result.changes] == ["repointed", "schema-added"]
+    assert (result.written, result.needs_person) == (["base/main/t.view.lkml"], False)
+    dbt.model("t", "id integer", schema="ci_123")
+    assert codes(dbt.generate(diff=True)) == ["unknown-field"]
+
+
+def test_a_run_without_dbt_does_not_strip_a_view_unless_told_to(dbt, project, duck):
+    duck.run("CREATE TABLE t (id INT)")
+    project.generate(duck)
+    dbt.model("t", description="Described")
+    assert dbt.generate(warehouse=duck.warehouse).written == ["base/main/t.view.lkml"]
+    with pytest.raises(SettingsError, match=r"(?s)lacks `dbt`.*--allow-fewer-inputs"):
+        project.generate(duck)
+    assert project.generate(duck, allow_fewer_inputs=True).outcome == "written"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "complaint"),
+    [
+        ("manifest", None, "there is no .*manifest.json.\n`dbt parse`"),
+        ("catalog", None, "there is no .*catalog.json.\n`dbt docs generate`"),
+        ("manifest", '{"nodes": {"a', "cut short.*\n`dbt parse`"),
+        ("manifest", "[]", "not a dbt manifest"),
+        ("catalog", '{"metadata": {"dbt_schema_version": "/dbt/run-results/v6"}}', "not a dbt catalog"),
+        ("manifest", '{"metadata": {"dbt_schema_version": "/manifest/", "adapter_type": "x"}}', 'adapter "x"'),
+    ],
+)
+def test_a_bad_artifact_is_named_with_the_command_that_makes_it(dbt, name, content, complaint):
+    dbt.model("t")
+    path = dbt.save() / f"{name}.json"
+    path.unlink()
+    if content:
+        path.write_text(content)
+    with pytest.raises(LookgenError, match=complaint):
+        lookgen.generate(dbt=dbt.folder)
+
+
+def test_a_tag_that_no_model_has_is_a_mistake(dbt):
+    dbt.model("t", tags=["looker"])
+    with pytest.raises(SettingsError, match='Did you mean "looker"'):
+        dbt.generate(tags="loker")

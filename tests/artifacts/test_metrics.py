@@ -1,0 +1,130 @@
+import pytest
+
+from tests.support.workspace import codes
+
+PAID = "{{ Dimension('order__status') }} = 'paid'"
+MEASURES = {
+    "total": ("sum", "amount"),
+    "rows": ("count", "1"),
+    "priced": ("count", "amount"),
+    "gifts": ("sum_boolean", "is_gift"),
+    "mean": ("average", "COALESCE(amount, 0) -- none is free"),
+    "buyers": ("count_distinct", '"BUYER"'),
+    "middle": ("median", "amount"),
+    "latest": ("max", "day"),
+    "mystery": ("sum", "amount * rate"),
+    "unclear": ("sum", "EXTRACT(day FROM day)"),
+}
+
+
+def where(sql):
+    return {"filter": {"where_filters": [{"where_sql_template": sql}]}}
+
+
+def simple(measure, **use):
+    return {"type": "simple", "type_params": {"measure": {"name": measure, **use}}}
+
+
+def derived(expr, *inputs):
+    return {"type": "derived", "type_params": {"expr": expr, "metrics": list(inputs)}}
+
+
+@pytest.fixture
+def generate(dbt, duck):
+    duck.run("""
+        CREATE TABLE orders AS FROM (VALUES
+            (1, 7, 'paid', 10, TRUE, DATE '2024-01-01'), (2, 7, 'paid', 30, NULL, DATE '2024-01-02'),
+            (3, 8, 'open', 5, TRUE, DATE '2024-01-03'), (4, 9, 'open', NULL, FALSE, DATE '2024-01-03')
+        ) AS t (id, buyer, status, amount, is_gift, day)
+    """)
+    orders = {
+        "name": "orders",
+        "depends_on": {"nodes": [dbt.model("orders")]},
+        "entities": [{"name": "order", "type": "primary", "expr": "id"}, {"name": "buyer", "type": "foreign"}],
+        "dimensions": [
+            {"name": "status", "type": "categorical"},
+            {"name": "day", "type": "time", "type_params": {"time_granularity": "day"}},
+        ],
+        "measures": [{"name": name, "agg": agg, "expr": expr} for name, (agg, expr) in MEASURES.items()],
+    }
+    other = {"name": "other", "measures": [{"name": "elsewhere", "agg": "sum"}]}
+    dbt.manifest["semantic_models"] = {"a": orders, "b": other}
+
+    def run(metric, name="m", **settings):
+        metrics = {"total": simple("total"), "rows": simple("rows"), "far": simple("elsewhere"), name: metric}
+        dbt.manifest["metrics"] = {key: {"name": key, **value} for key, value in metrics.items()}
+        return dbt.generate(warehouse=duck.warehouse, **settings)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("metric", "value"),
+    [
+        (simple("priced"), 3),
+        (simple("gifts"), 2),
+        (simple("mean"), 11.25),
+        (simple("buyers"), 3),
+        (simple("total") | where(PAID), 40),
+        (simple("rows", **where("{{ Entity('buyer') }} = 7 OR {{ Entity('buyer') }} = 8")) | where(PAID), 2),
+        (simple("total") | where("{{ TimeDimension('order__day', 'day') }} > '2024-01-01'"), 35),
+        (simple("total", fill_nulls_with=-1) | where("{{ Dimension('order__status') }} = 'none'"), -1),
+        (
+            {
+                "type": "ratio",
+                "type_params": {"numerator": {"name": "rows", **where(PAID)}, "denominator": {"name": "rows"}},
+            },
+            0.5,
+        ),
+        (derived("total - 2 * paid", {"name": "total"}, {"name": "total", "alias": "paid", **where(PAID)}), -35),
+        (derived("total / rows", {"name": "total"}, {"name": "rows"}) | where(PAID), 20),
+        (
+            {
+                "type": "simple",
+                "type_params": {
+                    "expr": "amount",
+                    "metric_aggregation_params": {"semantic_model": "orders", "agg": "max"},
+                },
+            },
+            30,
+        ),
+    ],
+)
+def test_a_metrics_measure_gives_its_number(generate, project, duck, metric, value):
+    assert generate(metric).findings == []
+    assert project.view("orders").values(duck, "m") == [value]
+    assert generate(metric).outcome == "unchanged"
+
+
+@pytest.mark.parametrize(
+    ("metric", "reason"),
+    [
+        (simple("middle"), "median"),
+        (simple("latest"), "only of a number"),
+        (simple("mystery"), "what rate is"),
+        (simple("unclear"), "what day is"),
+        (simple("total") | where("{{ Dimension('buyer__status') }} = 'x'"), "needs a join"),
+        (simple("total") | where("{{ TimeDimension('order__day', 'month') }} = '2024-01-01'"), "time grain"),
+        (simple("total") | where("{{ Dimension('order__status') }} = ';;'"), "LookML would read"),
+        (simple("total") | {"type": "cumulative"}, "cumulative"),
+        (derived("total", {"name": "total", "offset_window": {"count": 1}}), "another period"),
+        (derived("total + far", {"name": "total"}, {"name": "far"}), "more than one table"),
+        (derived("m + total", {"name": "m"}, {"name": "total"}), "in a circle"),
+    ],
+)
+def test_a_metric_that_cannot_be_exact_is_skipped_with_the_reason(generate, project, metric, reason):
+    (finding,) = generate(metric).findings
+    assert (finding.code, reason in finding.message) == ("metric-skipped", True)
+    assert not [name for name in project.view("orders").fields if name.split("__")[0] == "m"]
+
+
+@pytest.mark.parametrize(("name", "measure"), [("amount", "amount_measure"), ("count", "count_measure")])
+def test_a_metric_does_not_take_anothers_name(generate, project, duck, name, measure):
+    generate(simple("total"), name)
+    assert project.view("orders").query(duck, measure, "count") == [(45, 4)]
+
+
+def test_a_columns_exclusion_and_grants_reach_its_metrics(generate, project):
+    rules = {"amount": {"required_access_grants": "hr"}, "buyer": {"exclude": True}}
+    assert codes(generate(simple("buyers"), tables={"orders": {"columns": rules}})) == ["metric-skipped"]
+    assert project.view("orders")["total"]["required_access_grants"] == ["hr"]
