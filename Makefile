@@ -10,7 +10,7 @@ demo: $(VENV)/.duckdb
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-test-engines: $(VENV)/.dev $(VENV)/.engines $(VENV)/dbt/.installed $(VENV)/dataform/.installed
+test-engines: $(VENV)/.dev $(VENV)/.engines $(foreach name,dbt dataform fakesnow trino,$(VENV)/$(name)/.installed)
 	$(BIN)/pytest -m engines
 
 lint: $(VENV)/.dev
@@ -41,6 +41,16 @@ $(VENV)/dbt/.installed: | $(BIN)/python
 
 $(VENV)/dataform/.installed: | $(BIN)/python
 	npm install --silent --no-fund --no-audit --no-package-lock --prefix $(@D) @dataform/cli@3 @dataform/core@3
+	touch $@
+
+$(VENV)/fakesnow/.installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.[snowflake]' \
+		fakesnow 'snowflake-connector-python<5' 'sqlalchemy<2.1'
+	touch $@
+
+$(VENV)/trino/.installed: | $(BIN)/python
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge --no-deps trino-server=434
 	touch $@
 
 # One stamp for each extra that is installed.

@@ -8,6 +8,7 @@ from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
 if TYPE_CHECKING:
     from lookgen.commands.demo import demo
     from lookgen.commands.generate import generate
+    from lookgen.commands.graph import graph
     from lookgen.commands.init import init
     from lookgen.commands.lint import lint
     from lookgen.commands.sync import sync
@@ -19,6 +20,7 @@ __all__ = [
     "SettingsError",
     "demo",
     "generate",
+    "graph",
     "init",
     "lint",
     "sync",

@@ -26,7 +26,10 @@ class Kind(StrEnum):
 class Type:
     kind: Kind
     select: str = "{}"  # SQL that makes a value fit to select, filter and group by
-    operand: str = "{}"  # SQL that makes a value fit to sum and average
+    operand: str = "{}"  # SQL that makes a value fit to sum
+    avg_operand: str = ""  # and to average, if that differs
+    instant: str = "{}"  # SQL that makes a time fit to compare with a timestamp
+    datatype: str = "timestamp"  # Looker's word for how a time of day is stored
     text: str = ""  # as the warehouse spells it
     known: bool = True
     wall_clock: bool = False  # a time that belongs to no zone, and so is never converted
@@ -52,6 +55,7 @@ class Column:
     tags: frozenset[str] = frozenset()
     readable: bool = True
     values: tuple[str, ...] = ()  # all that it may hold, if that is known
+    expression: Expression = ()  # if it is worked out from other columns
 
 
 class Note(NamedTuple):
@@ -66,7 +70,7 @@ class Note(NamedTuple):
 class ForeignKey:
     columns: tuple[str, ...]
     target: TableName | None  # None when the login cannot see it
-    target_columns: tuple[str, ...]
+    target_columns: tuple[str, ...]  # empty for its primary key
 
 
 class Partition(NamedTuple):
@@ -104,7 +108,9 @@ class Metric(NamedTuple):
     sql: Expression
     label: str = ""
     description: str = ""
-    hidden: bool = False  # a part of the next metric that is not
+    is_part: bool = False  # of the next metric that is not
+    hidden: bool = False
+    approximate: bool = False
 
 
 @dataclass(slots=True)
@@ -121,8 +127,10 @@ class Table:
     nested: dict[str, Note] = field(default_factory=dict)  # by lower-case dotted path
     partition: Partition | None = None
     history: History | None = None
+    sql_name: str = ""  # if a query must call it something else, such as a wildcard
     # From dbt or Dataform.
     id: str = ""
     aliases: tuple[str, ...] = ()
     meta: dict[str, Any] = field(default_factory=dict)  # a rule, as it was written
+    column_meta: dict[str, Any] = field(default_factory=dict)  # likewise, for exactly that column
     metrics: list[Metric] = field(default_factory=list)

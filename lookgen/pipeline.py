@@ -11,10 +11,11 @@ from lookgen.artifacts.dbt_hook import run_dbt
 from lookgen.artifacts.scope import choose, combine, where_to_look
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
+from lookgen.lookml.style import Style
 from lookgen.lookml.templates import Templates
-from lookgen.lookml.view_file import Style
 from lookgen.project.files import Project, load_project
-from lookgen.project.plan import Plan, make_plan
+from lookgen.project.plan import Plan
+from lookgen.project.planner import make_plan
 from lookgen.selection import Reading, Selection
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
@@ -79,7 +80,7 @@ def _read_models(settings: Settings) -> Reading:
         built = _read_warehouse(settings, where_to_look(chosen, settings), has_own_tags=True)
     else:
         dialect = dialect_for_adapter(adapter)
-        built = Reading(read_catalog(folder, dialect.parse_type), Selection(), [], dialect.sql, inputs=())
+        built = Reading(read_catalog(folder, dialect.sql.parse_type, chosen), Selection(), [], dialect.sql, inputs=())
     return combine(artifacts, chosen, built, settings)
 
 

@@ -1,6 +1,6 @@
 """Which tables a run is about."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -32,7 +32,7 @@ class ModelScope:
 
     chosen: frozenset[str]
     known: frozenset[str]
-    packages: frozenset[str]
+    has_left: Callable[[TableName, str], bool]  # whether an unknown model was this project's, not another's
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,7 @@ class Selection:
             return self.covers(name)
         if model in self.models.known:
             return model in self.models.chosen
-        # One that has left the project, as opposed to another project's.
-        return bool(model) and model.split(".")[1] in self.models.packages and self.covers(name)
+        return bool(model) and self.models.has_left(name, model) and self.covers(name)
 
     def covers_schema(self, catalog: str, schema: str) -> bool:
         if self.catalogs and catalog and not any(catalog.lower() == name.lower() for name in self.catalogs):

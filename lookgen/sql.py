@@ -1,9 +1,9 @@
 """How one warehouse writes SQL. Each dialect states its own; everything else only uses it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from lookgen.catalog import TableName
+from lookgen.catalog import Kind, TableName, Type
 
 KEYWORDS = frozenset(
     {
@@ -21,20 +21,57 @@ TYPES_AND_UNITS = frozenset(
 )
 
 
-def _standard_literal(text: str) -> str:
+def standard_literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def backslash_literal(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def json_path(keys: Sequence[str]) -> str:
+    return "$" + "".join(f'."{key}"' for key in keys)
+
+
+def casts(function: str, number: str, timestamp: str = "TIMESTAMP") -> dict[Kind, str]:
+    names = {Kind.NUMBER: number, Kind.DATE: "DATE", Kind.TIMESTAMP: timestamp}
+    return {kind: f"{function}({{}} AS {name})" for kind, name in names.items()}
+
+
+@dataclass(frozen=True)
+class Unnest:
+    """Patterns over {array}, the join's {alias} as SQL, and its plain {name}. The join keeps childless parents."""
+
+    join: str
+    element: str = "{alias}.item"
+    position: str = "{alias}.item_position"  # from 1
+    join_structs: str = ""  # where `join` would spread a struct over several columns
 
 
 @dataclass(frozen=True)
 class SqlSyntax:
+    parse_type: Callable[[str], Type]
     text_type: str
+    json_value: Callable[[str, Type, Sequence[str]], str]  # the text under some keys of a column
+    from_text: Mapping[Kind, str]  # casts; to NULL on a bad value, where the warehouse can
+    unnest: Unnest | None = None
+    split: Callable[[str, str], str] | None = None  # text and a separator, to what `unnest` takes
+    split_element: str = "{}"  # SQL that makes text of one of its parts
+    member: Callable[[str, str], str] | None = None  # a struct's field, if not by a dot
     quote_mark: str = '"'
-    literal: Callable[[str], str] = _standard_literal
+    quote_escapes: Mapping[int, str] = field(default_factory=dict)  # if the mark is not just doubled
+    literal: Callable[[str], str] = standard_literal
     fold: Callable[[str], str] = str  # two names are the same name if they fold alike
+    columns_ignore_case: bool = False  # though tables do not
     unquoted: Callable[[str], str] = str.lower  # what becomes of a name written without quotes
     names_catalog: bool = True
+    concat_function: bool = False
+    as_float: str = "{}"  # for 1e0, where that is a decimal whose average would be rounded
+    incremental: bool = True  # whether Looker can build a table on it in increments
 
     def escape(self, name: str) -> str:
+        if self.quote_escapes:
+            return name.translate(self.quote_escapes)
         return name.replace(self.quote_mark, self.quote_mark * 2)
 
     def quote(self, name: str) -> str:
@@ -50,5 +87,15 @@ class SqlSyntax:
     def identity(self, name: TableName) -> TableName:
         return TableName(*map(self.fold, name))
 
+    def fold_column(self, name: str) -> str:
+        return name.lower() if self.columns_ignore_case else self.fold(name)
+
     def as_text(self, sql: str) -> str:
         return f"CAST({sql} AS {self.text_type})"
+
+    def concat(self, parts: Sequence[str]) -> str:
+        """NULL if any part is."""
+        return f"CONCAT({', '.join(parts)})" if self.concat_function else " || ".join(parts)
+
+    def field_of(self, sql: str, name: str) -> str:
+        return self.member(sql, name) if self.member else f"{sql}.{self.quote(name)}"

@@ -18,8 +18,8 @@ def shown(name: object) -> str:
     return text if re.fullmatch(r"[\w./-]+", text) else f'"{one_line(text)}"'
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
 
 
 def listed(names: Sequence[object], most: int | None = 8) -> str:

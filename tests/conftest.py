@@ -4,9 +4,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.azure import AzureStandIn
+from tests.support.bigquery import BigQueryStandIn, run_on_zetasql
 from tests.support.duck import Duck
+from tests.support.mariadb import MariaDb, mariadb_server
 from tests.support.postgres import postgres_server
+from tests.support.redshift import RedshiftStandIn
+from tests.support.snowflake import fakesnow_worker
 from tests.support.spark import spark_session
+from tests.support.trino import Trino, trino_server
 from tests.support.workspace import Workspace
 
 settings.register_profile(
@@ -73,3 +78,41 @@ def spark(_spark):
 def azure(tmp_path):
     with AzureStandIn(tmp_path / "azure") as service:
         yield service
+
+
+@pytest.fixture(scope="session")
+def _mariadb_port():
+    with mariadb_server() as port:
+        yield port
+
+
+@pytest.fixture
+def mariadb(_mariadb_port):
+    return MariaDb(_mariadb_port)
+
+
+@pytest.fixture(scope="session")
+def _trino_port(tmp_path_factory):
+    with trino_server(tmp_path_factory.mktemp("trino")) as port:
+        yield port
+
+
+@pytest.fixture
+def trino(_trino_port):
+    return Trino(_trino_port)
+
+
+@pytest.fixture
+def snowflake():
+    with fakesnow_worker() as worker:
+        yield worker
+
+
+@pytest.fixture
+def redshift(postgres, monkeypatch):
+    return RedshiftStandIn(postgres, monkeypatch)
+
+
+@pytest.fixture
+def zetasql(monkeypatch):
+    return BigQueryStandIn(run_on_zetasql, monkeypatch)

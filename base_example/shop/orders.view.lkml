@@ -99,7 +99,7 @@ view: orders {
 }
 
 # lookgen record, format 1
-# {"view":"orders","table":["warehouse","shop","orders"],"sql_table_name":"\"warehouse\".\"shop\".\"orders\"","inputs":["warehouse"],"key":["id"],"key_field":"id","named_by":"{table}","measures":["count"]}
+# {"view":"orders","table":["warehouse","shop","orders"],"sql_table_name":"\"warehouse\".\"shop\".\"orders\"","inputs":["warehouse"],"key":["id"],"key_field":"id","named_by":"{table}","links":[[["customer_id"],["warehouse","shop","customers"],["id"],"",""]],"measures":["count"]}
 # ["id","INTEGER","number","id",["id"],[],{},["key"]]
 # ["amount","DECIMAL(10,2)","number","amount",["amount"],["sum_amount","avg_amount","max_amount"]]
 # ["created_at","TIMESTAMP","timestamp","created",["created_raw","created_time","created_date","created_week","created_month","created_quarter","created_year"]]

@@ -15,7 +15,7 @@ _ONE_COLUMN = re.compile(r'\$\{TABLE\}\.["`]?(.*?)["`]?')
 
 
 def what_to_keep(plan: Plan) -> Iterator[Finding]:
-    sources = Sources(plan.project.files, plan.project.generated, parse_generated=False)
+    sources = Sources(plan.project.files, plan.project.records, parse_generated=False)
     for record in plan.displaced:
         path = plan.project.handwritten_views[record.view]
         for node in sources.nodes(path):

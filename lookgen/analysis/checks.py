@@ -32,7 +32,7 @@ def survey_project(sources: Sources, earlier: Sources | None = None) -> Survey:
 
 
 def _names(sources: Sources, paths: list[str]) -> set[str]:
-    records = [sources.generated[path] for path in paths if path in sources.generated]
+    records = [view for path in paths if path in sources.generated for view in sources.generated[path].all_views]
     return {name for record in records for name in (record.view, *(f"{record.view}.{f}" for f in record.fields))}
 
 

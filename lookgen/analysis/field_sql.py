@@ -1,11 +1,12 @@
 """Expands a view's fields to SQL that a warehouse can run."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from lookgen.analysis.merged import Block, View, field_names
 from lookgen.analysis.node import Node
 from lookgen.analysis.references import columns_in
+from lookgen.catalog import Kind
 
 MAX_LENGTH = 1_000_000
 MAX_DEPTH = 100
@@ -26,20 +27,24 @@ class NeedsLookerError(Exception):
     """Only Looker can render it. The message says why."""
 
 
+def plain(sql: str) -> str:
+    if "{{" in sql or "{%" in sql:
+        raise NeedsLookerError("Liquid")
+    if "@{" in sql:
+        raise NeedsLookerError("a constant that the manifest does not define")
+    return sql
+
+
 class FieldSql:
-    def __init__(self, view: View, alias: str, joined: Collection[str]) -> None:
-        """`joined` are the names of the other views that explores have."""
-        self._view, self._alias, self._joined = view, alias, joined
+    def __init__(
+        self, view: View, alias: str, name: str, others: Mapping[str, "FieldSql"], joined: Collection[str]
+    ) -> None:
+        """`alias` is its `name` as SQL. `others` are the views in the query, and `joined` those in any explore."""
+        self._view, self.alias, self._name, self._others, self._joined = view, alias, name, others, joined
         self._expanded: dict[Block, str] = {}
+        self._arrays = {each.name for each in (view.record.columns if view.record else ()) if each.kind is Kind.ARRAY}
         self._expanding: list[Block] = []
         self.uses: dict[Block, set[Block]] = {}
-
-    def plain(self, sql: str) -> str:
-        if "{{" in sql or "{%" in sql:
-            raise NeedsLookerError("Liquid")
-        if "@{" in sql:
-            raise NeedsLookerError("a constant that the manifest does not define")
-        return sql
 
     def selected(self, field: Block) -> str:
         """SQL that compiles only if the field's does, and gives a value of the type that it declares."""
@@ -48,6 +53,8 @@ class FieldSql:
         if field.get("type") == "location":
             return self._both(field, "sql_latitude", "sql_longitude")
         value = self.value(field)
+        if field.name in self._arrays:  # which not every warehouse can group by
+            return f"CASE WHEN {value} IS NULL THEN 1 ELSE 0 END"
         if field.get("type") == "yesno":
             return f"CASE WHEN {value} THEN 1 ELSE 0 END"
         if field.get("type") == "time" and field.get("datatype") not in ("epoch", "yyyymmdd"):
@@ -93,27 +100,32 @@ class FieldSql:
         return _AGGREGATES.get(kind, "{}").format(self._expand(field.get("sql") or f"${{TABLE}}.{field.name}", field))
 
     def _expand(self, sql: str, field: Block) -> str:
+        # The line break keeps a closing comment from swallowing what follows.
+        return f"({self.substitute(sql, field)}\n)"
+
+    def substitute(self, sql: str, field: Block) -> str:
         length = len(sql)
         aliases = {alias for alias, _, _ in columns_in(Node("sql", sql, "", 0))}
-        if any(alias in self._joined and alias != self._view.name for alias in aliases):
+        if any(alias in self._joined and alias not in self._others for alias in aliases):
             raise NeedsLookerError("another view")
 
-        def substitute(match: re.Match[str]) -> str:
+        def filled(match: re.Match[str]) -> str:
             nonlocal length
-            text = self._alias if match[1] == "TABLE" else self._reference(match, field)
+            text = self.alias if match[1] == "TABLE" else self._reference(match, field)
             length += len(text)
             if length > MAX_LENGTH:
                 raise NeedsLookerError(f"SQL of over {MAX_LENGTH:,} characters")
             return text
 
-        # The line break keeps a closing comment from swallowing what follows.
-        return f"({_SUBSTITUTION.sub(substitute, self.plain(sql))}\n)"
+        return _SUBSTITUTION.sub(filled, plain(sql))
 
     def _reference(self, match: re.Match[str], field: Block) -> str:
         view, _, name = match[1].rpartition(".")
-        other = self._view.fields.get(name)
-        if view not in ("", self._view.name):
+        if view in self._others and view != self._name:
+            return self._others[view]._reference(match, field)
+        if view not in ("", self._name, self._view.name):
             raise NeedsLookerError("another view")
+        other = self._view.fields.get(name)
         if other is None:
             raise NeedsLookerError("a reference that lint reports")
         self.uses.setdefault(field, set()).add(other)

@@ -23,12 +23,12 @@ def breakage(before: Project, plan: Plan) -> list[Finding]:
     """`before` differs from the plan's own project if a person has committed on the branch."""
     log.info("Checking hand-written LookML")
     after = plan.project_after()
-    old_sources = Sources(before.files, before.generated, parse_generated=False)
-    new_sources = Sources(after.files, after.generated, parse_generated=False, earlier=old_sources)
-    if not new_sources.handwritten and not new_sources.dashboards:
+    if after.files.keys() == after.records.keys():
         return []
-    old_views = {record.view: record for record in before.generated.values()}
-    new_views = {record.view: record for record in after.generated.values()}
+    old_sources = Sources(before.files, before.records, parse_generated=False)
+    new_sources = Sources(after.files, after.records, parse_generated=False, earlier=old_sources)
+    old_views = {view.view: view for record in before.generated.values() for view in record.all_views}
+    new_views = {view.view: view for record in after.generated.values() for view in record.all_views}
     old, new = (
         survey_project(old_sources),
         survey_project(new_sources, old_sources),
@@ -70,7 +70,10 @@ def _dropped_columns(new: Survey, plan: Plan, views: Mapping[str, ViewRecord]) -
     for view, column in plan.dropped_columns:
         what = f"column {shown(column)} of" if column else "table"
         message = f"reads {what} {shown(views[view].table)}, which was dropped"
-        yield from _at(new.column_uses.get((view, column.lower()), ()), "dropped-column", message)
+        # In an array's view, SQL reaches a member through the element, under whatever name the dialect gives that.
+        member = column.removeprefix(f"{views[view].array}.").lower()
+        for path in {member, f"item.{member}"} if views[view].array else {member}:
+            yield from _at(new.column_uses.get((view, path), ()), "dropped-column", message)
 
 
 def _changed_under(change: Change, old: Survey, new: Survey, views: Mapping[str, ViewRecord]) -> Iterator[Finding]:
@@ -94,7 +97,7 @@ def _changed_under(change: Change, old: Survey, new: Survey, views: Mapping[str,
         message = f"reads column {shown(change.column)}, whose type changed"
         uses = new.column_uses.get((view, change.column.lower()), ())
         yield from _at(uses, "field-changed", message, change.message + ".")
-    elif change.kind is ChangeKind.REPOINTED:
+    elif change.kind is ChangeKind.REPOINTED and change.fields:
         fields = views[view].fields
         for name in change.fields:  # none, if it is the same model built in another schema
             column = fields.get(name)

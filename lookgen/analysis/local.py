@@ -15,15 +15,15 @@ def load_sources(root: Path) -> tuple[Sources, list[Finding]]:
     files = read_files(root) if root.is_dir() else {}
     if not files:
         raise SettingsError(f'there is no LookML in "{root}". Set --project to the Looker project\'s folder.')
-    generated, findings = {}, []
+    records, findings = {}, []
     for path, text in files.items():
         try:
             if record := record_of(path, text):
-                generated[path] = record
+                records[path] = record
         except LookgenError as error:
             message, _, fix = str(error).removeprefix(f"{path} ").partition("\n")
             findings.append(Finding("damaged-record", f"it {message.rstrip('.')}", fix, path, None, Severity.ERROR))
-    return Sources(files, generated, parse_generated=True), findings
+    return Sources(files, records, parse_generated=True), findings
 
 
 def seen_from_here(findings: Iterable[Finding], root: Path) -> list[Finding]:

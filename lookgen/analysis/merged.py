@@ -1,5 +1,6 @@
 """A view or an explore as Looker sees it, once refinements and `extends` are laid over one another."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -108,3 +109,9 @@ class Explore:
     base: str  # the alias of its own view
     views: dict[str, View | None] = field(default_factory=dict)  # by alias; None if it cannot be found
     is_open: bool = False
+
+    def joined_to(self, join: Block) -> list[str]:
+        """The other aliases that a join's condition uses."""
+        text = f"{join.get('sql_on')} {join.get('sql')} {join.get('foreign_key')}"
+        aliases = [*re.findall(r"(?<![\w.])(\w+)\.", text), *join.items("required_joins")]
+        return [alias for alias in dict.fromkeys(aliases) if alias in self.views and alias != join.name]

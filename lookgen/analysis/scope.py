@@ -10,6 +10,7 @@ from lookgen.analysis.node import Node
 from lookgen.analysis.sources import Sources
 
 MAX_EXTENDS = 100
+_SMALL = 100
 
 
 class Scope:
@@ -31,7 +32,8 @@ class Scope:
         self.paths: list[str] = []  # hand-written, in the order in which refinements apply
         self.is_open = False
         self.cycles: list[Node] = []
-        self._generated: set[frozenset[str]] = set()
+        self._generated: set[frozenset[str]] = set()  # large sets, shared with other scopes
+        self._generated_singly: set[str] = set()
         self._unparsed_names: set[str] = set()
         self._follow_includes(roots)
         self.nodes: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)  # by key and name
@@ -55,7 +57,8 @@ class Scope:
                 continue
             seen.add(included)
             includes = self.sources.includes(included)
-            self._generated.update(includes.generated)
+            self._generated.update(group for group in includes.generated if len(group) > _SMALL)
+            self._generated_singly.update(*(group for group in includes.generated if len(group) <= _SMALL))
             self.is_open |= includes.unknowable
             if self.sources.fault(included):
                 self.is_open = True
@@ -71,7 +74,9 @@ class Scope:
 
     def generated_paths(self, name: str) -> list[str]:
         paths = self.sources.generated_views.get(name, ())
-        return [path for path in paths if any(path in group for group in self._generated)]
+        return [
+            path for path in paths if path in self._generated_singly or any(path in group for group in self._generated)
+        ]
 
     def definitions(self, key: str, name: str) -> list[Node]:
         paths = self.generated_paths(name) if key == "view" else []
@@ -90,7 +95,7 @@ class Scope:
     def view(self, name: str) -> View | None:
         if name not in self._views:
             layers, is_open = self._resolve("view", name, ())
-            records = [self.sources.generated.get(layer.path) for layer in layers]
+            records = [self.sources.record_of(layer) for layer in layers]
             record = next((record for record in reversed(records) if record), None)
             self._views[name] = View(name, Block(layers), record, is_open, self.gone) if layers else None
         return self._views[name]
@@ -119,8 +124,13 @@ class Scope:
         return found
 
     @cached_property
-    def joined(self) -> set[str]:
-        return {view.name for uses in self.aliases.values() for _, view in uses if view}
+    def joined(self) -> dict[str, list[tuple[Explore, str]]]:
+        """Where each view is used, and under what alias."""
+        found = defaultdict(list)
+        for explore in self.explores:
+            for alias, view in explore.views.items():
+                found[view.name if view else ""].append((explore, alias))
+        return found
 
     def _explore(self, name: str, block: Block, is_open: bool) -> Explore:
         explore = Explore(name, block, block.get("view_name") or name, is_open=is_open)
@@ -188,6 +198,6 @@ class Scopes:
         seen = set(self.in_models)
         # Whatever includes a file comes first, so that the file is checked with all that it is used with.
         for path in reversed(self.everything.paths):
-            if path not in seen:
+            if path not in seen and (sources.parse_generated or path not in sources.records):
                 self.all.append(Scope(sources, [path], gone, self.everything))
                 seen.update(self.all[-1].paths)

@@ -9,9 +9,10 @@ from fnmatch import translate
 
 from lookgen.analysis.node import Node
 from lookgen.analysis.parser import parse
+from lookgen.analysis.recorded import nodes_from
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.outline import LookmlSyntaxError
-from lookgen.lookml.record import ViewRecord
+from lookgen.lookml.record import ExploreRecord, Record, ViewRecord
 from lookgen.project.files import MAX_CHARACTERS
 
 Parsed = Sequence[Node] | Finding
@@ -49,12 +50,13 @@ class Sources:
     def __init__(
         self,
         files: Mapping[str, str],
-        generated: Mapping[str, ViewRecord],
+        records: Mapping[str, Record],
         *,
         parse_generated: bool,
         earlier: "Sources | None" = None,
     ) -> None:
-        self.files, self.generated, self._parse_generated = files, generated, parse_generated
+        self.files, self.records, self.parse_generated = files, records, parse_generated
+        self.generated = generated = {path: each for path, each in records.items() if isinstance(each, ViewRecord)}
         self.constants: dict[str, str] = {}
         self.cache: dict[tuple[str, str], Parsed] = {}
         for node in self.nodes(_MANIFEST) if _MANIFEST in files else ():
@@ -66,24 +68,30 @@ class Sources:
             self.cache = earlier.cache
         people = sorted(files.keys() - generated.keys())
         self.dashboards = [path for path in people if is_dashboard(path, files[path])]
+        # With the generated explores, since they include files and are refined like any other.
         self.handwritten = sorted(set(people).difference(self.dashboards))
         self.generated_views: defaultdict[str, list[str]] = defaultdict(list)
         for path, record in generated.items():
-            self.generated_views[record.view].append(path)
+            for view in record.all_views:
+                self.generated_views[view.view].append(path)
         self._from_records: dict[str, Sequence[Node]] = {}
         self._includes: dict[str, Includes] = {}
         self._matches: dict[str, tuple[list[str], frozenset[str]]] = {}
 
     def nodes(self, path: str) -> Sequence[Node]:
-        if path in self.generated and not self._parse_generated:
+        if path in self.records and not self.parse_generated:
             if path not in self._from_records:
-                self._from_records[path] = [_view_from(self.generated[path], path)]
+                self._from_records[path] = nodes_from(self.records[path], path)
             return self._from_records[path]
         parsed = self._parsed(path)
         return () if isinstance(parsed, Finding) else parsed
 
+    def record_of(self, view: Node) -> ViewRecord | None:
+        record = self.generated.get(view.path)
+        return next((each for each in record.all_views if each.view == view.value), None) if record else None
+
     def fault(self, path: str) -> Finding | None:
-        parsed = self._parsed(path)
+        parsed = self._parsed(path) if self.parse_generated or path not in self.records else ()
         return parsed if isinstance(parsed, Finding) else None
 
     def _parsed(self, path: str) -> Parsed:
@@ -98,6 +106,9 @@ class Sources:
     def includes(self, path: str) -> Includes:
         if path not in self._includes:
             found = self._includes[path] = Includes()
+            if isinstance(record := self.records.get(path), ExploreRecord) and not self.parse_generated:
+                views = [record.view, *(view for _, view in record.joins.values())]
+                found.generated.append(frozenset(each for view in views for each in self.generated_views.get(view, ())))
             for node in self.nodes(path):
                 if node.key == "include":
                     self._include(node, found)
@@ -151,23 +162,3 @@ def too_large(path: str, text: str) -> Finding | None:
         return None
     message = f"it has more than {MAX_CHARACTERS:,} characters, so it is not read"
     return Finding("file-too-large", message, "Split it.", path, severity=Severity.ERROR)
-
-
-def _view_from(record: ViewRecord, path: str) -> Node:
-    def block(key: str, name: str, *parameters: Node) -> Node:
-        is_key = [Node("primary_key", "yes", path, 0)] if name == record.key_field else []
-        return Node(key, name, path, 0, children=[Node("sql", "", path, 0), *parameters, *is_key])
-
-    fields = [block("dimension", name) for name in record.dimensions]
-    fields += [block("measure", name) for name in record.all_measures]
-    for column in record.columns:
-        plain, frames = list(column.dimensions), []
-        if column.kind.is_time:
-            plain = [name for name in plain if name not in column.group_fields]
-            frames = [Node("", name.removeprefix(f"{column.name}_"), path, 0) for name in column.group_fields]
-        if frames:
-            time = Node("type", "time", path, 0), Node("timeframes", "", path, 0, items=frames)
-            fields.append(block("dimension_group", column.name, *time))
-        fields += [block("dimension", name) for name in plain]
-    table = Node("sql_table_name", record.sql_table_name, path, 0)
-    return Node("view", record.view, path, 0, children=[table, *fields])

@@ -55,7 +55,7 @@ class Survey:
         self.faults[Fault(finding.code, finding.place, "", "")] = finding
 
     def is_handwritten(self, node: Node) -> bool:
-        return node.path not in self.sources.generated
+        return node.path not in self.sources.records
 
     def use(self, view: View, name: str, node: Node, line: int, who: str) -> None:
         field = view.fields.get(name)

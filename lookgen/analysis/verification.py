@@ -1,14 +1,14 @@
-"""Has the warehouse compile each view's fields, without reading rows."""
+"""Has the warehouse compile each view's fields and each explore's joins, without reading rows."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lookgen.analysis.field_sql import FieldSql, NeedsLookerError
-from lookgen.analysis.merged import Block, View
+from lookgen.analysis.field_sql import NeedsLookerError
+from lookgen.analysis.merged import Block, Explore, View
+from lookgen.analysis.query_sql import QuerySql, query_for
 from lookgen.analysis.scope import Scope, Scopes, stands_alone
 from lookgen.analysis.sources import error_at
 from lookgen.errors import QueryError
@@ -16,8 +16,6 @@ from lookgen.findings import Finding
 from lookgen.selection import glob_matches
 from lookgen.sql import SqlSyntax
 from lookgen.text import counted
-
-log = logging.getLogger(__name__)
 
 Query = Callable[[str], Sequence[Sequence[Any]]]
 
@@ -31,13 +29,15 @@ class Tally:
     passed: int = 0
     failed: int = 0
     keys: int = 0
-    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    joins: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)  # fields and joins, by reason
     findings: list[Finding] = field(default_factory=list)
 
     def add(self, other: "Tally") -> None:
         self.passed += other.passed
         self.failed += other.failed
         self.keys += other.keys
+        self.joins += other.joins
         self.skipped += other.skipped
         self.findings += other.findings
 
@@ -56,32 +56,72 @@ def views_to_verify(scopes: Scopes, globs: Sequence[str]) -> list[tuple[View, Sc
     return [
         (view, scope)
         for view, scope in found.values()
-        if stands_alone(scope, "view", view.name)
-        and (not globs or any(glob_matches(glob, view.name) for glob in globs))
+        if stands_alone(scope, "view", view.name) and _is_chosen(view.name, globs)
     ]
 
 
+def explores_to_verify(scopes: Scopes, globs: Sequence[str]) -> list[tuple[Explore, Scope]]:
+    found = {
+        tuple(explore.block.layers): (explore, scope)
+        for scope in reversed(scopes.all)  # a model's own reading of it wins
+        for explore in scope.explores
+        if len(explore.views) > 1 and stands_alone(scope, "explore", explore.name) and _is_chosen(explore.name, globs)
+    }
+    return list(found.values())
+
+
+def _is_chosen(name: str, globs: Sequence[str]) -> bool:
+    return not globs or any(glob_matches(glob, name) for glob in globs)
+
+
 def _has_own_file(view: View, scopes: Scopes) -> bool:
-    paths = {layer.path for layer in view.block.layers}
-    return bool(paths - scopes.in_models - scopes.sources.generated.keys())
+    paths = (layer.path for layer in view.block.layers)
+    return any(path not in scopes.in_models and path not in scopes.sources.generated for path in paths)
+
+
+def verify_joins(explore: Explore, scope: Scope, query: Query, sql: SqlSyntax) -> Tally:
+    """One query for them all, and then one for each if that fails."""
+    tally, base = Tally(), explore.views[explore.base]
+
+    def source(names: Sequence[str]) -> str:
+        if base is None:
+            raise NeedsLookerError("a view that is partly in another project, or missing")
+        return QuerySql(base, explore.base, scope, sql).join(explore, names).source
+
+    joins = []
+    for join in explore.block.each("join"):
+        try:
+            source([join.name])
+            joins.append(join)
+        except NeedsLookerError as reason:
+            tally.skipped[str(reason)] += 1
+    if not joins or not _complaint(query, source([join.name for join in joins])):
+        tally.joins = len(joins)
+        return tally
+    failures = {join.name: said for join in joins if (said := _complaint(query, source([join.name])))}
+    tally.joins = len(joins) - len(failures)
+    for join in joins:
+        if join.name in failures and failures.keys().isdisjoint(explore.joined_to(join)):  # the cause is enough
+            node = join.parameters.get("sql_on", join.node)
+            tally.findings.append(
+                error_at(node, "sql-failed", f"{join} of explore {explore.name}: {failures[join.name]}")
+            )
+    return tally
 
 
 class ViewVerifier:
-    def __init__(self, view: View, scope: Scope, query: Query, sql: SqlSyntax) -> None:
-        self._view, self._scope, self._query = view, scope, query
-        # Hand-written SQL may name the view itself, bare, as Looker's alias allows.
-        self._alias = sql.quote(sql.unquoted(view.name))
-        self._sql = FieldSql(view, self._alias, scope.aliases)
-        self._source = ""
+    def __init__(self, view: View, scopes: Sequence[Scope], query: Query, sql: SqlSyntax) -> None:
+        self._view, self._scopes, self._query, self._syntax = view, scopes, query, sql
         self._tally = Tally()
 
     def run(self, check_key: bool) -> Tally:
         fields = list(self._view.block.each("dimension", "dimension_group", "measure"))
         try:
-            self._source = f"FROM {self._table()}\n AS {self._alias}"
+            query, alias = query_for(self._view, self._scopes, self._syntax)
         except NeedsLookerError as reason:
             self._tally.skipped[str(reason)] += len(fields)
             return self._tally
+        self._source, self._sql, self._is_joined = query.source, query.fields[alias], len(query.fields) > 1
         selects = dict(self._selects(fields))
         batches = [list(selects.items())[at : at + _MOST_PER_QUERY] for at in range(0, len(selects), _MOST_PER_QUERY)]
         failing = [batch for batch in batches if self._complaint(batch)]
@@ -106,25 +146,6 @@ class ViewVerifier:
                 self._tally.findings.append(Finding("key-not-proved", message, "", key.node.path, key.node.line))
         return self._tally
 
-    def _table(self) -> str:
-        view = self._view
-        if view.is_open:
-            raise NeedsLookerError("a view that is partly in another project, or missing")
-        if any(view.block.each("derived_table")):
-            raise NeedsLookerError("a derived table")
-        table = self._sql.plain(view.block.get("sql_table_name"))
-        if other := re.fullmatch(r"\$\{(\w+)\.SQL_TABLE_NAME\}", table):
-            source = self._scope.view(other[1])
-            table = self._sql.plain(source.block.get("sql_table_name")) if source else ""
-            if not table:
-                raise NeedsLookerError("a derived table")
-        joins = (join for explore in self._scope.explores for join in explore.block.each("join"))
-        if "${" in table or (
-            not table and any(view.name in (j.name, j.get("from")) and "sql" in j.parameters for j in joins)
-        ):
-            raise NeedsLookerError("a view that exists only in a join")
-        return table or view.name
-
     def _selects(self, fields: list[Block]) -> Iterator[tuple[Block, str]]:
         for block in fields:
             try:
@@ -145,26 +166,20 @@ class ViewVerifier:
                 yield from self._narrow(half)
 
     def _complaint(self, selects: list[tuple[Block, str]]) -> str | None:
-        columns = ",\n".join(f"{sql} AS c{place}" for place, (_, sql) in enumerate(selects)) or "1"
-        places = [str(place) for place, (block, _) in enumerate(selects, 1) if block.key != "measure"]
-        grouping = f" GROUP BY {', '.join(places)}" if places else ""
-        try:
-            self._select(f"{columns} {self._source} WHERE 1 = 0{grouping} LIMIT 0")
-        except QueryError as error:
-            return str(error)
-        return None
+        return _complaint(self._query, self._source, selects)
 
     def _check_key(self, key: Block) -> None:
         value = self._sql.value(key)
         who = f"the primary key {key.name} of {self._view.name}"
         node = key.parameters["primary_key"]
         try:
-            ((rows, filled, distinct),) = self._select(
-                f"COUNT(*), COUNT({value}), COUNT(DISTINCT {value}) {self._source}"
+            ((rows, filled, distinct),) = _select(
+                self._query, f"COUNT(*), COUNT({value}), COUNT(DISTINCT {value}) {self._source}"
             )
         except QueryError as error:
             self._tally.findings.append(error_at(node, "sql-failed", f"{who}: {error}"))
             return
+        rows = filled if self._is_joined else rows  # the rest are parents with no element
         problems = [f"is NULL in {counted(rows - filled, 'row')}"] if rows > filled else []
         problems += [f"repeats in {counted(filled - distinct, 'row')}"] if filled > distinct else []
         if problems:
@@ -173,8 +188,20 @@ class ViewVerifier:
         else:
             self._tally.keys += 1
 
-    def _select(self, rest: str) -> Sequence[Sequence[Any]]:
-        """Whatever the LookML holds, only one statement is sent, and it is a SELECT."""
-        if ";" in rest and (";" in _INERT_SQL.sub("", rest) or _READ_DIFFERENTLY.search(rest)):
-            raise QueryError("its SQL has a ; that could start another statement, so it is not sent")
-        return self._query(f"SELECT {rest}")
+
+def _complaint(query: Query, source: str, selects: Sequence[tuple[Block, str]] = ()) -> str | None:
+    columns = ",\n".join(f"{sql} AS c{place}" for place, (_, sql) in enumerate(selects)) or "1"
+    places = [str(place) for place, (block, _) in enumerate(selects, 1) if block.key != "measure"]
+    grouping = f" GROUP BY {', '.join(places)}" if places else ""
+    try:
+        _select(query, f"{columns} {source}\nWHERE 1 = 0{grouping} LIMIT 0")
+    except QueryError as error:
+        return str(error)
+    return None
+
+
+def _select(query: Query, rest: str) -> Sequence[Sequence[Any]]:
+    """Whatever the LookML holds, only one statement is sent, and it is a SELECT."""
+    if ";" in rest and (";" in _INERT_SQL.sub("", rest) or _READ_DIFFERENTLY.search(rest)):
+        raise QueryError("its SQL has a ; that could start another statement, so it is not sent")
+    return query(f"SELECT {rest}")

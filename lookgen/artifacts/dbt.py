@@ -1,26 +1,29 @@
 """Reads a dbt project's models from its manifest, and their columns from its catalog."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from hashlib import md5
 from pathlib import Path
-from typing import Any
 
-from lookgen.artifacts.dbt_files import Catalog, Config, Manifest, Node, NodeColumn, read_artifact
-from lookgen.artifacts.dbt_keys import add_keys, as_list
+from lookgen.artifacts.dbt_files import Catalog, ColumnConfig, Config, Manifest, Node, read_artifact
+from lookgen.artifacts.dbt_keys import ModelFinder, add_keys, as_list
 from lookgen.artifacts.dbt_metrics import add_metrics
+from lookgen.artifacts.metriql import add_metriql, read_metriql
 from lookgen.artifacts.model import Model
 from lookgen.artifacts.scope import Artifacts
 from lookgen.catalog import Column, History, Note, Partition, Table, TableName, Type
-from lookgen.errors import SettingsError
+from lookgen.errors import LookgenError, SettingsError
+from lookgen.findings import Finding
+from lookgen.sql import SqlSyntax
 
 _RESOURCES = ("model", "seed", "snapshot", "source")
-_NO_CONFIG = Config()
+_NO_CONFIG, _NO_COLUMN_CONFIG = Config(), ColumnConfig()
 
 
 def target_folder(setting: str) -> Path:
     """People also name the manifest itself, or the project."""
     path = Path(setting)
+    if path.is_file() and path.name != "manifest.json":
+        raise SettingsError(f"dbt must be the folder that holds manifest.json, and {path} is another file.")
     if path.is_file():
         return path.parent
     return path / "target" if (path / "dbt_project.yml").is_file() else path
@@ -31,19 +34,33 @@ def read_manifest(folder: Path) -> tuple[Artifacts, str]:
     manifest = read_artifact(folder, Manifest)
     nodes = manifest.nodes | manifest.sources
     models = {
-        id_: _model(id_, node)
+        id_: _model(id_, node, inherits=not manifest.metadata.dbt_version.startswith(("0.", "1.")))
         for id_, node in nodes.items()
         if node.resource_type in _RESOURCES and (node.config or _NO_CONFIG).materialized != "ephemeral"
     }
     adapter = manifest.metadata.adapter_type or ""
-    add_keys(models, nodes, adapter)
+    finder = ModelFinder(models, nodes)
+    add_keys(models, nodes, adapter, finder)
     exposures = {exposure.name: exposure.parents for exposure in manifest.exposures.values()}
-    metrics = partial(add_metrics, list(manifest.semantic_models.values()), list(manifest.metrics.values()))
+    semantic_layer = list(manifest.semantic_models.values()), list(manifest.metrics.values())
+
+    def metrics(tables: Sequence[Table], sql: SqlSyntax) -> Iterator[Finding]:
+        yield from add_metrics(*semantic_layer, tables, sql)
+        for table in tables:
+            if table.columns and (annotations := models[table.id].metriql):
+                yield from add_metriql(table, annotations, finder.table_of, sql)
+
     return Artifacts("dbt", list(models.values()), _own_package(manifest), exposures, metrics), adapter
 
 
-def read_catalog(folder: Path, parse_type: Callable[[str], Type]) -> list[Table]:
+def read_catalog(folder: Path, parse_type: Callable[[str], Type], models: Sequence[Model]) -> list[Table]:
     catalog = read_artifact(folder, Catalog)
+    for model in models:
+        if (entry := catalog.nodes.get(model.id)) and entry.metadata.schema.lower() != model.name.schema.lower():
+            raise LookgenError(
+                f"catalog.json has {model.own_name} in {entry.metadata.schema}, but the manifest has it in "
+                f"{model.name.schema}, so they are from different targets.\n`dbt docs generate` writes both again."
+            )
     tables = {}
     for entry in (*catalog.sources.values(), *catalog.nodes.values()):
         about = entry.metadata
@@ -66,7 +83,8 @@ def _own_package(manifest: Manifest) -> str | None:
     return about.project_name or next(hashed, None)
 
 
-def _model(id_: str, node: Node) -> Model:
+def _model(id_: str, node: Node, inherits: bool) -> Model:
+    """`inherits` is for dbt 2, which copies the model's meta and tags to a column that has none of its own."""
     config = node.config or _NO_CONFIG
     meta = (node.meta or {}) | (config.meta or {})
     model = Model(
@@ -78,30 +96,26 @@ def _model(id_: str, node: Node) -> Model:
         path=node.original_file_path,
         tags=_tags(node.tags, config.tags),
         comment=node.description or "",
-        meta=_entries(meta.get("lookgen"), f"{id_}: meta.lookgen"),
         history=_history(config) if node.resource_type == "snapshot" else None,
         partition=_partition(config),
     )
-    column_rules = {}
+    column_meta = {}
     for name, column in (node.columns or {}).items():
-        model.notes[name] = Note(column.description or "", _tags(column.tags, column.config and column.config.tags))
-        if rule := _column_meta(column, meta).get("lookgen"):
-            column_rules[name.strip('"`')] = rule
-    if column_rules:
-        model.meta["columns"] = _entries(model.meta.get("columns"), f"{id_}: meta.lookgen: columns") | column_rules
+        own = column.config or _NO_COLUMN_CONFIG
+        tags = _tags(own.tags, None if inherits else column.tags) if own.tags or column.tags else frozenset()
+        model.notes[name] = Note(column.description or "", tags)
+        if entries := ({} if inherits else column.meta or {}) | (own.meta or {}):
+            column_meta[name.strip('"`')] = entries
+    rule = meta.get("lookgen") or {}
+    if isinstance(rule, dict) and isinstance(rule.get("columns") or {}, dict):
+        model.meta = rule
+        model.column_meta = {
+            name: entries["lookgen"] for name, entries in column_meta.items() if entries.get("lookgen")
+        }
+    else:
+        model.fault = f"{id_}: meta.lookgen, and its columns, must be sets of `key: value` entries."
+    model.metriql = read_metriql(meta, column_meta)
     return model
-
-
-def _column_meta(column: NodeColumn, model_meta: dict[str, Any]) -> dict[str, Any]:
-    """dbt 2 copies the model's meta to a column that has none of its own."""
-    own = (column.config and column.config.meta) or {}
-    return own if column.meta == model_meta else (column.meta or {}) | own
-
-
-def _entries(value: object, where: str) -> dict[str, Any]:
-    if value and not isinstance(value, dict):
-        raise SettingsError(f"{where} must be a set of `key: value` entries.")
-    return dict(value) if isinstance(value, dict) else {}
 
 
 def _tags(*lists: object) -> frozenset[str]:
@@ -118,7 +132,7 @@ def _history(config: Config) -> History:
         entity=tuple(as_list(config.unique_key)),
         version=column("dbt_scd_id"),
         current=config.dbt_valid_to_current or "",
-        deleted=column("dbt_is_deleted") if config.hard_deletes == "new_record" else "",
+        deleted=column("dbt_is_deleted"),
     )
 
 

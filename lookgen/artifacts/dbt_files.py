@@ -21,10 +21,11 @@ class Config(_Lenient):
     incremental_predicates: Any = None
     where: str | None = None
     severity: str | None = None
+    predicates: Any = None
+    fail_calc: str | None = None
     error_if: str | None = None
     snapshot_meta_column_names: dict[str, str | None] | None = None
     dbt_valid_to_current: str | None = None
-    hard_deletes: str | None = None
     partition_by: Any = None
     require_partition_filter: Any = None
 
@@ -88,6 +89,7 @@ class Node(_Lenient):
 
 class Metadata(_Lenient):
     dbt_schema_version: str = ""
+    dbt_version: str = ""
     adapter_type: str | None = None
     project_name: str | None = None
     project_id: str | None = None

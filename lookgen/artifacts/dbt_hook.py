@@ -23,15 +23,25 @@ def run_dbt(command: str | Sequence[str], target: str | None, *, needs_catalog: 
         raise SettingsError(
             f'"{words[0][:60]}" is not dbt. To run it first all the same, name the target folder with --dbt.'
         )
-    _run(words)
     if start is None:
+        _run(words)
         return target or ""
     flags = dict(_shared_flags(words[start:]))
+    project = Path(flags.get("--project-dir") or _variable("PROJECT_DIR") or _enclosing_project())
+    folder = project / (flags.get("--target-path") or _variable("TARGET_PATH") or _configured_target(project))
+    before = _last_written(folder)
+    _run(words)
     if needs_catalog:
         # Without --select, and without compiling, it lists all that is built.
         _run([*words[:start], "docs", "generate", "--no-compile", *(word for flag in flags.items() for word in flag)])
-    project = Path(flags.get("--project-dir") or _variable("PROJECT_DIR") or _enclosing_project())
-    return str(project / (flags.get("--target-path") or _variable("TARGET_PATH") or _configured_target(project)))
+    if _last_written(folder) == before:
+        raise LookgenError(f"dbt wrote no manifest.json in {folder}. Run a command that does, without --no-write-json.")
+    return str(folder)
+
+
+def _last_written(folder: Path) -> int | None:
+    manifest = folder / "manifest.json"
+    return manifest.stat().st_mtime_ns if manifest.exists() else None
 
 
 def _run(words: list[str]) -> None:
@@ -51,7 +61,9 @@ def _run(words: list[str]) -> None:
 def _shared_flags(arguments: list[str]) -> Iterator[tuple[str, str]]:
     for word, following in zip(arguments, [*arguments[1:], ""], strict=True):
         flag, joined, value = word.partition("=")
-        if flag in _SHARED_FLAGS:
+        if word.startswith("-t") and len(word) > 2 and not joined:
+            yield "-t", word[2:]
+        elif flag in _SHARED_FLAGS:
             yield flag, value if joined else following
 
 

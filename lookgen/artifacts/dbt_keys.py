@@ -19,6 +19,7 @@ _REFERENCE = re.compile(r"\b(ref|source)\s*\(([^)]*)\)")
 class _Evidence:
     declared: list[tuple[str, ...]] = field(default_factory=list)
     combinations: list[tuple[str, ...]] = field(default_factory=list)
+    unique_together: list[tuple[str, ...]] = field(default_factory=list)  # where NULLs may repeat
     unique: set[str] = field(default_factory=set)
     not_null: set[str] = field(default_factory=set)
 
@@ -28,8 +29,7 @@ def as_list(value: object) -> list[str]:
     return [str(item) for item in items]
 
 
-def add_keys(models: Mapping[str, Model], nodes: Mapping[str, Node], adapter: str) -> None:
-    finder = _ModelFinder(models, nodes)
+def add_keys(models: Mapping[str, Model], nodes: Mapping[str, Node], adapter: str, finder: "ModelFinder") -> None:
     evidence: defaultdict[str, _Evidence] = defaultdict(_Evidence)
     for id_, node in sorted(nodes.items()):
         if id_ in models:
@@ -48,14 +48,19 @@ def add_keys(models: Mapping[str, Model], nodes: Mapping[str, Node], adapter: st
         # Of several, the likeliest to be thought of as the key comes first.
         single = sorted(found.unique & found.not_null, key=lambda name: (name != "id", not name.endswith("id"), name))
         model.keys = [*found.declared, *((name,) for name in single), *sorted(found.combinations, key=len)]
+        model.keys += [key for key in found.unique_together if found.not_null.issuperset(map(_plain, key))]
         model.keys += _merge_key(nodes[id_].config or Config(), adapter)
-        model.unique = [(name,) for name in sorted(found.unique)]
+        model.unique = [(name,) for name in sorted(found.unique)] + found.unique_together
 
 
 def _merge_key(config: Config, adapter: str) -> list[tuple[str, ...]]:
     """Only a merge on the key alone keeps rows unique. Under delete+insert it is often a date that repeats."""
     strategy = config.incremental_strategy or ("merge" if adapter in _MERGE_BY_DEFAULT else "")
-    if config.materialized == "incremental" and strategy == "merge" and not config.incremental_predicates:
+    if (
+        config.materialized == "incremental"
+        and strategy == "merge"
+        and not (config.incremental_predicates or config.predicates)
+    ):
         return [tuple(as_list(config.unique_key))] if config.unique_key else []
     return []
 
@@ -69,7 +74,7 @@ def _read_constraint(
     columns: tuple[str, ...],
     model: Model,
     found: _Evidence,
-    finder: "_ModelFinder",
+    finder: "ModelFinder",
     on_column: bool = False,
 ) -> None:
     if constraint.type == "primary_key":
@@ -80,7 +85,7 @@ def _read_constraint(
     elif constraint.type == "unique" and len(columns) == 1:
         found.unique.add(_plain(columns[0]))
     elif constraint.type == "unique":
-        found.combinations.append(columns)
+        found.unique_together.append(columns)
     elif constraint.type == "foreign_key":
         target, target_columns = constraint.to or "", constraint.to_columns or []
         if written := re.fullmatch(r"\s*(.+?)\s*\(([^()]*)\)\s*", "" if target else constraint.expression or ""):
@@ -88,7 +93,7 @@ def _read_constraint(
         model.foreign_keys.append(ForeignKey(columns, finder.table_of(target), tuple(map(str.strip, target_columns))))
 
 
-def _read_test(test: Node, model: Model, found: _Evidence, finder: "_ModelFinder") -> None:
+def _read_test(test: Node, model: Model, found: _Evidence, finder: "ModelFinder") -> None:
     name, given = (test.test_metadata.name, test.test_metadata.kwargs or {}) if test.test_metadata else ("", {})
     arguments: dict[str, Any] = given | given["arguments"] if isinstance(given.get("arguments"), dict) else given
     column = str(arguments.get("column_name") or "")
@@ -96,6 +101,7 @@ def _read_test(test: Node, model: Model, found: _Evidence, finder: "_ModelFinder
     # One that looks at only some rows, or lets some fail, proves nothing about the rest.
     proves = not config.where and (config.severity or "error").lower() == "error"
     proves &= (config.error_if or "!=0").replace(" ", "") in ("!=0", ">0")
+    proves &= (config.fail_calc or "count(*)").replace(" ", "").lower() == "count(*)"
     if name in ("unique", "not_null") and proves:
         (found.unique if name == "unique" else found.not_null).add(_plain(column))
     elif name == "unique_combination_of_columns" and proves:
@@ -113,7 +119,7 @@ def _read_test(test: Node, model: Model, found: _Evidence, finder: "_ModelFinder
             model.findings.append(Finding("join-skipped", message, "Give it its arguments.", str(model.name)))
 
 
-class _ModelFinder:
+class ModelFinder:
     def __init__(self, models: Mapping[str, Model], nodes: Mapping[str, Node]) -> None:
         self._models, self._nodes = models, nodes
         self._by_name = defaultdict(list)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lookgen.artifacts.expressions import UntranslatableError, expression
-from lookgen.artifacts.model import ColumnFinder
-from lookgen.catalog import ColumnRef, Expression, Kind, Metric, MetricRef, Table
+from lookgen.artifacts.expressions import UntranslatableError, counting, expression, kind_of, over_columns
+from lookgen.catalog import Expression, Kind, Metric, MetricRef, Table
 from lookgen.findings import Finding
+from lookgen.sql import SqlSyntax
 
 Json = dict[str, Any]
 
@@ -26,20 +26,23 @@ class _Source:
 
     about: Json
     table: Table | None
+    quote_mark: str
 
     def sql(self, text: str) -> Expression:
-        columns = ColumnFinder(self.table.columns if self.table else ())
-        return expression(text, lambda name: ColumnRef(found.name) if (found := columns.find(name)) else None)
+        return over_columns(text, self.table.columns if self.table else (), self.quote_mark)
 
     def kind_of(self, sql: Expression) -> Kind | None:
-        columns = self.table.columns if self.table else ()
-        return next((column.type.kind for column in columns if sql == (ColumnRef(column.name),)), None)
+        return kind_of(sql, self.table.columns if self.table else ())
 
 
-def add_metrics(semantic_models: list[Json], metrics: list[Json], tables: Sequence[Table]) -> Iterator[Finding]:
+def add_metrics(
+    semantic_models: list[Json], metrics: list[Json], tables: Sequence[Table], sql: SqlSyntax
+) -> Iterator[Finding]:
     by_id = {table.id: table for table in tables if table.columns}
     sources = [
-        _Source(about, next(filter(None, map(by_id.get, _get(about, "depends_on", "nodes") or ())), None))
+        _Source(
+            about, next(filter(None, map(by_id.get, _get(about, "depends_on", "nodes") or ())), None), sql.quote_mark
+        )
         for about in semantic_models
     ]
     catalogue = _Catalogue(sources, metrics)
@@ -49,7 +52,7 @@ def add_metrics(semantic_models: list[Json], metrics: list[Json], tables: Sequen
             continue  # about tables outside this run
         translator = _Translator(catalogue)
         try:
-            translator.translate(metric, metric["name"], [], hidden=False)
+            translator.translate(metric, metric["name"], [], is_part=False)
         except UntranslatableError as reason:
             place = next((str(table.name) for table in tables_used if table), "")
             yield Finding("metric-skipped", f"metric {metric['name']} is skipped, because {reason}", place=place)
@@ -94,25 +97,25 @@ class _Translator:
         self.parts: list[Metric] = []
         self._started = 0
 
-    def translate(self, metric: Json, name: str, outer_filters: list[str], *, hidden: bool = True) -> MetricRef:
+    def translate(self, metric: Json, name: str, outer_filters: list[str], *, is_part: bool = True) -> MetricRef:
         self._started += 1
         if self._started > _MOST_PARTS:
             raise UntranslatableError("its inputs lead in a circle, or are too many")
         filters = outer_filters + _filters(metric)
         kind = str(metric.get("type")).lower()
         if kind == "simple":
-            aggregate, sql = self._simple(metric, name, filters)
+            aggregate, sql = self._simple(metric, name, filters, is_part)
         elif kind in ("ratio", "derived") and "type_params" in metric:
             aggregate, sql = "", self._formula(metric, kind, name, filters)
         else:
             raise UntranslatableError(
                 f"it is, or uses, a {kind} metric" if "type_params" in metric else "it is of the old kind"
             )
-        label, description = ("", "") if hidden else (metric.get("label") or "", metric.get("description") or "")
-        self.parts.append(Metric(name, aggregate, sql, "" if label == name else label, description, hidden))
+        label, description = ("", "") if is_part else (metric.get("label") or "", metric.get("description") or "")
+        self.parts.append(Metric(name, aggregate, sql, "" if label == name else label, description, is_part))
         return MetricRef(name)
 
-    def _simple(self, metric: Json, name: str, filters: list[str]) -> tuple[str, Expression]:
+    def _simple(self, metric: Json, name: str, filters: list[str], is_part: bool) -> tuple[str, Expression]:
         source, measure = self._catalogue.measure_of(metric) or (None, {})
         if source is None or source.table is None or source.table is not (self.table or source.table):
             raise UntranslatableError("it needs more than one table")
@@ -125,10 +128,18 @@ class _Translator:
         )
         for template in dict.fromkeys(filters + _filters(use)):
             value = ("CASE WHEN ", *_condition(template, source), " THEN ", *value, " END")
-        if (fill := use.get("fill_nulls_with")) is None:
+        fill = use.get("fill_nulls_with")
+        # Looker's sum of nothing is 0 where SQL's is NULL, and a formula can tell the difference.
+        keeps_null = aggregate == "sum" and (is_part or fill is not None)
+        if fill is None and not keeps_null:
             return aggregate, value
-        self.parts.append(Metric(f"{name}__value", aggregate, value, hidden=True))
-        return "", ("COALESCE(", MetricRef(f"{name}__value"), f", {int(fill)})")
+        total, filled = MetricRef(f"{name}__value"), MetricRef(f"{name}__rows")
+        self.parts.append(Metric(total.name, aggregate, value, is_part=True))
+        result: Expression = (total,)
+        if keeps_null:
+            self.parts.append(Metric(filled.name, "sum", counting(value), is_part=True))
+            result = ("CASE WHEN ", filled, " > 0 THEN ", total, " END")
+        return "", result if fill is None else ("COALESCE(", *result, f", {int(fill)})")
 
     def _formula(self, metric: Json, kind: str, name: str, filters: list[str]) -> Expression:
         inputs = []
@@ -142,19 +153,19 @@ class _Translator:
             inputs.append((known_as.lower(), part))
         if kind == "ratio":
             return ("1e0 * ", inputs[0][1], " / NULLIF(", inputs[1][1], ", 0)")
-        return expression(str(metric["type_params"].get("expr")), lambda word: dict(inputs).get(word.lower()))
+        return expression(str(metric["type_params"].get("expr")), lambda word: dict(inputs).get(word.lower()), "`")
 
 
 def _aggregation(agg: str, text: str, source: _Source) -> tuple[str, Expression]:
     value = source.sql("1" if text.strip() == "*" else text)
     if agg == "count":
-        return "sum", ("CASE WHEN (", *value, ") IS NULL THEN 0 ELSE 1 END")
+        return "sum", counting(value)
     if agg == "sum_boolean":
         return "sum", ("CASE WHEN ", *value, " THEN 1 ELSE 0 END")
     if agg not in _AGGREGATES:
         raise UntranslatableError(f"Looker may work out a {agg} differently")
-    if agg != "count_distinct" and source.kind_of(value) not in (None, Kind.NUMBER):
-        raise UntranslatableError(f"Looker takes the {agg} only of a number")
+    if agg in ("min", "max") and source.kind_of(value) is not Kind.NUMBER:
+        raise UntranslatableError(f"Looker takes the {agg} only of a number, and this may not be one")
     return _AGGREGATES[agg], value
 
 
@@ -175,7 +186,7 @@ def _condition(template: str, source: _Source) -> Expression:
         grain = str(_get(member, "type_params", "time_granularity")).lower()
         if member.get("type") == "time" and (grain != "day" or source.kind_of(source.sql(text)) is not Kind.DATE):
             raise UntranslatableError(f"its filter cuts {name} to a time grain")
-        return f'"{text}"' if text.isidentifier() and source.kind_of(source.sql(text)) else f"({text})"
+        return f"`{text}`" if text.isidentifier() and source.kind_of(source.sql(text)) else f"({text})"
 
     return ("(", *source.sql(_JINJA.sub(fill, template).strip()), ")")
 

@@ -20,6 +20,7 @@ class Model:
     tags: frozenset[str] = frozenset()
     comment: str = ""
     meta: dict[str, Any] = field(default_factory=dict)
+    column_meta: dict[str, Any] = field(default_factory=dict)
     notes: dict[str, Note] = field(default_factory=dict)  # by column, or by dotted path
     keys: list[tuple[str, ...]] = field(default_factory=list)  # best first
     unique: list[tuple[str, ...]] = field(default_factory=list)  # but perhaps NULL
@@ -27,11 +28,14 @@ class Model:
     history: History | None = None
     partition: Partition | None = None
     findings: list[Finding] = field(default_factory=list)
+    fault: str = ""  # stops a run that selects it
+    metriql: dict[str, Any] = field(default_factory=dict)
 
 
 def enrich(table: Table, model: Model) -> Iterator[Finding]:
     yield from model.findings
     table.id, table.aliases, table.meta = model.id, (model.own_name,), model.meta
+    table.column_meta = model.column_meta
     table.comment = model.comment or table.comment
     table.tags |= model.tags
     columns = ColumnFinder(table.columns)
@@ -60,6 +64,9 @@ def enrich(table: Table, model: Model) -> Iterator[Finding]:
     for key in model.foreign_keys:
         if (own := columns.spell(key.columns)) and own not in declared:
             table.foreign_keys.append(replace(key, columns=own))
+        elif not own:
+            message = f"a foreign key is on {listed(key.columns)}, which the table does not have"
+            yield Finding("join-skipped", message, place=str(table.name))
     table.history, table.partition = model.history, table.partition or model.partition
 
 

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from lookgen.artifacts.model import Model, enrich
-from lookgen.catalog import Table
+from lookgen.catalog import Table, TableName
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.selection import ModelScope, Reading, Selection, glob_matches
 from lookgen.settings.model import Settings
+from lookgen.sql import SqlSyntax
 from lookgen.text import listed, suggestion
 
 
@@ -19,7 +21,7 @@ class Artifacts:
     models: list[Model]
     package: str | None = ""  # the project's own; None if it cannot be told
     exposures: Mapping[str, Collection[str]] = field(default_factory=dict)  # the models of each
-    add_metrics: Callable[[Sequence[Table]], Iterable[Finding]] = lambda tables: ()
+    add_metrics: Callable[[Sequence[Table], SqlSyntax], Iterable[Finding]] = lambda tables, sql: ()
 
 
 def choose(artifacts: Artifacts, settings: Settings) -> list[Model]:
@@ -59,20 +61,26 @@ def combine(artifacts: Artifacts, chosen: Sequence[Model], built: Reading, setti
     tables, findings = [], list(built.findings)
     # A source may name a table that is also a model's.
     for model in sorted(chosen, key=lambda model: (model.resource == "sources", model.id)):
+        if model.fault:
+            raise SettingsError(model.fault)
         catalog, schema, name = model.name
         found = [t for t in by_name[schema.lower(), name.lower()] if catalog.lower() in ("", t.name.catalog.lower())]
         found = [table for table in found if table.name == model.name] or found
         if len(found) != 1:
             why = "it is not built yet, or not in this catalog.json" if not found else "several tables have its name"
-            tables.append(Table(model.name, unusable=why, id=model.id, aliases=(model.own_name,)))
+            tables.append(
+                Table(
+                    model.name, unusable=why, id=model.id, aliases=(model.own_name,), tags=model.tags, meta=model.meta
+                )
+            )
         elif not found[0].id:
             findings += enrich(found[0], model)
             tables.append(found[0])
-    findings += artifacts.add_metrics(tables)
+    findings += artifacts.add_metrics(tables, built.sql)
     scope = ModelScope(
         frozenset(model.id for model in chosen),
         frozenset(model.id for model in artifacts.models),
-        frozenset({artifacts.package or "", *(model.package for model in artifacts.models)}),
+        partial(_has_left, artifacts, built, settings),
     )
     return replace(
         built,
@@ -82,6 +90,15 @@ def combine(artifacts: Artifacts, chosen: Sequence[Model], built: Reading, setti
         inputs=(*built.inputs, artifacts.tool),
         findings=findings,
     )
+
+
+def _has_left(artifacts: Artifacts, built: Reading, settings: Settings, table: TableName, model: str) -> bool:
+    if artifacts.tool == "dataform":  # its ids do not say whose they are, so the table must be seen to be gone
+        was_read = built.selection.covers(table) and bool(built.selection.schemas)
+        return model.startswith("dataform.") and was_read and all(each.name != table for each in built.tables)
+    package = model.split(".")[1]
+    own = {artifacts.package} if artifacts.package else {each.package for each in artifacts.models}
+    return package in own or _any(settings.packages, [package])
 
 
 def _folders(model: Model) -> set[str]:

@@ -11,6 +11,8 @@ from lookgen.cli import options
 def _run(command: str, given: dict[str, Any]) -> None:
     from lookgen.cli.output import run  # late, so that --help starts at once
 
+    if (everything := given.pop("all_explores", None)) is not None:
+        given["explores"] = everything
     run(getattr(lookgen, command), given)
 
 
@@ -55,15 +57,26 @@ def lint(**given: Any) -> None:
 
 @main.command()
 @click.option("--keys", is_flag=True, help="Also read rows, to prove each primary key unique and not null.")
-@click.option("--view", "views", metavar="GLOB", multiple=True, help="Only these views. Repeatable.")
+@click.option("--view", "views", metavar="GLOB", multiple=True, help="Only these views and explores. Repeatable.")
+@click.option("--threads", metavar="N", help="How many queries run at once. [default: 4]")
 @options.config
 @options.warehouse
 @options.project
 @options.annotations
 @options.as_json
 def verify(**given: Any) -> None:
-    """Have the warehouse compile every field's SQL."""
+    """Have the warehouse compile every field and join."""
     _run("verify", given)
+
+
+@main.command()
+@click.option("--explore", "explores", metavar="GLOB", multiple=True, help="Only these explores. Repeatable.")
+@options.config
+@options.project
+@options.as_json
+def graph(**given: Any) -> None:
+    """Print the explores and their joins as a Mermaid diagram."""
+    _run("graph", given)
 
 
 @main.command()

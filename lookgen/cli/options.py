@@ -61,6 +61,13 @@ generating = _together(
     _value("--sql-table-name", "PATTERN", "Likewise; Liquid and @{X} pass through."),
     _repeated("--timeframe", "timeframes", "NAME", "A timeframe of time groups."),
     _repeated("--time-suffix", "time_suffixes", "SUFFIX", "A suffix to drop from their names."),
+    click.option(
+        "--explores/--no-explores", "all_explores", default=None, help="Also write an explore for each table."
+    ),
+    _repeated("--explore", "explores", "GLOB", "Also write an explore for these tables."),
+    _value("--join-depth", "N", "How many foreign keys away an explore joins. [default: 2]"),
+    _value("--datagroup", "NAME", "What refreshes roll-ups. [default: daily]"),
+    _switch("data-tests", "Also write a test of each explore's primary key."),
     _switch("prune", "Also delete generated views outside this run's selection."),
     _switch("allow-mass-deletion", "Go ahead with a deletion that the guard refused."),
     _switch("allow-fewer-inputs", "Rewrite views without an input that they were made with, such as dbt."),

@@ -1,28 +1,35 @@
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lookgen.analysis.local import load_sources, seen_from_here
-from lookgen.analysis.scope import Scopes
-from lookgen.analysis.verification import Tally, ViewVerifier, views_to_verify
+from lookgen.analysis.merged import View
+from lookgen.analysis.scope import Scope, Scopes
+from lookgen.analysis.verification import Query, Tally, ViewVerifier, explores_to_verify, verify_joins, views_to_verify
 from lookgen.commands.boundary import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.result import Outcome, Result
 from lookgen.settings import values
 from lookgen.settings.layers import load
+from lookgen.settings.model import Settings
+from lookgen.sql import SqlSyntax
 from lookgen.text import counted, listed
-from lookgen.warehouse.connection import connect
+from lookgen.warehouse.connection import connection_per_thread
 
 log = logging.getLogger(__name__)
+
+Check = Callable[[Query, SqlSyntax], Tally]
 
 
 @public
 def verify(
     *, config: str | Path | None = None, keys: bool = False, views: str | Sequence[str] = (), **settings: Any
 ) -> Result:
-    """Has the warehouse compile every field's SQL. With `keys`, also reads rows to prove each primary key.
+    """Has the warehouse compile every field and join. With `keys`, also reads rows to prove each primary key.
 
     `views` are globs on view names. It sends only SELECTs.
     """
@@ -33,21 +40,42 @@ def verify(
     chosen = views_to_verify(scopes, globs)
     if globs and not chosen:
         raise SettingsError(f"no view matches {listed(globs)}.")
-    tally = Tally()
-    with connect(job.warehouse, job.connect_args) as connection:
-        for done, (view, scope) in enumerate(chosen):
-            log.info("Verifying views: %d of %d", done, len(chosen))
-            tally.add(ViewVerifier(view, scope, connection.query, connection.dialect.sql).run(keys))
+    checks: list[Check] = [partial(_verify_view, view, [scope, scopes.everything], keys) for view, scope in chosen]
+    checks += [partial(verify_joins, explore, scope) for explore, scope in explores_to_verify(scopes, globs)]
+    tally = _run(checks, job)
     findings += tally.findings
     findings += (parsed for parsed in sources.cache.values() if isinstance(parsed, Finding))
     outcome = Outcome.FAILED if any(each.severity is Severity.ERROR for each in findings) else Outcome.PASSED
     for reason, number in tally.skipped.items():
-        message = f"{counted(number, 'field')} skipped, because of {reason}"
+        message = f"{counted(number, 'field or join', 'fields or joins')} skipped, because of {reason}"
         findings.append(Finding("fields-skipped", message, severity=Severity.NOTE))
     counts = {"passed": tally.passed, "failed": tally.failed, "skipped": tally.skipped.total()}
     fields = ", ".join(f"{number:,} {word}" for word, number in counts.items())
     summary = f"Fields of {counted(len(chosen), 'view')}: {fields}."
+    counts["joins"] = tally.joins
+    if tally.joins:
+        summary += f" {counted(tally.joins, 'join')} passed."
     if keys:
         counts["keys"] = tally.keys
         summary += f" {counted(tally.keys, 'primary key')} proved."
     return Result(outcome, summary, len(chosen), findings=seen_from_here(findings, root), counts=counts)
+
+
+def _verify_view(view: View, scopes: list[Scope], keys: bool, query: Query, sql: SqlSyntax) -> Tally:
+    return ViewVerifier(view, scopes, query, sql).run(keys)
+
+
+def _run(checks: list[Check], job: Settings) -> Tally:
+    tally = Tally()
+    # The caller's own engine may hand every thread the same connection.
+    threads = job.threads or (4 if isinstance(job.warehouse, str) else 1)
+    with connection_per_thread(job.warehouse, job.connect_args) as connection, ThreadPoolExecutor(threads) as pool:
+        sql = connection().dialect.sql
+
+        def run(check: Check) -> Tally:
+            return check(connection().query, sql)
+
+        for done, each in enumerate(pool.map(run, checks) if threads > 1 else map(run, checks), 1):
+            log.info("Verifying: %d of %d", done, len(checks))
+            tally.add(each)
+    return tally

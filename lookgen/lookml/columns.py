@@ -1,152 +1,137 @@
-"""Settles everything about a table's columns before rendering: which are in, their rules, names and key."""
+"""Settles which of a view's leaves get fields, and under what names."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from lookgen.catalog import Column, Kind, Table
+from lookgen.catalog import Kind, Table
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.field_names import ColumnClaim, Namespace, name_columns
+from lookgen.lookml.leaves import Flattener, Leaf
 from lookgen.lookml.record import ColumnRecord, ViewRecord
-from lookgen.lookml.rulebook import Matcher, refuse_late_naming, verdict
-from lookgen.lookml.spelling import group_name, lookml_name
-from lookgen.settings.model import Settings
+from lookgen.lookml.rulebook import is_exact, refuse_late_naming
+from lookgen.lookml.spelling import group_name
+from lookgen.lookml.style import Style
 from lookgen.settings.parameters import DATE_TIMEFRAMES
 from lookgen.settings.rules import Rule
-from lookgen.sql import SqlSyntax
 from lookgen.text import listed, shown
 
 _TIME_IN_NUMBER = {"epoch": Kind.TIMESTAMP, "yyyymmdd": Kind.DATE}
 
 
-@dataclass(eq=False, slots=True)
-class NamedColumn:
-    column: Column
-    claim: ColumnClaim
-    rules: list[Rule]
-    says: dict[str, Any]
+@dataclass
+class TableJob:
+    """What the views of one table share."""
+
+    table: Table
+    rules: Sequence[Rule]
+    style: Style
+    flattener: Flattener
+    grains: dict[str, set[str]]  # timeframes that roll-ups need, by lower-case column or group
+    findings: list[Finding] = field(default_factory=list)
+
+    def warn(self, code: str, message: str, fix: str = "") -> None:
+        self.findings.append(Finding(code, message, fix, str(self.table.name)))
+
+    def last_rule(self, key: str) -> Rule | None:
+        return next((rule for rule in reversed(self.rules) if key in rule.says), None)
 
 
 class Columns:
-    def __init__(
-        self,
-        table: Table,
-        rules: Sequence[Rule],
-        previous: ViewRecord | None,
-        settings: Settings,
-        sql: SqlSyntax,
-    ) -> None:
-        self.findings: list[Finding] = []
-        self._table, self._settings = table, settings
-        self._previous_key = previous.key if previous else ()
-        self._match = Matcher([column_rule for rule in rules for column_rule in rule.columns])
-        earlier = {sql.fold(record.column): record for record in previous.columns} if previous else {}
-        self.all = [
-            self._before_naming(column, earlier.get(sql.fold(column.name)))
-            for column in sorted(table.columns, key=lambda column: column.name)
-        ]
-        wanted = [each for each in self.all if not each.says.get("exclude") and self._usable(each)]
-        self.space: Namespace = name_columns([each.claim for each in wanted], previous)
-        for each in wanted:
-            self._after_naming(each)
-        self.included = sorted(wanted, key=lambda each: each.claim.name)
-        for each in self.included:
-            self.findings += self._type_warnings(each.column)
+    def __init__(self, job: TableJob, leaves: list[Leaf], previous: ViewRecord | None) -> None:
+        self._job, self.all, self._previous = job, leaves, previous
+        fold = job.style.sql.fold_column
+        earlier = {fold(record.column): record for record in previous.columns} if previous else {}
+        for leaf in leaves:
+            self._before_naming(leaf, earlier.get(fold(leaf.column.name)))
+        wanted = [leaf for leaf in leaves if not leaf.says.get("exclude") and self._usable(leaf)]
+        self.space: Namespace = name_columns([leaf.claim for leaf in wanted], previous)
+        for leaf in wanted:
+            self._after_naming(leaf)
+        self.included = sorted(wanted, key=lambda leaf: leaf.claim.name)
 
-    def key(self, rule: Rule | None, must_match: bool) -> list[NamedColumn]:
-        """The key that `rule` gives, else the declared one. Never a guess, and never part of one."""
-        names = rule.says["primary_key"] if rule else self._declared_key()
-        key = []
-        for name in names:
-            if found := self._find(name):
-                key.append(found)
-            elif rule and must_match:
-                raise SettingsError(
-                    f"{rule.where}: primary_key names {shown(name)}, but {shown(self._table.name)} has no "
-                    f"such column. It has: {listed([each.column.name for each in self.all], 20)}."
-                )
-            elif rule:
-                return self.key(None, must_match)  # a glob's key is for the tables that have it
-        if len(key) < len(names) or any(each not in self.included for each in key):
-            self._warn(
-                "key-left-out",
-                f"the view has no primary key, because part of the key ({listed(names)}) is left out",
-                "Hide that column instead, or name another key with a primary_key rule.",
-            )
-            return []
-        return key
-
-    def _declared_key(self) -> tuple[str, ...]:
-        """Of several that would do, the one that the view has stays."""
-        keys = [key for key in (self._table.primary_key, *self._table.other_keys) if key]
-        return next((key for key in keys if key == self._previous_key), keys[0] if keys else ())
-
-    def _find(self, name: str) -> NamedColumn | None:
-        exact = (each for each in self.all if each.column.name == name)
-        loose = (each for each in self.all if name.lower() in (each.column.name.lower(), each.claim.name))
+    def find(self, name: str) -> Leaf | None:
+        """By its source name, or else in any letter case, or by its field's name."""
+        exact = (leaf for leaf in self.all if leaf.column.name == name)
+        loose = (leaf for leaf in self.all if name.lower() in (leaf.column.name.lower(), leaf.claim.name))
         return next(exact, None) or next(loose, None)
 
-    def _before_naming(self, column: Column, previous: ColumnRecord | None) -> NamedColumn:
-        spelled = lookml_name(column.name, "column")
-        if column.type.kind is Kind.NUMBER and self._match.rules:
-            datatype = verdict(self._rules(column, spelled)).get("datatype", "")
-            column = replace(column, type=replace(column.type, kind=_TIME_IN_NUMBER.get(datatype, Kind.NUMBER)))
-        kind = column.type.kind
-        natural = group_name(spelled, self._settings.time_suffixes) if kind.is_time else spelled
+    def named_by(self, rule: Rule, key: str, names: Sequence[str]) -> list[Leaf] | None:
+        """None if the table lacks one of them, as one that a glob matches may."""
+        found = [self.find(name) for name in names]
+        for name, leaf in zip(names, found, strict=True):
+            if leaf is None and is_exact(rule):
+                raise SettingsError(
+                    f"{rule.where}: {key} names {shown(name)}, but {shown(self._job.table.name)} has no such column. "
+                    f"It has: {listed([leaf.column.name for leaf in self.all], 20)}."
+                )
+        return [leaf for leaf in found if leaf] if all(found) else None
+
+    def key(self, last_resort: tuple[str, ...]) -> list[Leaf]:
+        """The key that a rule gives, else a declared one. Never a guess, and never part of one."""
+        rule = self._job.last_rule("primary_key")
+        by_rule = self.named_by(rule, "primary_key", rule.says["primary_key"]) if rule else None
+        names = self._declared_key(last_resort) if by_rule is None else [leaf.column.name for leaf in by_rule]
+        key = [leaf for leaf in map(self.find, names) if leaf and leaf.claim.name]
+        if len(key) == len(names):
+            return key
+        self._job.warn(
+            "key-left-out",
+            f"the view has no primary key, because part of the key ({listed(names)}) is left out",
+            "Hide that column instead, or name another key with a primary_key rule.",
+        )
+        return []
+
+    def _declared_key(self, last_resort: tuple[str, ...]) -> Sequence[str]:
+        """Of several that would do, the one that the view has stays."""
+        table, had = self._job.table, self._previous.key if self._previous else ()
+        keys = [key for key in (table.primary_key, *table.other_keys) if key] or [last_resort]
+        return had if had in keys else keys[0]
+
+    def _before_naming(self, leaf: Leaf, previous: ColumnRecord | None) -> None:
+        column, settings = leaf.column, self._job.style.settings
+        if column.type.kind is Kind.NUMBER and leaf.says.get("datatype") in _TIME_IN_NUMBER:
+            column = leaf.column = replace(
+                column, type=replace(column.type, kind=_TIME_IN_NUMBER[leaf.says["datatype"]])
+            )
+        kind, natural = column.type.kind, leaf.spelled
+        if kind.is_time:
+            natural = group_name(natural, settings.time_suffixes)
+            self._job.flattener.apply_rules(leaf, natural)
         if previous and previous.kind.is_time != kind.is_time:
             previous = None
-        claim = ColumnClaim(column.name, kind, spelled, natural, previous)
-        rules = self._rules(column, spelled, natural)
-        if asked := verdict(rules).get("name"):
-            rules = self._rules(column, spelled, natural, asked)
-        says = verdict(rules)
-        claim.asked = asked
+        claim = leaf.claim = ColumnClaim(column.name, kind, leaf.spelled, natural, previous, leaf.says.get("name"))
+        if claim.asked:
+            self._job.flattener.apply_rules(leaf, natural, claim.asked)
         if kind.is_time:
-            frames = says.get("timeframes", self._settings.timeframes)
+            needed = (self._job.grains.get(name.lower(), ()) for name in (column.name, claim.asked or natural))
+            frames = dict.fromkeys((*leaf.says.get("timeframes", settings.timeframes), *sorted(set().union(*needed))))
             fitting = (frame for frame in frames if kind is Kind.TIMESTAMP or frame in DATE_TIMEFRAMES)
             claim.timeframes = tuple(fitting) or ("date",)
-        return NamedColumn(column, claim, rules, says)
 
-    def _after_naming(self, each: NamedColumn) -> None:
-        claim = each.claim
+    def _after_naming(self, leaf: Leaf) -> None:
+        claim, of = leaf.claim, leaf.column.type
         if claim.asked and claim.asked != claim.name:
-            self._warn(
-                "name-taken",
-                f"a rule names column {shown(claim.source)} {claim.asked}, which another field has, "
-                f"so it is {claim.name}",
-                "Rename or exclude the other one too.",
-            )
+            message = f"a rule names column {shown(claim.source)} {claim.asked}, which another field has"
+            self._job.warn("name-taken", f"{message}, so it is {claim.name}", "Rename or exclude the other one too.")
         if claim.name not in (claim.natural, claim.spelled, claim.asked):
-            rules = self._rules(each.column, claim.spelled, claim.natural, claim.asked or "", claim.name)
-            refuse_late_naming(rules, each.rules, claim.name, claim.source)
-            each.rules, each.says = rules, verdict(rules)
+            early = leaf.rules
+            self._job.flattener.apply_rules(leaf, claim.natural, claim.asked or "", claim.name)
+            refuse_late_naming(leaf.rules, early, claim.name, claim.source)
+        if not of.known and not of.truncated:
+            message = f"column {shown(claim.source)} has the unknown type {shown(of.text)}, and is shown as text"
+            self._job.warn("unknown-type", message, "A rule can give it another type and sql.")
 
-    def _rules(self, column: Column, *names: str) -> list[Rule]:
-        return self._match((column.name,), filter(None, names), column.tags)
-
-    def _usable(self, each: NamedColumn) -> bool:
-        name = each.column.name
+    def _usable(self, leaf: Leaf) -> bool:
+        name = leaf.column.name
         if part := unwritable_part(name):
             message = f"column {shown(name)} is left out, because LookML cannot write {part} in SQL"
-            self._warn("column-skipped", message, "Rename it in the warehouse.")
+            self._job.warn("column-skipped", message, "Rename it in the warehouse.")
             return False
-        if not each.column.readable:
-            fate = "keeps its fields" if each.claim.previous else "is left out"
+        if not leaf.column.readable:
+            fate = "keeps its fields" if leaf.claim.previous else "is left out"
             message = f"this login may not read column {shown(name)}, which {fate}"
-            self._warn("column-unreadable", message, "Grant SELECT on it, or exclude it with a rule.")
-            return each.claim.previous is not None
+            self._job.warn("column-unreadable", message, "Grant SELECT on it, or exclude it with a rule.")
+            return leaf.claim.previous is not None
         return True
-
-    def _type_warnings(self, column: Column) -> Iterator[Finding]:
-        place = str(self._table.name)
-        if column.type.truncated:
-            yield Finding("type-cut-short", f"the type of column {shown(column.name)} is cut short", place=place)
-        elif not column.type.known:
-            message = f"column {shown(column.name)} has the unknown type {shown(column.type.text)}"
-            fix = "A rule can give it another type and sql."
-            yield Finding("unknown-type", f"{message}, and is shown as text", fix, place)
-
-    def _warn(self, code: str, message: str, fix: str) -> None:
-        self.findings.append(Finding(code, message, fix, str(self._table.name)))

@@ -1,8 +1,10 @@
-"""What templates see, as `view`, `field` and `measure`. Every value is ready to be placed."""
+"""What templates see, as `view`, `field`, `explore` and so on. Every value is ready to be placed."""
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lookgen.lookml.field_names import Claims
 from lookgen.lookml.spelling import lookml_name
@@ -17,9 +19,13 @@ class Field:
     sql: str
     ref: str
     operand: str
+    avg_operand: str
     label: str
+    group_label: str
+    group_item_label: str
     description: str
     timeframes: tuple[str, ...]
+    datatype: str
     convert_tz: bool
     primary_key: bool
     hidden: bool
@@ -36,6 +42,10 @@ class Field:
             lines.append("hidden: yes")
         if self.label:
             lines.append(f'label: "{self.label}"')
+        if self.group_label:
+            lines.append(f'group_label: "{self.group_label}"')
+        if self.group_item_label:
+            lines.append(f'group_item_label: "{self.group_item_label}"')
         if self.description:
             lines.append(f'description: "{self.description}"')
         if self.suggestions:
@@ -67,6 +77,26 @@ class MetricMeasure:
     label: str
     description: str
     hidden: bool
+    approximate: bool
+
+
+class Key(NamedTuple):
+    name: str
+    sql: str
+
+
+class Position(NamedTuple):
+    name: str
+    sql: str
+
+
+class Versions(NamedTuple):
+    current_name: str
+    current_sql: str
+    as_of_name: str
+    as_of_sql: str
+    live_name: str  # empty if no row is marked as deleted
+    live_sql: str
 
 
 @dataclass
@@ -75,17 +105,46 @@ class View:
     catalog: str
     schema: str
     table: str
-    sql_table_name: str
-    label: str
-    comment_lines: list[str]
-    fields: list[Field]
-    drill_fields: list[str]
-    key_name: str  # of the hidden key dimension, if the key needs one
-    key_sql: str
     _claims: Claims  # of whichever column is being rendered; else of the view
+    sql_table_name: str = ""  # none for an array's view
+    label: str = ""
+    comment_lines: Sequence[str] = ()
+    fields: Sequence[Field] = ()
+    drill_fields: Sequence[str] = ()
+    key: Key | None = None  # the hidden key dimension, if the key needs one
+    position: Position | None = None  # in the array, for an array's view
     dimensions: list[str] = dataclasses.field(default_factory=list)
     measures: list[str] = dataclasses.field(default_factory=list)
 
     def claim(self, wanted: str) -> str:
         """A name that no other field has: `wanted` if possible, and the same one on every run."""
         return self._claims.claim(lookml_name(str(wanted), "field"))
+
+
+class ExploreJoin(NamedTuple):
+    name: str
+    view: str
+    relationship: str
+    sql_on: str
+    sql: str  # the whole clause, for an array
+    label: str
+
+
+class Rollup(NamedTuple):
+    name: str
+    dimensions: list[str]
+    measures: list[str]
+    filters: dict[str, str]
+    datagroup: str
+    increment_key: str
+
+
+class Explore(NamedTuple):
+    name: str
+    includes: list[str]
+    joins: list[ExploreJoin]
+    always_filters: dict[str, str]
+    current: str  # with as_of, the fields of a history table
+    as_of: str
+    rollups: list[Rollup]
+    tested_key: str

@@ -27,6 +27,12 @@ class ColumnClaim:
     def dimensions(self) -> tuple[str, ...]:
         return tuple(f"{self.name}_{frame}" for frame in self.timeframes) or (self.name,)
 
+    @property
+    def shown_dimension(self) -> str:
+        """The one to show for the column as a whole."""
+        best = next((frame for frame in ("time", "date", *self.timeframes) if frame in self.timeframes), None)
+        return f"{self.name}_{best}" if best else self.name
+
 
 class Namespace:
     def __init__(self) -> None:

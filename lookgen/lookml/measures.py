@@ -3,15 +3,16 @@
 import re
 
 from lookgen.catalog import Kind
-from lookgen.lookml.columns import NamedColumn
 from lookgen.lookml.context import Field, Measure
 from lookgen.lookml.field_names import ColumnClaim
+from lookgen.lookml.leaves import Leaf
 from lookgen.lookml.record import KEY_FROM_THE_START
 
 # These are written by the template of their kind, and any others by measures/by_rule.
 STANDARD = {Kind.NUMBER: ("sum", "avg"), Kind.BOOLEAN: ("avg", "count")}
 
 _POSSIBLE = {
+    Kind.ARRAY: (),
     Kind.NUMBER: ("sum", "avg", "min", "max", "median", "count", "count_distinct"),
     Kind.BOOLEAN: ("avg", "count"),
     Kind.DATE: ("min", "max", "count", "count_distinct"),
@@ -32,14 +33,14 @@ def key_from_the_start(claim: ColumnClaim, is_key: bool) -> bool:
     return before is None or before.kind is not Kind.NUMBER or KEY_FROM_THE_START in before.flags
 
 
-def aggregates(each: NamedColumn, is_key: bool) -> tuple[str, ...]:
+def aggregates(each: Leaf, never_summed: bool) -> tuple[str, ...]:
     claim = each.claim
     if each.says.get("type", _TYPES.get(claim.kind)) != _TYPES.get(claim.kind) and claim.kind in STANDARD:
         # A rule has made it text or a tier, which cannot be added up.
         return tuple(name for name in each.says.get("measures", ()) if name in _FOR_TEXT)
     if "measures" in each.says:
         return tuple(name for name in each.says["measures"] if name in _POSSIBLE.get(claim.kind, _FOR_TEXT))
-    return () if key_from_the_start(claim, is_key) else STANDARD.get(claim.kind, ())
+    return () if never_summed else STANDARD.get(claim.kind, ())
 
 
 def beyond_standard(field: Field, kind: Kind) -> list[Measure]:

@@ -37,8 +37,8 @@ def for_field(says: Says, field: Field) -> ParametersFor:
     return parameters
 
 
-def for_key(parts: Iterable[Says]) -> dict[str, Value]:
-    """A key's own dimension shows its parts' values, so it needs all of their grants."""
+def grants_of(parts: Iterable[Says]) -> dict[str, Value]:
+    """A field that is made from several columns needs all of their grants."""
     grants = sorted({grant for says in parts for grant in says.get("required_access_grants", ())})
     return {"required_access_grants": tuple(grants)} if grants else {}
 

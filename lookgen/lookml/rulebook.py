@@ -20,11 +20,15 @@ class Matcher:
         self.rules = rules
         self._plain: defaultdict[str, list[int]] = defaultdict(list)
         self._others: list[int] = []
+        self._places = {rule: index for index, rule in enumerate(rules)}
         for index, rule in enumerate(rules):
             if rule.tag is not None or is_glob(rule.key):
                 self._others.append(index)
             else:
                 self._plain[rule.key.lower()].append(index)
+
+    def in_order(self, rules: Iterable[Rule]) -> list[Rule]:
+        return sorted(rules, key=self._places.__getitem__)
 
     def __call__(self, path: Sequence[str], aliases: Iterable[str], tags: frozenset[str]) -> list[Rule]:
         """In the order written. `path` is the source name and `aliases` are generated ones."""

@@ -35,6 +35,13 @@ def hashed(name: str, source: str) -> list[str]:
     return [f"{name}_{short_hash(source, length)}" for length in (6, 24)]
 
 
+def title(source: str) -> str:
+    """A label, from a source name. One in another script stays as it is."""
+    if not source.isascii() or " " in source:
+        return source
+    return " ".join(word.capitalize() for word in _WORD_BREAK.sub("_", source).split("_") if word) or source
+
+
 def needs_label(source: str) -> bool:
     """Whether the label that Looker would make from the name loses too much."""
     return not source.isascii() or not re.match(r"[\W_]*[A-Za-z]", source)
@@ -49,4 +56,5 @@ def folder_name(schema: str) -> str:
 def group_name(name: str, suffixes: tuple[str, ...]) -> str:
     """`created_at` is the group `created`."""
     suffix = next((suffix for suffix in suffixes if name.endswith(suffix)), "")
-    return name.removesuffix(suffix).rstrip("_") if suffix else name
+    stem = name.removesuffix(suffix)
+    return name if stem.endswith("_") else stem  # in `period__date`, that is the whole of the leaf's name

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from lookgen.catalog import Column, Kind, TableName
+from lookgen.catalog import Kind, TableName
 from lookgen.errors import SettingsError
+from lookgen.lookml.leaves import Leaf
 from lookgen.settings.patterns import PLACEHOLDER
 from lookgen.sql import SqlSyntax
 
@@ -34,18 +35,14 @@ def table_name(name: TableName, pattern: str | None, sql: SqlSyntax) -> str:
     return PLACEHOLDER.sub(fill, pattern)
 
 
-def column_sql(column: Column, sql: SqlSyntax) -> str:
-    return column.type.select.format(f"${{TABLE}}.{sql.quote(column.name)}")
-
-
-def key_sql(columns: Sequence[Column], sql: SqlSyntax) -> str:
+def key_sql(leaves: Sequence[Leaf], sql: SqlSyntax) -> str:
     """Different keys give different text, whatever their parts hold, and a NULL part gives no NULL."""
-    if len(columns) == 1:
-        return sql.as_text(column_sql(columns[0], sql))
+    if len(leaves) < 2:
+        return "".join(sql.as_text(leaf.selected) for leaf in leaves)
     parts = []
-    for column in columns:
-        part = sql.as_text(column_sql(column, sql))
-        if column.type.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP):
+    for leaf in leaves:
+        part = sql.as_text(leaf.selected)
+        if leaf.claim.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP):
             part = f"REPLACE(REPLACE({part}, '~', '~~'), '|', '~|')"
-        parts.append(f"COALESCE({part}, '~0')")
-    return " || '|' || ".join(parts)
+        parts += ["'|'", f"COALESCE({part}, '~0')"]
+    return sql.concat(parts[1:])

@@ -32,9 +32,10 @@ _OPTIONS: dict[str, Any] = {
     "undefined": jinja2.StrictUndefined,
     "auto_reload": False,
 }
-_KINDS = ("string", "number", "boolean", "date", "timestamp", "other")
+_KINDS = ("string", "number", "boolean", "date", "timestamp", "array", "other")
 _NAMES = {
-    *("view", "view_extras", "measures/by_rule", "measures/metric"),
+    *("view", "view_extras", "explore", "measures/by_rule", "measures/metric"),
+    *(f"dimensions/{name}" for name in ("key", "position", "history", "partition")),
     *(f"{folder}/{kind}" for folder in ("dimensions", "measures") for kind in _KINDS),
 }
 
@@ -71,7 +72,7 @@ class Templates:
     def custom(self) -> bool:
         return bool(self._own)
 
-    def render(self, name: str, subject: str, **values: object) -> str:
+    def render(self, name: str, subject: object, /, **values: object) -> str:
         """A template that does not exist yields nothing. `subject` is for the error."""
         template = self._templates.get(name + SUFFIX)
         if template is None:

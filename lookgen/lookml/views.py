@@ -9,17 +9,12 @@ from lookgen.findings import Finding
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.record import ViewRecord
 from lookgen.lookml.rulebook import Matcher, is_exact, refuse_late_naming, unused, verdict
-from lookgen.lookml.view_file import Style, ViewFile
+from lookgen.lookml.style import Style
+from lookgen.lookml.view_file import RenderedView, render_file
 from lookgen.lookml.view_names import ViewClaim, name_views, natural_name
-from lookgen.settings.rules import Rule, table_rule
+from lookgen.settings.rules import Rule, own_rules
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class RenderedView:
-    text: str
-    record: ViewRecord
 
 
 @dataclass
@@ -62,6 +57,7 @@ class _Renderer:
         self._tables, self._existing, self._handwritten, self._style = tables, existing, handwritten, style
         self._match = Matcher(style.settings.tables)
         self._result = Rendering(findings=list(style.templates.strays()))
+        self._taken: set[str] = set()
         self._used: set[Rule] = set()
         self._column_names: dict[Rule, set[str]] = {}
 
@@ -69,7 +65,9 @@ class _Renderer:
         jobs = [job for job in map(self._job, self._tables) if self._wanted(job)]
         leaving = self._result.excluded.union(job.identity for job in jobs)
         kept = {record.view for identity, record in self._existing.items() if identity not in leaving}
+        kept.update(child.view for record in self._existing.values() for child in record.children)
         name_views([job.claim for job in jobs], self._style.settings.view_name, kept)
+        self._taken.update(kept, self._handwritten, (job.claim.name for job in jobs))
         for done, job in enumerate(jobs):
             if done % 100 == 0:
                 log.info("Rendering views: %d of %d", done, len(jobs))
@@ -81,7 +79,7 @@ class _Renderer:
     def _job(self, table: Table) -> _Job:
         identity = self._style.sql.identity(table.name)
         natural = natural_name(table.name, self._style.settings.view_name)
-        own = [table_rule(table.name.table, table.meta, f"{table.id}: meta.lookgen")] if table.meta else []
+        own = own_rules(table)
         rules = own + self._rules(table, natural)
         if asked := verdict(rules).get("name"):
             rules = own + self._rules(table, natural, asked)
@@ -135,15 +133,13 @@ class _Renderer:
         return False
 
     def _render(self, job: _Job) -> None:
-        file = ViewFile(job.table, job.claim, job.rules, self._style)
-        view = RenderedView(*file.render())
+        view = render_file(job.table, job.claim, job.rules, self._style, self._taken)
         if self._name_is_free(job):
             self._result.views[job.identity] = view
-            self._result.findings += file.findings
+            self._result.findings += view.findings
         else:
             self._result.displaced.append(view.record)
-        for each in file.columns.all:
-            self._used.update(each.rules)
+        self._used |= view.used_rules
         for rule in job.rules:
             for column_rule in rule.columns:
                 if is_exact(column_rule) and column_rule not in self._used:

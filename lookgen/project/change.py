@@ -18,7 +18,11 @@ class ChangeKind(StrEnum):
     KEY_ADDED = "key-added"
     VIEW_ADDED = "view-added"
     FIELDS_ADDED = "fields-added"
+    EXPLORE_ADDED = "explore-added"  # or a join
     RESTYLED = "restyled"
+
+
+_RANKS = {kind: rank for rank, kind in enumerate(ChangeKind)}
 
 
 @dataclass(frozen=True)
@@ -28,3 +32,7 @@ class Change:
     message: str
     column: str = ""
     fields: tuple[str, ...] = ()
+
+
+def by_importance(change: Change) -> tuple[int, str, str]:
+    return _RANKS[change.kind], change.view, change.message

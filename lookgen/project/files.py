@@ -9,9 +9,16 @@ from pathlib import Path, PurePosixPath
 
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.lookml.outline import GAP, RAW_KEY, STRING
-from lookgen.lookml.record import ViewRecord, is_generated, read_record
+from lookgen.lookml.record import (
+    EXPLORE_SUFFIX,
+    VIEW_SUFFIX,
+    ExploreRecord,
+    Record,
+    ViewRecord,
+    is_generated,
+    read_record,
+)
 
-VIEW_SUFFIX = ".view.lkml"
 MAX_CHARACTERS = 20_000_000
 
 # Comments, strings and SQL are matched only so that nothing in them is taken for a view.
@@ -23,7 +30,20 @@ class Project:
     root: Path
     base: str
     files: dict[str, str]  # by path from the root
-    generated: dict[str, ViewRecord]  # those of the files that are lookgen's to change
+    records: dict[str, Record]  # of the files that are lookgen's to change
+
+    @cached_property
+    def generated(self) -> dict[str, ViewRecord]:
+        return {path: record for path, record in self.records.items() if isinstance(record, ViewRecord)}
+
+    @cached_property
+    def explores(self) -> dict[str, ExploreRecord]:
+        return {path: record for path, record in self.records.items() if isinstance(record, ExploreRecord)}
+
+    def is_vacant(self, path: str) -> bool:
+        target = self.root / path
+        folder = target.parent
+        return not (os.path.lexists(target) or folder.is_symlink() or folder.is_file())
 
     @cached_property
     def handwritten_views(self) -> dict[str, str]:
@@ -31,7 +51,7 @@ class Project:
         return {
             name: path
             for path, text in self.files.items()
-            if path not in self.generated and path.endswith(".lkml")
+            if path not in self.records and path.endswith(".lkml")
             for name in _VIEW_NAME.findall(text)
             if name
         }
@@ -40,22 +60,26 @@ class Project:
 def load_project(root: Path, base: str) -> Project:
     base = _checked_base(root, base)
     files = read_files(root)
-    generated = {
+    records = {
         path: record
         for path, text in files.items()
         if path.startswith(f"{base}/") and not (root / path).is_symlink() and (record := record_of(path, text))
     }
-    return Project(root, base, files, generated)
+    return Project(root, base, files, records)
 
 
 def read_files(root: Path) -> dict[str, str]:
     return {path: _read_text(root / path) for path in sorted(_lookml_paths(root))}
 
 
-def record_of(path: str, text: str) -> ViewRecord | None:
+def record_of(path: str, text: str) -> Record | None:
     """None for a file that is not lookgen's. A renamed copy of one that is, is its maker's."""
     record = read_record(text, path) if is_generated(text) else None
-    return record if record and PurePosixPath(path).name == record.view + VIEW_SUFFIX else None
+    return record if record and PurePosixPath(path).name == file_name(record) else None
+
+
+def file_name(record: Record) -> str:
+    return record.view + (VIEW_SUFFIX if isinstance(record, ViewRecord) else EXPLORE_SUFFIX)
 
 
 def _read_text(path: Path) -> str:

@@ -10,9 +10,13 @@ from lookgen.selection import Reading, path_matches
 from lookgen.text import counted, listed, shown, suggestion
 
 _ALWAYS_ALLOWED = 5
-_ADVICE = (
+_TABLE_ADVICE = (
     "The warehouse shows only what this login may read, so check its grants.\n"
     "If the tables are really gone, run again with --allow-mass-deletion."
+)
+_MODEL_ADVICE = (
+    "Check that the artifacts are from the right branch and target.\n"
+    "If the models are really gone, run again with --allow-mass-deletion."
 )
 
 
@@ -54,7 +58,8 @@ def check_deletions(
 ) -> None:
     """`in_reach` counts the views that the run could touch. `remaining` are the tables that still stand."""
     by_schema = Counter(name[:2] for name in doomed)
-    standing = {name[:2] for name in remaining}
+    # A manifest says outright that a model has left, so an emptied schema is no sign of trouble there.
+    standing = {name[:2] for name in (doomed if reading.selection.models else remaining)}
     too_many = len(doomed) > max(_ALWAYS_ALLOWED, in_reach / 5)
     if doomed and (too_many or not reading.tables or by_schema.keys() - standing):
         (_, schema), most = by_schema.most_common(1)[0]
@@ -62,4 +67,7 @@ def check_deletions(
             source = f'leaving none of schema "{min(by_schema.keys() - standing)[1]}"'
         else:
             source = f'{"all" if most == len(doomed) else most} from schema "{schema}"'
-        raise NeedsPersonError(f"{len(doomed):,} of {counted(in_reach, 'view')} would be deleted, {source}.\n{_ADVICE}")
+        raise NeedsPersonError(
+            f"{len(doomed):,} of {counted(in_reach, 'view')} would be deleted, {source}.\n"
+            + (_MODEL_ADVICE if reading.selection.models else _TABLE_ADVICE)
+        )

@@ -10,7 +10,7 @@ _REMOVAL = "Saved dashboards are not in git, so check them before you merge. Or 
 
 _HOLDS = {
     ChangeKind.REPOINTED: ("a name now points at another table or column", _REVIEW),
-    ChangeKind.VIEW_REMOVED: ("a view disappears", _REMOVAL),
+    ChangeKind.VIEW_REMOVED: ("a view, an explore or a join disappears", _REMOVAL),
     ChangeKind.FIELDS_REMOVED: ("a field disappears", _REMOVAL),
     ChangeKind.KIND_CHANGED: ("a field changes its kind", _REVIEW),
     ChangeKind.KEY_CHANGED: ("a primary key changes or goes", _REVIEW),
@@ -21,7 +21,7 @@ _HOLDS = {
     ),
 }
 _REMOVALS = (ChangeKind.VIEW_REMOVED, ChangeKind.FIELDS_REMOVED)
-_ADDITIONS = (ChangeKind.VIEW_ADDED, ChangeKind.FIELDS_ADDED)
+_ADDITIONS = (ChangeKind.VIEW_ADDED, ChangeKind.FIELDS_ADDED, ChangeKind.EXPLORE_ADDED)
 
 
 def hold(code: str, message: str, fix: str = _REVIEW) -> Finding:
@@ -32,7 +32,7 @@ def holds_for(plan: Plan, merge_removals: bool) -> list[Finding]:
     holds = []
     if broken := sum(finding.severity is Severity.ERROR for finding in plan.findings):
         fix = "Commit the fix on the pull request's branch, then merge it by hand."
-        holds.append(hold("breakage", f"hand-written LookML needs mending in {counted(broken, 'place')}", fix))
+        holds.append(hold("breakage", f"your LookML or rules need mending in {counted(broken, 'place')}", fix))
     for kind in dict.fromkeys(change.kind for change in plan.changes):
         if kind in _HOLDS and not (merge_removals and kind in _REMOVALS):
             reason, fix = _HOLDS[kind]

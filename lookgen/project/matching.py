@@ -12,6 +12,11 @@ def paths_by_table(project: Project, reading: Reading) -> dict[TableName, str]:
     """A model is known by its id wherever it is built, and any other table by its name."""
     identity = reading.sql.identity
     built_as = {table.id: identity(table.name) for table in reading.tables if table.id}
+    # A model that gains versions keeps its view, if one of them keeps its table's name.
+    versioned = {(_unversioned(id_), name.table): name for id_, name in built_as.items()}
+    for record in project.generated.values():
+        if record.id and (name := versioned.get((_unversioned(record.id), identity(record.table).table))):
+            built_as.setdefault(record.id, name)
     by_id = {built_as[record.id] for record in project.generated.values() if record.id in built_as}
     paths: dict[TableName, str] = {}
     by_view: dict[str, str] = {}
@@ -20,12 +25,17 @@ def paths_by_table(project: Project, reading: Reading) -> dict[TableName, str]:
         if key in by_id and record.id not in built_as:
             key = key._replace(table=f"{key.table}\0{path}")  # another model has taken its table's name
         first = paths.setdefault(key, path)
-        if (other := first if first != path else by_view.setdefault(record.view, path)) != path:
+        holders = [first, *(by_view.setdefault(view.view, path) for view in record.all_views)]
+        if other := next((holder for holder in holders if holder != path), None):
             raise LookgenError(
                 f"{other} and {path} are for the same table, or have the same view name.\n"
                 "Delete the one that your dashboards do not use, and run again."
             )
     return paths
+
+
+def _unversioned(model: str) -> str:
+    return ".".join(model.split(".")[:3]) if model.startswith("model.") else model
 
 
 def check_inputs(records: list[ViewRecord], inputs: tuple[str, ...]) -> None:

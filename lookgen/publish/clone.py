@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
-from lookgen.lookml.record import ViewRecord
-from lookgen.project.files import VIEW_SUFFIX, record_of
+from lookgen.lookml.record import Record
+from lookgen.project.files import record_of
 from lookgen.publish.git import AUTHOR_EMAIL, Git, GitError
 from lookgen.publish.remote import Remote
 from lookgen.text import listed, suggestion
@@ -124,7 +124,7 @@ class Clone:
     def has_changes(self) -> bool:
         return bool(self._changed_on_branch())
 
-    def pending_views(self) -> Iterator[tuple[str, ViewRecord, bool]]:
+    def pending_views(self) -> Iterator[tuple[str, Record, bool]]:
         """Each generated file that the branch changes: its path, its record, and whether it is deleted."""
         for path in self._changed_on_branch():
             if record := self._record(path):
@@ -195,9 +195,9 @@ class Clone:
         raw = ("diff", "--raw", "--no-abbrev", "--no-renames")
         return self._git(*raw, f"{self.target_tip}...{tip}") == self._git(*raw, self.target_tip, tree)
 
-    def _record(self, path: str) -> ViewRecord | None:
+    def _record(self, path: str) -> Record | None:
         """Of a file that is lookgen's as the branch has it, or else as the target has."""
-        for commit in (self.tip, self.target_tip) if path.endswith(VIEW_SUFFIX) else ():
+        for commit in (self.tip, self.target_tip) if path.endswith(".lkml") else ():
             if (text := self._git.file_at(f"{commit}:{path}")) is not None:
                 with suppress(LookgenError):  # damaged by hand
                     return record_of(path, text)

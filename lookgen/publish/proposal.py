@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
-from lookgen.lookml.record import ViewRecord
+from lookgen.lookml.record import Record
 from lookgen.project.apply import apply
 from lookgen.project.holds import hold, holds_for, only_adds
 from lookgen.project.plan import Plan
@@ -87,7 +87,7 @@ class Proposal:
         return self._open is not None if self._forge else self._clone.has_changes
 
     def _refuse_other_jobs_changes(self, plan: Plan, base: str, prune: bool) -> None:
-        def is_foreign(path: str, record: ViewRecord, deleted: bool) -> bool:
+        def is_foreign(path: str, record: Record, deleted: bool) -> bool:
             if not path.startswith(f"{base}/"):
                 return not self._clone.people  # else it is built on, not replaced
             return not (plan.selection.reaches(record.table, record.id) or (prune and deleted))

@@ -21,6 +21,7 @@ _HEADINGS = {
     ChangeKind.KEY_ADDED: "Keys",
     ChangeKind.VIEW_ADDED: "Added",
     ChangeKind.FIELDS_ADDED: "Added",
+    ChangeKind.EXPLORE_ADDED: "Added",
     ChangeKind.RESTYLED: "Also changed",
 }
 _LONGEST_LINE = 600

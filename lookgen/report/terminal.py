@@ -12,10 +12,11 @@ _MOST_MINOR_CHANGES = 40
 _SIGNS = {
     ChangeKind.VIEW_ADDED: ("+", "green"),
     ChangeKind.FIELDS_ADDED: ("+", "green"),
+    ChangeKind.EXPLORE_ADDED: ("+", "green"),
     ChangeKind.VIEW_REMOVED: ("-", "red"),
     ChangeKind.FIELDS_REMOVED: ("-", "red"),
 }
-_MINOR = (ChangeKind.VIEW_ADDED, ChangeKind.FIELDS_ADDED, ChangeKind.RESTYLED)
+_MINOR = (ChangeKind.VIEW_ADDED, ChangeKind.FIELDS_ADDED, ChangeKind.EXPLORE_ADDED, ChangeKind.RESTYLED)
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: None}
 
 

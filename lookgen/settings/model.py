@@ -34,6 +34,13 @@ def _resources(value: object, where: str) -> tuple[str, ...] | None:
     return values.some_of("models", "seeds", "snapshots", "sources")(plurals, where) or None
 
 
+def _explores(value: object, where: str) -> tuple[str, ...]:
+    try:
+        return ("*",) if values.yes_no(value, where) else ()
+    except SettingsError:
+        return values.names(value, where)
+
+
 def _suffixes(value: object, where: str) -> tuple[str, ...]:
     return tuple("_" + suffix.lower().lstrip("_") for suffix in values.names(value, where))
 
@@ -61,6 +68,7 @@ def _secret(value: object, where: str) -> str | None:
 class Settings:
     warehouse: object = _setting(_warehouse)
     connect_args: dict[str, Any] | None = _setting(values.mapping)
+    threads: int | None = _setting(values.whole_number(64))
 
     catalogs: tuple[str, ...] = _setting(_selecting, (), shared=True)
     schemas: tuple[str, ...] = _setting(_selecting, (), shared=True)
@@ -82,6 +90,10 @@ class Settings:
     sql_table_name: str | None = _setting(patterns.naming_every_table, shared=True)
     timeframes: tuple[str, ...] = _setting(parameters.timeframes, LOOKER_TIMEFRAMES, shared=True)
     time_suffixes: tuple[str, ...] = _setting(_suffixes, LOOKER_TIME_SUFFIXES, shared=True)
+    explores: tuple[str, ...] = _setting(_explores, (), shared=True)
+    join_depth: int = _setting(values.whole_number(10), 2, shared=True)
+    datagroup: str | None = _setting(values.lookml_name, shared=True)
+    data_tests: bool = _setting(values.yes_no, False, shared=True)
     tables: tuple[Rule, ...] = _setting(table_rules, (), shared=True)
 
     prune: bool = _setting(values.yes_no, False)

@@ -58,7 +58,7 @@ def _quoted_list(value: object, where: str) -> tuple[Quoted, ...]:
     return tuple(map(Quoted, values.texts(value, where)))
 
 
-def _raw(value: object, where: str) -> Raw:
+def raw(value: object, where: str) -> Raw:
     code = values.trimmed(value, where).removesuffix(";;").strip()
     if "--" in code.rpartition("\n")[2]:
         code += "\n"  # so that the closing ;; is not in the comment
@@ -105,6 +105,6 @@ FIELD_PARAMETERS = {
     **_with(values.yes_no, "suggestable full_suggestions bypass_suggest_restrictions"),
     **_with(_word, "order_by_field suggest_dimension suggest_explore label_from_parameter"),
     **_with(_words, "drill_fields required_fields required_access_grants"),
-    **_with(_raw, "sql html"),
+    **_with(raw, "sql html"),
     "link": _links,
 }

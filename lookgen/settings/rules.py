@@ -1,8 +1,10 @@
 """The `tables` rules as they were written: a key that picks tables or columns, and what it says of them."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
+from lookgen.catalog import Table
 from lookgen.errors import SettingsError
 from lookgen.settings import parameters, patterns, values
 
@@ -15,6 +17,7 @@ class Rule:
     says: dict[str, Any]
     where: str
     columns: tuple["Rule", ...] = ()
+    is_bound: bool = False  # to the column with exactly that source name
 
     @property
     def tag(self) -> str | None:
@@ -24,6 +27,31 @@ class Rule:
 def _aggregates(value: object, where: str) -> tuple[str, ...]:
     chosen = values.some_of(*AGGREGATES, "average")(value, where)
     return tuple(dict.fromkeys("avg" if name == "average" else name for name in chosen))
+
+
+def _paths(value: object, where: str) -> dict[str, str]:
+    kind = values.one_of("string", "number", "boolean", "date", "timestamp")
+    for path in values.mapping(value, where):
+        if not re.fullmatch(r"[\w -]+(\.[\w -]+)*", path):
+            values.refuse(f"{where}: {path}", "keys joined by dots, each of letters, digits, spaces, - and _")
+    return {path: kind(name, f"{where}: {path}") for path, name in values.mapping(value, where).items()}
+
+
+def _separator(value: object, where: str) -> str:
+    separator = values.text(value, where)
+    if not re.fullmatch(r"[^{}\r\n]+", separator) or ";;" in separator:
+        values.refuse(where, 'the text between the parts, such as ","; it cannot hold a brace, a line break or ";;"')
+    return separator
+
+
+def _filters(value: object, where: str) -> dict[str, str]:
+    given = values.mapping(value, where)
+    words = {"True": "yes", "true": "yes", "False": "no", "false": "no"}  # as Looker filters a yesno
+    return {name: words.get(str(each)) or values.text(each, f"{where}: {name}") for name, each in given.items()}
+
+
+def _sql(value: object, where: str) -> str:
+    return parameters.raw(value, where).text
 
 
 def _misplaced_key(value: object, where: str) -> None:
@@ -44,6 +72,8 @@ _COLUMN_READERS: dict[str, values.Reader] = {
     "measures": _aggregates,
     "timeframes": parameters.timeframes,
     "primary_key": _misplaced_key,
+    "paths": _paths,
+    "split": _separator,
 }
 _TABLE_READERS: dict[str, values.Reader] = {
     **parameters.VIEW_PARAMETERS,
@@ -54,6 +84,22 @@ _TABLE_READERS: dict[str, values.Reader] = {
     "primary_key": values.names,
     "sql_table_name": patterns.table_pattern,
     "columns": _column_rules,
+    "joins": values.named(
+        values.entries({"to": values.trimmed, "columns": values.names}, to_columns=values.names, at=values.trimmed)
+    ),
+    "history": values.entries(
+        {"valid_from": values.trimmed, "valid_to": values.trimmed},
+        key=values.names,
+        current=_sql,
+        deleted=values.trimmed,
+    ),
+    "partition_column": values.trimmed,
+    "partition_period": values.trimmed,
+    "aggregates": values.named(
+        values.entries(
+            {"measures": values.names}, dimensions=values.names, filters=_filters, datagroup=values.lookml_name
+        )
+    ),
 }
 
 
@@ -61,6 +107,16 @@ def table_rule(key: str, entries: object, where: str) -> Rule:
     says = values.read_entries(entries, where, _TABLE_READERS)
     columns = says.pop("columns", ())
     return Rule(key, says, where, columns)
+
+
+def own_rules(table: Table) -> list[Rule]:
+    """Those in its model's meta."""
+    if not (table.meta or table.column_meta):
+        return []
+    where = f"{table.id}: meta.lookgen"
+    rule = table_rule("*", table.meta, where)
+    bound = (replace(each, is_bound=True) for each in _column_rules(table.column_meta, f"{where}: columns"))
+    return [replace(rule, key=table.name.table, columns=(*rule.columns, *bound))]
 
 
 def table_rules(value: object, where: str) -> tuple[Rule, ...]:

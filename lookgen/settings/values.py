@@ -85,12 +85,37 @@ def some_of(*choices: str) -> Reader:
     return read
 
 
+def whole_number(most: int) -> Reader:
+    def read(value: object, where: str) -> int:
+        digits = trimmed(value, where)
+        is_valid = digits.isascii() and digits.isdigit() and len(digits) < 9 and 1 <= int(digits) <= most
+        return int(digits) if is_valid else refuse(where, f"a whole number from 1 to {most}")
+
+    return read
+
+
+def entries(required: Mapping[str, Reader], **optional: Reader) -> Reader:
+    def read(value: object, where: str) -> dict[str, Any]:
+        found = read_entries(value, where, {**required, **optional})
+        return found if all(found.get(key) for key in required) else refuse(where, f"given {' and '.join(required)}")
+
+    return read
+
+
+def named(reader: Reader) -> Reader:
+    def read(value: object, where: str) -> dict[str, Any]:
+        given = mapping(value, where).items()
+        return {lookml_name(name, f"{where}: a name"): reader(item, f"{where}: {name}") for name, item in given}
+
+    return read
+
+
 def read_entries(value: object, where: str, readers: Mapping[str, Reader]) -> dict[str, Any]:
     """Reads each entry of a mapping with the reader for its key. An empty entry counts as absent."""
-    entries = mapping(value, where)
-    _refuse_unknown(entries, where, readers)
+    given = mapping(value, where)
+    _refuse_unknown(given, where, readers)
     prefix = f"{where}: " if where else ""
-    read = {key: readers[key](item, prefix + key) for key, item in entries.items() if item is not None}
+    read = {key: readers[key](item, prefix + key) for key, item in given.items() if item is not None}
     return {key: item for key, item in read.items() if item is not None}
 
 

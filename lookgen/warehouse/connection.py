@@ -1,8 +1,9 @@
 """Opens whatever `warehouse` is: a URL, an engine or a Spark session."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from lookgen.errors import QueryError, SettingsError
@@ -16,7 +17,7 @@ from lookgen.warehouse.dialects import SPARK_SESSION
 class Connection:
     dialect: Dialect
     execute: Query
-    url_options: Mapping[str, str] = field(default_factory=dict)
+    default_scope: tuple[str, str] = ("", "")  # the URL's catalog and schema
     secrets: Sequence[str | None] = ()
 
     def query(self, sql: str) -> Sequence[Row]:
@@ -48,3 +49,19 @@ def connect(warehouse: Any, connect_args: dict[str, Any] | None) -> Iterator[Con
 
     with connect_engine(warehouse, connect_args or {}) as connection:
         yield connection
+
+
+@contextmanager
+def connection_per_thread(warehouse: Any, connect_args: dict[str, Any] | None) -> Iterator[Callable[[], Connection]]:
+    """Gives a function that returns the calling thread's own connection."""
+    connections: dict[int, Connection] = {}
+    opening = threading.Lock()
+    with ExitStack() as stack:
+
+        def own() -> Connection:
+            with opening:
+                if (thread := threading.get_ident()) not in connections:
+                    connections[thread] = stack.enter_context(connect(warehouse, connect_args))
+            return connections[thread]
+
+        yield own

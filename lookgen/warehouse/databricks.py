@@ -1,23 +1,17 @@
 """Databricks Unity Catalog. The same queries serve a Spark session and a SQL warehouse."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from lookgen.catalog import Kind, Table, Type
 from lookgen.errors import LookgenError, SettingsError
-from lookgen.sql import SqlSyntax
-from lookgen.warehouse.dialect import Address, Dialect, Query, Scope
+from lookgen.sql import SqlSyntax, Unnest, backslash_literal, casts
+from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, first_column
 from lookgen.warehouse.rows import TableBuilder
-from lookgen.warehouse.type_parser import TypeParser, type_table
+from lookgen.warehouse.type_parser import NAME_BEFORE_COLON, TypeParser, type_table
 
-SQL = SqlSyntax(
-    text_type="STRING",
-    quote_mark="`",
-    literal=lambda text: "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'",
-    fold=str.lower,
-)
-
-_AS_TEXT = SQL.as_text("{}")
+_AS_TEXT = "CAST({} AS STRING)"
 parse_type = TypeParser(
     type_table(
         (Type(Kind.STRING), "string, varchar, char"),
@@ -35,7 +29,32 @@ parse_type = TypeParser(
         (Type(Kind.ARRAY, "TO_JSON({})"), "array"),
         (Type(Kind.OTHER, _AS_TEXT, known=False), "unknown"),
     ),
-    colon_after_names=True,
+    NAME_BEFORE_COLON,
+)
+
+
+def _json_value(sql: str, of: Type, keys: Sequence[str]) -> str:
+    path = "$" + "".join(f"['{key}']" for key in keys)
+    return f"GET_JSON_OBJECT({of.select.format(sql)}, {backslash_literal(path)})"
+
+
+def _split(sql: str, separator: str) -> str:
+    return f"SPLIT({sql}, {backslash_literal(re.escape(separator))})"  # it takes a regular expression
+
+
+SQL = SqlSyntax(
+    parse_type,
+    text_type="STRING",
+    json_value=_json_value,
+    from_text=casts("TRY_CAST", "DOUBLE"),
+    unnest=Unnest(
+        "LEFT JOIN LATERAL POSEXPLODE({array}) AS {alias}(item_offset, item) ON TRUE",
+        position="{alias}.item_offset + 1",
+    ),
+    split=_split,
+    quote_mark="`",
+    literal=backslash_literal,
+    fold=str.lower,
 )
 
 _UUID = "[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}"
@@ -143,6 +162,12 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
             WHERE k.table_schema IN ({scope.schemas})
         """)
     )
+    builder.add_partitions(
+        query(f"""
+            SELECT table_schema, table_name, column_name, FALSE
+            FROM {views}.columns WHERE table_schema IN ({scope.schemas}) AND partition_index IS NOT NULL
+        """)
+    )
     if scope.with_tags:
         builder.add_tags(
             query(f"""
@@ -163,12 +188,14 @@ DATABRICKS = Dialect(
     driver="databricks",
     adapters=("databricks", "spark"),
     sql=SQL,
-    parse_type=parse_type,
     connect_args=_connect_args,
-    catalogs_query="SHOW CATALOGS",
-    schemas_query=lambda catalog: (
-        f"SELECT schema_name FROM {SQL.quote(catalog)}.information_schema.schemata "
-        "WHERE schema_name <> 'information_schema'"
+    default_scope=lambda address: (address.options.get("catalog", ""), address.options.get("schema", "")),
+    list_catalogs=lambda query: first_column(query("SHOW CATALOGS")),
+    list_schemas=lambda query, catalog, _: first_column(
+        query(f"""
+            SELECT schema_name FROM {SQL.quote(catalog)}.information_schema.schemata
+            WHERE schema_name <> 'information_schema'
+        """)
     ),
     read_tables=_read_tables,
     has_tags=True,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lookgen.catalog import Table, Type
+from lookgen.catalog import Table
 from lookgen.sql import SqlSyntax
 
 Row = Sequence[Any]
@@ -27,8 +27,19 @@ class Scope:
     """The part of one catalog to read."""
 
     catalog: str
-    schemas: str  # a list of SQL literals, for IN (...)
+    schema_names: Sequence[str]
+    schemas: str  # the same as SQL literals, for IN (...)
     with_tags: bool
+
+
+def first_column(rows: Sequence[Row]) -> list[str]:
+    return [row[0] for row in rows]
+
+
+def catalog_and_schema(address: Address) -> tuple[str, str]:
+    """From a URL that ends in /catalog/schema."""
+    catalog, _, schema = (address.database or "").partition("/")
+    return catalog, schema
 
 
 @dataclass(frozen=True)
@@ -39,12 +50,12 @@ class Dialect:
     driver: str  # SQLAlchemy's name for the driver that the extra installs
     adapters: tuple[str, ...]  # dbt's names for it
     sql: SqlSyntax
-    parse_type: Callable[[str], Type]
-    # Gives the driver's arguments, from the URL and the user's own.
-    connect_args: Callable[[Address, dict[str, Any]], dict[str, Any]]
-    catalogs_query: str
-    schemas_query: Callable[[str], str]
+    list_catalogs: Callable[[Query], list[str]] | None  # None if they cannot be listed
+    list_schemas: Callable[[Query, str, Sequence[str]], list[str]]  # of a catalog, given the `schemas` setting
     read_tables: Callable[[Query, Scope], list[Table]]
+    # Gives the driver's arguments, from the URL and the user's own.
+    connect_args: Callable[[Address, dict[str, Any]], dict[str, Any]] = lambda address, given: given
+    default_scope: Callable[[Address], tuple[str, str]] = lambda address: ("", "")  # a catalog and a schema
     has_tags: bool = False
     system_catalogs: frozenset[str] = frozenset()  # read only when named
     unreadable_catalogs: Mapping[str, str] = field(default_factory=dict)  # each with the reason

@@ -1,12 +1,17 @@
 """The warehouses that lookgen knows."""
 
 from lookgen.errors import SettingsError
+from lookgen.warehouse.bigquery import BIGQUERY
 from lookgen.warehouse.databricks import DATABRICKS
 from lookgen.warehouse.dialect import Dialect
 from lookgen.warehouse.duckdb import DUCKDB
+from lookgen.warehouse.mysql import MYSQL
 from lookgen.warehouse.postgres import POSTGRES
+from lookgen.warehouse.redshift import REDSHIFT
+from lookgen.warehouse.snowflake import SNOWFLAKE
+from lookgen.warehouse.trino import TRINO
 
-DIALECTS = (DATABRICKS, POSTGRES, DUCKDB)
+DIALECTS = (DATABRICKS, SNOWFLAKE, BIGQUERY, REDSHIFT, POSTGRES, MYSQL, TRINO, DUCKDB)
 SPARK_SESSION = DATABRICKS
 
 

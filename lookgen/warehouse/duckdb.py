@@ -6,15 +6,13 @@ from typing import Any
 
 from lookgen.catalog import Kind, Table, Type
 from lookgen.errors import LookgenError
-from lookgen.sql import SqlSyntax
-from lookgen.warehouse.dialect import Address, Dialect, Query, Scope
+from lookgen.sql import SqlSyntax, Unnest, casts, json_path, standard_literal
+from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, first_column
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.type_parser import TypeParser, type_table
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-SQL = SqlSyntax(text_type="VARCHAR", fold=lambda name: name.translate(_ASCII_LOWER))
-
-_AS_TEXT = SQL.as_text("{}")
+_AS_TEXT = "CAST({} AS VARCHAR)"
 parse_type = TypeParser(
     type_table(
         (Type(Kind.STRING), "varchar, text, string, char, bpchar, character"),
@@ -32,6 +30,16 @@ parse_type = TypeParser(
         (Type(Kind.ARRAY, _AS_TEXT), "array"),
         (Type(Kind.OTHER, _AS_TEXT, known=False), "unknown"),
     )
+)
+SQL = SqlSyntax(
+    parse_type,
+    text_type="VARCHAR",
+    json_value=lambda sql, _, keys: f"JSON_EXTRACT_STRING(CAST({sql} AS JSON), {standard_literal(json_path(keys))})",
+    from_text=casts("TRY_CAST", "DOUBLE"),
+    unnest=Unnest("LEFT JOIN LATERAL UNNEST({array}) WITH ORDINALITY AS {alias}(item, item_position) ON TRUE"),
+    split=lambda sql, separator: f"STRING_SPLIT({sql}, {standard_literal(separator)})",
+    fold=lambda name: name.translate(_ASCII_LOWER),
+    incremental=False,
 )
 
 
@@ -70,6 +78,13 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
             FROM duckdb_constraints() WHERE {within} AND constraint_type = 'PRIMARY KEY'
         """)
     )
+    builder.add_unique_keys(
+        query(f"""
+            SELECT schema_name, table_name, constraint_index,
+                   generate_subscripts(constraint_column_names, 1), unnest(constraint_column_names)
+            FROM duckdb_constraints() WHERE {within} AND constraint_type = 'UNIQUE'
+        """)
+    )
     builder.add_foreign_keys(
         query(f"""
             SELECT schema_name, table_name, constraint_index,
@@ -88,12 +103,13 @@ DUCKDB = Dialect(
     driver="duckdb",
     adapters=("duckdb",),
     sql=SQL,
-    parse_type=parse_type,
     connect_args=_connect_args,
-    catalogs_query="SELECT database_name FROM duckdb_databases() WHERE NOT internal",
-    schemas_query=lambda catalog: (
-        f"SELECT schema_name FROM duckdb_schemas() WHERE database_name = {SQL.literal(catalog)} "
-        "AND schema_name NOT IN ('information_schema', 'pg_catalog')"
+    list_catalogs=lambda query: first_column(query("SELECT database_name FROM duckdb_databases() WHERE NOT internal")),
+    list_schemas=lambda query, catalog, _: first_column(
+        query(f"""
+            SELECT schema_name FROM duckdb_schemas()
+            WHERE database_name = {SQL.literal(catalog)} AND schema_name NOT IN ('information_schema', 'pg_catalog')
+        """)
     ),
     read_tables=_read_tables,
 )

@@ -20,12 +20,12 @@ def connect_engine(warehouse: object, connect_args: dict[str, Any]) -> Iterator[
     dialect = dialect_for(url.get_backend_name())
     options = {key: str(value) for key, value in url.query.items()}
     secrets = [url.password, *secrets_in(options), *secrets_in(connect_args)]
+    address = Address(url.username, url.password, url.host, url.database, options)
     with ExitStack() as stack:
         try:
             if isinstance(warehouse, sqlalchemy.Engine):
                 engine = warehouse
             else:
-                address = Address(url.username, url.password, url.host, url.database, options)
                 arguments = dialect.connect_args(address, connect_args)
                 secrets += secrets_in(arguments)
                 engine = _create_engine(url, dialect, arguments)
@@ -47,7 +47,7 @@ def connect_engine(warehouse: object, connect_args: dict[str, Any]) -> Iterator[
                 link.rollback()
                 raise
 
-        yield Connection(dialect, execute, options, secrets)
+        yield Connection(dialect, execute, dialect.default_scope(address), secrets)
 
 
 def _parse_url(warehouse: object) -> sqlalchemy.URL:

@@ -9,20 +9,13 @@ from functools import cache
 from typing import Any
 
 from lookgen.catalog import Kind, Table, Type
-from lookgen.sql import SqlSyntax
+from lookgen.sql import SqlSyntax, Unnest, casts, standard_literal
 from lookgen.text import one_line
-from lookgen.warehouse.dialect import Address, Dialect, Query, Scope
+from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, first_column
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.type_parser import TypeParser, type_table
 
-SQL = SqlSyntax(
-    text_type="TEXT",
-    # The E form reads the same whatever standard_conforming_strings is.
-    literal=lambda text: "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'",
-    names_catalog=False,
-)
-
-_AS_TEXT = SQL.as_text("{}")
+_AS_TEXT = "CAST({} AS TEXT)"
 _TYPES = type_table(
     (Type(Kind.STRING), "text, character, varchar, char, bpchar, name, citext"),
     (Type(Kind.STRING, _AS_TEXT), 'uuid, enum, "char", inet, cidr, macaddr, macaddr8, ltree'),
@@ -42,6 +35,28 @@ _TYPES = type_table(
     (Type(Kind.OTHER, _AS_TEXT, known=False), "unknown"),
 )
 parse_type = TypeParser(_TYPES)
+
+
+def _literal(text: str) -> str:
+    """The E form reads the same whatever standard_conforming_strings is."""
+    return "E" + standard_literal(text.replace("\\", "\\\\")) if "\\" in text else standard_literal(text)
+
+
+SQL: SqlSyntax = SqlSyntax(
+    parse_type,
+    text_type="TEXT",
+    json_value=lambda sql, _, keys: f"JSONB_EXTRACT_PATH_TEXT(CAST({sql} AS JSONB), {', '.join(map(_literal, keys))})",
+    from_text=casts("CAST", "NUMERIC"),
+    unnest=Unnest(
+        "LEFT JOIN LATERAL UNNEST({array}) WITH ORDINALITY AS {alias}(item, item_position) ON TRUE",
+        join_structs="LEFT JOIN LATERAL (SELECT item, ROW_NUMBER() OVER () AS item_position "
+        "FROM (SELECT UNNEST({array}) AS item) AS items) AS {alias} ON TRUE",
+    ),
+    split=lambda sql, separator: f"STRING_TO_ARRAY({sql}, {_literal(separator)})",
+    member=lambda sql, name: f"({sql}).{SQL.quote(name)}",
+    literal=_literal,
+    names_catalog=False,
+)
 
 _RELATIONS = "pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
 
@@ -134,6 +149,17 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
               AND (c.relkind = 'p' OR c.oid NOT IN (SELECT inhparent FROM pg_inherits))
         """)
     )
+    builder.add_unique_keys(
+        query(f"""
+            SELECT n.nspname, c.relname, i.indexrelid, part.place, a.attname
+            FROM {_RELATIONS}
+            JOIN pg_index i ON i.indrelid = c.oid
+            CROSS JOIN unnest(i.indkey::int2[]) WITH ORDINALITY AS part (own, place)
+            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.oid, part.own)
+            WHERE {within} AND i.indisunique AND i.indisvalid AND NOT i.indisprimary
+              AND i.indpred IS NULL AND i.indexprs IS NULL AND part.place <= i.indnkeyatts
+        """)
+    )
     builder.add_foreign_keys(
         query(f"""
             SELECT n.nspname, c.relname, k.conname, part.place, a.attname,
@@ -155,11 +181,10 @@ POSTGRES = Dialect(
     driver="postgresql+psycopg",
     adapters=("postgres", "alloydb"),
     sql=SQL,
-    parse_type=parse_type,
     connect_args=_connect_args,
-    catalogs_query="SELECT current_database()",
-    schemas_query=lambda catalog: (
-        "SELECT nspname FROM pg_catalog.pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'"
+    list_catalogs=lambda query: first_column(query("SELECT current_database()")),
+    list_schemas=lambda query, *_: first_column(
+        query("SELECT nspname FROM pg_catalog.pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'")
     ),
     read_tables=_read_tables,
 )

@@ -27,12 +27,12 @@ def read(connection: Connection, selection: Selection, tag_rule: Rule | None = N
     try:
         selection = _with_defaults(connection, selection)
         for catalog in selection.catalogs:
-            subject = f"catalog {shown(catalog)}"
+            subject = f"catalog {shown(catalog)}" if catalog else "the schemas"
             log.info("Reading %s", subject)
-            visible = sorted(row[0] for row in connection.query(dialect.schemas_query(catalog)))
+            visible = sorted(dialect.list_schemas(connection.query, catalog, selection.schemas))
             schemas += [(catalog, schema) for schema in visible]
             if wanted := [schema for schema in visible if selection.covers_schema(catalog, schema)]:
-                scope = Scope(catalog, ", ".join(map(dialect.sql.literal, wanted)), tag_rule is not None)
+                scope = Scope(catalog, wanted, ", ".join(map(dialect.sql.literal, wanted)), tag_rule is not None)
                 tables += dialect.read_tables(connection.query, scope)
     except QueryError as error:
         raise LookgenError(
@@ -48,12 +48,14 @@ def _is_dbt_scratch(table: Table) -> bool:
 
 
 def _with_defaults(connection: Connection, selection: Selection) -> Selection:
-    dialect, options = connection.dialect, connection.url_options
-    asked = selection.catalogs or ((options["catalog"],) if "catalog" in options else ())
+    dialect, (catalog, schema) = connection.dialect, connection.default_scope
+    asked = selection.catalogs or ((catalog,) if catalog else ())
     for name in asked:
         if reason := dialect.unreadable_catalogs.get(name.lower()):
             raise SettingsError(f"{name} cannot be read: {reason}")
-    visible = {row[0].lower(): row[0] for row in connection.query(dialect.catalogs_query)}
+    visible = {
+        name.lower(): name for name in (dialect.list_catalogs(connection.query) if dialect.list_catalogs else asked)
+    }
     for name in asked:
         if name.lower() not in visible:
             raise SettingsError(
@@ -67,9 +69,9 @@ def _with_defaults(connection: Connection, selection: Selection) -> Selection:
         reasons = "".join(
             f" {name} cannot be read: {why}" for name, why in dialect.unreadable_catalogs.items() if name in visible
         )
-        raise SettingsError(f"this login can see no catalog to read.{reasons}")
+        raise SettingsError(f"this login can see no catalog to read. Name one with --catalog.{reasons}")
     return replace(
         selection,
         catalogs=tuple(sorted(visible[name] for name in chosen)),
-        schemas=selection.schemas or ((options["schema"],) if "schema" in options else ()),
+        schemas=selection.schemas or ((schema,) if schema else ()),
     )

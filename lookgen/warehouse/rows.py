@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from lookgen.catalog import Column, ForeignKey, Table, TableName, Type
+from lookgen.catalog import Column, ForeignKey, Partition, Table, TableName, Type
 from lookgen.warehouse.dialect import Row
 
 
@@ -22,24 +22,38 @@ class TableBuilder:
     def add_columns(self, rows: Iterable[Row], parse_type: Callable[[str], Type]) -> None:
         """A row goes on: column, type, comment, and whether the login may read it."""
         for table, (name, type_text, comment, readable) in self._by_table(rows):
-            table.columns.append(Column(name, parse_type(type_text or ""), comment or "", readable=readable))
+            table.columns.append(Column(name, parse_type(type_text or ""), comment or "", readable=bool(readable)))
 
     def add_primary_keys(self, rows: Iterable[Row]) -> None:
         """A row goes on: position in the key, column."""
         for table, (_, column) in sorted(self._by_table(rows), key=lambda pair: pair[1][0]):
             table.primary_key += (column,)
 
+    def add_unique_keys(self, rows: Iterable[Row]) -> None:
+        """A row goes on: constraint, position, column."""
+        for table, key in self._by_constraint(rows):
+            table.unique.append(tuple(part[1] for part in key))
+
     def add_foreign_keys(self, rows: Iterable[Row]) -> None:
         """A row goes on: constraint, position, column, and the target's catalog, schema, table and column."""
+        for table, key in self._by_constraint(rows):
+            target = TableName(*key[0][2:5]) if key[0][4] else None
+            columns, target_columns = tuple(part[1] for part in key), tuple(part[5] for part in key if part[5])
+            table.foreign_keys.append(ForeignKey(columns, target, target_columns))
+
+    def add_partitions(self, rows: Iterable[Row]) -> None:
+        """A row goes on: column, and whether a filter on it is required. Of several, a date is best."""
+        for table, (name, required) in sorted(self._by_table(rows), key=lambda pair: pair[1][0]):
+            is_time = any(column.name == name and column.type.kind.is_time for column in table.columns)
+            if is_time or table.partition is None:
+                table.partition = Partition(name, bool(required))
+
+    def _by_constraint(self, rows: Iterable[Row]) -> Iterator[tuple[Table, list[Row]]]:
         parts: defaultdict[tuple[TableName, str], list[Row]] = defaultdict(list)
         for table, (constraint, *part) in self._by_table(rows):
             parts[table.name, constraint].append(part)
         for (name, _), key in sorted(parts.items()):
-            key.sort(key=lambda part: part[0])
-            target = TableName(*key[0][2:5]) if key[0][4] else None
-            self._tables[name.schema, name.table].foreign_keys.append(
-                ForeignKey(tuple(part[1] for part in key), target, tuple(part[5] for part in key if target))
-            )
+            yield self._tables[name.schema, name.table], sorted(key, key=lambda part: part[0])
 
     def add_tags(self, rows: Iterable[Row]) -> None:
         """A row goes on: column (none for the table's own tag), tag, value."""

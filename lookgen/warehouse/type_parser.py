@@ -11,13 +11,13 @@ from lookgen.text import one_line
 MAX_DEPTH = 128
 
 _QUOTED = r"""`(?:[^`]|``)*`|"(?:[^"]|"")*"|'(?:[^']|'')*'"""
-_OPENING = re.compile(r"\s*(array|struct|map|union)\s*([<(])", re.IGNORECASE)
+_OPENING = re.compile(r"\s*(array|struct|row|object|map|union|range)\s*([<(])", re.IGNORECASE)
 _SCALAR = re.compile(rf"(?:{_QUOTED}|\((?:{_QUOTED}|[^()'])*+\)|[^,<>()\[])*+")
 _DETAIL = re.compile(r"\(.*\)|\s(?:collate|not null|comment)\b.*", re.DOTALL)
 _ARRAY_SUFFIX = re.compile(r"\[\d*\]")
 _QUOTED_NAME = re.compile(rf"\s*({_QUOTED})\s*:?")
 # Spark prints names unquoted, whatever they hold, so a name ends only at a colon that a type follows.
-_NAME_BEFORE_COLON = re.compile(r"\s*(.*?):(?=\s*\w+(?:[,<>(]| \w[\w ]*[,>']))", re.DOTALL)
+NAME_BEFORE_COLON = re.compile(r"\s*(.*?):(?=\s*\w+(?:[,<>(]| \w[\w ]*[,>']))", re.DOTALL)
 _NAME_BEFORE_SPACE = re.compile(r"\s*([^\s,]+)\s")
 _CUT_SHORT = re.compile(r"\s*\.\.\. \d+ more fields?")
 
@@ -27,7 +27,7 @@ class TypeParser:
     """`types` maps lower-case names, and `struct`, `array` and `unknown`, to what each is."""
 
     types: Mapping[str, Type]
-    colon_after_names: bool = False
+    bare_name: re.Pattern[str] = _NAME_BEFORE_SPACE  # of a field, with what parts it from its type
     _cache: dict[str, Type] = field(default_factory=dict)
 
     def __call__(self, text: str) -> Type:
@@ -70,7 +70,9 @@ class TypeParser:
             if cut := _CUT_SHORT.match(text, position):
                 position, truncated = cut.end(), True
                 continue
-            name, position = self._name(text, position) if container in ("struct", "union") else ("", position)
+            name, position = (
+                self._name(text, position) if container in ("struct", "row", "object", "union") else ("", position)
+            )
             member, position = self._type(text, position, _deeper(depth))
             members.append((name, member))
             truncated |= member.truncated
@@ -89,7 +91,7 @@ class TypeParser:
         if quoted := _QUOTED_NAME.match(text, start):
             mark = quoted[1][0]
             return quoted[1][1:-1].replace(mark * 2, mark), quoted.end()
-        bare = (_NAME_BEFORE_COLON if self.colon_after_names else _NAME_BEFORE_SPACE).match(text, start)
+        bare = self.bare_name.match(text, start)
         if not bare:
             raise ValueError(text)
         return bare[1], bare.end()

@@ -39,7 +39,10 @@ def test_sound_fields_pass_and_those_that_need_looker_are_skipped(verify, projec
         view: derived { derived_table: { sql: SELECT 1 ;; } dimension: x {} }""",
         keys=True,
     )
-    assert (result.outcome, result.counts) == ("passed", {"passed": 14, "failed": 0, "skipped": 4, "keys": 1})
+    assert (result.outcome, result.counts) == (
+        "passed",
+        {"passed": 14, "failed": 0, "skipped": 4, "joins": 0, "keys": 1},
+    )
 
 
 def test_a_failure_is_narrowed_to_its_field(verify):
@@ -57,7 +60,7 @@ def test_a_failure_is_narrowed_to_its_field(verify):
         ("sql-failed", "r.lkml", 7),
     ]
     assert "no_such_column" in result.findings[0].message
-    assert (result.needs_person, result.counts) == (True, {"passed": 9, "failed": 4, "skipped": 0})
+    assert (result.needs_person, result.counts) == (True, {"passed": 9, "failed": 4, "skipped": 0, "joins": 0})
 
 
 def test_keys_are_proved_only_on_request(verify):

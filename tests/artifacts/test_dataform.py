@@ -42,3 +42,16 @@ def test_a_bad_graph_is_named_with_the_command_that_makes_it(project, duck, cont
     Path("graph.json").write_text(content)
     with pytest.raises(LookgenError, match=f"(?s){complaint}.*dataform compile --json"):
         project.generate(duck, dataform="graph.json")
+
+
+def test_a_view_goes_only_with_its_table_since_it_may_be_another_projects(project, duck):
+    def generate(name):
+        graph = {"projectConfig": {}, "tables": [{"target": {"database": "lake", "schema": "main", "name": name}}]}
+        Path("graph.json").write_text(json.dumps(graph))
+        return project.generate(duck, dataform="graph.json")
+
+    duck.run("CREATE TABLE a (id INT); CREATE TABLE b (id INT)")
+    generate("a")
+    assert generate("b").deleted == []
+    duck.run("DROP TABLE a")
+    assert generate("b").deleted == ["base/main/a.view.lkml"]

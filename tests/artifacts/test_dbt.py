@@ -61,7 +61,7 @@ def test_the_scope_is_the_projects_models_and_seeds_unless_narrowed(dbt, project
     dbt.model("stg_orders", config={"tags": "looker"})
     dbt.model("inlined", None, config={"materialized": "ephemeral"})
     dbt.model("countries", kind="seed")
-    dbt.model("history", kind="snapshot")
+    dbt.model("history", "dbt_valid_from date, dbt_valid_to date", kind="snapshot")
     dbt.model("theirs", package="utils")
     dbt.manifest["exposures"]["e"] = {"name": "sales", "depends_on": {"nodes": [users]}}
     assert dbt.generate(**settings).findings == []
@@ -78,6 +78,7 @@ def test_meta_in_either_position_is_a_rule_and_lookgen_yml_beats_it(dbt, project
 
 
 def test_a_models_meta_that_dbt_2_copies_to_its_columns_is_not_theirs(dbt, project):
+    dbt.manifest["metadata"]["dbt_version"] = "2.0.0"
     dbt.model("t", "a text", columns={"a": meta({"name": "orders"})}, **meta({"name": "orders"}))
     dbt.generate()
     assert "a" in project.view("orders")
@@ -98,6 +99,8 @@ def test_a_fault_in_meta_names_the_model_and_the_key(dbt):
         ({}, [("unique", "a", None), ("not_null", "b", None)], []),
         ({}, [("unique", "a", {"where": "b > 0"}), ("not_null", "a", None)], []),
         ({}, [("unique", "a", {"severity": "WARN"}), ("not_null", "a", None)], []),
+        ({}, [("unique", "a", {"fail_calc": "count(*) / 10"}), ("not_null", "a", None)], []),
+        ({"constraints": [{"type": "unique", "columns": ["a", "b"]}]}, [("not_null", "a", None)], []),
         ({}, [("unique", "a || b", None), ("not_null", "a || b", None)], []),
         ({}, [("unique_combination_of_columns", None, None)], ["a", "b"]),
         ({"config": {"materialized": "incremental", "unique_key": "a", "incremental_strategy": "merge"}}, [], ["a"]),
@@ -229,3 +232,24 @@ def test_a_tag_that_no_model_has_is_a_mistake(dbt):
     dbt.model("t", tags=["looker"])
     with pytest.raises(SettingsError, match='Did you mean "looker"'):
         dbt.generate(tags="loker")
+
+
+def test_a_columns_meta_is_about_that_column_alone(dbt, project):
+    dbt.model("t", "created boolean, created_at timestamp", columns={"created": meta({"exclude": True})})
+    dbt.generate()
+    assert project.view("t").sql("created_raw") == 't."created_at"'
+
+
+def test_a_model_that_gains_versions_keeps_its_view(dbt):
+    dbt.model("t")
+    dbt.generate()
+    dbt.manifest["nodes"].clear()
+    dbt.catalog["nodes"].clear()
+    dbt.model("t", version=1, schema="ci")
+    assert [change.fields for change in dbt.generate().changes] == [(), ()]
+
+
+def test_a_catalog_from_another_target_is_refused(dbt):
+    dbt.manifest["nodes"][dbt.model("t")]["schema"] = "dev"
+    with pytest.raises(LookgenError, match="different targets"):
+        dbt.generate()

@@ -27,18 +27,19 @@ def recorder(dbt, tmp_path):
     dbt.model("t")
     dbt.save()
     program = tmp_path / "dbt"
-    program.write_text('#!/bin/sh\necho "dbt $* $LOOKGEN_REPO_TOKEN" | tee -a calls\nexit "${STATUS:-0}"\n')
+    touch = f"touch {dbt.folder}/manifest.json"
+    program.write_text(f'#!/bin/sh\n{touch}\necho "dbt $* $LOOKGEN_REPO_TOKEN" | tee -a calls\nexit "${{STATUS:-0}}"\n')
     program.chmod(0o755)
     return program
 
 
 def test_the_catalog_is_made_for_the_same_project_and_target_but_not_the_same_selection(recorder, tmp_path):
-    flags = f"--project-dir={tmp_path} -t prod --profiles-dir p"
+    flags = f"--project-dir={tmp_path} -tprod --profiles-dir p"
     ran = cli("generate", "--json", "--", recorder, "build", "--select", "x", *flags.split(), LOOKGEN_REPO_TOKEN="tok")
     assert json.loads(ran.stdout)["written"] == ["base/main/t.view.lkml"]
     assert ran.stderr.splitlines() == [
         f"dbt build --select x {flags} ",
-        f"dbt docs generate --no-compile {flags.replace('=', ' ')} ",
+        f"dbt docs generate --no-compile --project-dir {tmp_path} -t prod --profiles-dir p ",
     ]
 
 
@@ -51,6 +52,11 @@ def test_with_a_warehouse_no_catalog_is_made(recorder, dbt, duck):
 def test_if_dbt_fails_its_exit_code_is_returned_and_nothing_is_published(recorder, azure):
     ran = cli("sync", "--repo", azure.url, "--", recorder, "build", STATUS="7", LOOKGEN_REPO_TOKEN=azure.token)
     assert (ran.returncode, ran.stdout, azure.requests) == (7, "dbt build \n", [])
+
+
+def test_a_manifest_that_the_command_did_not_write_is_not_used(recorder):
+    with pytest.raises(lookgen.LookgenError, match="wrote no manifest"):
+        lookgen.generate(command=[recorder, "run", "--target-path", "elsewhere"])
 
 
 def test_a_stray_word_is_not_run_as_a_command():

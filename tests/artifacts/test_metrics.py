@@ -13,7 +13,8 @@ MEASURES = {
     "middle": ("median", "amount"),
     "latest": ("max", "day"),
     "mystery": ("sum", "amount * rate"),
-    "unclear": ("sum", "EXTRACT(day FROM day)"),
+    "last_status": ("max", "UPPER(status)"),
+    "unclear": ("sum", "DATEDIFF(day, day, day)"),
 }
 
 
@@ -77,6 +78,7 @@ def generate(dbt, duck):
             0.5,
         ),
         (derived("total - 2 * paid", {"name": "total"}, {"name": "total", "alias": "paid", **where(PAID)}), -35),
+        (derived("total - none", {"name": "total"}, {"name": "total", "alias": "none", **where("1 = 0")}), None),
         (derived("total / rows", {"name": "total"}, {"name": "rows"}) | where(PAID), 20),
         (
             {
@@ -101,6 +103,7 @@ def test_a_metrics_measure_gives_its_number(generate, project, duck, metric, val
     [
         (simple("middle"), "median"),
         (simple("latest"), "only of a number"),
+        (simple("last_status"), "only of a number"),
         (simple("mystery"), "what rate is"),
         (simple("unclear"), "what day is"),
         (simple("total") | where("{{ Dimension('buyer__status') }} = 'x'"), "needs a join"),

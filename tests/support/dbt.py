@@ -10,7 +10,12 @@ class DbtTarget:
         self.folder, self.project = folder, project
         folder.mkdir()
         version = "https://schemas.getdbt.com/dbt/{}/v12.json"
-        about = {"dbt_schema_version": version.format("manifest"), "adapter_type": "duckdb", "project_name": "shop"}
+        about = {
+            "dbt_schema_version": version.format("manifest"),
+            "dbt_version": "1.10.0",
+            "adapter_type": "duckdb",
+            "project_name": "shop",
+        }
         self.manifest = {"metadata": about, "nodes": {}, "sources": {}, "exposures": {}, "metrics": {}}
         self.catalog = {"metadata": {"dbt_schema_version": version.format("catalog")}, "nodes": {}}
 

@@ -1,8 +1,10 @@
 import duckdb
 
+from tests.support.engines import Engine
 
-class Duck:
-    quote = '"'
+
+class Duck(Engine):
+    text = "VARCHAR"
 
     def __init__(self, path):
         self.path = path
@@ -11,3 +13,6 @@ class Duck:
     def run(self, sql):
         with duckdb.connect(self.path, config={"autoinstall_known_extensions": False}) as connection:
             return connection.execute(sql).fetchall()
+
+    def struct_type(self, members):
+        return f"STRUCT({self.members(members)})"

@@ -5,13 +5,30 @@ import re
 import looker_cst
 
 _AGGREGATES = {
-    "sum": "SUM({})",
+    "sum": "COALESCE(SUM({}), 0)",
     "average": "AVG({})",
     "min": "MIN({})",
     "max": "MAX({})",
     "count_distinct": "COUNT(DISTINCT {})",
     "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {})",
 }
+
+
+_TIMEFRAMES = {"week": "DATE_TRUNC('week', {})", "date": "CAST({} AS DATE)"}
+
+
+def condition(sql, value):
+    """A few of Looker's filter expressions."""
+    if days := re.fullmatch(r"(\d+) days", value):
+        return f"{sql} >= CURRENT_DATE - {days[1]}"
+    known = {
+        "yes": sql,
+        "no": f"NOT {sql}",
+        "yes, no": "1 = 1",
+        "NOT NULL": f"{sql} IS NOT NULL",
+        "NULL": f"{sql} IS NULL",
+    }
+    return known.get(value, f"{sql} = '{value}'")
 
 
 def _parameters(block):
@@ -22,7 +39,7 @@ def _parameters(block):
 
 class View:
     def __init__(self, block):
-        self.name = block.name
+        self.name, self.alias, self.beside = block.name, "t", {}
         self.parameters = {pair.key: pair.value for pair in block.children if pair.name is None}
         self.fields = {}
         for child in block.children:
@@ -52,16 +69,22 @@ class View:
 
     def sql(self, name):
         field = self.fields[name]
-        sql = re.sub(r"\$\{(\w+)\}", self._substitute, field.get("sql", ""))
+        sql = self.expand(field.get("sql", ""))
+        if "timeframes" in field:
+            return _TIMEFRAMES.get(name.rpartition("_")[2], "{}").format(sql) if self.beside else sql
         if field["is"] != "measure":
             return sql
         if field["type"] == "count":
-            conditions = [self.sql(flag) for flag, _ in field.get("filters", [])]
+            conditions = [condition(self.sql(name), value) for name, value in field.get("filters", [])]
             return f"COUNT(CASE WHEN {' AND '.join(conditions)} THEN 1 END)" if conditions else "COUNT(*)"
         return _AGGREGATES.get(field["type"], "{}").format(sql)
 
-    def _substitute(self, reference):
-        return "t" if reference[1] == "TABLE" else f"({self.sql(reference[1])})"
+    def expand(self, sql):
+        def substitute(reference):
+            alias, _, name = reference[1].rpartition(".")
+            return self.alias if name == "TABLE" else f"({(self.beside[alias] if alias else self).sql(name)})"
+
+        return re.sub(r"\$\{([\w.]+)\}", substitute, sql)
 
     def query(self, engine, *names):
         """Selects fields, grouped and sorted by the dimensions among them."""

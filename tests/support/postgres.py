@@ -5,21 +5,26 @@ import tempfile
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from zlib import crc32
 
 import psycopg
 
-from tests.support.engines import free_port, missing
+from tests.support.engines import Engine, free_port, missing
 
 
-class Database:
-    quote = '"'
-
+class Database(Engine):
     def __init__(self, port, name):
         self.port, self.name = port, name
         self.warehouse = self.url_for("postgres")
 
     def url_for(self, login):
         return f"postgresql://{login}@127.0.0.1:{self.port}/{self.name}"
+
+    def struct_type(self, members):
+        name = f"struct_{crc32(repr(members).encode())}"
+        if not self.run(f"SELECT 1 FROM pg_type WHERE typname = '{name}'"):
+            self.run(f"CREATE TYPE {name} AS ({self.members(members)})")
+        return name
 
     def run(self, sql):
         with psycopg.connect(self.warehouse, autocommit=True) as connection:

@@ -4,7 +4,7 @@ import os
 import shutil
 from contextlib import contextmanager
 
-from tests.support.engines import free_port, missing
+from tests.support.engines import Engine, free_port, missing
 
 CATALOG = "spark_catalog"
 _CONSTRAINT = "constraint_catalog constraint_schema constraint_name"
@@ -12,7 +12,7 @@ _TABLE = "table_catalog table_schema table_name"
 VIEWS = {
     "schemata": "catalog_name schema_name",
     "tables": f"{_TABLE} table_type comment",
-    "columns": f"{_TABLE} column_name ordinal_position:int data_type full_data_type comment",
+    "columns": f"{_TABLE} column_name ordinal_position:int data_type full_data_type comment partition_index:int",
     "table_constraints": f"{_CONSTRAINT} {_TABLE} constraint_type",
     "key_column_usage": f"{_CONSTRAINT} {_TABLE} column_name ordinal_position:int position_in_unique_constraint:int",
     "referential_constraints": f"{_CONSTRAINT} unique_constraint_catalog unique_constraint_schema "
@@ -22,8 +22,15 @@ VIEWS = {
 }
 
 
-class Spark:
-    quote = "`"
+class Spark(Engine):
+    quote, text, json_type, array_type, array_value, struct_value = (
+        "`",
+        "STRING",
+        "STRING",
+        "ARRAY<{}>",
+        "ARRAY({})",
+        "STRUCT({})",
+    )
 
     def __init__(self, session, connect_port):
         self.session, self._connect_port = session, connect_port
@@ -38,6 +45,9 @@ class Spark:
 
     def run(self, sql):
         return [tuple(row) for row in self.session.sql(sql).collect()]
+
+    def struct_type(self, members):
+        return f"STRUCT<{self.members(members)}>"
 
     def connect_session(self):
         from pyspark.sql.connect.session import SparkSession
@@ -68,7 +78,7 @@ class Spark:
             for position, field in enumerate(self.session.table(f"main.`{table}`").schema):
                 types = field.dataType.typeName().upper(), field.dataType.simpleString()
                 comment = field.metadata.get("comment")
-                rows["columns"].append((CATALOG, "main", table, field.name, position, *types, comment))
+                rows["columns"].append((CATALOG, "main", table, field.name, position, *types, comment, None))
         for view, columns in VIEWS.items():
             self._define(view, [(*column.split(":"), "string")[:2] for column in columns.split()], rows[view])
         return self.session

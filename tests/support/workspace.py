@@ -2,14 +2,15 @@
 
 import lookgen
 from lookgen.catalog import Column, Table, TableName
+from lookgen.lookml.style import Style
 from lookgen.lookml.templates import Templates
-from lookgen.lookml.view_file import Style
 from lookgen.project.apply import apply
 from lookgen.project.files import load_project
-from lookgen.project.plan import make_plan
+from lookgen.project.planner import make_plan
 from lookgen.selection import Reading
 from lookgen.settings.layers import load
 from lookgen.warehouse import databricks, postgres
+from tests.support.explore import Explore
 from tests.support.looker import views_in
 
 
@@ -22,7 +23,7 @@ def table(name, columns, key=(), dialect=postgres, **details):
     made = []
     for column, spec in columns.items():
         type_text, comment = (spec, "") if isinstance(spec, str) else spec
-        made.append(Column(column, dialect.parse_type(type_text), comment))
+        made.append(Column(column, dialect.SQL.parse_type(type_text), comment))
     return Table(TableName(*parts), made, primary_key=tuple(key), **details)
 
 
@@ -51,7 +52,17 @@ class Workspace:
         return self.views()[name]
 
     def generate(self, engine, **settings):
-        return lookgen.generate(project=self.root, warehouse=engine.warehouse, **settings)
+        return engine.call(lookgen.generate, project=str(self.root), **settings)
+
+    def verify(self, engine, **settings):
+        return engine.call(lookgen.verify, project=str(self.root), **settings)
+
+    def lint(self):
+        return lookgen.lint(project=self.root).findings
+
+    def explore(self, name):
+        (text,) = (text for path, text in self.files().items() if path.endswith(f"/{name}.explore.lkml"))
+        return Explore(text.decode(), self.views())
 
     def plan(self, *given, dialect=postgres, **keywords):
         settings = load(None, keywords, local_project=True).settings

@@ -6,13 +6,10 @@ import requests
 import lookgen
 from lookgen import LookgenError, SettingsError
 from lookgen.catalog import ForeignKey, TableName
-from lookgen.selection import Selection
-from lookgen.warehouse.connection import connect
 from lookgen.warehouse.databricks import DATABRICKS
 from lookgen.warehouse.dialect import Address
-from lookgen.warehouse.reader import read
 from tests.support.spark import CATALOG
-from tests.support.types import check_types
+from tests.support.types import check_types, read_tables
 from tests.support.workspace import codes
 
 CLIENT_ID = "96ea77da-1111-2222-3333-444455556666"
@@ -68,8 +65,7 @@ class TestOnSpark:
         spark.primary_key("parent", "b", "a")
         spark.foreign_key("fk1", "child", "parent", {"x": 2, "y": 1})
         spark.foreign_key("fk2", "child", "out_of_sight", {"far": 1})
-        with connect(spark.warehouse, None) as connection:
-            child, parent = read(connection, Selection()).tables
+        child, parent = read_tables(spark.warehouse).values()
         assert parent.primary_key == ("b", "a")
         assert {column.name: column.comment for column in parent.columns} == {"a": "An a", "b": ""}
         assert child.foreign_keys == [

@@ -4,10 +4,7 @@ import sqlalchemy
 import lookgen
 from lookgen import LookgenError, SettingsError
 from lookgen.catalog import ForeignKey, TableName
-from lookgen.selection import Selection
-from lookgen.warehouse.connection import connect
-from lookgen.warehouse.reader import read
-from tests.support.types import check_types
+from tests.support.types import check_types, read_tables
 
 UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
 
@@ -38,8 +35,7 @@ def test_tables_views_comments_and_keys_are_read(duck):
         CREATE TABLE child__dbt_tmp (x INT);
         COMMENT ON VIEW v IS 'A view'; COMMENT ON COLUMN child.x IS 'An x';
     """)
-    with connect(duck.warehouse, None) as connection:
-        child, parent, view = read(connection, Selection()).tables
+    child, parent, view = read_tables(duck.warehouse).values()
     assert parent.primary_key == ("b", "a")
     assert child.foreign_keys == [ForeignKey(("y", "x"), TableName("lake", "it's", "parent"), ("b", "a"))]
     assert (view.comment, child.columns[0].comment) == ("A view", "An x")

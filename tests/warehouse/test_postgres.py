@@ -5,19 +5,11 @@ import pytest
 import lookgen
 from lookgen import LookgenError
 from lookgen.catalog import ForeignKey, TableName
-from lookgen.selection import Selection
-from lookgen.warehouse.connection import connect
-from lookgen.warehouse.reader import read
 from tests.support.engines import free_port
-from tests.support.types import check_types
+from tests.support.types import check_types, read_tables
 from tests.support.workspace import codes
 
 UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
-
-
-def tables(url):
-    with connect(url, None) as connection:
-        return {table.name.table: table for table in read(connection, Selection()).tables}
 
 
 def reader(postgres, grants):
@@ -70,7 +62,7 @@ def test_a_read_only_role_finds_keys_comments_and_each_partitioned_table_once(po
         CREATE VIEW latest AS SELECT 1 AS n;
         COMMENT ON MATERIALIZED VIEW totals IS '100%'; COMMENT ON COLUMN totals.n IS 'How many';
     """)
-    found = tables(postgres.url_for(reader(postgres, "SELECT ON ALL TABLES IN SCHEMA public")))
+    found = read_tables(postgres.url_for(reader(postgres, "SELECT ON ALL TABLES IN SCHEMA public")))
     assert set(found) == {"events", "notes", "totals", "latest"}
     assert found["events"].primary_key == ("b", "a")
     assert found["notes"].foreign_keys == [
@@ -82,12 +74,12 @@ def test_a_read_only_role_finds_keys_comments_and_each_partitioned_table_once(po
 
 def test_a_key_that_inheriting_tables_may_repeat_is_not_used(postgres):
     postgres.run("CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child () INHERITS (parent)")
-    assert tables(postgres.warehouse)["parent"].primary_key == ()
+    assert read_tables(postgres.warehouse)["parent"].primary_key == ()
 
 
 def test_composite_types_are_read_to_their_leaves(postgres):
     postgres.run("CREATE TYPE a AS (day date); CREATE TYPE b AS (parts a[]); CREATE TABLE t (x b)")
-    ((name, parts),) = tables(postgres.warehouse)["t"].columns[0].type.fields
+    ((name, parts),) = read_tables(postgres.warehouse)["t"].columns[0].type.fields
     assert (name, parts.element.fields[0][1].kind) == ("parts", "date")
 
 

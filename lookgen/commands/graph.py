@@ -1,0 +1,46 @@
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lookgen.analysis.local import load_sources
+from lookgen.analysis.merged import Explore
+from lookgen.analysis.scope import Scopes
+from lookgen.commands.boundary import public
+from lookgen.errors import SettingsError
+from lookgen.result import Outcome, Result
+from lookgen.selection import glob_matches
+from lookgen.settings import values
+from lookgen.settings.layers import load
+from lookgen.text import listed
+
+
+@public
+def graph(
+    *, config: str | Path | None = None, project: str | Path | None = None, explores: str | Sequence[str] = ()
+) -> Result:
+    """The project's explores and their joins. The result's summary is a Mermaid diagram."""
+    sources, _ = load_sources(Path(load(config, {"project": project}, local_project=True).settings.project))
+    globs = values.names(explores, "explores") or ("*",)
+    chosen = [each for each in Scopes(sources).everything.explores if any(glob_matches(g, each.name) for g in globs)]
+    if not chosen:
+        raise SettingsError(f"no explore matches {listed(globs)}. `lookgen generate --explores` writes some.")
+    lines = [
+        line for number, each in enumerate(sorted(chosen, key=lambda each: each.name)) for line in _lines(number, each)
+    ]
+    return Result(Outcome.PASSED, "\n".join(["flowchart LR", *lines]), counts={"explores": len(chosen)})
+
+
+def _lines(number: int, explore: Explore) -> Iterator[str]:
+    nodes = {alias: f"e{number}_{place}" for place, alias in enumerate(explore.views)}
+    yield f'  subgraph e{number} ["{_text(explore.name)}"]'
+    for alias, view in explore.views.items():
+        name = f"{alias}: {view.name}" if view and view.name != alias else alias
+        yield f'    {nodes[alias]}["{_text(name)}"]'
+    for join in explore.block.each("join"):
+        parent = next(iter(explore.joined_to(join)), explore.base)
+        yield f"    {nodes[parent]} -->|{_text(join.get('relationship') or 'many_to_one')}| {nodes[join.name]}"
+    yield "  end"
+
+
+def _text(name: str) -> str:
+    return re.sub(r"[^\w: ]", " ", name)

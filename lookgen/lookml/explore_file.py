@@ -1,0 +1,80 @@
+"""Renders one table's explore."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from lookgen.findings import Finding
+from lookgen.lookml.context import Explore, ExploreJoin
+from lookgen.lookml.escape import in_quotes, prose
+from lookgen.lookml.joins import Join, JoinPlanner, ViewIndex
+from lookgen.lookml.record import ExploreRecord, ViewRecord, explore_header, write_record
+from lookgen.lookml.rollups import Rollups
+from lookgen.lookml.style import Style
+from lookgen.lookml.view_file import RenderedView
+from lookgen.selection import glob_matches, path_matches
+from lookgen.text import shown
+
+
+@dataclass(frozen=True)
+class RenderedExplore:
+    text: str
+    record: ExploreRecord
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class ExploreWriter:
+    style: Style
+    index: ViewIndex
+    paths: Mapping[str, str]  # of each generated view
+    text_of: Callable[[str], str]
+
+    def render(self, view: RenderedView, previous: ExploreRecord | None) -> RenderedExplore | None:
+        """Some tables get an explore unasked, since without it their numbers are wrong or their queries fail."""
+        base, settings, says = view.record, self.style.settings, view.says
+        is_asked = any(path_matches(glob, base.table) or glob_matches(glob, base.view) for glob in settings.explores)
+        if not (
+            is_asked or view.array_joins or base.history or base.partition or says.get("aggregates") or "joins" in says
+        ):
+            return None
+        earlier = {key: name for key, (name, _) in previous.joins.items()} if previous else {}
+        planner = JoinPlanner(base, self.index, earlier, self.style.sql)
+        joins = planner.plan(settings.join_depth) if is_asked or "joins" in says or says.get("aggregates") else []
+        views = {base.view: base} | {join.name: join.view for join in joins}
+        rollups = Rollups(views, self.text_of, self.style.sql.incremental)
+        explore = Explore(
+            name=base.view,
+            includes=sorted({in_quotes(f"/{self.paths[each.view]}") for each in views.values()}),
+            # Arrays come last: on some warehouses no ordinary join may follow one.
+            joins=[
+                *map(_keyed, joins),
+                *(ExploreJoin(j.view, j.view, "one_to_many", "", j.sql, prose(j.label)) for j in view.array_joins),
+            ],
+            always_filters=_partition_filters(base, joins),
+            current=f"{base.view}.{base.history.is_current}" if base.history else "",
+            as_of=f"{base.view}.{base.history.as_of}" if base.history else "",
+            rollups=list(rollups.build(says.get("aggregates", {}), settings.datagroup)),
+            tested_key=base.key_field if settings.data_tests else "",
+        )
+        text = self.style.piece("explore", f"table {shown(base.table)}", explore=explore)
+        recorded = {join.key: (join.name, join.view.view) for join in joins}
+        recorded |= {f"{join.path}[]": (join.view, join.view) for join in view.array_joins}
+        record = ExploreRecord(base.view, base.table, base.id, recorded)
+        text = f"{explore_header(base.view)}\n{text}\n{write_record(record)}"
+        return RenderedExplore(text, record, planner.findings + rollups.findings)
+
+
+def _keyed(join: Join) -> ExploreJoin:
+    return ExploreJoin(join.name, join.view.view, join.relationship, join.sql_on, "", "")
+
+
+def _partition_filters(base: ViewRecord, joins: list[Join]) -> dict[str, str]:
+    filters = {}
+    if base.partition and (column := base.column(base.partition.column)):
+        names = [f"{column.name}_date", *(name for name in column.dimensions if not name.endswith("_raw"))]
+        name = next((name for name in names if name in column.dimensions), column.dimensions[0])
+        filters[f"{base.view}.{name}"] = in_quotes(base.partition.period)
+    for join in joins:
+        if (partition := join.view.partition) and partition.filter:
+            filters[f"{join.name}.{partition.filter}"] = in_quotes(partition.period)
+    return filters

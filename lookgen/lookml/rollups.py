@@ -1,0 +1,113 @@
+"""Turns an `aggregates` rule into aggregate tables."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from lookgen.findings import Finding, Severity
+from lookgen.lookml.context import Rollup
+from lookgen.lookml.escape import in_quotes
+from lookgen.lookml.inspection import parameters_by_field
+from lookgen.lookml.metrics import claim_key
+from lookgen.lookml.record import ViewRecord
+from lookgen.settings.parameters import CLOCK_TIMEFRAMES, DATE_TIMEFRAMES
+from lookgen.text import listed, shown
+
+_ADDITIVE = ("count", "sum", "average", "min", "max")
+_GROWING = ("hour", "date", "week", "month")
+_GRAIN = re.compile(r"::?(?=\w+$)")
+
+
+class _GoneError(Exception):
+    """The message is the name that was not found."""
+
+
+def _split_grain(text: str) -> tuple[str, str]:
+    name, *grain = _GRAIN.split(text)
+    return name, {"day": "date"}.get(grain[0].lower(), grain[0].lower()) if grain else ""
+
+
+def grains_needed(says: Mapping[str, Any]) -> dict[str, set[str]]:
+    needed = defaultdict(set)
+    for rollup in says.get("aggregates", {}).values():
+        for name, grain in map(_split_grain, rollup.get("dimensions", ())):
+            if grain in DATE_TIMEFRAMES + CLOCK_TIMEFRAMES:
+                needed[name.lower()].add(grain)
+    return needed
+
+
+class Rollups:
+    def __init__(self, views: Mapping[str, ViewRecord], text_of: Callable[[str], str], incremental: bool) -> None:
+        """`views` are the explore's, by alias, its own first."""
+        self._views, self._text_of, self._incremental = views, text_of, incremental
+        self._base = next(iter(views.values()))
+        self.findings: list[Finding] = []
+
+    def build(self, rules: Mapping[str, Mapping[str, Any]], datagroup: str | None) -> Iterator[Rollup]:
+        for name, rule in sorted(rules.items()):
+            try:
+                rollup = self._rollup(name, rule, datagroup)
+            except _GoneError as gone:
+                message = f"the roll-up {name} is left out, because the explore has no {shown(gone)}"
+                self._report("rollup-broken", message, "Mend or remove its rule.", Severity.ERROR)
+            else:
+                if rollup.measures:
+                    yield rollup
+
+    def _rollup(self, name: str, rule: Mapping[str, Any], datagroup: str | None) -> Rollup:
+        base = self._base
+        dimensions = [self._dimension(text) for text in rule.get("dimensions", ())]
+        filters = {self._dimension(text): in_quotes(value) for text, value in rule.get("filters", {}).items()}
+        measures = [self._measure(text) for text in rule["measures"]]
+        if stuck := [measure for measure in measures if not self._rolls_up(measure)]:
+            message = f"the roll-up {name} goes without {listed(stuck)}, which cannot be added up from parts"
+            self._report("rollup-partial", message, "Only counts, sums, averages, minimums and maximums can.")
+        # Looker uses a roll-up only if it has the fields that the explore always filters on.
+        if base.history:
+            dimensions.append(f"{base.view}.{base.history.is_current}")
+        if base.partition:
+            dimensions.append(self._dimension(base.partition.column))
+        growing = (
+            f"{base.view}.{column.name}_{frame}" for frame in _GROWING for column in base.columns if column.kind.is_time
+        )
+        increment = next((field for field in growing if field in dimensions), "")
+        return Rollup(
+            name,
+            list(dict.fromkeys(dimensions)),
+            [measure for measure in dict.fromkeys(measures) if measure not in stuck],
+            filters,
+            rule.get("datagroup", datagroup) or "",
+            increment if self._incremental and not base.history else "",  # a history's old rows change
+        )
+
+    def _candidates(self, text: str) -> Iterator[tuple[str, ViewRecord, str]]:
+        yield self._base.view, self._base, text
+        alias, _, name = text.partition(".")
+        if alias in self._views:
+            yield alias, self._views[alias], name
+
+    def _dimension(self, text: str) -> str:
+        path, grain = _split_grain(text)
+        for alias, view, name in self._candidates(path):
+            column = view.column(name)
+            if column:
+                name = f"{column.name}_{grain or 'date'}" if column.kind.is_time or grain else column.name
+            if name in view.fields and name not in view.all_measures:
+                return f"{alias}.{name}"
+        raise _GoneError(text)
+
+    def _measure(self, text: str) -> str:
+        for alias, view, name in self._candidates(text):
+            if (name := view.fallbacks.get(claim_key(name), name)) in view.all_measures:
+                return f"{alias}.{name}"
+        raise _GoneError(text)
+
+    def _rolls_up(self, measure: str) -> bool:
+        alias, _, name = measure.partition(".")
+        view = self._views[alias].view
+        parameters = parameters_by_field(self._text_of(view), view).get(name, {})
+        return parameters.get("type") in _ADDITIVE or parameters.get("allow_approximate_optimization") == "yes"
+
+    def _report(self, code: str, message: str, fix: str, severity: Severity = Severity.WARNING) -> None:
+        self.findings.append(Finding(code, message, fix, str(self._base.table), severity=severity))

@@ -1,0 +1,87 @@
+"""Works out the plan, from the project as it is and the tables as they were read."""
+
+from lookgen.catalog import TableName
+from lookgen.errors import SettingsError
+from lookgen.findings import Finding, Severity
+from lookgen.lookml.record import ViewRecord
+from lookgen.lookml.spelling import folder_name
+from lookgen.lookml.style import Style
+from lookgen.lookml.view_file import RenderedView
+from lookgen.lookml.views import render_views
+from lookgen.project import guard
+from lookgen.project.change import by_importance
+from lookgen.project.compare import compare
+from lookgen.project.explores import plan_explores
+from lookgen.project.files import Project, file_name, record_of
+from lookgen.project.matching import check_inputs, paths_by_table
+from lookgen.project.plan import Plan
+from lookgen.project.renames import possible_renames
+from lookgen.selection import Reading
+from lookgen.text import counted, shown
+
+Records = dict[TableName, ViewRecord]
+
+
+def make_plan(project: Project, reading: Reading, style: Style) -> Plan:
+    paths = paths_by_table(project, reading)
+    before = {identity: project.generated[path] for identity, path in paths.items()}
+    plan = Plan(project, reading.selection)
+    staying = _survivors(plan, before, reading, style)
+    rendering = render_views(reading.tables, staying, project.handwritten_views, style)
+    _refuse_moved_base(project, rendering.displaced)
+    plan.findings += rendering.findings
+    plan.displaced = rendering.displaced
+
+    after = {identity: record for identity, record in staying.items() if identity not in rendering.excluded}
+    new_paths = {identity: paths[identity] for identity in after}
+    touched = dict.fromkeys(before.keys() - after.keys(), ("", ""))
+    written: dict[str, RenderedView] = {}
+    for identity, view in rendering.views.items():
+        old, record = before.get(identity), view.record
+        path = f"{project.base}/{folder_name(record.table.schema)}/{file_name(record)}"
+        path = paths[identity] if old and old.view == record.view else path
+        if plan.write(path, view):
+            after[identity], new_paths[identity], written[path] = record, path, view
+            plan.dropped_columns += view.dropped
+            if path in plan.writes:
+                touched[identity] = project.files[paths[identity]] if old else "", view.text
+            if old and view.dropped:
+                plan.findings += possible_renames(old, record, {column for _, column in view.dropped})
+    plan.deletes = list(set(paths.values()) - set(new_paths.values()))
+    plan.views = len(after)
+    plan.changes = compare(before, after, touched, reading.sql)
+    plan_explores(plan, {new_paths[identity]: record for identity, record in after.items()}, written, style)
+    plan.deletes.sort()
+    plan.changes.sort(key=by_importance)
+    return plan
+
+
+def _survivors(plan: Plan, before: Records, reading: Reading, style: Style) -> Records:
+    """The views whose tables still exist, or that lie outside the run. Refuses a read that looks wrong."""
+    settings, identity = style.settings, reading.sql.identity
+    present = {identity(table.name) for table in reading.tables}
+    selected = {key for key, view in before.items() if key in present or reading.selection.reaches(view.table, view.id)}
+    guard.check_selection(reading, before.keys(), has_views=bool(selected))
+    if not settings.allow_fewer_inputs:
+        check_inputs([before[key] for key in sorted(selected)], reading.inputs)
+    in_reach = set(before) if settings.prune else selected
+    staying = {key: view for key, view in before.items() if key in present or key not in in_reach}
+    if not settings.allow_mass_deletion:
+        standing = present | {identity(view.table) for view in staying.values()}
+        guard.check_deletions(reading, sorted(in_reach - present), len(in_reach), standing)
+    plan.dropped_columns += ((before[key].view, "") for key in sorted(selected - present))
+    plan.findings += guard.unmatched_includes(reading, before.keys())
+    if outside := len(before) - len(in_reach):
+        message = f"left alone, outside this run's selection: {counted(outside, 'generated view')}"
+        plan.findings.append(Finding("outside-selection", message, "--prune deletes them.", severity=Severity.NOTE))
+    return staying
+
+
+def _refuse_moved_base(project: Project, displaced: list[ViewRecord]) -> None:
+    for record in displaced:
+        path = project.handwritten_views[record.view]
+        if (other := record_of(path, project.files[path])) and other.table == record.table:
+            raise SettingsError(
+                f'{path} is the generated view of {shown(record.table)}, but base is "{project.base}".\n'
+                "Set base to the folder that holds it, or move the generated views with git mv."
+            )

@@ -1,0 +1,150 @@
+"""BigQuery. Its metadata views are per dataset, and so are the queries here."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lookgen.catalog import Column, Kind, Note, Partition, Table, Type
+from lookgen.selection import is_glob
+from lookgen.sql import SqlSyntax, Unnest, backslash_literal, casts, json_path
+from lookgen.text import shown
+from lookgen.warehouse.dialect import Dialect, Query, Scope, first_column
+from lookgen.warehouse.rows import TableBuilder
+from lookgen.warehouse.type_parser import TypeParser, type_table
+
+_AS_TEXT = "CAST({} AS STRING)"
+_AS_JSON = "TO_JSON_STRING({})"
+_DATE = Type(Kind.DATE, instant="TIMESTAMP({})")
+parse_type = TypeParser(
+    type_table(
+        (Type(Kind.STRING), "string"),
+        (Type(Kind.NUMBER), "int64, int, integer, smallint, bigint, tinyint, byteint, float64, float"),
+        (Type(Kind.NUMBER), "numeric, decimal, bignumeric, bigdecimal"),
+        (Type(Kind.BOOLEAN), "bool, boolean"),
+        (_DATE, "date"),
+        (Type(Kind.TIMESTAMP), "timestamp"),
+        (Type(Kind.TIMESTAMP, instant="TIMESTAMP({})", datatype="datetime", wall_clock=True), "datetime"),
+        (Type(Kind.OTHER, "TO_HEX({})"), "bytes"),
+        (Type(Kind.OTHER, "ST_ASTEXT({})"), "geography"),
+        (Type(Kind.OTHER, _AS_JSON), "json"),
+        (Type(Kind.OTHER, _AS_TEXT), "time, interval, range"),
+        (Type(Kind.STRUCT, _AS_JSON), "struct"),
+        (Type(Kind.ARRAY, _AS_JSON), "array"),
+        (Type(Kind.OTHER, _AS_JSON, known=False), "unknown"),
+    )
+)
+SQL = SqlSyntax(
+    parse_type,
+    text_type="STRING",
+    json_value=lambda sql, _, keys: f"JSON_VALUE({sql}, {backslash_literal(json_path(keys))})",
+    from_text=casts("SAFE_CAST", "FLOAT64"),
+    unnest=Unnest(
+        "LEFT JOIN UNNEST({array}) AS {alias} WITH OFFSET AS {name}__offset", "{alias}", "{name}__offset + 1"
+    ),
+    split=lambda sql, separator: f"SPLIT({sql}, {backslash_literal(separator)})",
+    quote_mark="`",
+    quote_escapes=str.maketrans({"\\": "\\\\", "`": "\\`"}),
+    literal=backslash_literal,
+    columns_ignore_case=True,
+    unquoted=str,
+)
+
+_SHARD = re.compile(r"(.*\D)20\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
+_SHARD_DATE = Column(
+    "_TABLE_SUFFIX", replace(_DATE, select="PARSE_DATE('%Y%m%d', CONCAT('20', {}))", text="DATE"), "The shard's date."
+)
+
+
+def _list_schemas(query: Query, project: str, wanted: Sequence[str]) -> list[str]:
+    """The listing covers one location and needs rights on the project, so plain names are taken as they are."""
+    if wanted and not any(map(is_glob, wanted)):
+        return list({name.rpartition(".")[2] for name in wanted})
+    return first_column(query(f"SELECT schema_name FROM {SQL.quote(project)}.INFORMATION_SCHEMA.SCHEMATA"))
+
+
+def _read_tables(query: Query, scope: Scope) -> list[Table]:
+    return [table for dataset in scope.schema_names for table in _read_dataset(query, scope.catalog, dataset)]
+
+
+def _read_dataset(query: Query, project: str, dataset: str) -> Iterator[Table]:
+    views = f"{SQL.quote(project)}.{SQL.quote(dataset)}.INFORMATION_SCHEMA"
+    tables = query(f"""
+        SELECT t.table_schema, t.table_name, d.option_value, t.table_type, f.option_value
+        FROM {views}.TABLES t
+        LEFT JOIN {views}.TABLE_OPTIONS d ON d.table_name = t.table_name AND d.option_name = 'description'
+        LEFT JOIN {views}.TABLE_OPTIONS f ON f.table_name = t.table_name AND f.option_name = 'require_partition_filter'
+    """)
+    builder = TableBuilder(project, ((*row[:2], _option_text(row[2]), None) for row in tables))
+    described = {
+        (table, path.lower()): text
+        for table, path, text in query(
+            f"SELECT table_name, field_path, description FROM {views}.COLUMN_FIELD_PATHS WHERE description <> ''"
+        )
+    }
+    columns = query(
+        f"SELECT table_schema, table_name, column_name, data_type, is_partitioning_column FROM {views}.COLUMNS"
+    )
+    builder.add_columns(((*row[:4], described.get((row[1], row[2].lower())), True) for row in columns), parse_type)
+    guarded = {row[1] for row in tables if row[4] == "true"}
+    builder.add_partitions((*row[:3], row[1] in guarded) for row in columns if row[4] == "YES")
+    keys = query(f"""
+        SELECT DISTINCT k.table_schema, k.table_name, k.constraint_name,
+               COALESCE(k.position_in_unique_constraint, k.ordinal_position), k.column_name,
+               u.table_catalog, u.table_schema, u.table_name, c.constraint_type
+        FROM {views}.KEY_COLUMN_USAGE k
+        JOIN {views}.TABLE_CONSTRAINTS c ON c.constraint_name = k.constraint_name AND c.table_name = k.table_name
+        LEFT JOIN {views}.CONSTRAINT_COLUMN_USAGE u ON u.constraint_name = k.constraint_name
+    """)
+    builder.add_primary_keys((*row[:2], *row[3:5]) for row in keys if row[8] == "PRIMARY KEY")
+    builder.add_foreign_keys((*row[:8], None) for row in keys if row[8] == "FOREIGN KEY")
+    by_name = {table.name.table: table for table in builder.tables}
+    for (table, path), text in described.items():
+        if "." in path and table in by_name:
+            by_name[table].nested[path] = Note(text)
+    return _with_shards_as_one(by_name, {row[1] for row in tables if row[3] in ("BASE TABLE", "CLONE")})
+
+
+def _with_shards_as_one(tables: dict[str, Table], stored: set[str]) -> Iterator[Table]:
+    shards: defaultdict[str, list[str]] = defaultdict(list)
+    others: list[str] = []
+    for name in sorted(tables):
+        shard = _SHARD.fullmatch(name) if name in stored else None
+        (shards[shard[1]] if shard else others).append(name)
+    yield from map(tables.__getitem__, others)
+    for prefix, names in shards.items():
+        newest = tables[names[-1]]  # whose columns a wildcard query has
+        # With the century, the wildcard leaves out a neighbour such as events_intraday_20240101.
+        strays = [name for name in (*others, *shards) if name.startswith(f"{prefix}20")]
+        yield replace(
+            newest,
+            name=newest.name._replace(table=f"{prefix}*"),
+            sql_name=f"{prefix}20*",
+            columns=[*newest.columns, replace(_SHARD_DATE)],
+            primary_key=(),  # it holds within one shard
+            partition=newest.partition or Partition(_SHARD_DATE.name, required=False),
+            unusable=f"a wildcard over its shards would also read {shown(strays[0])}" if strays else "",
+        )
+
+
+def _option_text(value: str | None) -> str:
+    """An option's value is a string literal, in its quotes."""
+    try:
+        return str(json.loads(value or '""', strict=False))
+    except ValueError:
+        return re.sub(r"\\(.)", r"\1", (value or "")[1:-1])
+
+
+BIGQUERY = Dialect(
+    name="bigquery",
+    title="BigQuery",
+    schemes=("bigquery",),
+    driver="bigquery",
+    adapters=("bigquery",),
+    sql=SQL,
+    default_scope=lambda address: (address.host or "", address.database or ""),
+    list_catalogs=None,
+    list_schemas=_list_schemas,
+    read_tables=_read_tables,
+)

@@ -1,0 +1,114 @@
+"""A dataset whose tables and INFORMATION_SCHEMA views are WITH clauses, in BigQuery's documented shape."""
+
+import json
+import re
+from functools import cache
+
+import duckdb
+
+from lookgen.warehouse.bigquery import BIGQUERY
+from tests.support.engines import Engine, missing, stand_in
+
+_TABLE = "table_catalog table_schema table_name"
+VIEWS = {
+    "SCHEMATA": "schema_name",
+    "TABLES": f"{_TABLE} table_type",
+    "TABLE_OPTIONS": f"{_TABLE} option_name option_value",
+    "COLUMNS": f"{_TABLE} column_name data_type is_partitioning_column",
+    "COLUMN_FIELD_PATHS": f"{_TABLE} column_name field_path description",
+    "TABLE_CONSTRAINTS": f"{_TABLE} constraint_name constraint_type",
+    "KEY_COLUMN_USAGE": f"{_TABLE} constraint_name column_name ordinal_position position_in_unique_constraint",
+    "CONSTRAINT_COLUMN_USAGE": f"{_TABLE} constraint_name column_name",
+}
+
+
+class BigQueryStandIn(Engine):
+    quote, text, array_type, array_value, struct_value = "`", "STRING", "ARRAY<{}>", "[{}]", "STRUCT({})"
+    warehouse = "bigquery://stand-in"
+
+    def __init__(self, execute, monkeypatch):
+        self._execute, self._tables = execute, {}
+        self._rows = {view: [] for view in VIEWS} | {"SCHEMATA": [("d",)]}
+        stand_in(monkeypatch, BIGQUERY, self.run, ("my-project", ""))
+
+    def quoted(self, name):
+        return "`" + name.replace("`", "\\`") + "`"
+
+    def type(self, of):
+        return {"int": "INT64", "money": "NUMERIC", "boolean": "BOOL"}.get(str(of)) or super().type(of)
+
+    def struct_type(self, members):
+        return f"STRUCT<{self.members(members)}>"
+
+    def cast(self, sql, of):
+        return f"PARSE_JSON({sql})" if of == "json" else super().cast(sql, of)
+
+    def add(self, view, table, *rest):
+        self._rows[view].append(("my-project", "d", table, *rest))
+
+    def describe(self, table, columns, partition=None, table_type="BASE TABLE"):
+        self.add("TABLES", table, table_type)
+        for column, type_text in columns.items():
+            self.add("COLUMNS", table, column, type_text, "YES" if column == partition else "NO")
+
+    def create(self, name, columns, rows):
+        self.describe(name, {column: self.type(of) for column, of in columns.items()})
+        self.fill(name, columns, rows)
+
+    def fill(self, name, columns, rows):
+        def select(row):
+            cells = zip(row, columns.items(), strict=True)
+            return "SELECT " + ", ".join(f"{self.value(v, of)} AS {self.quoted(column)}" for v, (column, of) in cells)
+
+        self._tables[name] = " UNION ALL ".join(map(select, rows))
+
+    def run(self, sql):
+        clauses = {}
+
+        def local(match):
+            name = f"t{len(clauses)}"
+            clauses[name] = self._view(match[1]) if match[1] else self._tables[match[2]]
+            return name
+
+        sql = re.sub(r"`my-project`\.(?:(?:`d`\.)?INFORMATION_SCHEMA\.(\w+)|`d`\.`([^`]+)`)", local, sql)
+        return self._execute(f"WITH {', '.join(f'{name} AS ({body})' for name, body in clauses.items())} {sql}")
+
+    def _view(self, view):
+        def cell(value, column):
+            literal = "NULL" if value is None else repr(value)
+            return f"CAST({literal} AS {'INT64' if 'position' in column else 'STRING'}) AS {column}"
+
+        columns, rows = VIEWS[view].split(), self._rows[view]
+        selects = (f"SELECT {', '.join(map(cell, row, columns))}" for row in rows or [[None] * len(columns)])
+        return " UNION ALL ".join(selects) + ("" if rows else " LIMIT 0")
+
+
+def run_on_duckdb(sql):
+    """Quick, and enough for the metadata queries."""
+    return duckdb.sql(sql.replace("\\\\", "\\")).fetchall()
+
+
+@cache
+def _zetasql():
+    try:
+        from zetasql.api import CatalogBuilder, PreparedQuery
+        from zetasql.types import AnalyzerOptions, LanguageOptions, ProductMode, ZetaSQLBuiltinFunctionOptions
+    except ImportError:
+        missing("zetasql")
+    language = LanguageOptions.maximum_features()
+    language.product_mode = ProductMode.PRODUCT_EXTERNAL
+    functions = ZetaSQLBuiltinFunctionOptions(language_options=language)
+    catalog = CatalogBuilder("empty").with_builtin_functions(functions).build()
+    return PreparedQuery, AnalyzerOptions(language_options=language), catalog
+
+
+def run_on_zetasql(sql):
+    """Each row comes back as JSON, since the Python wrapper cannot return every type."""
+    prepared, options, catalog = _zetasql()
+    wrapped = f"SELECT ARRAY(SELECT TO_JSON_STRING(x) FROM UNNEST(ARRAY(SELECT AS STRUCT * FROM ({sql}))) AS x)"
+    with prepared.builder().set_sql(wrapped).set_analyzer_options(options).set_catalog(catalog).prepare() as query:
+        (cell,) = query.execute().content.table_data.row[0].cell
+    return [
+        json.loads(each.string_value, object_pairs_hook=lambda pairs: tuple(v for _, v in pairs))
+        for each in cell.array_value.element
+    ]

@@ -1,0 +1,71 @@
+import pytest
+
+from lookgen.catalog import ForeignKey, TableName
+from tests.support.bigquery import BigQueryStandIn, run_on_duckdb
+from tests.support.types import read_tables
+from tests.support.workspace import codes
+
+
+@pytest.fixture
+def bigquery(monkeypatch):
+    return BigQueryStandIn(run_on_duckdb, monkeypatch)
+
+
+def test_descriptions_types_and_a_required_partition_filter_reach_the_lookml(project, bigquery):
+    columns = {"big": "BIGNUMERIC", "raw": "BYTES", "at": "DATETIME", "geo": "STRUCT<City STRING>"}
+    bigquery.describe("t", columns | {"_PARTITIONTIME": "TIMESTAMP"}, partition="_PARTITIONTIME")
+    bigquery.add("TABLE_OPTIONS", "t", "description", r'"Say \"hi\"\nthere"')
+    bigquery.add("TABLE_OPTIONS", "t", "require_partition_filter", "true")
+    bigquery.add("COLUMN_FIELD_PATHS", "t", "geo", "geo.City", "Its city")
+    assert project.generate(bigquery).findings == []
+    view = project.view("t")
+    assert view.parameters["sql_table_name"] == "`my-project`.`d`.`t`"
+    assert (view["big"]["type"], view["raw"]["type"], view["geo__city"]["description"]) == (
+        "number",
+        "string",
+        "Its city",
+    )
+    assert (view["at_time"]["datatype"], view["at_time"]["convert_tz"]) == ("datetime", "no")
+    assert b'# Say "hi" there\n' in project.files()["base/d/t.view.lkml"]
+    assert project.explore("t").block.find("always_filter")["filters"] == [("t.partitiontime_date", "30 days")]
+
+
+def test_keys_are_read_in_the_order_of_the_target(bigquery):
+    bigquery.describe("parent", {"a": "INT64", "b": "INT64"})
+    bigquery.describe("child", {"x": "INT64", "y": "INT64"})
+    for table, name, kind, columns in (
+        ("parent", "parent.pk$", "PRIMARY KEY", [("b", 1, None), ("a", 2, None)]),
+        ("child", "child.fk$1", "FOREIGN KEY", [("x", 1, 2), ("y", 2, 1)]),
+    ):
+        bigquery.add("TABLE_CONSTRAINTS", table, name, kind)
+        for column, target in zip(columns, "ab", strict=True):
+            bigquery.add("KEY_COLUMN_USAGE", table, name, *column)
+            bigquery.add("CONSTRAINT_COLUMN_USAGE", "parent", name, target)
+    child, parent = read_tables(bigquery.warehouse).values()
+    assert parent.primary_key == ("b", "a")
+    assert child.foreign_keys == [ForeignKey(("y", "x"), TableName("my-project", "d", "parent"), ())]
+
+
+def test_date_shards_are_one_view_that_a_new_shard_does_not_change(project, bigquery):
+    for name in ("events_20240101", "events_intraday_20240103", "report_12345678", "logs_20240101", "logs_2024_copy"):
+        bigquery.describe(name, {"id": "INT64"})
+    assert codes(project.generate(bigquery)) == ["table-skipped"]
+    tables = {name: view.parameters["sql_table_name"].split(".")[-1] for name, view in project.views().items()}
+    assert tables == {
+        "events": "`events_20*`",
+        "events_intraday": "`events_intraday_20*`",
+        "report_12345678": "`report_12345678`",
+        "logs_2024_copy": "`logs_2024_copy`",
+    }
+    bigquery.describe("events_20240102", {"id": "INT64"})
+    assert project.generate(bigquery).outcome == "unchanged"
+
+
+@pytest.mark.engines
+def test_a_shards_date_and_the_remaining_types_run(project, zetasql):
+    columns = {"raw": "bytes", "span": "interval", "clock": "time", "big": "bignumeric"}
+    zetasql.describe("events_20240102", {name: of.upper() for name, of in columns.items()})
+    zetasql.fill("events_20*", columns | {"_TABLE_SUFFIX": "text"}, [("a", None, "03:04:00", 1, "240102")])
+    project.generate(zetasql)
+    found = project.view("events").query(zetasql, "table_suffix_raw", *columns)
+    assert found == [("2024-01-02", "61", None, "03:04:00", 1)]

@@ -1,0 +1,39 @@
+import pytest
+
+import lookgen
+from lookgen.warehouse.dialects import DIALECTS
+from tests.support.dbt import DbtTarget
+
+
+@pytest.mark.parametrize("dialect", [each for each in DIALECTS if each.name != "duckdb"], ids=lambda each: each.name)
+def test_a_missing_driver_names_the_extra_that_installs_it(dialect, monkeypatch):
+    def no_driver(*_, **__):
+        raise ImportError
+
+    monkeypatch.setattr("sqlalchemy.create_engine", no_driver)
+    with pytest.raises(lookgen.LookgenError, match=rf'pip install "\.\[{dialect.name}\]"'):
+        lookgen.generate(warehouse=f"{dialect.schemes[0]}://me:secret@127.0.0.1/db?http_path=x")
+
+
+def test_any_other_url_gets_the_list():
+    with pytest.raises(lookgen.SettingsError) as raised:
+        lookgen.generate(warehouse="oracle://127.0.0.1")
+    assert str(raised.value).count("://") == len(DIALECTS) == 8
+
+
+@pytest.mark.parametrize(
+    ("adapter", "type_text", "sql"),
+    [
+        ("snowflake", "number(38, 2)", 't."N"'),
+        ("bigquery", "INT64", "t.`N`"),
+        ("redshift", "numeric(9,2)", 't."N"'),
+        ("mariadb", "int(11) unsigned", "t.`N`"),
+        ("trino", "decimal(9,2)", 't."N"'),
+    ],
+)
+def test_each_dialect_serves_dbt_artifacts_too(project, tmp_path, adapter, type_text, sql):
+    dbt = DbtTarget(tmp_path / "target", project)
+    dbt.manifest["metadata"]["adapter_type"] = adapter
+    dbt.model("t", f"N {type_text.replace(', ', ',')}")
+    assert dbt.generate().findings == []
+    assert (project.view("t")["n"]["type"], project.view("t").sql("n")) == ("number", sql)

@@ -1,0 +1,27 @@
+from lookgen.catalog import ForeignKey, Partition, TableName
+from lookgen.warehouse import redshift as dialect
+from tests.support.types import read_tables
+from tests.support.workspace import table
+
+
+def test_views_comments_keys_and_partitions_are_read(redshift, postgres):
+    redshift.run("""
+        CREATE TABLE "p (1)" (a int, "b, c" int, d int UNIQUE, PRIMARY KEY ("b, c", a));
+        CREATE TABLE child (x int, y int, day date, FOREIGN KEY (y, x) REFERENCES "p (1)" ("b, c", a));
+        CREATE TABLE mv_tbl__totals__0 (n int);
+        CREATE VIEW late AS SELECT 1 AS n;
+        COMMENT ON COLUMN late.n IS 'How many';
+        INSERT INTO svv_external_columns VALUES ('public', 'child', 'day', 1), ('public', 'child', 'x', 0);
+    """)
+    child, late, parent = read_tables(redshift.warehouse).values()
+    assert (parent.primary_key, parent.unique) == (("b, c", "a"), [("d",)])
+    assert child.foreign_keys == [ForeignKey(("y", "x"), TableName(postgres.name, "public", "p (1)"), ("b, c", "a"))]
+    assert (late.columns[0].comment, child.partition) == ("How many", Partition("day", required=False))
+
+
+def test_every_average_is_taken_of_a_float(project):
+    """Redshift would round that of an integer or a decimal, which its stand-in cannot show."""
+    project.build(table("t", "n integer, d numeric, ok boolean", dialect=dialect), dialect=dialect)
+    view = project.view("t")
+    assert all(view[f"avg_{name}"]["sql"].endswith(" AS DOUBLE PRECISION)") for name in ("n", "d", "ok"))
+    assert view["sum_d"]["sql"] == "${d}"

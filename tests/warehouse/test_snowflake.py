@@ -1,0 +1,90 @@
+import duckdb
+import pytest
+
+from lookgen.catalog import ForeignKey, TableName
+from lookgen.warehouse import snowflake as dialect
+from tests.support.engines import stand_in
+from tests.support.types import read_tables
+from tests.support.workspace import table
+
+SHAPE = """
+    CREATE TABLE schemata AS SELECT 'DB' AS catalog_name, UNNEST(['A', 'B', 'INFORMATION_SCHEMA']) AS schema_name;
+    CREATE TABLE tables (table_schema TEXT, table_name TEXT, table_type TEXT, comment TEXT);
+    CREATE TABLE columns (
+        table_schema TEXT, table_name TEXT, column_name TEXT, data_type TEXT, comment TEXT, dtd_identifier TEXT
+    );
+    CREATE TABLE fields (
+        object_schema TEXT, object_name TEXT, row_identifier TEXT, field_name TEXT, data_type TEXT, dtd_identifier TEXT
+    );
+    CREATE TABLE element_types (
+        object_schema TEXT, object_name TEXT, collection_type_identifier TEXT, data_type TEXT, dtd_identifier TEXT
+    );
+"""
+
+
+@pytest.fixture
+def account(monkeypatch):
+    """What fakesnow gets wrong or lacks: information_schema and SHOW in their documented shapes, on DuckDB."""
+    link = duckdb.connect()
+    link.execute(SHAPE)
+    shown = {"SHOW DATABASES": [(None, "DB"), (None, "SNOWFLAKE")]}
+
+    def execute(sql):
+        rows = (
+            shown.get(sql, [])
+            if sql.startswith("SHOW")
+            else link.sql(sql.replace('"DB".information_schema.', "")).fetchall()
+        )
+        if ".columns" in sql and len(rows) > 4:
+            raise RuntimeError("090030 (22000): Information schema query returned too much data.")
+        return rows
+
+    stand_in(monkeypatch, dialect.SNOWFLAKE, execute)
+    return link, shown
+
+
+def test_a_query_that_returns_too_much_data_is_split_until_it_fits(account):
+    account[0].execute("""
+        INSERT INTO tables SELECT s, t, 'VIEW', NULL FROM UNNEST(['A', 'B']) _(s), UNNEST(['T', 'U', 'V', 'w']) __(t);
+        INSERT INTO columns SELECT table_schema, table_name, UNNEST(['X', 'Y']), 'TEXT', NULL, NULL FROM tables;
+        INSERT INTO tables VALUES ('A', 'SCRATCH', 'TEMPORARY TABLE', NULL);
+    """)
+    tables = read_tables("snowflake://stand-in", key=str)
+    assert [len(each.columns) for each in tables.values()] == [2] * 8
+
+
+def test_keys_come_from_show_and_structured_types_from_their_own_views(account):
+    link, shown = account
+    link.execute("""
+        INSERT INTO tables VALUES ('A', 'T', 'BASE TABLE', 'Ours');
+        INSERT INTO columns VALUES ('A', 'T', 'LINES', 'ARRAY', NULL, '1'), ('A', 'T', 'RAW', 'OBJECT', NULL, '9');
+        INSERT INTO element_types VALUES ('A', 'T', '1', 'OBJECT', '2');
+        INSERT INTO fields VALUES ('A', 'T', '2', 'unit price', 'NUMBER', '3');
+    """)
+    shown['SHOW PRIMARY KEYS IN SCHEMA "DB"."A"'] = [(0, "DB", "A", "T", name, n) for name, n in (("Y", 2), ("X", 1))]
+    shown['SHOW IMPORTED KEYS IN SCHEMA "DB"."A"'] = [(0, "DB", "B", "P", "ID", "DB", "A", "T", "X", 1, "", "", "FK")]
+    found = read_tables("snowflake://stand-in")["T"]
+    assert (found.primary_key, found.foreign_keys) == (
+        ("X", "Y"),
+        [ForeignKey(("X",), TableName("DB", "B", "P"), ("ID",))],
+    )
+    lines, raw = (column.type for column in found.columns)
+    assert ([(name, of.kind) for name, of in lines.element.fields], raw.fields) == ([("unit price", "number")], ())
+
+
+@pytest.mark.engines
+def test_names_keep_their_case_and_a_declared_key_is_found(project, snowflake):
+    snowflake.run("CREATE TABLE orders (id INT, total NUMBER(9, 2), PRIMARY KEY (id))")
+    project.generate(snowflake)
+    view = project.view("orders")
+    assert (view.key, view.sql("total")) == ("id", 't."TOTAL"')
+    assert view.parameters["sql_table_name"] == '"DB1"."S1"."ORDERS"'
+
+
+@pytest.mark.engines
+def test_an_array_is_flattened(project, snowflake):
+    snowflake.run("CREATE TABLE t (id INT, tags ARRAY)")
+    snowflake.run("""INSERT INTO t SELECT 1, PARSE_JSON('["a", "b"]')""")
+    project.build(table("DB1.S1.T", "ID NUMBER, TAGS ARRAY", ["ID"], dialect=dialect), dialect=dialect)
+    found = project.explore("t").query(snowflake, "t__tags.primary_key", "t__tags.value")
+    assert found == [("1|1", "a"), ("1|2", "b")]
