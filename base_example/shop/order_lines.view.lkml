@@ -48,7 +48,7 @@ view: order_lines {
 }
 
 # lookgen record, format 1
-# {"view":"order_lines","table":["warehouse","shop","order_lines"],"sql_table_name":"\"warehouse\".\"shop\".\"order_lines\"","inputs":["warehouse"],"key":["order_id","line_no"],"key_field":"primary_key","named_by":"{table}","dimensions":["primary_key"],"measures":["count"]}
+# {"view":"order_lines","table":["warehouse","shop","order_lines"],"sql_table_name":"\"warehouse\".\"shop\".\"order_lines\"","inputs":["warehouse"],"key":["order_id","line_no"],"key_field":"primary_key","named_by":"{table}","links":[[["order_id"],"orders",[],"orders",""]],"dimensions":["primary_key"],"measures":["count"]}
 # ["line_no","INTEGER","number","line_no",["line_no"],[],{},["key"]]
 # ["order_id","INTEGER","number","order_id",["order_id"],[],{},["key"]]
 # ["product_name","VARCHAR","string","product_name",["product_name"]]

@@ -11,6 +11,7 @@ from lookgen.warehouse.dialect import Address, Dialect, Query, Row, Scope, catal
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.type_parser import TypeParser, type_table
 
+_CONTAINERS = ("OBJECT", "ARRAY")
 _AS_TEXT = "CAST({} AS VARCHAR)"
 _AS_JSON = "TO_JSON(CAST({} AS VARIANT))"
 # Unlike TO_JSON, this gives a string without its quotes.
@@ -71,7 +72,7 @@ def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
 def _in_parts(ask: Callable[[Sequence[Any]], Sequence[Row]], items: Sequence[Any]) -> list[Row]:
     """Snowflake refuses a metadata query that would return "too much data", so that one is halved."""
     try:
-        return list(ask(items))
+        return list(ask(items)) if items else []
     except QueryError as error:
         if len(items) < 2 or not ("90030" in str(error) or "too much data" in str(error)):
             raise
@@ -96,20 +97,14 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
         cut = f"AND (table_schema > {first_schema} OR table_name >= {first}) "
         cut += f"AND (table_schema < {last_schema} OR table_name <= {last})"
         return query(f"""
-            SELECT table_schema, table_name, column_name, data_type, comment, dtd_identifier FROM {views}.columns
+            SELECT table_schema, table_name, column_name, data_type, comment FROM {views}.columns
             WHERE table_schema IN ({_listed(sorted({row[0] for row in part}))}) {cut if len(part) < len(tables) else ""}
         """)
 
-    columns = _in_parts(columns_of, sorted((row[0], row[1]) for row in tables)) if tables else []
-    has_members = any(row[3] in ("OBJECT", "ARRAY") and row[5] for row in columns)
-    members = _StructuredTypes(query, views, scope) if has_members else None
-    builder.add_columns(
-        (
-            (*row[:3], members.spell(row[0], row[1], row[3], row[5]) if members else row[3], row[4], True)
-            for row in columns
-        ),
-        parse_type,
-    )
+    columns = _in_parts(columns_of, sorted((row[0], row[1]) for row in tables))
+    nested = sorted({row[0] for row in columns if row[3] in _CONTAINERS})
+    types = _StructuredTypes(query, views, nested)
+    builder.add_columns(((*row[:3], types.of_column(*row[:4]), row[4], True) for row in columns), parse_type)
     for schema in sorted({row[0] for row in tables}):  # keys are in no view
         within = f"IN SCHEMA {database}.{SQL.quote(schema)}"
         builder.add_primary_keys((*row[2:4], int(row[5]), row[4]) for row in query(f"SHOW PRIMARY KEYS {within}"))
@@ -122,23 +117,36 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
 class _StructuredTypes:
     """Spells out a structured OBJECT or ARRAY, whose members are in views of their own."""
 
-    def __init__(self, query: Query, views: str, scope: Scope) -> None:
+    def __init__(self, query: Query, views: str, schemas: Sequence[str]) -> None:
+        def identifiers(part: Sequence[str]) -> Sequence[Row]:
+            return query(f"""
+                SELECT table_schema, table_name, column_name, dtd_identifier FROM {views}.columns
+                WHERE table_schema IN ({_listed(part)}) AND data_type IN ({_listed(_CONTAINERS)})
+            """)
+
+        def members(part: Sequence[str]) -> Sequence[Row]:
+            return query(f"""
+                SELECT object_schema, object_name, row_identifier, field_name, data_type, dtd_identifier
+                FROM {views}.fields WHERE object_schema IN ({_listed(part)})
+                UNION ALL
+                SELECT object_schema, object_name, collection_type_identifier, NULL, data_type, dtd_identifier
+                FROM {views}.element_types WHERE object_schema IN ({_listed(part)})
+            """)
+
+        self._identifiers = {tuple(row[:3]): row[3] for row in _in_parts(identifiers, schemas)}
         self._members: defaultdict[tuple[str, ...], list[Row]] = defaultdict(list)
-        for row in query(f"""
-            SELECT object_schema, object_name, row_identifier, field_name, data_type, dtd_identifier
-            FROM {views}.fields WHERE object_schema IN ({scope.schemas})
-            UNION ALL
-            SELECT object_schema, object_name, collection_type_identifier, NULL, data_type, dtd_identifier
-            FROM {views}.element_types WHERE object_schema IN ({scope.schemas})
-        """):
+        for row in _in_parts(members, schemas):
             self._members[tuple(row[:3])].append(row[3:])
 
-    def spell(self, schema: str, table: str, data_type: str, identifier: str) -> str:
+    def of_column(self, schema: str, table: str, column: str, data_type: str) -> str:
+        return self._spell(schema, table, data_type, self._identifiers.get((schema, table, column), ""))
+
+    def _spell(self, schema: str, table: str, data_type: str, identifier: str) -> str:
         members = sorted(
-            f"{SQL.quote(name) if name else ''} {self.spell(schema, table, *rest)}".strip()
+            f"{SQL.quote(name) if name else ''} {self._spell(schema, table, *rest)}".strip()
             for name, *rest in self._members.get((schema, table, identifier), ())
         )
-        return f"{data_type}({', '.join(members)})" if members and data_type in ("OBJECT", "ARRAY") else data_type
+        return f"{data_type}({', '.join(members)})" if members and data_type in _CONTAINERS else data_type
 
 
 def _listed(names: Sequence[str]) -> str:

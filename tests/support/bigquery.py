@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from functools import cache
 
 import duckdb
@@ -20,6 +21,7 @@ VIEWS = {
     "KEY_COLUMN_USAGE": f"{_TABLE} constraint_name column_name ordinal_position position_in_unique_constraint",
     "CONSTRAINT_COLUMN_USAGE": f"{_TABLE} constraint_name column_name",
 }
+_ONE_AT_A_TIME = threading.Lock()  # ZetaSQL crashes when two threads enter it
 
 
 class BigQueryStandIn(Engine):
@@ -103,12 +105,10 @@ def _zetasql():
 
 
 def run_on_zetasql(sql):
-    """Each row comes back as JSON, since the Python wrapper cannot return every type."""
+    """The rows come back as JSON, since the Python wrapper leaves dates and decimals encoded."""
     prepared, options, catalog = _zetasql()
-    wrapped = f"SELECT ARRAY(SELECT TO_JSON_STRING(x) FROM UNNEST(ARRAY(SELECT AS STRUCT * FROM ({sql}))) AS x)"
-    with prepared.builder().set_sql(wrapped).set_analyzer_options(options).set_catalog(catalog).prepare() as query:
+    wrapped = f"SELECT TO_JSON_STRING(ARRAY(SELECT AS STRUCT * FROM ({sql})))"
+    builder = prepared.builder().set_sql(wrapped).set_analyzer_options(options).set_catalog(catalog)
+    with _ONE_AT_A_TIME, builder.prepare() as query:
         (cell,) = query.execute().content.table_data.row[0].cell
-    return [
-        json.loads(each.string_value, object_pairs_hook=lambda pairs: tuple(v for _, v in pairs))
-        for each in cell.array_value.element
-    ]
+    return json.loads(cell.string_value, object_pairs_hook=lambda pairs: tuple(value for _, value in pairs))

@@ -31,6 +31,7 @@ class Engine:
 
     quote, text, json_type, timestamp = '"', "TEXT", "JSON", "TIMESTAMP"
     array_type, array_value, struct_value = "{}[]", "ARRAY[{}]", "ROW({})"
+    keeps_childless_parents = True
 
     def call(self, command, **settings):
         return command(warehouse=self.warehouse, **settings)

@@ -10,6 +10,7 @@ from tests.support.engines import Engine, tool
 class FakeSnow(Engine):
     # It reports ARRAY and OBJECT as VARIANT, so nested columns cannot be read from it.
     json_type = "VARIANT"
+    keeps_childless_parents = False  # it ignores FLATTEN's OUTER
 
     def __init__(self, process):
         self._process = process

@@ -93,7 +93,8 @@ def test_a_split_column_is_an_array(build, project, engine):
     build({"id": "int", "events": "text"}, rows, primary_key="id", columns={"events": {"split": "|"}})
     explore = project.explore("t")
     found = explore.query(engine, "t.id", "t__events.position", "t__events.value")
-    assert unordered(found) == [(1, 1, "a"), (1, 2, "b.c"), (1, 3, "a"), (2, None, None), (3, None, None)]
+    childless = [(2, None, None), (3, None, None)] if engine.keeps_childless_parents else []
+    assert unordered(found) == [(1, 1, "a"), (1, 2, "b.c"), (1, 3, "a"), *childless]
     assert numbers(explore.query(engine, "t__events.count")) == [3]
 
 

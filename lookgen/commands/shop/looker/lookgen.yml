@@ -1,4 +1,5 @@
 schemas: [shop]
+explores: [orders, order_lines]
 tables:
   "*":
     columns:
@@ -9,3 +10,6 @@ tables:
   orders:
     columns:
       amount: {value_format_name: usd, measures: [sum, avg, max]}
+  order_lines:
+    joins:
+      orders: {to: orders, columns: [order_id]}
