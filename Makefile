@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-engines lint check-wheel base-example clean
+.PHONY: demo test test-engines simulate lint check-wheel base-example clean
 
 demo: $(VENV)/.duckdb
 	$(BIN)/lookgen demo
@@ -11,7 +11,10 @@ test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 test-engines: $(VENV)/.dev $(VENV)/.engines $(foreach name,dbt dataform fakesnow trino,$(VENV)/$(name)/.installed)
-	$(BIN)/pytest -m engines
+	$(BIN)/pytest -m engines --numprocesses 2 --dist loadgroup
+
+simulate: $(VENV)/.dev
+	SIMULATED_DAYS=365 $(BIN)/pytest -m engines -rP --show-capture stdout tests/publish/test_simulation.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -18,6 +18,18 @@ class LookgenError(Exception):
         self.result = result
 
 
+class TransientError(LookgenError):
+    """Trying again may help. `wait` is the least pause before that, in seconds."""
+
+    def __init__(self, message: str, result: Result | None = None, wait: float = 0) -> None:
+        super().__init__(message, result)
+        self.wait = wait
+
+
+class GaveUpError(LookgenError):
+    """A transient fault lasted too long."""
+
+
 class QueryError(LookgenError):
     """The warehouse refused a query. The message is its own, without secrets."""
 

@@ -1,7 +1,7 @@
 """From settings to a plan. This is the only module that knows every stage."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.lookml.style import Style
 from lookgen.lookml.templates import Templates
+from lookgen.patience import retrying, unless_silent
 from lookgen.project.files import Project, load_project
 from lookgen.project.plan import Plan
 from lookgen.project.planner import make_plan
@@ -21,6 +22,7 @@ from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import first_tag_rule
 from lookgen.warehouse.connection import connect
+from lookgen.warehouse.dialect import Row
 from lookgen.warehouse.dialects import dialect_for_adapter
 from lookgen.warehouse.reader import read
 
@@ -86,6 +88,19 @@ def _read_models(settings: Settings) -> Reading:
 
 def _read_warehouse(settings: Settings, selection: Selection, *, has_own_tags: bool) -> Reading:
     log.info("Connecting to the warehouse")
-    with connect(settings.warehouse, settings.connect_args) as connection:
-        tag_rule = first_tag_rule(settings.tables)
-        return read(connection, selection, None if has_own_tags and not connection.dialect.has_tags else tag_rule)
+    tag_rule = first_tag_rule(settings.tables)
+
+    def attempt(report_life: Callable[[], None]) -> Reading:
+        with connect(settings.warehouse, settings.connect_args) as connection:
+
+            def execute(sql: str) -> Sequence[Row]:
+                report_life()
+                return connection.execute(sql)
+
+            needed = None if has_own_tags and not connection.dialect.has_tags else tag_rule
+            return read(replace(connection, execute=execute), selection, needed)
+
+    if isinstance(settings.warehouse, str):
+        return retrying(lambda: unless_silent(attempt, "the warehouse"))
+    # The caller's engine or session may belong to the caller's thread, and has its own time limits.
+    return retrying(lambda: attempt(lambda: None))

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.azure import AzureStandIn
 from tests.support.bigquery import BigQueryStandIn, run_on_zetasql
 from tests.support.duck import Duck
+from tests.support.forges import FORGES
 from tests.support.mariadb import MariaDb, mariadb_server
 from tests.support.postgres import postgres_server
 from tests.support.redshift import RedshiftStandIn
@@ -18,6 +19,15 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share an engine which is slow to start go to one worker."""
+    for item in items:
+        given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        for engine in {"spark", "trino", "zetasql", "mariadb"} & {*item.fixturenames, *map(str, given)}:
+            item.add_marker(pytest.mark.xdist_group(engine))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -78,6 +88,20 @@ def spark(_spark):
 def azure(tmp_path):
     with AzureStandIn(tmp_path / "azure") as service:
         yield service
+
+
+@pytest.fixture(params=FORGES)
+def service(request, tmp_path):
+    with FORGES[request.param](tmp_path / "service") as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds for which lookgen would have slept."""
+    asked = []
+    monkeypatch.setattr("lookgen.patience.sleep", asked.append)
+    return asked
 
 
 @pytest.fixture(scope="session")

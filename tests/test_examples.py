@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from tests.support.forges import only_on
 from tests.support.job import ORDERS, Job
 from tests.support.spark import CATALOG
 
@@ -42,6 +43,28 @@ def test_the_pipelines_sync_step_merges_and_deploys(azure, duck):
     environment = {name: variables[value] for name, value in step["env"].items()}
     shell(step["script"], BUILD_REPOSITORY_URI=azure.url, **environment)
     assert (ORDERS in azure.repository.files(), len(azure.deploys)) == (True, 1)
+
+
+@only_on("github")
+def test_the_workflows_sync_step_merges_and_deploys(service, duck):
+    Job(service, duck)
+    step = yaml.safe_load((EXAMPLES / "github-actions/lookgen.yml").read_text())["jobs"]["sync"]["steps"][-1]
+    known = {"secrets.LOOKGEN_WAREHOUSE": duck.warehouse, "github.token": service.token}
+    known |= {"secrets.LOOKGEN_DEPLOY_SECRET": "", "vars.DEPLOY_URL": service.deploy_url}
+    environment = {name: known[value.strip("${ }")] for name, value in step["env"].items()}
+    environment |= {"GITHUB_SERVER_URL": service.origin, "GITHUB_API_URL": f"{service.origin}/api/v3"}
+    shell(step["run"], GITHUB_REPOSITORY="acme/looker", **environment)
+    assert (ORDERS in service.repository.files(), len(service.deploys)) == (True, 1)
+
+
+@only_on("gitlab")
+def test_the_gitlab_jobs_script_merges_and_deploys(service, duck, tmp_path):
+    Job(service, duck)
+    script = yaml.safe_load((EXAMPLES / "gitlab-ci/gitlab-ci.yml").read_text())["lookgen"]["script"]
+    own = {"LOOKGEN_WAREHOUSE": duck.warehouse, "LOOKGEN_REPO_TOKEN": service.token, "DEPLOY_URL": service.deploy_url}
+    given = {"CI_PROJECT_URL": service.url.removesuffix(".git"), "CI_API_V4_URL": f"{service.origin}/api/v4"}
+    shell("\n".join(script), TMPDIR=str(tmp_path), **own, **given)
+    assert (ORDERS in service.repository.files(), len(service.deploys)) == (True, 1)
 
 
 @pytest.mark.engines

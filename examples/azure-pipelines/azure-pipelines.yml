@@ -26,7 +26,7 @@ steps:
 
   - script: lookgen sync --repo "$BUILD_REPOSITORY_URI" --auto-merge --deploy-url "$DEPLOY_URL"
     displayName: Sync
-    timeoutInMinutes: 45
+    timeoutInMinutes: 60
     workingDirectory: $(Agent.TempDirectory)
     env:
       LOOKGEN_WAREHOUSE: $(warehouseUrl)

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
@@ -27,7 +28,7 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
     given = {name: value for name, value in options.items() if value is not None and value != ()}
     result, error = None, None
     try:
-        with _progress(), redirect_stdout(sys.stderr) if as_json else nullcontext():
+        with _cleaning_up_when_stopped(), _progress(), redirect_stdout(sys.stderr) if as_json else nullcontext():
             result = command(**given)
     except LookgenError as raised:
         result, error = raised.result, raised
@@ -46,6 +47,16 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
     if error:
         sys.exit(error.exit_code)
     sys.exit(NeedsPersonError.exit_code if result and result.needs_person else 0)
+
+
+@contextmanager
+def _cleaning_up_when_stopped() -> Iterator[None]:
+    """A scheduler cancels a job with SIGTERM, on which Python would leave the temporary clone behind."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _inert(text: str) -> str:

@@ -1,45 +1,45 @@
 """Pull requests on Azure DevOps, through its SDK."""
 
-import logging
 import os
-import time
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from functools import partial
 from tempfile import mkdtemp
 from typing import Any
 from urllib.parse import quote
 
 from lookgen.errors import LookgenError
-from lookgen.publish.azure_address import AzureAddress
-from lookgen.publish.forge import Merge, PullRequest, State
-from lookgen.publish.remote import TOKEN_ADVICE, Remote
+from lookgen.findings import Finding
+from lookgen.patience import polling
+from lookgen.publish import web
+from lookgen.publish.azure_address import AzureAddress, azure_address
+from lookgen.publish.forge import Forge, Merge, PullRequest, State, Terms, Verdict, reviewers_skipped
+from lookgen.publish.remote import Remote
+from lookgen.publish.web import RefusedError, TokenError
 from lookgen.redaction import redact
 from lookgen.text import one_line
 
-log = logging.getLogger(__name__)
-
-REQUEST_LIMIT = 60
-MERGE_LIMIT = 300
-
 _PAGE = 200
 _NOBODY = "00000000-0000-0000-0000-000000000000"
+_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _STATES = {"active": State.OPEN, "completed": State.MERGED, "abandoned": State.CLOSED}
+# Only asking for the merge tells whether its policies are met.
+_MERGES = {"queued": Merge.CHECKING, "conflicts": Merge.CONFLICT}
 _STRATEGIES = {"squash": "squash", "merge": "noFastForward", "rebase": "rebase"}
 
 
-class _RefusedError(LookgenError):
-    def __init__(self, message: str, kind: str, said: str) -> None:
-        super().__init__(message)
-        self.kind, self.said = kind, said
+def azure(remote: Remote, api_url: str | None) -> Callable[[Terms], Forge]:
+    return partial(AzureDevOps, azure_address(remote, api_url), remote)
 
 
 class AzureDevOps:
     description_limit = 4000
 
-    def __init__(self, address: AzureAddress, remote: Remote, branch: str, target: str, method: str) -> None:
-        self._address, self._remote, self._strategy = address, remote, _STRATEGIES[method]
-        self._refs = {"source_ref_name": f"refs/heads/{branch}", "target_ref_name": f"refs/heads/{target}"}
+    def __init__(self, address: AzureAddress, remote: Remote, terms: Terms) -> None:
+        self._address, self._remote, self._terms = address, remote, terms
+        self._refs = {"source_ref_name": f"refs/heads/{terms.branch}", "target_ref_name": f"refs/heads/{terms.target}"}
+        self.findings: list[Finding] = []
         self._where = {"repository_id": address.repository, "project": address.project}
         _choose_cache_folder()
         from azure.devops.v7_0.git import GitClient
@@ -61,9 +61,18 @@ class AzureDevOps:
         # A list cuts descriptions short.
         return [self._of(self._read(each.pull_request_id) if each.status == "active" else each) for each in found]
 
+    def read(self, request: PullRequest) -> PullRequest:
+        return self._of(self._read(request.number))
+
     def open(self, title: str, description: str) -> PullRequest:
+        body = {
+            **self._refs,
+            "title": title,
+            "description": description,
+            "labels": [{"name": name} for name in self._terms.labels],
+            "reviewers": [{"id": each} for each in self._reviewer_ids()],
+        }
         with self._asking("open the pull request"):
-            body = {**self._refs, "title": title, "description": description}
             return self._of(self._git.create_pull_request(body, **self._where))
 
     def edit(self, request: PullRequest, title: str, description: str) -> PullRequest:
@@ -74,77 +83,72 @@ class AzureDevOps:
         self._update(request, "update the pull request", description=description)
         self._update(request, "close the pull request", status="abandoned")
 
-    def merge(self, request: PullRequest, commit: str, message: str) -> tuple[Merge, str]:
-        log.info("Waiting for Azure DevOps to try the merge")
-        trial = self._wait(request, lambda now: now.merge_status != "queued" and _head(now) == commit)
-        if trial.status != "active":
-            return self._ending(trial, commit)
-        if _head(trial) != commit:
-            return Merge.MOVED, ""
-        if trial.merge_status == "conflicts":
-            return Merge.CONFLICT, ""
+    def merge(self, request: PullRequest, message: str) -> Verdict:
+        options = {"last_merge_source_commit": {"commit_id": request.head}, **self._completion(message)}
         try:
-            self._update(
-                request,
-                "merge the pull request",
-                status="completed",
-                last_merge_source_commit={"commit_id": commit},
-                completion_options=self._completion(message),
-            )
-        except _RefusedError as error:
+            self._update(request, "merge the pull request", status="completed", **options)
+        except RefusedError as error:
             if error.kind == "GitPullRequestStaleException":
-                return Merge.MOVED, ""
-            if "Policy" in error.kind:
-                return Merge.BLOCKED, error.said
+                return Verdict(Merge.MOVED)
+            if "Policy" in str(error.kind):
+                return Verdict(Merge.BLOCKED, error.said)
             raise
-        log.info("Waiting for the merge")
         # The answer only says that the merge is queued.
-        return self._ending(self._wait(request, lambda now: now.merge_status not in ("queued", "succeeded")), commit)
+        now = polling(
+            lambda: self._read(request.number),
+            lambda now: now.status != "active" or now.merge_status not in ("queued", "succeeded"),
+        )
+        reason = one_line(now.merge_failure_message or "")
+        if now.status != "active":
+            return Verdict(Merge.DONE if now.status == "completed" and _head(now) == request.head else Merge.MOVED)
+        if now.merge_status in ("rejectedByPolicy", "conflicts"):
+            return Verdict(_MERGES.get(now.merge_status, Merge.BLOCKED), reason)
+        if now.merge_status == "failure":
+            raise LookgenError(f"Azure DevOps did not merge {request.url}: {reason or 'it gives no reason'}")
+        raise LookgenError(f"Azure DevOps has not finished the merge, and still may: {request.url}")
 
-    def merge_later(self, request: PullRequest, message: str) -> Merge:
+    def merge_later(self, request: PullRequest, message: str) -> Verdict:
         from azure.devops.v7_0.location import LocationClient
 
         with self._asking("say whose token this is"):
             me = self._client(LocationClient).get_connection_data().authenticated_user.id
-        options = {"auto_complete_set_by": {"id": me}, "completion_options": self._completion(message)}
-        self._update(request, "set auto-complete", **options)
-        now = self._of(self._read(request.number))
+        self._update(request, "set auto-complete", auto_complete_set_by={"id": me}, **self._completion(message))
+        now = self.read(request)
         if now.state is State.MERGED:
-            return Merge.DONE
-        return Merge.WAITING if now.merges_itself else Merge.BLOCKED
+            return Verdict(Merge.DONE)
+        return Verdict(Merge.WAITING if now.merges_itself else Merge.BLOCKED)
 
-    def cancel_merge_later(self, request: PullRequest) -> PullRequest:
-        return self._of(self._update(request, "cancel auto-complete", auto_complete_set_by={"id": _NOBODY}))
-
-    def _ending(self, now: Any, commit: str) -> tuple[Merge, str]:
-        if now.status == "completed":
-            return (Merge.DONE if _head(now) == commit else Merge.MOVED), ""
-        if now.merge_status == "rejectedByPolicy":
-            return Merge.BLOCKED, one_line(now.merge_failure_message or "")
-        if now.merge_status == "conflicts":
-            return Merge.CONFLICT, ""
-        page = self._address.page_of(now.pull_request_id)
-        if now.status == "active" and now.merge_status != "failure":
-            raise LookgenError(f"Azure DevOps has not finished the merge after {MERGE_LIMIT} s, and still may: {page}")
-        reason = one_line(now.merge_failure_message or f"it is {now.status}")
-        raise LookgenError(f"Azure DevOps did not merge {page}: {reason}")
+    def cancel_merge_later(self, request: PullRequest) -> None:
+        self._update(request, "cancel auto-complete", auto_complete_set_by={"id": _NOBODY})
 
     def _completion(self, message: str) -> dict[str, object]:
-        return {
-            "merge_strategy": self._strategy,
-            "merge_commit_message": message,
-            "delete_source_branch": True,
-            "bypass_policy": False,
-        }
+        options = {"merge_strategy": _STRATEGIES[self._terms.method], "merge_commit_message": message}
+        return {"completion_options": {**options, "delete_source_branch": True, "bypass_policy": False}}
 
-    def _wait(self, request: PullRequest, is_ready: Callable[[Any], bool]) -> Any:
-        deadline = time.monotonic() + MERGE_LIMIT
-        for attempt in count():
-            now = self._read(request.number)
-            if now.status != "active" or is_ready(now) or time.monotonic() > deadline:
-                break
-            time.sleep(min(0.1 * 2**attempt, 5))
-        return now
+    def _reviewer_ids(self) -> list[str]:
+        known = {name.lower(): name for name in self._terms.reviewers if _GUID.fullmatch(name)}
+        reason = "no team of the project has that name or that member"
+        try:
+            if len(known) < len(self._terms.reviewers):
+                known |= self._teams_and_members()
+        except (RefusedError, TokenError):
+            reason = "to look a name up, the token needs the scope Project and Team (read)"
+        if unknown := [name for name in self._terms.reviewers if name.lower() not in known]:
+            self.findings.append(reviewers_skipped(unknown, reason))
+        return [known[name.lower()] for name in self._terms.reviewers if name.lower() in known]
+
+    def _teams_and_members(self) -> dict[str, str]:
+        """The service that knows every identity is on another host, where the token is not sent."""
+        from azure.devops.v7_0.core import CoreClient
+
+        core, project = self._client(CoreClient), self._address.project
+        ids: dict[str, str] = {}
+        with self._asking("list the project's teams"):
+            for team in core.get_teams(project, top=1000):
+                members = core.get_team_members_with_extended_properties(project, team.id, top=1000)
+                ids |= {(each.identity.unique_name or "").lower(): each.identity.id for each in members}
+                ids[team.name.lower()] = team.id
+        return ids
 
     def _read(self, number: int) -> Any:
         with self._asking("read the pull request"):
@@ -164,36 +168,38 @@ class AzureDevOps:
             description=answer.description or "",
             head=_head(answer),
             merges_itself=setter is not None and setter.id != _NOBODY,
+            verdict=Verdict(_MERGES.get(answer.merge_status, Merge.READY)),
         )
 
     def _client(self, kind: Any) -> Any:
-        from msrest.authentication import BasicTokenAuthentication
-
-        scheme, _, credential = (self._remote.authorization or "").partition(" ")
-        credentials = BasicTokenAuthentication({"access_token": credential})
-        credentials.scheme = scheme
         # Built directly: a Connection may look the service up on another host, and take the token there.
-        client = kind(self._address.api, credentials)
-        client.config.connection.timeout = REQUEST_LIMIT
-        client.config.hooks.append(_check_signed_in)
+        client = kind(self._address.api)
+        sign = web.signing(self._remote.authorization or "")
+        client.config.session_configuration_callback = lambda *_, **options: options | {"auth": sign}
+        client.config.connection.timeout = web.REQUEST_LIMIT
+        # Its own retries cover only reads, and hide the status and Retry-After.
+        client.config.retry_policy.retries = 0
+        client.config.retry_policy.policy.status_forcelist = ()
+        client.config.hooks.append(self._check_answer)
         return client
+
+    def _check_answer(self, response: Any, *_: object, **__: object) -> None:
+        web.check_available(self._failure, response)
+        if response.status_code == 401 or response.is_redirect or web.is_sign_in_page(response):
+            raise TokenError("Azure DevOps", "the scope Code (read and write)", response.status_code)
 
     @contextmanager
     def _asking(self, action: str) -> Iterator[None]:
         from msrest.exceptions import ClientException
 
+        self._failure = f"Azure DevOps did not {action}"
         try:
             yield
-        except (ClientException, ValueError) as error:
+        except (ClientException, OSError, ValueError) as error:
+            if isinstance(cause := getattr(error, "inner_exception", None) or error, OSError):
+                raise web.unreachable(self._failure, cause) from None
             said = one_line(redact(str(getattr(error, "message", error)), self._remote.secrets))[:500]
-            kind = getattr(error, "type_key", None) or ""
-            raise _RefusedError(f"Azure DevOps did not {action}: {said}", kind, said) from None
-
-
-def _check_signed_in(response: Any, *_: object, **__: object) -> None:
-    """A bad token may get a sign-in page, or a redirect to one, in place of a 401."""
-    if response.status_code in (203, 401) or response.is_redirect:
-        raise LookgenError(f"Azure DevOps rejected the token.\n{TOKEN_ADVICE} with the scope Code (read and write).")
+            raise RefusedError(self._failure, getattr(error, "type_key", None) or "", said) from None
 
 
 def _head(answer: Any) -> str | None:

@@ -7,24 +7,26 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
+from lookgen.errors import LookgenError, NeedsPersonError, SettingsError, TransientError
 from lookgen.lookml.record import Record
 from lookgen.project.files import record_of
-from lookgen.publish.git import AUTHOR_EMAIL, Git, GitError
+from lookgen.publish.git import Git, GitError
 from lookgen.publish.remote import Remote
 from lookgen.text import listed, suggestion
 
 log = logging.getLogger(__name__)
 
 _HEADS = "refs/heads/"
+# Marks lookgen's commits, whoever their author is. It holds the tree, so an amended commit is a person's.
+_TRAILER = "Lookgen-Tree"
 
 
 @contextmanager
-def temporary_clone(remote: Remote, branch: str, target: str | None) -> Iterator["Clone"]:
+def temporary_clone(remote: Remote, branch: str, target: str | None, author: tuple[str, str]) -> Iterator["Clone"]:
     log.info("Cloning %s", remote.url)
     with (
         TemporaryDirectory(prefix="lookgen-", ignore_cleanup_errors=True) as folder,
-        closing(Git(Path(folder).resolve(), remote)) as git,
+        closing(Git(Path(folder).resolve(), remote, author)) as git,
     ):
         yield Clone(git, branch, target)
 
@@ -33,7 +35,7 @@ class Clone:
     """`target_tip` and `tip` are the two branches' commits, as last seen on the remote."""
 
     def __init__(self, git: Git, branch: str, target: str | None) -> None:
-        self._git, self._url, self.root = git, git.remote.url, git.folder
+        self.git, self._url, self.root = git, git.remote.url, git.folder
         self.branch = branch.removeprefix(_HEADS)
         heads = self._choose_target(target and target.removeprefix(_HEADS))
         exists = self.branch in heads
@@ -49,9 +51,9 @@ class Clone:
         self._start = self._tree()
 
     def _choose_target(self, target: str | None) -> list[str]:
-        if not self._git.succeeds("check-ref-format", _HEADS + self.branch):
+        if not self.git.succeeds("check-ref-format", _HEADS + self.branch):
             raise SettingsError(f'branch cannot be "{self.branch}", which git does not allow as a name.')
-        listing = self._git("ls-remote", "--symref", "--", self._url, "HEAD", f"{_HEADS}*")
+        listing = self.git("ls-remote", "--symref", "--", self._url, "HEAD", f"{_HEADS}*")
         heads = re.findall(rf"(?m)^[0-9a-f]+\t{_HEADS}(.+)$", listing)
         if not heads:
             raise LookgenError(f"{self._url} is empty. Commit the Looker project to it first; one file will do.")
@@ -67,6 +69,9 @@ class Clone:
                 raise SettingsError(f'git cannot have a branch "{self.branch}" beside "{head}". Set --branch.')
         return heads
 
+    def path_of(self, file: Path) -> str:
+        return file.relative_to(self.root).as_posix()
+
     def take_in_peoples_commits(self, merged: str | None) -> None:
         """If people have committed on the branch, checks out what merging it would give.
 
@@ -74,19 +79,22 @@ class Clone:
         """
         if self.tip is None:
             return
-        known = [f"^{merged}"] if merged and self._git.succeeds("cat-file", "-e", merged) else []
-        log_lines = self._git(
-            "log", "--format=%H%x00%ae%x00%an%n%H%x00%ce%x00%cn", self.tip, f"^{self.target_tip}", *known
-        )
-        theirs = [line.split("\0") for line in log_lines.split("\n") if line and f"\0{AUTHOR_EMAIL}\0" not in line]
+        known = [f"^{merged}"] if merged and self.git.succeeds("cat-file", "-e", merged) else []
+        fields = f"%H%x00%T%x00%an%x00%cn%x00%(trailers:key={_TRAILER},valueonly,separator=%x20)"
+        lines = self.git("log", f"--format={fields}", self.tip, f"^{self.target_tip}", *known).split("\n")
+        theirs = {
+            commit: committer if marked else author
+            for commit, tree, author, committer, marked in (line.split("\0") for line in lines if line)
+            if marked != tree
+        }
         if not theirs:
             return
         self._conflicts = self._merge(self.tip)
         start = "" if self._conflicts else self._tree()
         if start == self._start and self.has_changes:
             return  # all of it has been merged, by a squash
-        self.people, self._start = sorted({name for _, _, name in theirs}), start
-        self._their_commits = sorted({commit for commit, _, _ in theirs})
+        self.people, self._start = sorted(set(theirs.values())), start
+        self._their_commits = sorted(theirs)
         self._refuse_conflicts([path for path in self._conflicts if not self._record(path)])
 
     def reset_generated(self, base: str) -> list[str]:
@@ -96,13 +104,13 @@ class Clone:
         """
         if not self.people:
             return []
-        differing = self._git.paths("diff", "--cached", "--name-only", "--no-renames", self.target_tip, "--", base)
+        differing = self.git.paths("diff", "--cached", "--name-only", "--no-renames", self.target_tip, "--", base)
         generated = {path for path in differing if self._record(path)}
         self._refuse_conflicts(self._conflicts - generated)
-        in_target = generated.intersection(self._git.paths("ls-tree", "-r", "--name-only", self.target_tip))
-        self._git.on_paths(sorted(in_target), "checkout", self.target_tip)
-        self._git.on_paths(sorted(generated - in_target), "rm", "--quiet", "--force")
-        edited = self._git.paths("show", "--format=", "--name-only", *self._their_commits[:200], "--", base)
+        in_target = generated.intersection(self.git.paths("ls-tree", "-r", "--name-only", self.target_tip))
+        self.git.on_paths(sorted(in_target), "checkout", self.target_tip)
+        self.git.on_paths(sorted(generated - in_target), "rm", "--quiet", "--force")
+        edited = self.git.paths("show", "--format=", "--name-only", *self._their_commits[:200], "--", base)
         return sorted(path for path in set(edited) if self._record(path))
 
     def _refuse_conflicts(self, paths: Collection[str]) -> None:
@@ -115,9 +123,9 @@ class Clone:
     @contextmanager
     def copy_of_target(self) -> Iterator[Path]:
         with TemporaryDirectory(prefix="lookgen-", ignore_cleanup_errors=True) as folder:
-            with self._git.spare_index():
-                self._git("read-tree", self.target_tip)
-                self._git("checkout-index", "--all", f"--prefix={Path(folder).as_posix()}/")
+            with self.git.spare_index():
+                self.git("read-tree", self.target_tip)
+                self.git("checkout-index", "--all", f"--prefix={Path(folder).as_posix()}/")
             yield Path(folder)
 
     @property
@@ -128,14 +136,14 @@ class Clone:
         """Each generated file that the branch changes: its path, its record, and whether it is deleted."""
         for path in self._changed_on_branch():
             if record := self._record(path):
-                yield path, record, self._git.file_at(f"{self.tip}:{path}") is None
+                yield path, record, self.git.file_at(f"{self.tip}:{path}") is None
 
     def commit(self, paths: Sequence[str], message: str, *, on_target: bool) -> str:
         """Returns the commit that the branch should be at, which is `tip` if that already says the same.
 
         `on_target` asks for a commit that the target can be fast-forwarded to.
         """
-        self._git.on_paths(paths, "add", "--all", "--force")
+        self.git.on_paths(paths, "add", "--all", "--force")
         tree = self._tree()
         if self.tip and self.people:
             if tree == self._start:
@@ -145,60 +153,86 @@ class Clone:
             return self.tip
         else:
             parents = [self.target_tip]
-        return self._git("commit-tree", tree, *(f"-p{parent}" for parent in parents), "-m", message)
+        return self._commit(tree, parents, message)
 
-    def push(self, commit: str | None) -> None:
-        """Moves the branch, or with None deletes it, unless somebody else has moved it since the clone."""
+    def push(self, commit: str, message: str) -> None:
+        """Moves the branch to the commit or, where force is forbidden, to one that has the same files."""
         log.info("Pushing %s", self.branch)
+        try:
+            self._move_branch(commit)
+        except GitError as error:
+            is_refusal = "[remote rejected]" in error.output
+            if not (self.tip and is_refusal) or self.git.succeeds("merge-base", "--is-ancestor", self.tip, commit):
+                raise
+            tree = self.git("rev-parse", f"{commit}^{{tree}}")
+            self._move_branch(self._commit(tree, [self.tip, self.target_tip], message))
+
+    def delete_branch(self) -> bool:
+        """That takes a permission of its own, and a branch that stays does no harm."""
+        with suppress(GitError):
+            self._move_branch(None)
+        return self.tip is None
+
+    def _move_branch(self, commit: str | None) -> None:
         ref = _HEADS + self.branch
         try:
             lease = f"--force-with-lease={ref}:{self.tip or ''}"
-            self._git("push", "--porcelain", lease, "--", self._url, f"{commit or ''}:{ref}")
+            self.git("push", "--porcelain", lease, "--", self._url, f"{commit or ''}:{ref}")
         except GitError as error:
-            if "stale info" in error.output:
-                raise LookgenError(
-                    f'somebody else pushed to "{self.branch}" during this run. Nothing was overwritten; run again.'
-                ) from None
+            if commit and "stale info" in error.output:
+                problem = f'somebody else pushed to "{self.branch}" during this run. Nothing was overwritten.'
+                raise TransientError(problem) from None
             raise
         self.tip = commit
 
-    def fast_forward_target(self, commit: str) -> None:
-        self._git("push", "--porcelain", "--", self._url, f"{commit}:{_HEADS}{self.target}")
+    def fast_forward_target(self) -> bool:
+        """False if the target has moved."""
+        try:
+            self.git("push", "--porcelain", "--", self._url, f"{self.tip}:{_HEADS}{self.target}")
+        except GitError as error:
+            if "[rejected]" in error.output:
+                return False
+            raise
+        return True
 
     def target_has_moved(self) -> bool:
-        listing = self._git("ls-remote", "--", self._url, _HEADS + self.target)
+        listing = self.git("ls-remote", "--", self._url, _HEADS + self.target)
         return f"{self.target_tip}\t{_HEADS}{self.target}" not in listing.split("\n")
+
+    def _commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        marked = ("-m", message, "-m", f"{_TRAILER}: {tree}")
+        return self.git("commit-tree", tree, *(f"-p{parent}" for parent in parents), *marked)
 
     def _merge(self, commit: str) -> set[str]:
         """Merges into the working tree, and returns the paths in conflict."""
         try:
-            self._git("merge", "--no-commit", "--no-ff", "--no-verify-signatures", commit)
+            self.git("merge", "--no-commit", "--no-ff", "--no-verify-signatures", commit)
         except GitError:
-            if conflicts := self._git.paths("diff", "--name-only", "--diff-filter=U"):
+            if conflicts := self.git.paths("diff", "--name-only", "--diff-filter=U"):
                 return set(conflicts)
             raise
         return set()
 
     def _tree(self) -> str:
-        return self._git("write-tree")
+        return self.git("write-tree")
 
     def _has_target(self, commit: str) -> bool:
-        return self._git.succeeds("merge-base", "--is-ancestor", self.target_tip, commit)
+        return self.git.succeeds("merge-base", "--is-ancestor", self.target_tip, commit)
 
     def _changed_on_branch(self) -> list[str]:
         if self.tip is None:
             return []
-        return self._git.paths("diff", "--name-only", "--no-renames", f"{self.target_tip}...{self.tip}")
+        return self.git.paths("diff", "--name-only", "--no-renames", f"{self.target_tip}...{self.tip}")
 
     def _says_the_same(self, tip: str, tree: str) -> bool:
         """Whether the branch makes the same change to the same files, though the target may have moved."""
         raw = ("diff", "--raw", "--no-abbrev", "--no-renames")
-        return self._git(*raw, f"{self.target_tip}...{tip}") == self._git(*raw, self.target_tip, tree)
+        return self.git(*raw, f"{self.target_tip}...{tip}") == self.git(*raw, self.target_tip, tree)
 
     def _record(self, path: str) -> Record | None:
         """Of a file that is lookgen's as the branch has it, or else as the target has."""
         for commit in (self.tip, self.target_tip) if path.endswith(".lkml") else ():
-            if (text := self._git.file_at(f"{commit}:{path}")) is not None:
+            if (text := self.git.file_at(f"{commit}:{path}")) is not None:
                 with suppress(LookgenError):  # damaged by hand
                     return record_of(path, text)
         return None

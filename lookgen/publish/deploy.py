@@ -1,32 +1,44 @@
 """Tells Looker of a merge, which it does not notice by itself."""
 
 import logging
+from hashlib import sha256
 from urllib.parse import urlsplit
 
 from lookgen.errors import LookgenError
+from lookgen.findings import Finding
+from lookgen.patience import retrying
+from lookgen.publish import web
+from lookgen.publish.clone import Clone
+from lookgen.result import Outcome, Result
 
 log = logging.getLogger(__name__)
 
-TIME_LIMIT = 120
+# A ref for each webhook, at the commit that it last deployed. Losing one costs a deploy too many, never one too few.
+_MARKS = "refs/lookgen/deployed/"
 
 
-def deploy(url: str, secret: str | None) -> None:
-    import requests
-
+def deploy_if_due(clone: Clone, base: str, url: str, secret: str | None, result: Result) -> None:
+    """Due after this run's merge, and whenever the target's `base` is not what was last deployed."""
+    git, mark = clone.git, _MARKS + sha256(url.encode()).hexdigest()[:12]
+    refs = (f"refs/heads/{clone.target}:refs/latest", f"{mark}*:{mark}*")  # with the *, it need not exist
+    retrying(lambda: git("fetch", "--quiet", "--force", "--no-tags", "--depth=1", "--", git.remote.url, *refs))
+    commit = git("rev-parse", "refs/latest")
+    deployed = git("ls-tree", mark, "--", base) if git("for-each-ref", mark) else ""
+    if result.outcome is not Outcome.MERGED and deployed == git("ls-tree", commit, "--", base):
+        return
     log.info("Deploying")
-    host = urlsplit(url).hostname
+    retrying(lambda: _call_webhook(url.replace("{commit}", commit), secret))
+    result.deployed = True
     try:
-        response = requests.post(
-            url,
-            headers={"X-Looker-Deploy-Secret": secret} if secret else {},
-            allow_redirects=False,  # the secret would follow
-            timeout=TIME_LIMIT,
-        )
-    except requests.RequestException as error:
-        raise LookgenError(f"{host} could not be reached ({type(error).__name__}). Check deploy_url.") from None
-    is_page = response.headers.get("Content-Type", "").startswith("text/html") and b"<html" in response.content.lower()
-    if response.status_code // 100 != 2 or is_page:
-        answer = "a web page" if response.status_code // 100 == 2 else f"HTTP {response.status_code}"
-        raise LookgenError(
-            f"{host} refused the deploy, answering with {answer}. Check deploy_url and LOOKGEN_DEPLOY_SECRET."
-        )
+        retrying(lambda: git("push", "--porcelain", "--", git.remote.url, f"+{commit}:{mark}"))
+    except LookgenError as error:
+        message = f"the deploy is not recorded, so the next run will deploy again: {error}"
+        result.findings.append(Finding("deploy-not-recorded", message, f"Let the token push to {_MARKS}."))
+
+
+def _call_webhook(url: str, secret: str | None) -> None:
+    failure = f"{urlsplit(url).hostname} did not deploy"
+    response = web.send(failure, "POST", url, headers={"X-Looker-Deploy-Secret": secret} if secret else {})
+    if response.status_code // 100 != 2 or web.is_sign_in_page(response):
+        answer = "a sign-in page" if response.status_code // 100 == 2 else f"HTTP {response.status_code}"
+        raise LookgenError(f"{failure}: it answered with {answer}. Check deploy_url and LOOKGEN_DEPLOY_SECRET.")

@@ -2,13 +2,33 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+from lookgen.findings import Finding
+from lookgen.text import listed
 
 
 class State(Enum):
     OPEN = auto()
     MERGED = auto()
     CLOSED = auto()
+
+
+class Merge(Enum):
+    CHECKING = auto()  # the service has yet to work it out
+    READY = auto()
+    DONE = auto()
+    WAITING = auto()  # the service will merge it when its policies are met
+    BLOCKED = auto()  # by a policy
+    BEHIND = auto()  # a policy wants the branch to hold the target's last commit
+    CONFLICT = auto()
+    MOVED = auto()  # the branch is no longer at the commit that was checked
+    TARGET_MOVED = auto()
+
+
+class Verdict(NamedTuple):
+    merge: Merge
+    reason: str = ""  # in the service's words
 
 
 @dataclass(frozen=True)
@@ -20,23 +40,31 @@ class PullRequest:
     description: str
     head: str | None  # the branch's commit, as the service last saw it
     merges_itself: bool
+    verdict: Verdict
 
 
-class Merge(Enum):
-    DONE = auto()
-    WAITING = auto()  # the service will merge it when its policies are met
-    BLOCKED = auto()  # by a policy
-    CONFLICT = auto()
-    MOVED = auto()  # the branch is no longer at the commit that was checked
+@dataclass(frozen=True)
+class Terms:
+    """What the job asks of each of its pull requests."""
+
+    branch: str
+    target: str
+    method: str
+    labels: tuple[str, ...]
+    reviewers: tuple[str, ...]
 
 
 class Forge(Protocol):
     """The pull requests from lookgen's branch to the target."""
 
     description_limit: int
+    findings: list[Finding]
 
     def history(self) -> list[PullRequest]:
-        """Newest first. Only an open one is sure to have its whole description."""
+        """The latest, newest first. Only an open one is sure to have its whole description."""
+
+    def read(self, request: PullRequest) -> PullRequest:
+        """As it is now. Only this is sure to have a verdict."""
 
     def open(self, title: str, description: str) -> PullRequest: ...
 
@@ -44,9 +72,14 @@ class Forge(Protocol):
 
     def close(self, request: PullRequest, description: str) -> None: ...
 
-    def merge(self, request: PullRequest, commit: str, message: str) -> tuple[Merge, str]:
-        """Merges exactly `commit` and waits for the result. The text is the service's reason, if any."""
+    def merge(self, request: PullRequest, message: str) -> Verdict:
+        """Merges exactly the request's head, and waits for the result."""
 
-    def merge_later(self, request: PullRequest, message: str) -> Merge: ...
+    def merge_later(self, request: PullRequest, message: str) -> Verdict: ...
 
-    def cancel_merge_later(self, request: PullRequest) -> PullRequest: ...
+    def cancel_merge_later(self, request: PullRequest) -> None: ...
+
+
+def reviewers_skipped(names: list[str], reason: str) -> Finding:
+    """Only a warning: a reviewer who has left must not stop the nightly job."""
+    return Finding("reviewer-skipped", f"no review is asked of {listed(names)}: {reason}", "Mend `reviewers`.")

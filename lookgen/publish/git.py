@@ -3,17 +3,20 @@
 import os
 import re
 import shutil
+import signal
+import subprocess
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import Any
 
-from lookgen.errors import LookgenError
+from lookgen.errors import LookgenError, TransientError
+from lookgen.patience import RATE_LIMIT_PAUSE
 from lookgen.publish.remote import TOKEN_ADVICE, Remote
 from lookgen.redaction import redact
+from lookgen.settings.model import DEFAULT_AUTHOR
 from lookgen.text import one_line
 
-AUTHOR_NAME = "lookgen"
-AUTHOR_EMAIL = "lookgen@noreply.invalid"
 TIME_LIMIT = 600
 STALL_LIMIT = 60
 
@@ -33,7 +36,14 @@ _CONFIG = {
 }
 _SIGN_IN_FAILED = re.compile(
     r"could not read (Username|Password)|unable to get password"
-    r"|Authentication failed|error: (302|401)|is this a git repo"
+    r"|Authentication failed|error: (302|401)|is this a git repo|bad line length character: <"
+)
+_PASSING = re.compile(
+    r"(?:error: |HTTP )(?:408|429|5\d\d)|Operation too slow|Empty reply|timed out|Timeout, server|early EOF"
+    r"|(?:Failed to|Couldn't) connect|Connection (?:refused|reset|closed)|Could not resolve host|transfer closed"
+    r"|(?:Recv|Send) failure|RPC failed; curl|non-properly terminated|SSL_ERROR_SYSCALL|unexpected eof"
+    r"|cannot lock ref|failed to (?:lock|update ref)",
+    re.IGNORECASE,
 )
 
 
@@ -44,7 +54,7 @@ class GitError(LookgenError):
 
 
 class Git:
-    def __init__(self, folder: Path, remote: Remote) -> None:
+    def __init__(self, folder: Path, remote: Remote, author: tuple[str, str] = DEFAULT_AUTHOR) -> None:
         if not shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git")):
             raise LookgenError("git is not installed, or not on the PATH. sync needs git 2.31 or later.")
         from git import Git as Command  # importing it runs git
@@ -53,7 +63,7 @@ class Git:
         self._command = Command(folder)
         if self._command.version_info < (2, 31):
             raise LookgenError("sync needs git 2.31 or later, to keep the token out of arguments and files.")
-        self._command.update_environment(**_environment(folder, remote))
+        self._command.update_environment(**_environment(folder, remote, author))
         self("init", "--quiet", "--template=")
         if "GIT_SSH" not in os.environ and "GIT_SSH_COMMAND" not in os.environ:
             ssh = self("config", "--default", "ssh", "core.sshCommand")
@@ -61,15 +71,18 @@ class Git:
             self._command.update_environment(GIT_SSH_COMMAND=f"{ssh} {options}")
 
     def __call__(self, *arguments: str) -> str:
-        status, output, complaint = self._command.execute(
-            [self._command.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments],
-            with_extended_output=True,
-            with_exceptions=False,
-            kill_after_timeout=None if os.name == "nt" else TIME_LIMIT,
-        )
-        if status != 0:
-            raise self._error(arguments[0], redact(f"{complaint}\n{output}", self.remote.secrets))
-        return str(output)
+        command = [self._command.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments]
+        running: Any = self._command.execute(command, as_process=True, start_new_session=True)
+        try:
+            output, complaint = map(os.fsdecode, running.proc.communicate(timeout=TIME_LIMIT))
+        except subprocess.TimeoutExpired:
+            raise TransientError(f"git {arguments[0]} has not ended after {TIME_LIMIT} s.") from None
+        finally:
+            _end(running.proc)
+        if running.proc.returncode != 0:
+            said = f"{complaint}\n{output}".strip() or f"it ended with status {running.proc.returncode}"
+            raise self._error(arguments[0], redact(said, self.remote.secrets))
+        return output.removesuffix("\n")
 
     def succeeds(self, *arguments: str) -> bool:
         try:
@@ -102,17 +115,28 @@ class Git:
             listing.write_bytes(b"\0".join(map(os.fsencode, paths)))
             self(*arguments, f"--pathspec-from-file={listing}", "--pathspec-file-nul")
 
-    def _error(self, command: str, output: str) -> GitError:
+    def _error(self, command: str, output: str) -> LookgenError:
         url = self.remote.url
         if _SIGN_IN_FAILED.search(output):
             what = "rejected the token" if self.remote.token else "needs a token"
             return GitError(f"{url} {what}.\n{TOKEN_ADVICE} that may read and write code.", output)
         said = one_line(re.sub(r"(?m)^(hint: .*|To .*|Done|fatal: |error: |remote: )", "", output))[:600]
         advice = "\nCheck `repo`, and that this machine can reach it." if command == "ls-remote" else ""
-        return GitError(f"git {command} failed for {url}: {said}{advice}", output)
+        message = f"git {command} failed for {url}: {said}{advice}"
+        if _PASSING.search(output):  # git does not tell what Retry-After said
+            return TransientError(message, wait=RATE_LIMIT_PAUSE if re.search("(error:|HTTP) 429", output) else 0)
+        return GitError(message, output)
 
 
-def _environment(folder: Path, remote: Remote) -> dict[str, str]:
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """With its helpers, which would hold the connection open and go on writing in the clone."""
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+        process.wait()
+
+
+def _environment(folder: Path, remote: Remote, author: tuple[str, str]) -> dict[str, str]:
     config = list(_CONFIG.items())
     if remote.origin and remote.authorization:
         # The empty value drops a header that a CI checkout has set, which would be sent as well.
@@ -138,7 +162,7 @@ def _environment(folder: Path, remote: Remote) -> dict[str, str]:
         "GIT_HTTP_LOW_SPEED_TIME": str(STALL_LIMIT),
     }
     for role in ("AUTHOR", "COMMITTER"):
-        environment |= {f"GIT_{role}_NAME": AUTHOR_NAME, f"GIT_{role}_EMAIL": AUTHOR_EMAIL}
+        environment |= {f"GIT_{role}_NAME": author[0], f"GIT_{role}_EMAIL": author[1]}
     for index, (key, value) in enumerate(config, first):
         environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return environment

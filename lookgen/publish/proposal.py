@@ -1,16 +1,17 @@
 """Keeps one branch and one pull request in step with a plan, and merges them when that is safe."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import replace
 
-from lookgen.errors import SettingsError
-from lookgen.findings import Finding
+from lookgen.errors import SettingsError, TransientError
 from lookgen.lookml.record import Record
 from lookgen.project.apply import apply
 from lookgen.project.holds import hold, holds_for, only_adds
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
-from lookgen.publish.forge import Forge, Merge, PullRequest, State
-from lookgen.publish.git import GitError
+from lookgen.publish.forge import Forge, Merge, PullRequest, State, Verdict
+from lookgen.publish.merging import UNSETTLED, fast_forward, hold_for, merge_request
+from lookgen.publish.web import RefusedError
 from lookgen.report.markdown import describe
 from lookgen.report.summary import tally
 from lookgen.result import Outcome, Result
@@ -18,27 +19,31 @@ from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
 
 _MARKER = "<!-- lookgen change {} -->\n"
+_LONGEST_TITLE = 255
 _WITHDRAWN = "Closed by lookgen: the target branch matches the warehouse again."
 
 
 class Proposal:
     def __init__(self, clone: Clone, forge: Forge | None, *, dry_run: bool) -> None:
         self._clone, self._forge, self._dry_run = clone, forge, dry_run
-        self._history = forge.history() if forge else []
-        self._open = next((each for each in self._history if each.state is State.OPEN), None)
+        self._history: list[PullRequest] = []
+        self._open: PullRequest | None = None
+        self._read_history()
+        self._merged_head = next((each.head for each in self._history if each.state is State.MERGED), None)
 
     def check_out(self) -> None:
-        merged = next((each.head for each in self._history if each.state is State.MERGED), None)
         try:
-            self._clone.take_in_peoples_commits(merged)
+            self._clone.take_in_peoples_commits(self._merged_head)
         finally:
             # At once, since the run may yet fail, and a person's commit must not merge unattended.
             if self._clone.people:
                 self.stop_automatic_merge()
 
-    def publish(self, plan: Plan, settings: Settings) -> Result:
-        folder = plan.project.root.relative_to(self._clone.root)
-        self._refuse_other_jobs_changes(plan, (folder / plan.project.base).as_posix(), settings.prune)
+    def publish(self, plan: Plan, settings: Settings, before_merge: Callable[[Result], None]) -> Result:
+        """`before_merge` is given the result as it will be if the merge happens, whose reply may get lost."""
+        self._refuse_other_jobs_changes(
+            plan, self._clone.path_of(plan.project.root / plan.project.base), settings.prune
+        )
         result = Result.of(plan, Outcome.UNCHANGED, f"Nothing to do: {counted(plan.views, 'view')} up to date.")
         result.pull_request = self._open.url if self._open else None
         if not plan.paths and not (self._clone.people and self._is_pending):
@@ -46,41 +51,77 @@ class Proposal:
         result.holds = holds_for(plan, settings.merge_removals)
         if people := self._clone.people:
             result.holds.append(hold("commit", f"{listed(people)} committed on the branch"))
-        marker = _MARKER.format(plan.fingerprint)
-        if declined := self._declined(marker):
+        if declined := self._last_if(State.CLOSED, plan):
             result.holds, result.findings, result.pull_request = [], [], declined.url
-            return _ended(
-                result, Outcome.DECLINED, f"Not proposed again: a person closed this change in {declined.url}"
-            )
+            summary = f"Not proposed again: a person closed this change in {declined.url}"
+            return _ended(result, Outcome.DECLINED, summary)
         if self._dry_run:
             result.diff = plan.diff()
             return _ended(result, Outcome.PREVIEW, f"Would propose: {tally(plan)}. Nothing was pushed.")
+        return self._propose(plan, settings, result, before_merge)
 
-        apply(plan)
-        title = f"Update generated views: {tally(plan)}"
+    def _propose(
+        self, plan: Plan, settings: Settings, result: Result, before_merge: Callable[[Result], None]
+    ) -> Result:
+        changes = tally(plan)
+        title = settings.title.replace("{changes}", changes)[:_LONGEST_TITLE]
+        message = (settings.commit_message or settings.title).replace("{changes}", changes)
         merging = settings.auto_merge and not result.holds
-        paths = [(folder / path).as_posix() for path in plan.paths]
-        commit = result.commit = self._clone.commit(paths, title, on_target=merging and not self._forge)
+        apply(plan)
+        self._check_history_stands()
+        self._push(plan, result, message, on_target=merging and not self._forge)
+        if self._forge:
+            self._open = self._describe(self._forge, plan, result, title)
+            result.pull_request = self._open.url
+            result.findings += self._forge.findings
+        what = f"({changes}): " + (result.pull_request or f'branch "{self._clone.branch}"')
+        if not settings.auto_merge:
+            return _ended(result, Outcome.PROPOSED, f"Proposed {what}")
+        if not merging:
+            return _ended(result, Outcome.HELD, f"Held for a person {what}")
+
+        merged = f"Merged {what}" if self._forge else f'Merged ({changes}): branch "{self._clone.target}"'
+        before_merge(replace(result, outcome=Outcome.MERGED, summary=merged, holds=[]))
+        verdict = self._merge(plan, message)
+        if verdict.merge is Merge.BEHIND:  # only now, since a push may reset approvals
+            self._push(plan, result, message, on_target=True)
+            verdict = self._merge(plan, message)
+        if verdict.merge is Merge.DONE:
+            self._clone.delete_branch()
+            return _ended(result, Outcome.MERGED, merged)
+        if verdict.merge is Merge.WAITING:
+            return _ended(result, Outcome.WAITING, f"Waiting on policies, and set to merge then {what}")
+        self.stop_automatic_merge()
+        result.holds.append(hold_for(verdict))
+        _ended(result, Outcome.HELD, f"Held for a person {what}")
+        if verdict.merge in UNSETTLED:
+            raise TransientError(result.holds[-1].message, result)
+        return result
+
+    def _push(self, plan: Plan, result: Result, message: str, *, on_target: bool) -> None:
+        paths = [self._clone.path_of(plan.project.root / path) for path in plan.paths]
+        commit = self._clone.commit(paths, message, on_target=on_target)
         if commit != self._clone.tip or result.holds:
             self.stop_automatic_merge()
         if commit != self._clone.tip:
-            self._clone.push(commit)
-        if self._forge:
-            limit = self._forge.description_limit - len(marker)
-            self._open = self._describe(self._forge, title, marker + describe(plan, result.holds, limit))
-            result.pull_request = self._open.url
-        where = result.pull_request or f'branch "{self._clone.branch}"'
-        if not settings.auto_merge:
-            return _ended(result, Outcome.PROPOSED, f"Proposed ({tally(plan)}): {where}")
-        outcome = self._merge(result, plan, commit, title) if merging else Outcome.HELD
-        verb = {
-            Outcome.MERGED: "Merged",
-            Outcome.WAITING: "Waiting on policies, with auto-complete set",
-            Outcome.HELD: "Held for a person",
-        }[outcome]
-        if outcome is Outcome.MERGED and not self._forge:
-            where = f'branch "{self._clone.target}"'
-        return _ended(result, outcome, f"{verb} ({tally(plan)}): {where}")
+            self._clone.push(commit, message)
+        result.commit = self._clone.tip
+
+    def _merge(self, plan: Plan, message: str) -> Verdict:
+        if self._forge and self._open:
+            return merge_request(self._clone, self._forge, self._open, message, may_wait=only_adds(plan))
+        return fast_forward(self._clone)
+
+    def _read_history(self) -> None:
+        self._history = self._forge.history() if self._forge else []
+        self._open = next((each for each in self._history if each.state is State.OPEN), None)
+
+    def _check_history_stands(self) -> None:
+        """Reading the warehouse may have taken minutes, in which a person or another run may have acted."""
+        earlier = [(each.number, each.state) for each in self._history]
+        self._read_history()
+        if earlier != [(each.number, each.state) for each in self._history]:
+            raise TransientError("a pull request from lookgen's branch was opened, merged or closed during the run.")
 
     @property
     def _is_pending(self) -> bool:
@@ -104,66 +145,54 @@ class Proposal:
 
     def _withdraw(self, result: Result) -> Result:
         """The target needs no change, so whatever is pending is out of date."""
+        clone = self._clone
         if not self._is_pending:
+            # A merge by the service or a person, or a run that was cut off, may have left the branch.
+            if (
+                clone.tip
+                and not (self._dry_run or clone.people)
+                and (clone.has_changes or clone.tip == self._merged_head)
+            ):
+                clone.delete_branch()
             return result
-        what = self._open.url if self._open else f'branch "{self._clone.branch}"'
+        what = self._open.url if self._open else f'branch "{clone.branch}"'
         if self._dry_run:
             return _ended(result, Outcome.PREVIEW, f"Would close {what}, which is no longer needed.")
+        self._check_history_stands()
         if self._forge and self._open:
             self._forge.close(self._open, _WITHDRAWN)
-        self._delete_branch()
+        if not clone.delete_branch() and not self._forge:
+            clone.push(clone.target_tip, _WITHDRAWN)
         return _ended(result, Outcome.CLOSED, f"Closed, as it is no longer needed: {what}")
 
-    def _declined(self, marker: str) -> PullRequest | None:
+    def _last_if(self, state: State, plan: Plan) -> PullRequest | None:
+        """The last pull request, if it was for this same change and ended so."""
         last = self._history[0] if self._history and not self._open else None
-        return last if last and last.state is State.CLOSED and marker.strip() in last.description else None
+        is_same = last and last.state is state and _MARKER.format(plan.fingerprint).strip() in last.description
+        return last if is_same else None
 
-    def _describe(self, forge: Forge, title: str, description: str) -> PullRequest:
-        if self._open is None:
-            return forge.open(title, description)
-        if (self._open.title, self._open.description.strip()) == (title, description.strip()):
+    def _describe(self, forge: Forge, plan: Plan, result: Result, title: str) -> PullRequest:
+        marker = _MARKER.format(plan.fingerprint)
+        description = marker + describe(plan, result.holds, forge.description_limit - len(marker))
+        if self._open and (self._open.title, self._open.description.strip()) == (title, description.strip()):
             return self._open
-        return forge.edit(self._open, title, description)
+        if self._open is None:
+            self._check_history_stands()
+            if self._last_if(State.MERGED, plan) and self._clone.target_has_moved():
+                raise TransientError("another run has just merged the same change.")
+        try:
+            return forge.edit(self._open, title, description) if self._open else forge.open(title, description)
+        except RefusedError:
+            self._check_history_stands()
+            raise
 
     def stop_automatic_merge(self) -> None:
         """The service would merge, later and unchecked, whatever the branch then holds."""
         if self._forge and self._open and self._open.merges_itself and not self._dry_run:
-            self._open = self._forge.cancel_merge_later(self._open)
-
-    def _merge(self, result: Result, plan: Plan, commit: str, message: str) -> Outcome:
-        if self._clone.target_has_moved():
-            self.stop_automatic_merge()
-            problem = f'"{self._clone.target}" moved during the run, so the change is unchecked against it'
-            result.holds.append(hold("target-moved", problem, "Run again."))
-            return Outcome.HELD
-        if self._forge is None or self._open is None:
-            self._clone.fast_forward_target(commit)
-            self._delete_branch()
-            return Outcome.MERGED
-        merge, reason = self._forge.merge(self._open, commit, message)
-        if merge is Merge.BLOCKED and only_adds(plan):
-            merge = Merge.WAITING if self._open.merges_itself else self._forge.merge_later(self._open, message)
-        if merge in (Merge.DONE, Merge.WAITING):
-            return Outcome.MERGED if merge is Merge.DONE else Outcome.WAITING
-        self.stop_automatic_merge()
-        result.holds.append(_hold_for(merge, reason))
-        return Outcome.HELD
-
-    def _delete_branch(self) -> None:
-        with suppress(GitError):  # it takes a permission of its own, and a leftover branch does no harm
-            self._clone.push(None)
-
-
-def _hold_for(merge: Merge, reason: str) -> Finding:
-    if merge is Merge.CONFLICT:
-        return hold("conflict", "the pull request conflicts with the target branch", "Run again.")
-    if merge is Merge.MOVED:
-        return hold("branch-moved", "the branch is no longer at the commit that this run checked", "Run again.")
-    return hold(
-        "policy",
-        f"a branch policy is not met{f': {reason}' if reason else ''}",
-        "Auto-complete is set only for pure additions. Meet the policy, then merge or run again.",
-    )
+            self._forge.cancel_merge_later(self._open)
+            self._open = self._forge.read(self._open)
+            if self._open.merges_itself or self._open.state is not State.OPEN:
+                raise TransientError(f"the automatic merge of {self._open.url} could not be cancelled in time.")
 
 
 def _ended(result: Result, outcome: Outcome, summary: str) -> Result:

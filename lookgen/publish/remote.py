@@ -27,7 +27,7 @@ class Remote:
     def authorization(self) -> str | None:
         if self.token is None:
             return None
-        if _JWT.fullmatch(self.token):
+        if _JWT.fullmatch(self.token) and not self.username:  # from Microsoft Entra
             return f"Bearer {self.token}"
         return "Basic " + b64encode(f"{self.username}:{self.token}".encode()).decode()
 
@@ -58,8 +58,11 @@ def parse_remote(repo: str | None, token: str | None) -> Remote:
         return Remote(repo, parts.hostname or "", parts.path, token=token)
     origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     username, password = unquote(parts.username or ""), unquote(parts.password or "")
-    # A name alone is a token, unless it is the organisation, as Azure DevOps puts in its clone URLs.
-    if not password and username.lower() != unquote(parts.path).strip("/").split("/")[0].lower():
-        username, password = "", username
+    if password in ("", "x-oauth-basic"):
+        # The name is the token, unless it is the organisation, as Azure DevOps puts in its clone URLs.
+        is_owner = username.lower() == unquote(parts.path).strip("/").split("/")[0].lower()
+        username, password = "", "" if is_owner else username
     path = parts.path.rstrip("/").replace(" ", "%20")
-    return Remote(origin + path, parts.hostname or "", path, origin, token or password or None, username)
+    return Remote(
+        origin + path, parts.hostname or "", path, origin, token or password or None, "" if token else username
+    )

@@ -8,9 +8,11 @@ from lookgen.errors import SettingsError
 from lookgen.selection import Selection
 from lookgen.settings import parameters, patterns, values
 from lookgen.settings.rules import Rule, table_rules
+from lookgen.text import one_line
 
 LOOKER_TIMEFRAMES = ("raw", "time", "date", "week", "month", "quarter", "year")
 LOOKER_TIME_SUFFIXES = ("_at", "_date", "_time")
+DEFAULT_AUTHOR = ("lookgen", "lookgen@noreply.invalid")
 
 
 def _setting(reader: values.Reader, default: Any = None, *, shared: bool = False) -> Any:
@@ -50,6 +52,23 @@ def _web_address(value: object, where: str) -> str:
     if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/\S*)?", address, re.IGNORECASE):
         values.refuse(where, "an address such as https://example.com/path, with no password in it")
     return address
+
+
+def _message(value: object, where: str) -> str:
+    message = values.trimmed(value, where)
+    if len(message) > 2000 or "\0" in message or re.search(r"\{(?!changes\})\w+\}", message):
+        values.refuse(where, "at most 2,000 characters, with no placeholder but {changes}")
+    return message
+
+
+def _title(value: object, where: str) -> str:
+    title = one_line(_message(value, where))
+    return title if len(title) <= 140 else values.refuse(where, "at most 140 characters")
+
+
+def _author(value: object, where: str) -> tuple[str, str]:
+    author = re.fullmatch(r"([^<>]*\w[^<>]*?) ?<([^<> ]+@[^<> ]+)>", one_line(values.text(value, where)))
+    return (author[1].strip(), author[2]) if author else values.refuse(where, "written as: Name <address@example.com>")
 
 
 def _secret(value: object, where: str) -> str | None:
@@ -104,8 +123,13 @@ class Settings:
     repo_token: str | None = _setting(_secret)
     branch: str = _setting(values.trimmed, "lookgen/sync")
     target_branch: str | None = _setting(values.trimmed)
-    forge: str | None = _setting(values.one_of("azure", "git"))
+    forge: str | None = _setting(values.one_of("azure", "github", "gitlab", "git"))
     api_url: str | None = _setting(_web_address)
+    title: str = _setting(_title, "Update generated views: {changes}")
+    labels: tuple[str, ...] = _setting(values.names, ())
+    reviewers: tuple[str, ...] = _setting(values.names, ())
+    commit_author: tuple[str, str] = _setting(_author, DEFAULT_AUTHOR)
+    commit_message: str | None = _setting(_message)
     auto_merge: bool = _setting(values.yes_no, False)
     merge_removals: bool = _setting(values.yes_no, False)
     merge_method: str = _setting(values.one_of("squash", "merge", "rebase"), "squash")

@@ -1,16 +1,25 @@
 """Opens whatever `warehouse` is: a URL, an engine or a Spark session."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from lookgen.errors import QueryError, SettingsError
+from lookgen.errors import LookgenError, QueryError, SettingsError, TransientError
 from lookgen.redaction import redact
 from lookgen.text import one_line
 from lookgen.warehouse.dialect import Dialect, Query, Row
 from lookgen.warehouse.dialects import SPARK_SESSION
+
+# Drivers share no classes for these. A wrong password is not among them: trying it again may lock the account.
+_PASSING = re.compile(
+    r"closed the connection|connection (?:refused|reset|aborted|timeout)|lost connection|gone away|timed out"
+    r"|starting up|shutting down|terminating connection|too many (?:requests|connections|clients)"
+    r"|(?:error|status|http)\D{0,12}(?:429|50[0234])\b|service unavailable|max retries",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +41,10 @@ def driver_message(error: Exception, secrets: Sequence[str | None]) -> str:
     cause = getattr(error, "orig", None) or error
     lines = redact(str(cause), secrets).strip().splitlines()
     return one_line(lines[0])[:500].rstrip(".;") if lines else type(cause).__name__
+
+
+def error_class(said: str) -> type[LookgenError]:
+    return TransientError if _PASSING.search(said) else LookgenError
 
 
 @contextmanager

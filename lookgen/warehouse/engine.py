@@ -9,7 +9,7 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.redaction import secrets_in
-from lookgen.warehouse.connection import Connection, driver_message
+from lookgen.warehouse.connection import Connection, driver_message, error_class
 from lookgen.warehouse.dialect import Address, Dialect, Row
 from lookgen.warehouse.dialects import dialect_for
 
@@ -34,8 +34,9 @@ def connect_engine(warehouse: object, connect_args: dict[str, Any]) -> Iterator[
         except LookgenError:
             raise
         except Exception as error:  # each driver has classes of its own
-            raise LookgenError(
-                f"cannot connect to {dialect.title}: {driver_message(error, secrets)}.\n"
+            said = driver_message(error, secrets)
+            raise error_class(said)(
+                f"cannot connect to {dialect.title}: {said}.\n"
                 "Check the address and credentials in `warehouse`, and that this machine can reach it."
             ) from None
 

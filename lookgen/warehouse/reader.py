@@ -8,7 +8,7 @@ from lookgen.errors import LookgenError, QueryError, SettingsError
 from lookgen.selection import Reading, Selection
 from lookgen.settings.rules import Rule
 from lookgen.text import listed, shown, suggestion
-from lookgen.warehouse.connection import Connection
+from lookgen.warehouse.connection import Connection, error_class
 from lookgen.warehouse.dialect import Scope
 
 log = logging.getLogger(__name__)
@@ -35,10 +35,9 @@ def read(connection: Connection, selection: Selection, tag_rule: Rule | None = N
                 scope = Scope(catalog, wanted, ", ".join(map(dialect.sql.literal, wanted)), tag_rule is not None)
                 tables += dialect.read_tables(connection.query, scope)
     except QueryError as error:
-        raise LookgenError(
-            f"cannot read {subject} from {dialect.title}: {error}.\n"
-            "Check this login's grants, or name the catalogs that it may read with --catalog."
-        ) from None
+        kind = error_class(str(error))
+        advice = "\nCheck this login's grants, or name the catalogs that it may read with --catalog."
+        raise kind(f"cannot read {subject} from {dialect.title}: {error}.{advice * (kind is LookgenError)}") from None
     selected = [table for table in tables if selection.covers(table.name) and not _is_dbt_scratch(table)]
     return Reading(sorted(selected, key=lambda table: table.name), selection, schemas, dialect.sql)
 

@@ -4,5 +4,6 @@ from tests.support.job import Job
 
 
 @pytest.fixture
-def job(azure, duck):
-    return Job(azure, duck)
+def job(service, duck):
+    """So each test here is one contract, held on all three services."""
+    return Job(service, duck)

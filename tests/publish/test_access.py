@@ -2,45 +2,20 @@
 
 import logging
 import tempfile
-import threading
 import traceback
 from pathlib import Path
 
 import pytest
 
 from lookgen import LookgenError, SettingsError
-from lookgen.publish import git
-from lookgen.publish.azure_address import azure_address, is_azure
-from lookgen.publish.remote import parse_remote
+from tests.support.forges import only_on
 from tests.support.git_host import TOKEN, GitHost, Repository, reply
 from tests.support.job import BRANCH, ORDERS
+from tests.support.ssh import git_config_for_ssh
 from tests.support.workspace import codes
 
-SIGN_IN_PAGE = (203, {"Content-Type": "text/html"}, b"<html>\nSign in\n</html>\n")
 
-
-@pytest.mark.parametrize(
-    ("url", "api", "project"),
-    [
-        ("https://org@dev.azure.com/org/My%20BI/_git/repo", "https://dev.azure.com/org", "My BI"),
-        ("https://dev.azure.com/org/My BI/_git/_full/repo/", "https://dev.azure.com/org", "My BI"),
-        ("https://dev.azure.com/org/_git/repo", "https://dev.azure.com/org", "repo"),
-        ("https://org.visualstudio.com/DefaultCollection/bi/_git/repo", "https://org.visualstudio.com", "bi"),
-        ("https://org.visualstudio.com/bi/_git/repo", "https://org.visualstudio.com", "bi"),
-        ("git@ssh.dev.azure.com:v3/org/bi/repo", "https://dev.azure.com/org", "bi"),
-        ("ssh://git@ssh.dev.azure.com/v3/org/bi/repo", "https://dev.azure.com/org", "bi"),
-        ("org@vs-ssh.visualstudio.com:v3/org/bi/repo", "https://org.visualstudio.com", "bi"),
-        ("https://host:8080/tfs/Collection/bi/_git/repo", "https://host:8080/tfs/Collection", "bi"),
-    ],
-)
-def test_the_api_is_found_from_any_form_of_the_url(url, api, project):
-    remote = parse_remote(url, None)
-    address = azure_address(remote, None)
-    assert (is_azure(remote), remote.token) == (True, None)
-    assert (address.api, address.project, address.repository) == (api, project, "repo")
-
-
-@pytest.mark.parametrize("userinfo", ["me:{}@", "{}@"])
+@pytest.mark.parametrize("userinfo", ["me:{}@", "{}@", "{}:x-oauth-basic@"])
 def test_a_token_in_the_url_works_and_shows_nowhere(job, caplog, userinfo):
     caplog.set_level(logging.DEBUG)
     result = job.merge(repo=job.service.url.replace("//", "//" + userinfo.format(TOKEN)), repo_token=None)
@@ -48,6 +23,7 @@ def test_a_token_in_the_url_works_and_shows_nowhere(job, caplog, userinfo):
     assert TOKEN not in caplog.text + str(result.as_dict()) + job.service.pulls[0].description
 
 
+@only_on("azure")
 def test_an_entra_token_is_sent_as_a_bearer(job):
     job.service.token = "eyJhbGc.eyJzdWI.c2ln"
     job.sync(repo_token=job.service.token)
@@ -61,22 +37,44 @@ def test_a_rejected_token_is_named_as_the_cause_and_not_shown(job):
     assert token not in "".join(traceback.format_exception(raised.value))
 
 
-@pytest.mark.parametrize("part", ["_git", "_apis"])
-@pytest.mark.parametrize("answer", [SIGN_IN_PAGE, (401, {}, b"")])
-def test_a_sign_in_page_is_a_rejected_token(job, part, answer):
-    job.service.intercept = lambda request: answer if part in request.path else None
+@pytest.mark.parametrize("is_git", [True, False])
+def test_a_redirect_does_not_take_the_token_elsewhere(job, tmp_path, is_git):
+    with GitHost(tmp_path / "other") as other:
+        moved = reply(302, {}, Location=f"{other.url}/info/refs?service=git-upload-pack")
+        job.service.intercept = lambda request: moved if request.path.endswith("refs") == is_git else None
+        with pytest.raises(LookgenError):
+            job.sync()
+        assert other.requests == []
+
+
+def test_the_api_rejecting_the_token_says_so(job):
+    job.once("list", lambda _: (401, {}, b""))
     with pytest.raises(LookgenError, match="rejected the token"):
         job.sync()
 
 
-@pytest.mark.parametrize("part", ["_git", "_apis"])
-def test_a_redirect_does_not_take_the_token_elsewhere(job, tmp_path, part):
-    with GitHost(tmp_path / "other") as other:
-        moved = reply(302, {}, Location=f"{other.url}/info/refs?service=git-upload-pack")
-        job.service.intercept = lambda request: moved if part in request.path else None
-        with pytest.raises(LookgenError):
-            job.sync()
-        assert other.requests == []
+def test_a_netrc_entry_does_not_replace_the_token(job, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password stale")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    assert job.sync().outcome == "proposed"
+
+
+@only_on("gitlab")
+def test_a_gitlab_url_needs_no_suffix_and_a_job_token_serves_only_plain_git(job):
+    assert job.sync(repo=job.service.url.removesuffix(".git"), dry_run=True).outcome == "preview"
+    of_the_job = {"repo": job.service.url.replace("//", f"//gitlab-ci-token:{TOKEN}@"), "repo_token": None}
+    with pytest.raises(SettingsError, match="own token cannot open merge requests"):
+        job.sync(**of_the_job)
+    assert job.merge(**of_the_job, forge="git").outcome == "merged"
+
+
+@pytest.mark.engines
+def test_git_goes_over_ssh_and_the_token_serves_the_api(job, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(git_config_for_ssh(tmp_path / "ssh", job.repository.path)))
+    path, origin = job.service.url.removeprefix(job.service.origin), job.service.origin
+    api = {"azure": path.rsplit("/", 3)[0], "github": "/api/v3", "gitlab": "/api/v4"}[job.service.name]
+    assert job.merge(repo=f"ssh://127.0.0.1{path}", api_url=origin + api).outcome == "merged"
+    assert not {"clone", "push"} & set(map(job.service.step_of, job.service.requests))
 
 
 def test_an_api_on_another_host_is_refused(job):
@@ -85,6 +83,7 @@ def test_an_api_on_another_host_is_refused(job):
     assert job.service.requests == []
 
 
+@only_on("github")
 def test_a_ci_checkouts_own_header_and_signing_do_not_interfere(job, tmp_path, monkeypatch):
     config = tmp_path / "gitconfig"
     config.write_text(
@@ -95,15 +94,7 @@ def test_a_ci_checkouts_own_header_and_signing_do_not_interfere(job, tmp_path, m
     assert job.sync().outcome == "proposed"
 
 
-def test_a_stalled_server_ends_the_run(job, monkeypatch):
-    monkeypatch.setattr(git, "STALL_LIMIT", 1)
-    released = threading.Event()
-    job.service.intercept = lambda request: released.wait(30) and (None, {}, b"")
-    with pytest.raises(LookgenError, match="too slow"):
-        job.sync()
-    released.set()
-
-
+@only_on("github")
 def test_the_repositorys_settings_shape_the_views_but_grant_nothing(job):
     settings = f"""
         exclude: [users]
@@ -121,12 +112,14 @@ def test_the_repositorys_settings_shape_the_views_but_grant_nothing(job):
 
 
 @pytest.mark.parametrize("setting", ["templates: /etc", "templates: ../..", "base: ../out", "base: .git"])
+@only_on("github")
 def test_the_repositorys_settings_cannot_reach_outside_it(job, setting):
     job.repository.commit({"lookgen.yml": setting})
     with pytest.raises(SettingsError, match=setting.split(":")[0]):
         job.sync()
 
 
+@only_on("github")
 def test_a_link_in_the_repository_leads_nowhere(job, tmp_path):
     (tmp_path / "outside").mkdir()
     job.repository.commit({"base": tmp_path / "outside"})
@@ -135,10 +128,11 @@ def test_a_link_in_the_repository_leads_nowhere(job, tmp_path):
     assert list((tmp_path / "outside").iterdir()) == []
 
 
+@only_on("github")
 def test_an_empty_repository_is_explained_and_no_clone_is_left(job, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(Path.cwd()))
     with pytest.raises(LookgenError, match="is empty"):
-        job.sync(repo=Repository(tmp_path / "empty.git").path)
+        job.sync(repo=Repository(tmp_path / "empty.git").path, forge=None)
     assert list(Path.cwd().iterdir()) == []
 
 
@@ -154,10 +148,27 @@ def test_an_empty_repository_is_explained_and_no_clone_is_left(job, tmp_path, mo
         ({"deploy_url": "https://[HOST]/deploy"}, "an address such as"),
         ({"repo_token": None}, "needs a token"),
         ({"repo_token": "$(TOKEN)"}, "pipeline variable"),
-        ({"repo": "https://127.0.0.1/x.git"}, "Set --forge"),
+        ({"repo": "https://127.0.0.1/x.git", "forge": None}, "Set --forge"),
+        ({"repo": "https://127.0.0.1/x.git"}, "not a GitHub URL"),
+        ({"commit_author": "me"}, "Name <address"),
+        ({"title": "{change}"}, "no placeholder but"),
     ],
 )
+@only_on("github")
 def test_a_wrong_setting_is_named(job, settings, complaint):
     with pytest.raises(SettingsError, match=complaint):
         job.sync(**settings)
     assert job.writes() == []
+
+
+@only_on("github")
+def test_links_within_base_lead_no_write_or_deletion_outside(job, tmp_path):
+    job.merge()
+    (tmp_path / "outside").mkdir()
+    victim = tmp_path / "outside/users.view.lkml"
+    victim.write_text(text := job.repository.read("base/main/users.view.lkml") + "\n")
+    job.repository.commit({"base/main/users.view.lkml": None})
+    job.repository.commit({"base/main/users.view.lkml": victim, "base/more": victim.parent})
+    result = job.sync("ALTER TABLE users ADD x INT; CREATE SCHEMA more; CREATE TABLE more.t (id INT)", prune=True)
+    assert codes(result) == ["path-taken", "path-taken"]
+    assert [(path, path.read_text()) for path in victim.parent.iterdir()] == [(victim, text)]

@@ -1,11 +1,10 @@
 import pytest
 
 from lookgen import NeedsPersonError
-from tests.support.job import BRANCH
+from tests.support.job import BRANCH, DROP
 
 PATH = "refinements/orders.lkml"
 REFINEMENT = 'include: "/base/main/orders.view"\nview: +orders {\n  dimension: code { sql: ${%s} ;; }\n}\n'
-DROP = "ALTER TABLE orders DROP coupon"
 
 
 @pytest.fixture(autouse=True)

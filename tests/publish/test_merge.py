@@ -1,11 +1,8 @@
 import pytest
 
 from lookgen import LookgenError, NeedsPersonError
-from lookgen.publish import azure
-from tests.support.git_host import reply
-from tests.support.job import BRANCH, ORDERS
-
-ADD, DROP = "ALTER TABLE orders ADD note TEXT", "ALTER TABLE orders DROP coupon"
+from tests.support.forges import only_on
+from tests.support.job import ADD, BRANCH, DROP, ORDERS
 
 
 def test_additions_are_merged_and_the_next_run_does_nothing(job):
@@ -67,45 +64,49 @@ def test_auto_complete_is_cancelled_when_a_person_commits(job):
 
 
 def test_only_the_commit_that_was_pushed_is_merged(job):
-    def slip_in(request):
-        if job.service.is_merge(request):
-            job.repository.commit({"x.lkml": ""}, BRANCH)
-
-    job.service.intercept = slip_in
-    assert job.held() == ["held-branch-moved"]
+    job.once("merge", lambda _: job.repository.commit({"x.lkml": ""}, BRANCH) and None)
+    assert job.held() == ["held-commit"]
 
 
+@pytest.mark.parametrize("method", ["squash", "merge"])
+def test_the_merge_method_and_message_are_settings(job, method):
+    job.merge(merge_method=method, commit_message="chore: {changes}")
+    parents, subject = job.repository.git("log", "-1", "--format=%P%n%s", "main").split("\n")
+    assert (len(parents.split()), subject) == (1 if method == "squash" else 2, "chore: 2 views added")
+
+
+@only_on("github", "gitlab")
+def test_a_branch_that_must_be_up_to_date_is_rebuilt(job):
+    job.service.needs_up_to_date = True
+    job.sync()
+    job.repository.commit({"x.lkml": ""})
+    assert (job.merge().outcome, len(job.service.pulls)) == ("merged", 1)
+
+
+@only_on("github")
+def test_where_auto_merge_is_not_allowed_the_merge_is_held_with_that_reason(job):
+    job.service.policy_met = job.service.allows_auto_merge = False
+    with pytest.raises(NeedsPersonError, match="review or check is missing; Auto merge is not allowed"):
+        job.merge()
+
+
+@only_on("gitlab")
+def test_a_role_that_may_not_merge_is_not_taken_for_a_bad_token(job):
+    job.service.may_merge = False
+    with pytest.raises(NeedsPersonError, match="role may not merge"):
+        job.merge()
+
+
+@only_on("azure")
 def test_a_merge_that_never_finishes_is_not_called_merged(job, monkeypatch):
-    monkeypatch.setattr(azure, "MERGE_LIMIT", 1)
-    monkeypatch.setattr(job.service, "_complete", lambda pull: None)
+    job.once("merge", lambda _: monkeypatch.setattr("lookgen.patience.POLL_LIMIT", 0))
+    monkeypatch.setattr(job.service, "complete", lambda pull: None)
     with pytest.raises(LookgenError, match="has not finished the merge"):
         job.merge(deploy_url=job.service.deploy_url)
     assert job.service.deploys == []
 
 
-def test_looker_is_told_after_the_merge(job):
-    job.service.deploy_secret = "hook"
-    result = job.merge(deploy_url=job.service.deploy_url, deploy_secret="hook")
-    assert (result.deployed, job.service.deploys) == (True, [job.repository.branches()["main"]])
-    assert "Authorization" not in job.service.requests[-1].headers
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        reply(403, {}),
-        reply(307, {}, Location="/elsewhere"),
-        (200, {"Content-Type": "text/html"}, b"<html>Sign in"),
-    ],
-)
-def test_a_refused_deploy_fails_and_says_that_the_merge_stands(job, answer):
-    job.service.intercept = lambda request: answer if "webhooks" in request.path else None
-    with pytest.raises(LookgenError, match="merged, but not deployed") as raised:
-        job.merge(deploy_url=job.service.deploy_url)
-    assert (raised.value.exit_code, raised.value.result.outcome) == (1, "merged")
-    assert "webhooks" in job.service.requests[-1].path
-
-
+@only_on("azure")
 def test_plain_git_pushes_the_branch_and_fast_forwards_on_request(job):
     assert job.sync(forge="git").outcome == "proposed"
     job.repository.commit({"x.lkml": ""})
@@ -116,6 +117,7 @@ def test_plain_git_pushes_the_branch_and_fast_forwards_on_request(job):
         job.merge(DROP, forge="git")
 
 
+@only_on("azure")
 def test_plain_git_starts_afresh_after_a_squash(job):
     job.sync(forge="git")
     job.repository.commit({"x.lkml": ""}, BRANCH)
@@ -131,3 +133,12 @@ def test_auto_complete_is_cancelled_when_the_guard_stops_the_run(job):
     with pytest.raises(NeedsPersonError, match="would be deleted"):
         job.merge("DROP TABLE orders; DROP TABLE users")
     assert not job.service.pulls[-1].merges_itself
+
+
+@only_on("azure")
+def test_plain_git_withdraws_a_branch_that_it_may_not_delete(job):
+    job.repository.forbid_force()
+    job.merge(forge="git")
+    job.sync(ADD, forge="git")
+    assert job.sync("ALTER TABLE orders DROP note", forge="git").outcome == "closed"
+    assert (job.repository.git("diff", "main", BRANCH), job.sync(forge="git").outcome) == ("", "unchanged")

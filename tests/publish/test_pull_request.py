@@ -1,11 +1,15 @@
 """One branch and one pull request, over many runs."""
 
+import re
+
 import pytest
 
-from lookgen import LookgenError, NeedsPersonError, SettingsError
-from tests.support.job import BRANCH, ORDERS
+from lookgen import NeedsPersonError, SettingsError
+from tests.support.forges import only_on
+from tests.support.git_host import git
+from tests.support.job import ADD, BRANCH, ORDERS
 
-ADD, ADD_MORE = "ALTER TABLE orders ADD note TEXT", "ALTER TABLE orders ADD more TEXT"
+ADD_MORE = "ALTER TABLE orders ADD more TEXT"
 FIX = {"refinements/orders.lkml": "# A fix\n"}
 
 
@@ -110,9 +114,8 @@ def test_a_commit_pushed_during_the_run_is_not_overwritten(job):
             theirs.append(job.repository.commit(FIX, BRANCH))
 
     job.service.intercept = push_first
-    with pytest.raises(LookgenError, match="somebody else pushed"):
-        job.sync(ADD)
-    assert [job.repository.branches()[BRANCH]] == theirs
+    job.sync(ADD)
+    assert [job.repository.git("rev-parse", f"{BRANCH}^")] == theirs
 
 
 def test_a_narrower_run_does_not_drop_anothers_pending_changes(job):
@@ -155,8 +158,40 @@ def test_a_persons_copy_of_a_generated_file_stays_and_their_edit_of_one_is_repor
     assert job.repository.read("views/big.view.lkml", BRANCH) == copy.strip()
 
 
+@only_on("azure")
 def test_a_branch_that_lookgen_never_wrote_to_is_not_deleted(job):
     job.merge(forge="git")
     job.repository.git("branch", "develop", "main")
     assert job.sync(forge="git", branch="develop").outcome == "unchanged"
     assert "develop" in job.repository.branches()
+
+
+def test_title_labels_reviewers_and_author_are_settings(job):
+    author = "Analyst <analyst@example.com>"
+    result = job.sync(title="BI: {changes}", labels="bi, bot", reviewers=["ana", "gone", "bo"], commit_author=author)
+    (pull,) = job.service.pulls
+    assert (pull.title, pull.labels, pull.reviewers) == ("BI: 2 views added", ["bi", "bot"], ["ana", "bo"])
+    assert [finding.message[:26] for finding in result.findings] == ["no review is asked of gone"]
+    assert job.repository.git("log", "-1", "--format=%an <%ae> %cn %s", BRANCH) == f"{author} Analyst {pull.title}"
+    assert job.merge(ADD).outcome == "merged"  # the commit was still lookgen's own
+
+
+@only_on("github")
+def test_a_commit_that_a_person_amended_is_theirs(job, tmp_path):
+    job.sync()
+    git(tmp_path, "clone", "--branch", BRANCH, job.repository.path, "work")
+    (tmp_path / "work/shop.model.lkml").write_text("# Mine")
+    git(tmp_path / "work", "commit", "--all", "--amend", "--no-edit")
+    git(tmp_path / "work", "push", "--force")
+    assert job.held(ADD) == ["held-commit"]
+    assert job.repository.read("shop.model.lkml", BRANCH) == "# Mine"
+
+
+def test_text_from_the_warehouse_mentions_nobody_and_runs_nothing(job):
+    job.sync('CREATE TABLE "@all fixes #1" ("/merge" INT)')
+    job.service.merge_by_hand()
+    job.sync('ALTER TABLE orders ADD "@ana" INT; ALTER TABLE orders ADD "x\n/close" INT; DROP TABLE "@all fixes #1"')
+    pull = job.service.pulls[-1]
+    outside_code = re.sub("`[^`]*`", "", pull.title + pull.description)
+    assert "@ana" in pull.description
+    assert not re.search(r"@|#\d|/close", outside_code)

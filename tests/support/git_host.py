@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -28,13 +29,18 @@ def git(folder, *arguments):
 
 class Repository:
     def __init__(self, path):
-        self.path, self._clones = path, count()
+        self.path, self._clones, self.forbids_force = path, count(), False
         path.mkdir(parents=True)
         self.git("init", "--quiet", "--bare", "--template=", "--initial-branch=main")
         self.git("config", "http.receivepack", "true")
 
     def git(self, *arguments):
         return git(self.path, *arguments)
+
+    def forbid_force(self):
+        self.forbids_force = True
+        self.git("config", "receive.denyNonFastForwards", "true")
+        self.git("config", "receive.denyDeletes", "true")
 
     def branches(self):
         listing = self.git("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads")
@@ -71,28 +77,36 @@ class Repository:
         done = subprocess.run(command, capture_output=True, text=True)
         return None if done.returncode else done.stdout.strip()
 
-    def merge(self, target, source, *, squash):
+    def merge(self, target, source, *, squash, message="Merged"):
         parents = ["-p", target] if squash else ["-p", target, "-p", source]
-        commit = self.git("commit-tree", self.merged_tree(target, source), *parents, "-m", "Merged")
+        commit = self.git("commit-tree", self.merged_tree(target, source), *parents, "-m", message)
         self.git("update-ref", f"refs/heads/{target}", commit)
 
 
 @dataclass
 class Request:
     method: str
-    path: str
+    raw_path: str
     query: dict
     headers: Message
     body: bytes
+
+    @property
+    def path(self):
+        return unquote(self.raw_path)
 
     @property
     def json(self):
         return json.loads(self.body)
 
     @property
-    def token(self):
+    def login(self):
         scheme, _, value = self.headers.get("Authorization", "").partition(" ")
-        return base64.b64decode(value).decode().partition(":")[2] if scheme == "Basic" else value
+        return tuple(base64.b64decode(value).decode().split(":", 1)) if scheme == "Basic" else ("", value)
+
+    @property
+    def token(self):
+        return self.login[1]
 
 
 def reply(status, document, **headers):
@@ -101,11 +115,13 @@ def reply(status, document, **headers):
 
 class GitHost:
     repository_path = "/looker.git"
+    git_user = ""  # if it is not empty, a login needs one too
 
     def __init__(self, folder):
         self.repository = Repository(folder / "looker.git")
         self.token = TOKEN
         self.requests = []
+        self.outwaited = False  # whether a client sat out a stall
         self.deploys = []  # the target's commit at each
         self.deploy_secret = None
         self.intercept = lambda request: None  # may act first, or answer in the service's place
@@ -126,6 +142,9 @@ class GitHost:
     def api(self, request):
         return reply(404, {})
 
+    def settle(self):
+        """Finishes what the service has queued."""
+
     def answer(self, request):
         if request.path.startswith("/webhooks/"):
             if request.headers.get("X-Looker-Deploy-Secret") != self.deploy_secret:
@@ -135,7 +154,7 @@ class GitHost:
         if not request.path.startswith(f"{self.repository_path}/"):
             with self._lock:
                 return self.api(request)
-        if request.token != self.token:
+        if request.token != self.token or (self.git_user and not request.login[0]):
             return 401, {"WWW-Authenticate": 'Basic realm="git"'}, b""
         return self._git_backend(request)
 
@@ -164,7 +183,7 @@ class GitHost:
             def serve(self):
                 url = urlsplit(self.path)
                 query = dict(parse_qsl(url.query))
-                request = Request(self.command, unquote(url.path), query, self.headers, self.body())
+                request = Request(self.command, url.path, query, self.headers, self.body())
                 host.requests.append(request)
                 status, headers, body = host.intercept(request) or host.answer(request)
                 if status is None:  # the connection drops
@@ -172,8 +191,9 @@ class GitHost:
                 self.send_response(status)
                 for name, value in {**headers, "Content-Length": len(body)}.items():
                     self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(body)
+                with suppress(ConnectionError):  # the client has given up, or was killed
+                    self.end_headers()
+                    self.wfile.write(body)
 
             def body(self):
                 if self.headers.get("Transfer-Encoding") != "chunked":

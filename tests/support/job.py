@@ -4,6 +4,7 @@ import lookgen
 
 BRANCH = "lookgen/sync"
 ORDERS = "base/main/orders.view.lkml"
+ADD, DROP = "ALTER TABLE orders ADD note TEXT", "ALTER TABLE orders DROP coupon"
 
 
 class Job:
@@ -15,6 +16,7 @@ class Job:
             "warehouse": duck.warehouse,
             "repo": service.url,
             "repo_token": service.token,
+            "forge": service.name,
             **settings,
         }
         duck.run("CREATE TABLE orders (id INT PRIMARY KEY, amount INT, coupon TEXT); CREATE TABLE users (id INT)")
@@ -36,6 +38,13 @@ class Job:
         assert raised.value.result.outcome == "held"
         assert self.repository.branches()["main"] == target
         return [hold.code for hold in raised.value.result.holds]
+
+    def once(self, step, act):
+        """Has `act` run, and perhaps answer, at the first request of that step."""
+        pending = [act]
+        self.service.intercept = lambda request: (
+            pending.pop()(request) if pending and self.service.step_of(request) == step else None
+        )
 
     def writes(self):
         """Requests so far that change something on the service."""

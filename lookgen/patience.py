@@ -1,0 +1,94 @@
+"""How long lookgen waits for another system, and how often it tries again."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from time import sleep
+from typing import TYPE_CHECKING, TypeVar
+
+from lookgen.errors import GaveUpError, LookgenError, TransientError
+from lookgen.text import counted
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
+
+log = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
+
+ATTEMPTS = 5
+# In seconds.
+RETRY_WINDOW = 1800
+LONGEST_PAUSE = 300
+RATE_LIMIT_PAUSE = 60  # where the service does not say
+POLL_LIMIT = 300
+SILENCE_LIMIT = 900
+
+
+def retrying(work: Callable[[], Value]) -> Value:
+    """The error that ends it is no longer transient, so that attempts within attempts do not multiply."""
+    import tenacity
+
+    back_off = tenacity.wait_exponential(multiplier=2) + tenacity.wait_random(0, 1)
+
+    def pause(state: "RetryCallState") -> float:
+        error = _error_of(state)
+        log.info("Trying again, after: %s", str(error).partition("\n")[0])
+        if error.wait > LONGEST_PAUSE:
+            raise GaveUpError(f"{error}\nIt asks for a pause of {error.wait:,.0f} s, so run again then.", error.result)
+        return max(error.wait, back_off(state))
+
+    def give_up(state: "RetryCallState") -> None:
+        error = _error_of(state)
+        raise GaveUpError(f"{error}\nlookgen tried {counted(state.attempt_number, 'time')}.", error.result)
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(TransientError),
+        stop=tenacity.stop_after_attempt(ATTEMPTS) | tenacity.stop_after_delay(RETRY_WINDOW),
+        wait=pause,
+        sleep=sleep,
+        retry_error_callback=give_up,
+    )(work)
+
+
+def _error_of(state: "RetryCallState") -> TransientError:
+    error = state.outcome and state.outcome.exception()
+    assert isinstance(error, TransientError)
+    return error
+
+
+def polling(read: Callable[[], Value], is_settled: Callable[[Value], bool]) -> Value:
+    """The first value that is settled, or else the last one within the limit."""
+    import tenacity
+
+    poll = tenacity.Retrying(
+        retry=tenacity.retry_if_result(lambda value: not is_settled(value)),
+        stop=tenacity.stop_after_delay(POLL_LIMIT),
+        wait=tenacity.wait_exponential(multiplier=0.25, max=5),
+        sleep=sleep,
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )
+    return poll(lambda: retrying(read))
+
+
+def unless_silent(work: Callable[[Callable[[], None]], Value], who: str) -> Value:
+    """Abandons work that stalls, as few drivers can. `work` is given a function to call at each sign of life."""
+    signs: queue.SimpleQueue[None] = queue.SimpleQueue()
+    outcome: Future[Value] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(lambda: signs.put(None)))
+        except BaseException as error:
+            outcome.set_exception(error)
+        signs.put(None)
+
+    threading.Thread(target=run, daemon=True).start()
+    while not outcome.done():
+        try:
+            signs.get(timeout=SILENCE_LIMIT)
+        except queue.Empty:
+            raise LookgenError(f"{who} has not answered for {SILENCE_LIMIT:,} s.") from None
+    return outcome.result()

@@ -1,0 +1,146 @@
+"""Merge requests on GitLab."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+from lookgen.errors import LookgenError, SettingsError
+from lookgen.findings import Finding
+from lookgen.patience import polling
+from lookgen.publish.forge import Forge, Merge, PullRequest, State, Terms, Verdict, reviewers_skipped
+from lookgen.publish.remote import Remote
+from lookgen.publish.web import JsonApi, RefusedError, TokenError
+
+_STATES = {"opened": State.OPEN, "locked": State.OPEN, "merged": State.MERGED, "closed": State.CLOSED}
+_MERGES = {
+    **dict.fromkeys(("unchecked", "checking", "preparing", "approvals_syncing"), Merge.CHECKING),
+    "mergeable": Merge.READY,
+    "conflict": Merge.CONFLICT,
+    "need_rebase": Merge.BEHIND,
+}
+_RIGHTS = "the scope api and a role that may push and merge"
+
+
+def is_gitlab(remote: Remote) -> bool:
+    return remote.host.removeprefix("altssh.").startswith("gitlab.")
+
+
+def api_of(remote: Remote) -> str:
+    return f"{remote.origin or 'https://' + remote.host.removeprefix('altssh.')}/api/v4"
+
+
+def gitlab(remote: Remote, api_url: str | None) -> Callable[[Terms], Forge]:
+    if remote.username == "gitlab-ci-token":
+        raise SettingsError(
+            "a GitLab job's own token cannot open merge requests. "
+            f"Set LOOKGEN_REPO_TOKEN to a project access token with {_RIGHTS}."
+        )
+    api = (api_url or api_of(remote)).rstrip("/")
+    # GitLab may be installed under a path, which is no part of the project's.
+    installed_at = urlsplit(api).path.removesuffix("/api/v4") if remote.origin else ""
+    project = unquote(remote.path.removeprefix(installed_at)).strip("/").removesuffix(".git")
+    if "/" not in project or "/-/" in project:
+        raise SettingsError("repo is not a GitLab URL, such as https://gitlab.com/GROUP/PROJECT.git.")
+    return partial(GitLab, api, project, remote.token or "")
+
+
+class GitLab:
+    description_limit = 65_000  # it takes more than anyone would read
+
+    def __init__(self, api: str, project: str, token: str, terms: Terms) -> None:
+        self._terms, self._users = terms, f"{api}/users"
+        self._root = f"{api}/projects/{quote(project, safe='')}/merge_requests"
+        self._branches = {"source_branch": terms.branch, "target_branch": terms.target}
+        self._api = JsonApi("GitLab", token, _RIGHTS)
+        self.findings: list[Finding] = []
+
+    def history(self) -> list[PullRequest]:
+        found = self._api("list merge requests", "GET", self._root, state="all", per_page=100, **self._branches)
+        # A fork may have a branch of the same name.
+        return [self._of(each) for each in found if each["source_project_id"] == each["target_project_id"]]
+
+    def read(self, request: PullRequest) -> PullRequest:
+        return self._of(self._api("read the merge request", "GET", f"{self._root}/{request.number}"))
+
+    def open(self, title: str, description: str) -> PullRequest:
+        body = {
+            **self._branches,
+            "title": title,
+            "description": description,
+            "labels": ",".join(self._terms.labels),
+            "reviewer_ids": [each for name in self._terms.reviewers for each in self._user_ids(name)],
+            "squash": self._terms.method == "squash",
+            "remove_source_branch": True,
+        }
+        return self._of(self._api("open the merge request", "POST", self._root, **body))
+
+    def edit(self, request: PullRequest, title: str, description: str) -> PullRequest:
+        url = f"{self._root}/{request.number}"
+        return self._of(self._api("update the merge request", "PUT", url, title=title, description=description))
+
+    def close(self, request: PullRequest, description: str) -> None:
+        url = f"{self._root}/{request.number}"
+        self._api("close the merge request", "PUT", url, description=description, state_event="close")
+
+    def merge(self, request: PullRequest, message: str) -> Verdict:
+        verdict = self._accept(request, message)
+        if verdict.merge is not Merge.WAITING:
+            return verdict
+        if polling(lambda: self.read(request), lambda now: now.state is not State.OPEN).state is State.MERGED:
+            return Verdict(Merge.DONE)
+        raise LookgenError(f"GitLab has not finished the merge, and still may: {request.url}")
+
+    def merge_later(self, request: PullRequest, message: str) -> Verdict:
+        # The second is the first's name before GitLab 17.11.
+        verdict = self._accept(request, message, auto_merge=True, merge_when_pipeline_succeeds=True)
+        if verdict.merge is Merge.BLOCKED and request.verdict.reason.startswith("ci_"):
+            return Verdict(Merge.CHECKING, request.verdict.reason)  # it refuses until the pipeline has started
+        return verdict
+
+    def cancel_merge_later(self, request: PullRequest) -> None:
+        self._api("cancel auto-merge", "POST", f"{self._root}/{request.number}/cancel_merge_when_pipeline_succeeds")
+
+    def _accept(self, request: PullRequest, message: str, **options: bool) -> Verdict:
+        try:
+            answer = self._api(
+                "merge the merge request",
+                "PUT",
+                f"{self._root}/{request.number}/merge",
+                sha=request.head,
+                squash=self._terms.method == "squash",
+                squash_commit_message=message,
+                merge_commit_message=message,
+                should_remove_source_branch=True,
+                **options,
+            )
+        except TokenError as error:
+            if error.status != 401:
+                raise
+            return Verdict(Merge.BLOCKED, "the token's role may not merge into the target branch")
+        except RefusedError as error:
+            if error.kind not in (405, 406, 409, 422):
+                raise
+            return Verdict(Merge.MOVED if error.kind == 409 else Merge.BLOCKED, error.said)
+        return Verdict(Merge.DONE if answer["state"] == "merged" else Merge.WAITING)
+
+    def _user_ids(self, name: str) -> list[int]:
+        found = self._api("look up a reviewer", "GET", self._users, username=name.removeprefix("@"))
+        if not found:
+            self.findings.append(reviewers_skipped([name], "there is no such user"))
+        return [user["id"] for user in found]
+
+    def _of(self, answer: Any) -> PullRequest:
+        status = answer.get("detailed_merge_status", "unknown; lookgen needs GitLab 15.6 or later")
+        return PullRequest(
+            number=answer["iid"],
+            url=answer["web_url"],
+            state=_STATES[answer["state"]],
+            title=answer["title"],
+            description=answer["description"] or "",
+            head=answer["sha"],
+            merges_itself=bool(answer.get("merge_when_pipeline_succeeds")),
+            verdict=Verdict(
+                Merge.CHECKING if answer["state"] == "locked" else _MERGES.get(status, Merge.BLOCKED), status
+            ),
+        )

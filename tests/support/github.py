@@ -1,0 +1,124 @@
+"""A stand-in for GitHub Enterprise Server's pull requests, with the service's known traps."""
+
+import re
+
+from tests.support.forge import ForgeStandIn
+from tests.support.git_host import reply
+
+
+def invalid(message):
+    return reply(422, {"message": "Validation Failed", "errors": [{"code": "custom", "message": message}]})
+
+
+class GitHubStandIn(ForgeStandIn):
+    name, repository_path, git_user = "github", "/acme/looker.git", "x-access-token"
+    allows_auto_merge = True
+
+    def is_merge(self, request):
+        return request.path.endswith("/merge")
+
+    def is_create(self, request):
+        return request.path.endswith("/pulls")
+
+    def api(self, request):
+        if request.headers.get("Authorization") != f"Bearer {self.token}":
+            return reply(401, {"message": "Bad credentials"})
+        if request.path == "/api/graphql":
+            return self._mutate(request.json["query"], request.json["variables"]["input"])
+        route = re.fullmatch(r"/api/v3/repos/acme/looker/(pulls|issues)(?:/(\d+))?(/\w+)?", request.path)
+        if not route:
+            return reply(404, {"message": "Not Found"})
+        if request.method != "GET" and len(request.json.get("body", "")) > 65536:
+            return invalid("body is too long (maximum is 65536 characters)")
+        if not route[2]:
+            return self._search(request.query) if request.method == "GET" else self._create(request.json)
+        act = {
+            "GET pulls": self._get,
+            "PATCH pulls": self._update,
+            "PUT pulls/merge": self._merge,
+            "POST pulls/requested_reviewers": self._ask_for_review,
+            "POST issues/labels": self._label,
+        }[f"{request.method} {route[1]}{route[3] or ''}"]
+        return act(self.pulls[int(route[2]) - 1], request.body and request.json)
+
+    def _search(self, query):
+        source = query["head"].removeprefix("acme:") if ":" in query["head"] else None
+        found = [pull for pull in self.between(source, query["base"]) if pull.is_open or query.get("state") == "all"]
+        return reply(200, [self._document(pull) for pull in found[: min(int(query.get("per_page", 30)), 100)]])
+
+    def _create(self, body):
+        if body["head"] not in self.repository.branches():
+            return invalid("head is invalid")
+        if not self.repository.git("rev-list", f"{body['base']}..{body['head']}"):
+            return invalid(f"No commits between {body['base']} and {body['head']}")
+        if pull := self.add_pull(body["head"], body["base"], body["title"], body["body"]):
+            return reply(201, self._document(pull) | {"mergeable": None, "mergeable_state": "unknown"})
+        return invalid(f"A pull request already exists for acme:{body['head']}.")
+
+    def _get(self, pull, _):
+        answer = reply(200, self._document(pull) | {"mergeable": pull.is_clean, "mergeable_state": self._status(pull)})
+        self.catch_up(pull)
+        return answer
+
+    def _status(self, pull):
+        if not pull.is_open or pull.is_clean is None:
+            return "unknown"
+        if not pull.is_clean:
+            return "dirty"
+        return "behind" if self.is_behind(pull) else "clean" if self.policy_met else "blocked"
+
+    def _update(self, pull, body):
+        pull.title, pull.description = body.get("title", pull.title), body.get("body", pull.description)
+        if body.get("state") == "closed" and pull.is_open:
+            self.catch_up(pull)
+            pull.state, pull.merges_itself = "closed", False
+        return reply(200, self._document(pull))
+
+    def _label(self, pull, body):
+        pull.labels += [label for label in body["labels"] if label not in pull.labels]
+        return reply(200, [])
+
+    def _ask_for_review(self, pull, body):
+        if not set(body.get("reviewers", ())) <= set(self.reviewers):
+            return reply(422, {"message": "Reviews may only be requested from collaborators."})
+        pull.reviewers += [name for names in body.values() for name in names if name not in pull.reviewers]
+        return reply(201, self._document(pull))
+
+    def _merge(self, pull, body):
+        """The token is an administrator's, whom no policy stops."""
+        if not pull.is_open or not self.repository.merged_tree(pull.target, pull.source):
+            return reply(405, {"message": "Pull Request is not mergeable"})
+        if body["sha"] != self.repository.branches()[pull.source]:
+            return reply(409, {"message": "Head branch was modified. Review and try the merge again."})
+        pull.method, pull.message = body["merge_method"], f"{body['commit_title']}\n\n{body['commit_message']}"
+        self.complete(pull)
+        return reply(200, {"merged": True})
+
+    def _mutate(self, query, given):
+        pull = self.pulls[int(given["pullRequestId"].removeprefix("PR_")) - 1]
+        enable = "($input: EnablePullRequestAutoMergeInput!) { enablePullRequestAutoMerge(input: $input)" in query
+        assert enable or "($input: DisablePullRequestAutoMergeInput!) { disablePullRequestAutoMerge(" in query
+        if enable:
+            problems = {
+                "Auto merge is not allowed for this repository": not self.allows_auto_merge,
+                "Pull request is in clean status": self.policy_met,
+                "The head has moved": given["expectedHeadOid"] != self.repository.branches()[pull.source],
+            }
+            if errors := [{"type": "UNPROCESSABLE", "message": text} for text, holds in problems.items() if holds]:
+                return reply(200, {"data": None, "errors": errors[:1]})
+            pull.method, pull.message = given["mergeMethod"].lower(), given["commitHeadline"]
+        pull.merges_itself = enable
+        return reply(200, {"data": {}})
+
+    def _document(self, pull):
+        return {
+            "number": pull.number,
+            "node_id": f"PR_{pull.number}",
+            "html_url": f"{self.origin}/acme/looker/pull/{pull.number}",
+            "state": "open" if pull.is_open else "closed",
+            "merged_at": "2024-01-01T03:00:00Z" if pull.state == "merged" else None,
+            "title": pull.title,
+            "body": pull.description,
+            "head": {"sha": pull.head},
+            "auto_merge": {"merge_method": pull.method} if pull.merges_itself else None,
+        }

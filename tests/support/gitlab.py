@@ -1,0 +1,112 @@
+"""A stand-in for GitLab's merge requests, with the service's known traps."""
+
+import re
+
+from tests.support.forge import ForgeStandIn
+from tests.support.git_host import reply
+
+NOT_NOW = reply(405, {"message": "405 Method Not Allowed"})
+
+
+class GitLabStandIn(ForgeStandIn):
+    name, repository_path, git_user = "gitlab", "/acme/bi/looker.git", "oauth2"
+    may_merge = True
+
+    def is_merge(self, request):
+        return request.path.endswith("/merge")
+
+    def is_create(self, request):
+        return request.path.endswith("/merge_requests")
+
+    def api(self, request):
+        if request.path.endswith("/info/refs"):
+            return reply(301, {}, Location=f"{self.url}/info/refs")
+        if request.headers.get("Authorization") != f"Bearer {self.token}":
+            return reply(401, {"message": "401 Unauthorized"})
+        if request.path == "/api/v4/users":
+            users = enumerate(self.reviewers)
+            return reply(200, [{"id": number} for number, name in users if name == request.query["username"]])
+        route = re.fullmatch(r"/api/v4/projects/acme%2Fbi%2Flooker/merge_requests(?:/(\d+))?(/\w+)?", request.raw_path)
+        if not route:
+            return reply(404, {"message": "404 Project Not Found"})
+        if request.method != "GET":
+            assert not re.search(r"(?m)^/", request.json.get("description", "") if request.body else ""), "quick action"
+        if not route[1]:
+            return self._search(request.query) if request.method == "GET" else self._create(request.json)
+        act = {
+            "GET": self._get,
+            "PUT": self._update,
+            "PUT/merge": self._merge,
+            "POST/cancel_merge_when_pipeline_succeeds": self._cancel,
+        }[request.method + (route[2] or "")]
+        return act(self.pulls[int(route[1]) - 1], request.body and request.json)
+
+    def _search(self, query):
+        found = [self._document(pull) for pull in self.between(query["source_branch"], query["target_branch"])]
+        of_a_fork = [found[0] | {"iid": 9999, "state": "opened", "source_project_id": 2}] if found else []
+        return reply(200, (of_a_fork + found)[: min(int(query.get("per_page", 20)), 100)])
+
+    def _create(self, body):
+        if body["source_branch"] not in self.repository.branches():
+            return reply(400, {"message": {"source_branch": ["does not exist"]}})
+        pull = self.add_pull(body["source_branch"], body["target_branch"], body["title"], body["description"].strip())
+        if pull is None:
+            return reply(409, {"message": ["Another open merge request already exists for this source branch"]})
+        pull.labels = list(filter(None, body["labels"].split(",")))
+        pull.reviewers = [self.reviewers[number] for number in body["reviewer_ids"]]
+        return reply(201, self._document(pull))
+
+    def _get(self, pull, _):
+        answer = reply(200, self._document(pull))
+        self.catch_up(pull)
+        return answer
+
+    def _status(self, pull):
+        if not pull.is_open:
+            return "not_open"
+        if not pull.is_clean:
+            return "checking" if pull.is_clean is None else "conflict"
+        return "need_rebase" if self.is_behind(pull) else "mergeable" if self.policy_met else "not_approved"
+
+    def _update(self, pull, body):
+        pull.title, pull.description = body.get("title", pull.title), body["description"].strip()
+        if body.get("state_event") == "close" and pull.is_open:
+            self.catch_up(pull)
+            pull.state, pull.merges_itself = "closed", False
+        return reply(200, self._document(pull))
+
+    def _merge(self, pull, body):
+        if not self.may_merge:
+            return reply(401, {"message": "401 Unauthorized"})
+        status = self._status(pull)
+        if status != "mergeable" and not (status == "not_approved" and body.get("auto_merge")):
+            return NOT_NOW
+        if body["sha"] != self.repository.branches()[pull.source]:
+            return reply(409, {"message": "SHA does not match HEAD of source branch"})
+        if not self.repository.merged_tree(pull.target, pull.source):
+            return reply(422, {"message": "Branch cannot be merged"})
+        pull.method = "squash" if body["squash"] else "merge"
+        pull.message, pull.deletes_branch = body[f"{pull.method}_commit_message"], body["should_remove_source_branch"]
+        pull.merges_itself = True
+        if status == "mergeable":
+            self.complete(pull)
+        return reply(200, self._document(pull))
+
+    def _cancel(self, pull, _):
+        pull.merges_itself = False
+        return reply(201, {"status": "success"})
+
+    def _document(self, pull):
+        return {
+            "id": 5000 + pull.number,
+            "iid": pull.number,
+            "source_project_id": 1,
+            "target_project_id": 1,
+            "web_url": f"{self.origin}/acme/bi/looker/-/merge_requests/{pull.number}",
+            "state": "opened" if pull.is_open else pull.state,
+            "title": pull.title,
+            "description": pull.description,
+            "sha": pull.head,
+            "detailed_merge_status": self._status(pull),
+            "merge_when_pipeline_succeeds": pull.merges_itself,
+        }
