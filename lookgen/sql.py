@@ -67,6 +67,7 @@ class SqlSyntax:
     names_catalog: bool = True
     concat_function: bool = False
     as_float: str = "{}"  # for 1e0, where that is a decimal whose average would be rounded
+    longest_alias: int = 127
     incremental: bool = True  # whether Looker can build a table on it in increments
 
     def escape(self, name: str) -> str:

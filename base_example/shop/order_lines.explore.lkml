@@ -20,5 +20,5 @@ explore: order_lines {
 }
 
 # lookgen record, format 1
-# {"view":"order_lines","table":["warehouse","shop","order_lines"],"joins":{"order_id>orders:orders":["orders","orders"],"order_id>orders:orders/customer_id>customers":["customers","customers"]}}
+# {"view":"order_lines","table":["warehouse","shop","order_lines"],"joins":{"orders":["orders","orders","3c2bae84"],"orders/customer_id>customers":["customers","customers","397ab6f0"]}}
 # end of record

@@ -14,5 +14,5 @@ explore: orders {
 }
 
 # lookgen record, format 1
-# {"view":"orders","table":["warehouse","shop","orders"],"joins":{"customer_id>customers":["customers","customers"]}}
+# {"view":"orders","table":["warehouse","shop","orders"],"joins":{"customer_id>customers":["customers","customers","397ab6f0"]}}
 # end of record

@@ -9,6 +9,12 @@ from lookgen.analysis.scope import Scope
 from lookgen.sql import SqlSyntax
 
 _JOIN_TYPES = {"inner": "INNER JOIN", "cross": "CROSS JOIN"}
+_IF_FILTERED = re.compile(
+    r"\{% if [\w.]+\._is_filtered %\}(?:(?!\{% (?:if|else|endif)\b).)*\{% else %\}"
+    r"((?:(?!\{% (?:if|endif)\b).)*)\{% endif %\}",
+    re.DOTALL,
+)
+_CONDITION = re.compile(r"\{% condition [\w.]+ %\}((?:(?!\{%).)*)\{% endcondition %\}", re.DOTALL)
 
 
 class QuerySql:
@@ -37,7 +43,8 @@ class QuerySql:
         if "sql" in join.parameters:
             return fields.substitute(join.get("sql"), join)
         clause = f"{_JOIN_TYPES.get(join.get('type'), 'LEFT JOIN')} {self._table(view)}\n AS {fields.alias}"
-        condition = join.get("sql_on")
+        # As in a query with no filters, but so that what a filter would test has to compile.
+        condition = _CONDITION.sub(r"(\1 IS NOT NULL)", _IF_FILTERED.sub(r"\1", join.get("sql_on")))
         if (key := join.get("foreign_key")) and view.keys:
             condition = f"${{{key if '.' in key else f'{explore.base}.{key}'}}} = ${{{view.keys[0].name}}}"
         if not condition and join.get("type") != "cross":

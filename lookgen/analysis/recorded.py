@@ -7,7 +7,8 @@ from lookgen.lookml.record import ExploreRecord, Record, ViewRecord
 def nodes_from(record: Record, path: str) -> list[Node]:
     if isinstance(record, ExploreRecord):
         joins = [
-            Node("join", name, path, 0, children=[Node("from", view, path, 0)]) for name, view in record.joins.values()
+            Node("join", join.name, path, 0, children=[Node("from", join.view, path, 0)])
+            for join in record.joins.values()
         ]
         return [Node("explore", record.view, path, 0, children=[Node("view_name", record.view, path, 0), *joins])]
     return [_view_from(view, path) for view in record.all_views]

@@ -107,7 +107,7 @@ class Sources:
         if path not in self._includes:
             found = self._includes[path] = Includes()
             if isinstance(record := self.records.get(path), ExploreRecord) and not self.parse_generated:
-                views = [record.view, *(view for _, view in record.joins.values())]
+                views = [record.view, *(join.view for join in record.joins.values())]
                 found.generated.append(frozenset(each for view in views for each in self.generated_views.get(view, ())))
             for node in self.nodes(path):
                 if node.key == "include":

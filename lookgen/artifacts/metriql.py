@@ -34,6 +34,7 @@ def read_metriql(meta: Json, column_meta: Mapping[str, Json]) -> Json:
         return {}
     about = _map(given)
     gathered = {key: _map(about.get(key)) for key in ("measures", "dimensions", "mappings", "relations", "aggregates")}
+    gathered["always_filters"] = about.get("always_filters") or {}
     for column, entries in column_meta.items():
         for kind in ("dimension", "measure"):
             if (own := entries.get(f"metriql.{kind}", entries.get(f"rakam.{kind}"))) is not None:
@@ -46,6 +47,9 @@ def add_metriql(
     table: Table, about: Json, find: Callable[[str], TableName | None], sql: SqlSyntax
 ) -> Iterator[Finding]:
     reader = _Reader(table, about, find, sql)
+    if about["always_filters"]:
+        message = "metriql's always_filters are skipped, so its measures may count more rows"
+        yield Finding("metriql-skipped", message, "Add sql_always_where in a refinement.", str(table.name))
     steps = (reader.dimension, reader.measure, reader.relation, reader.aggregate)
     for step, kind in zip(steps, ("dimension", "measure", "relation", "aggregate"), strict=True):
         for name, entries in about[f"{kind}s"].items():
@@ -58,8 +62,11 @@ def add_metriql(
 
 def _map(value: object) -> Json:
     """A map, or a list of maps with one key each."""
-    items = value if isinstance(value, list) else [value]
-    return {key: entry for item in items if isinstance(item, dict) for key, entry in item.items()}
+    return {key: entry for item in _list(value) if isinstance(item, dict) for key, entry in item.items()}
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _rule_name(name: str) -> str:
@@ -75,7 +82,8 @@ class _Reader:
         table.meta, table.column_meta = dict(table.meta), dict(table.column_meta)
 
     def dimension(self, name: str, entries: Json) -> None:
-        rule: Json = {key: entries[key] for key in ("label", "description", "hidden") if key in entries}
+        rule: Json = {key: str(entries[key]) for key in ("label", "description") if entries.get(key)}
+        rule |= {"hidden": True} if entries.get("hidden") is True else {}
         if "sql" in entries:
             if any(column.name.lower() == name.lower() for column in self._table.columns):
                 raise UntranslatableError("a column has its name")
@@ -105,7 +113,7 @@ class _Reader:
             raise UntranslatableError(f"lookgen has no {aggregation}")
         elif aggregation in ("minimum", "maximum") and kind_of(value, self._table.columns) is not Kind.NUMBER:
             raise UntranslatableError(f"Looker takes the {aggregation} only of a number, and this may not be one")
-        for condition in entries.get("filters") or ():
+        for condition in _list(entries.get("filters")):
             value = ("CASE WHEN ", *self._condition(_map(condition)), " THEN ", *value, " END")
         metric = Metric(
             name,
@@ -128,12 +136,18 @@ class _Reader:
         self._add_rule("joins", name, join)
 
     def aggregate(self, name: str, entries: Json) -> None:
-        dimensions = [self._field(str(text)) for text in entries.get("dimensions") or ()]
+        dimensions = [self._field(str(text)) for text in _list(entries.get("dimensions"))]
         # metriql builds it in increments of the event time, which Looker can do only with that as a dimension.
         event_time = self._field(":event_timestamp") if "event_timestamp" in self._about["mappings"] else ""
         if event_time and not any(text.partition(":")[0] == event_time for text in dimensions):
             dimensions.append(f"{event_time}::day")
-        filters = dict(self._looker_filter(_map(condition)) for condition in entries.get("filters") or ())
+        dimensions.sort(key=lambda text: text.partition(":")[0] != event_time)
+        filters: dict[str, str] = {}
+        for field, text in (self._looker_filter(_map(condition)) for condition in _list(entries.get("filters"))):
+            # In Looker a comma is "or", except between values that are ruled out.
+            if field in filters and not all(each.startswith(("NOT ", "-")) for each in (text, filters[field])):
+                raise UntranslatableError(f"it has two filters on {field}")
+            filters[field] = f"{filters[field]},{text}" if field in filters else text
         if not entries.get("measures"):
             raise UntranslatableError("it has no measures")
         self._add_rule(
@@ -164,11 +178,9 @@ class _Reader:
         operator, value = str(condition.get("operator")), condition.get("value")
         if operator not in (*_COMPARISONS, "is_set", "is_not_set", "is"):
             raise UntranslatableError(f"lookgen has no filter {operator}")
-        return (
-            str(name),
-            _COMPARISONS.get(operator, "=" if operator == "is" else operator),
-            value if isinstance(value, list) else [value],
-        )
+        if not operator.endswith("_set") and not _list(value):
+            raise UntranslatableError(f"its filter on {name} has no value")
+        return str(name), _COMPARISONS.get(operator, "=" if operator == "is" else operator), _list(value)
 
     def _condition(self, condition: Json) -> Expression:
         name, operator, values = self._parts(condition)

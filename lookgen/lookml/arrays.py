@@ -9,17 +9,23 @@ from lookgen.lookml.columns import TableJob
 from lookgen.lookml.context import Position
 from lookgen.lookml.leaves import Leaf
 from lookgen.lookml.record import ViewRecord
-from lookgen.lookml.spelling import hashed, lookml_name, title
+from lookgen.lookml.spelling import hashed, shortened, title
 from lookgen.lookml.view_body import ViewBody
 from lookgen.text import shown
 
 
 class ArrayJoin(NamedTuple):
     view: str
-    parent: str
     path: str
     label: str
     sql: str
+    requires: str
+
+
+class ArrayView(NamedTuple):
+    text: str
+    record: ViewRecord
+    join: ArrayJoin
 
 
 class ArrayViews:
@@ -28,12 +34,11 @@ class ArrayViews:
         self._previous = {
             job.style.sql.fold_column(view.array): view for view in (previous.children if previous else ())
         }
-        self.texts: list[str] = []
-        self.records: list[ViewRecord] = []
-        self.joins: list[ArrayJoin] = []
+        self.views: list[ArrayView] = []
         self.paths: set[str] = set()
 
-    def add_those_of(self, parent: ViewBody, label: str = "") -> None:
+    def add_those_of(self, parent: ViewBody, label: str = "") -> bool:
+        """Returns whether a rule leaves out or guards anything in them."""
         arrays = [
             leaf
             for leaf in parent.columns.included
@@ -46,50 +51,56 @@ class ArrayViews:
                 "so Looker cannot sum or count it once that is joined",
                 f"Add the rule `tables: {{{parent.view.name}: {{primary_key: [COLUMN]}}}}`.",
             )
-        for leaf in arrays:
-            start = f"{label} " if label else f"{title(parent.view.name)}: "
-            self._add(parent, leaf, start + " ".join(map(title, (*leaf.labels, leaf.path[-1]))))
+        start = f"{label} " if label else f"{title(parent.view.name)}: "
+        restricted = [
+            self._add(parent, leaf, start + " ".join(map(title, (*leaf.labels, leaf.path[-1])))) for leaf in arrays
+        ]
+        return any(restricted)
 
-    def _add(self, parent: ViewBody, array: Leaf, label: str) -> None:
+    def _add(self, parent: ViewBody, array: Leaf, label: str) -> bool:
         sql, unnest = self._job.style.sql, self._job.style.sql.unnest
-        source = f"${{{parent.view.name}.{array.claim.name}}}"
-        element = array.column.type.element
-        if element is None and sql.split:
-            source = sql.split(f"NULLIF({source}, '')", array.says["split"])  # '' would give one empty element
-            element = Type(Kind.STRING, sql.split_element, text="text")
+        element = array.column.type.element or (sql.split and Type(Kind.STRING, sql.split_element, text="text"))
         if element is None or unnest is None:
             raise SettingsError(
                 f"a rule splits column {shown(array.column.name)}, but this warehouse cannot unnest that."
             )
         previous = self._previous.get(sql.fold_column(array.column.name))
-        wanted = lookml_name(f"{parent.view.name}__{array.claim.name}", "table")
+        self.paths.add(previous.array if previous else "")
+        wanted = shortened(f"{parent.view.name}__{array.claim.name}", sql.longest_alias)
         name = self._name(wanted, previous, array)
-
-        def filled(pattern: str) -> str:
-            return pattern.format(alias="${TABLE}", name=name)
-
-        leaves = self._job.flattener.of_element(array, element, filled(unnest.element))
+        leaves = self._job.flattener.of_element(array, element, unnest.element.format(alias="${TABLE}", name=name))
         body = ViewBody(self._job, name, leaves, previous)
-        position = body.view.position = Position(body.claim_dimension("position"), filled(unnest.position))
+        self._render_fields(body, parent, unnest.position.format(alias="${TABLE}", name=name))
+        place = len(self.views)  # before the arrays within it
+        is_restricted = self.add_those_of(body, label) or any(_restricts(leaf.says, array.says) for leaf in leaves)
+        text, record = body.finish(_covering(self._says, array.says), array=array.column.name, named_by=wanted)
+
+        source, requires = f"${{{parent.view.name}.{array.claim.name}}}", ""
+        if array.claim.kind is Kind.STRING and sql.split:
+            source = sql.split(f"NULLIF({source}, '')", array.says["split"])  # '' would give one empty element
+        elif is_restricted:
+            # A hidden dimension can still be queried, and would show every member. So the join goes without one.
+            source = array.sql.replace("${TABLE}", sql.quote(sql.unquoted(parent.view.name)))
+            requires = parent.view.name if parent.view.position else ""
+        if array.claim.kind is Kind.ARRAY:
+            parent.add_array(array, as_dimension=not is_restricted)
+        pattern = unnest.join_structs if element.fields and unnest.join_structs else unnest.join
+        join = ArrayJoin(name, array.column.name, label, pattern.format(array=source, alias=name, name=name), requires)
+        self.views.insert(place, ArrayView(text, record, join))
+        return is_restricted
+
+    def _render_fields(self, body: ViewBody, parent: ViewBody, position_sql: str) -> None:
+        sql = self._job.style.sql
+        position = body.view.position = Position(body.claim_dimension("position"), position_sql)
         if parent.key_field:
             # NULL where the parent has no element, so that such a row is not counted.
-            parts = (
-                sql.as_text(f"${{{parent.view.name}.{parent.key_field}}}"),
-                "'|'",
-                sql.as_text(f"${{{position.name}}}"),
+            start, end = (
+                sql.as_text(f"${{{each}}}") for each in (f"{parent.view.name}.{parent.key_field}", position.name)
             )
-            body.set_key((), sql.concat(parts))
+            body.set_key((), sql.concat((start, "'|'", end)))
+            body.key_grants = parent.key_grants
         body.render_columns(())
         body.add(body.view.dimensions, "dimensions/position")
-        says = _covering(self._says, array.says)
-        text, record = body.finish(says, array=array.column.name, named_by=wanted)
-        pattern = unnest.join_structs if element.fields and unnest.join_structs else unnest.join
-        self.texts.append(text)
-        self.records.append(record)
-        self.paths.add(previous.array if previous else "")
-        join = pattern.format(array=source, alias=name, name=name)
-        self.joins.append(ArrayJoin(name, parent.view.name, array.column.name, label, join))
-        self.add_those_of(body, label)
 
     def _name(self, wanted: str, previous: ViewRecord | None, array: Leaf) -> str:
         if previous and previous.named_by == wanted:
@@ -98,6 +109,11 @@ class ArrayViews:
         name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         return name
+
+
+def _restricts(member: Mapping[str, Any], array: Mapping[str, Any]) -> bool:
+    own, inherited = (set(says.get("required_access_grants", ())) for says in (member, array))
+    return bool(member.get("exclude") or own - inherited)
 
 
 def _covering(table: Mapping[str, Any], array: Mapping[str, Any]) -> dict[str, Any]:

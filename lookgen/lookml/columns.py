@@ -119,6 +119,11 @@ class Columns:
             early = leaf.rules
             self._job.flattener.apply_rules(leaf, claim.natural, claim.asked or "", claim.name)
             refuse_late_naming(leaf.rules, early, claim.name, claim.source)
+        for key, kinds in (("split", (Kind.STRING,)), ("paths", (Kind.STRING, Kind.OTHER))):
+            if claim.kind not in kinds and any(
+                key in rule.says and is_exact(rule) for rule in leaf.rules if key in leaf.says
+            ):
+                self._job.warn("rule-unused", f"column {shown(claim.source)} is a {claim.kind}, so it takes no {key}")
         if not of.known and not of.truncated:
             message = f"column {shown(claim.source)} has the unknown type {shown(of.text)}, and is shown as text"
             self._job.warn("unknown-type", message, "A rule can give it another type and sql.")

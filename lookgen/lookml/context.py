@@ -128,6 +128,7 @@ class ExploreJoin(NamedTuple):
     sql_on: str
     sql: str  # the whole clause, for an array
     label: str
+    requires: str  # a join that its SQL needs, but names in no ${}
 
 
 class Rollup(NamedTuple):

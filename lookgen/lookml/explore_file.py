@@ -7,8 +7,9 @@ from lookgen.findings import Finding
 from lookgen.lookml.context import Explore, ExploreJoin
 from lookgen.lookml.escape import in_quotes, prose
 from lookgen.lookml.joins import Join, JoinPlanner, ViewIndex
-from lookgen.lookml.record import ExploreRecord, ViewRecord, explore_header, write_record
+from lookgen.lookml.record import ExploreRecord, JoinRecord, ViewRecord, explore_header, write_record
 from lookgen.lookml.rollups import Rollups
+from lookgen.lookml.spelling import short_hash
 from lookgen.lookml.style import Style
 from lookgen.lookml.view_file import RenderedView
 from lookgen.selection import glob_matches, path_matches
@@ -37,8 +38,7 @@ class ExploreWriter:
             is_asked or view.array_joins or base.history or base.partition or says.get("aggregates") or "joins" in says
         ):
             return None
-        earlier = {key: name for key, (name, _) in previous.joins.items()} if previous else {}
-        planner = JoinPlanner(base, self.index, earlier, self.style.sql)
+        planner = self._planner(base, previous)
         joins = planner.plan(settings.join_depth) if is_asked or "joins" in says or says.get("aggregates") else []
         views = {base.view: base} | {join.name: join.view for join in joins}
         rollups = Rollups(views, self.text_of, self.style.sql.incremental)
@@ -48,7 +48,10 @@ class ExploreWriter:
             # Arrays come last: on some warehouses no ordinary join may follow one.
             joins=[
                 *map(_keyed, joins),
-                *(ExploreJoin(j.view, j.view, "one_to_many", "", j.sql, prose(j.label)) for j in view.array_joins),
+                *(
+                    ExploreJoin(j.view, j.view, "one_to_many", "", j.sql, prose(j.label), j.requires)
+                    for j in view.array_joins
+                ),
             ],
             always_filters=_partition_filters(base, joins),
             current=f"{base.view}.{base.history.is_current}" if base.history else "",
@@ -57,23 +60,38 @@ class ExploreWriter:
             tested_key=base.key_field if settings.data_tests else "",
         )
         text = self.style.piece("explore", f"table {shown(base.table)}", explore=explore)
-        recorded = {join.key: (join.name, join.view.view) for join in joins}
-        recorded |= {f"{join.path}[]": (join.view, join.view) for join in view.array_joins}
-        record = ExploreRecord(base.view, base.table, base.id, recorded)
+        recorded = {join.key: _record(join) for join in joins}
+        recorded |= {f"{join.path}[]": JoinRecord(join.view, join.view) for join in view.array_joins}
+        filters = (*map(": ".join, explore.always_filters.items()), *filter(None, [explore.current]))
+        record = ExploreRecord(base.view, base.table, base.id, recorded, filters)
         text = f"{explore_header(base.view)}\n{text}\n{write_record(record)}"
         return RenderedExplore(text, record, planner.findings + rollups.findings)
 
+    def outdated_joins(self, base: ViewRecord, explore: ExploreRecord) -> list[str]:
+        """Of an explore that is not being written: those that would now be left out, or have another condition."""
+        now = {join.key: _record(join) for join in self._planner(base, explore).plan(len(explore.joins))}
+        return [join.name for key, join in explore.joins.items() if join.condition and now.get(key) != join]
+
+    def _planner(self, base: ViewRecord, previous: ExploreRecord | None) -> JoinPlanner:
+        earlier = {key: join.name for key, join in previous.joins.items()} if previous else {}
+        return JoinPlanner(base, self.index, earlier, self.style.sql)
+
+
+def _record(join: Join) -> JoinRecord:
+    return JoinRecord(join.name, join.view.view, short_hash(join.sql_on, 8))
+
 
 def _keyed(join: Join) -> ExploreJoin:
-    return ExploreJoin(join.name, join.view.view, join.relationship, join.sql_on, "", "")
+    return ExploreJoin(join.name, join.view.view, join.relationship, join.sql_on, "", "", "")
 
 
 def _partition_filters(base: ViewRecord, joins: list[Join]) -> dict[str, str]:
     filters = {}
     if base.partition and (column := base.column(base.partition.column)):
-        names = [f"{column.name}_date", *(name for name in column.dimensions if not name.endswith("_raw"))]
-        name = next((name for name in names if name in column.dimensions), column.dimensions[0])
-        filters[f"{base.view}.{name}"] = in_quotes(base.partition.period)
+        name = f"{column.name}_date" if column.kind.is_time else column.name
+        filters[f"{base.view}.{name if name in column.dimensions else column.dimensions[-1]}"] = in_quotes(
+            base.partition.period
+        )
     for join in joins:
         if (partition := join.view.partition) and partition.filter:
             filters[f"{join.name}.{partition.filter}"] = in_quotes(partition.period)

@@ -1,12 +1,13 @@
 """Chooses an explore's joins from declared foreign keys, and writes their conditions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from lookgen.catalog import Kind
 from lookgen.findings import Finding
-from lookgen.lookml.record import ColumnRecord, Link, ViewRecord
+from lookgen.lookml.record import ColumnRecord, HistoryRecord, Link, ViewRecord
 from lookgen.lookml.relations import as_of_moment
 from lookgen.lookml.spelling import hashed, lookml_name
 from lookgen.selection import path_matches
@@ -41,19 +42,26 @@ class ViewIndex:
         return found[0]
 
 
+class When(Enum):
+    """Which versions of a history table are meant, unless SQL gives a time."""
+
+    NOW = auto()
+    DURING_BASE = auto()  # those that overlap the version of the explore's own view
+
+
 @dataclass(eq=False)
 class Join:
     """With no parent, it stands for the explore's own view."""
 
     view: ViewRecord
     parent: "Join | None" = None
-    link: Link | None = None
     pairs: tuple[tuple[ColumnRecord, ColumnRecord], ...] = ()
     key: str = ""  # the way to it, which is what its name stays with
+    asked: str = ""  # the name that the base's rule gives it
+    when: When | str = When.NOW
     name: str = ""
     sql_on: str = ""
     relationship: str = "many_to_one"
-    moment: str | None = ""  # when versions must be valid: SQL, "" for now, or None for during the base's version
 
     def field(self, name: str) -> str:
         return f"${{{self.name}.{name}}}"
@@ -65,9 +73,9 @@ class Join:
 class JoinPlanner:
     def __init__(self, base: ViewRecord, index: ViewIndex, earlier: Mapping[str, str], sql: SqlSyntax) -> None:
         """`earlier` maps the keys of the joins that the explore has now to their names."""
-        self._base = Join(base, name=base.view, moment=None if base.history else "")
+        self._base = Join(base, name=base.view, when=When.DURING_BASE if base.history else When.NOW)
         self._index, self._earlier, self._sql = index, earlier, sql
-        self._taken = {*earlier.values(), *(view.view for view in base.all_views)}
+        self._taken = {view.view for view in base.all_views}
         self.findings: list[Finding] = []
 
     def plan(self, depth: int) -> list[Join]:
@@ -78,8 +86,9 @@ class JoinPlanner:
             ways = Counter(join.view.view for join in (self._base, *joins, *found))
             # Past the first step, a table that several ways lead to would bury the explore in lookalikes.
             level = [join for join in found if distance == 0 or ways[join.view.view] == 1 or join.key in self._earlier]
-            for join in sorted(level, key=lambda join: not (join.link and join.link.name)):
+            for join in sorted(level, key=lambda join: (join.key not in self._earlier, not join.asked)):
                 join.name = self._name(join, is_only_way=ways[join.view.view] == 1)
+                self._taken.add(join.name)
                 self._write_condition(join)
             joins += sorted(level, key=lambda join: join.name)
         return joins
@@ -87,81 +96,98 @@ class JoinPlanner:
     def _follow(self, parent: Join, link: Link) -> Join | None:
         try:
             target = self._index.target_of(link)
-            pairs = _pairs(parent.view, link, target)
-            for view, names in ((target, _validity(target)), (parent.view, [link.at] * bool(link.at))):
-                _columns(view, names)
-            if target.history and parent.moment is None:
-                _columns(self._base.view, _validity(self._base.view))
+            pairs, when = _pairs(parent.view, link, target), self._when(parent, link)
+            _require_fields(target, [*_validity(target), *([target.partition.column] if target.partition else [])])
+            if target.history and when is When.DURING_BASE:
+                _require_fields(self._base.view, _validity(self._base.view))
         except _LeftOutError as reason:
             if parent is self._base:
-                message = f"the join on {listed(link.columns)} is left out, because {reason}"
-                self.findings.append(Finding("join-skipped", message, place=str(parent.view.table)))
+                self._warn("join-skipped", f"the join on {listed(link.columns)} is left out, because {reason}")
             return None
-        step = f"{','.join(sorted(own.name for own, _ in pairs))}>{target.view}"
-        return Join(target, parent, link, pairs, f"{parent.key}/{step}{f':{link.name}' * bool(link.name)}".lstrip("/"))
+        step = link.name or f"{','.join(sorted(own.name for own, _ in pairs))}>{target.view}"
+        if parent is self._base:
+            return Join(target, parent, pairs, step, link.name, when)
+        return Join(target, parent, pairs, f"{parent.name}/{step}", "", when)
+
+    def _when(self, parent: Join, link: Link) -> When | str:
+        if not link.at:
+            return parent.when
+        if not _column(parent.view, link.at).kind.is_time:
+            raise _LeftOutError(f"{shown(link.at)} is not a date or a time")
+        return self._instant(parent, link.at)
 
     def _name(self, join: Join, *, is_only_way: bool) -> str:
-        if join.key in self._earlier:
-            return self._earlier[join.key]
-        view = join.view.view
+        if (earlier := self._earlier.get(join.key)) and earlier not in self._taken:
+            return earlier
+        if join.asked and join.asked not in self._taken:
+            return join.asked
+        view, parent = join.view.view, join.parent or self._base
         stem = "_".join(own.name for own, _ in join.pairs).removesuffix("_id").removesuffix("_key")
-        # The view's name stays in it, so that it is never a bare word of SQL such as `order`.
         by_column = stem if stem.endswith(f"_{view}") else f"{stem}_{view}"
-        asked = join.link.name if join.link and join.parent is self._base else ""
-        parent = join.parent.name if join.parent else ""
-        names = [
-            asked,
-            view if is_only_way or stem == view else "",
+        names = [view] * (is_only_way or stem == view) + [
             by_column,
-            f"{parent}_{by_column}",
+            f"{parent.name}_{by_column}",
             *hashed(view, join.key),
         ]
-        name = next(name for each in names if each and (name := lookml_name(each, "join")) not in self._taken)
-        self._taken.add(name)
+        # The name of a join that goes is not handed on, except by a rule.
+        taken = self._taken.union(self._earlier.values())
+        name = next(name for each in names if (name := lookml_name(each, "join")) not in taken)
+        if join.asked:
+            self._warn(
+                "name-taken", f"a rule names a join {join.asked}, which is taken in the explore, so it is {name}"
+            )
         return name
 
     def _write_condition(self, join: Join) -> None:
-        parent, link = join.parent or self._base, join.link
+        parent = join.parent or self._base
         conditions = [f"{parent.value(own)} = {join.value(theirs)}" for own, theirs in join.pairs]
-        join.moment = self._instant(parent, link.at) if link and link.at else parent.moment
-        if history := join.view.history:
-            conditions += self._version_conditions(join)
-            conditions += [join.field(history.is_live)] if history.is_live and join.moment != "" else []
+        # A join on more than the entity's key has already picked one version.
+        if (history := join.view.history) and {theirs.column for _, theirs in join.pairs} == set(history.entity):
+            conditions += self._version_conditions(join, history)
         if partition := join.view.partition:
             # In the condition and not in WHERE, which would drop the rows that find no match.
-            value = join.value(_columns(join.view, [partition.column])[0])
+            value = join.value(_column(join.view, partition.column))
             guard = f"{{% condition {join.name}.{partition.filter} %}} {value} {{% endcondition %}}"
             conditions.append(guard if partition.filter else f"{value} IS NOT NULL")
         join.sql_on = "\n  AND ".join(conditions)
 
-    def _version_conditions(self, join: Join) -> list[str]:
-        base = self._base
-        if join.moment == "":
-            return [_is_current(join)]
-        if join.moment:
-            return self._valid_at(join, join.moment)
+    def _version_conditions(self, join: Join, history: HistoryRecord) -> list[str]:
+        base, live = self._base, [join.field(history.is_live)] if history.is_live else []
+        if isinstance(join.when, str):
+            return [*self._valid_at(join, join.when), *live]
+        if join.when is When.NOW or not base.view.history:
+            return [self._unless_as_of(join, f"{join.name}.{history.as_of}", _is_current(join))]
         join.relationship = "many_to_many"
         (start, end), (base_start, base_end) = (
             [self._instant(each, name) for name in _validity(each.view)] for each in (join, base)
         )
-        names = base.view.history
-        is_current, as_of = (f"{base.name}.{name}" for name in ((names.is_current, names.as_of) if names else ("", "")))
+        # Where the base shows one version of each entity, so must this, or its rows would double.
+        like_base = (
+            f"{{% condition {base.name}.{base.view.history.is_current} %}} {_is_current(join)} {{% endcondition %}}"
+        )
         return [
             f"({base_end} IS NULL OR {start} < {base_end})",
             f"({end} IS NULL OR {base_start} < {end})",
-            # Where the base shows one version of each entity, so must this, or its rows would double.
-            f"{{% if {as_of}._is_filtered %}} {' AND '.join(self._valid_at(join, as_of_moment(as_of)))}\n"
-            f"    {{% else %}} (NOT {_is_current(base)} OR {{% condition {is_current} %}} {_is_current(join)} "
-            "{% endcondition %}) {% endif %}",
+            self._unless_as_of(
+                join, f"{base.name}.{base.view.history.as_of}", f"(NOT {_is_current(base)} OR {like_base})"
+            ),
+            *live,
         ]
+
+    def _unless_as_of(self, join: Join, as_of: str, otherwise: str) -> str:
+        then = " AND ".join(self._valid_at(join, as_of_moment(as_of)))
+        return f"{{% if {as_of}._is_filtered %}} {then}\n    {{% else %}} {otherwise} {{% endif %}}"
 
     def _valid_at(self, join: Join, moment: str) -> list[str]:
         start, end = (self._instant(join, name) for name in _validity(join.view))
         return [f"{start} <= {moment}", f"({_is_current(join)} OR {end} > {moment})"]
 
     def _instant(self, join: Join, name: str) -> str:
-        (column,) = _columns(join.view, [name])
+        column = _column(join.view, name)
         return self._sql.parse_type(column.type).instant.format(join.value(column))
+
+    def _warn(self, code: str, message: str) -> None:
+        self.findings.append(Finding(code, message, place=str(self._base.view.table)))
 
 
 def _is_current(join: Join) -> str:
@@ -174,27 +200,30 @@ def _validity(view: ViewRecord) -> list[str]:
 
 def _pairs(view: ViewRecord, link: Link, target: ViewRecord) -> tuple[tuple[ColumnRecord, ColumnRecord], ...]:
     entity = target.history.entity if target.history else ()
-    own, theirs = _columns(view, link.columns), _columns(target, link.target_columns or entity or target.key)
-    if len(own) != len(theirs):
+    # A rule means the entity, and a declared key the primary key.
+    defaults = (entity, target.key) if link.name else (target.key, entity)
+    wanted = link.target_columns or next((key for key in defaults if len(key) == len(link.columns)), ())
+    if len(wanted) != len(link.columns):
         raise _LeftOutError(f"it does not match a key of {target.view}")
+    own, theirs = [_column(view, name) for name in link.columns], [_column(target, name) for name in wanted]
     names = {column.column for column in theirs}
-    if not any(key and names >= set(key) for key in (entity, target.key, *target.unique)):
+    if names != set(entity) and not any(key and names >= set(key) for key in (target.key, *target.unique)):
         raise _LeftOutError(f"{listed(sorted(names))} is not known to be unique in {target.view}, so rows could double")
-    if target.partition:
-        _columns(target, [target.partition.column])
     return tuple(zip(own, theirs, strict=True))
 
 
-def _columns(view: ViewRecord, names: Collection[str]) -> list[ColumnRecord]:
-    found = []
+def _require_fields(view: ViewRecord, names: Iterable[str]) -> None:
     for name in names:
-        column = view.column(name)
-        if column is None:
-            raise _LeftOutError(f"{view.view} has no field for {shown(name)}")
-        if _value_field(column) not in column.dimensions:
-            raise _LeftOutError(f"{view.view} has no field {_value_field(column)}")
-        found.append(column)
-    return found
+        _column(view, name)
+
+
+def _column(view: ViewRecord, name: str) -> ColumnRecord:
+    column = view.column(name)
+    if column is None:
+        raise _LeftOutError(f"{view.view} has no field for {shown(name)}")
+    if _value_field(column) not in column.dimensions:
+        raise _LeftOutError(f"{view.view} has no field {_value_field(column)}")
+    return column
 
 
 def _value_field(column: ColumnRecord) -> str:

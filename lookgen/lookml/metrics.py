@@ -52,6 +52,8 @@ def _measure(metric: Metric, body: ViewBody) -> MetricMeasure:
         return f"${{{name_of(piece.name)}}}" if isinstance(piece, MetricRef) else piece
 
     sql = "".join(map(written, metric.sql)).strip()
+    if metric.aggregate == "avg" and (cast := body.job.style.sql.parse_type("decimal").avg_operand):
+        sql = cast.format(f"({sql})")
     return MetricMeasure(
         name=name_of(metric.name),
         type=_TYPES.get(metric.aggregate, metric.aggregate),

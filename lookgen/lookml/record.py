@@ -112,11 +112,18 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
         return next(exact, None) or next(loose, None)
 
 
+class JoinRecord(msgspec.Struct, array_like=True, frozen=True):
+    name: str
+    view: str
+    condition: str = ""  # a hash
+
+
 class ExploreRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     view: str
     table: TableName
     id: str = ""
-    joins: dict[str, tuple[str, str]] = {}  # from the way that a join is reached, to its name and its view
+    joins: dict[str, JoinRecord] = {}  # by the way that each is reached
+    filters: tuple[str, ...] = ()  # those that it has by default
 
 
 Record = ViewRecord | ExploreRecord

@@ -1,14 +1,16 @@
 """What explores need to know of a view: its foreign keys, its versions and its partition."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from lookgen.catalog import History, Kind
+from lookgen.catalog import History, Kind, Table
 from lookgen.errors import SettingsError
 from lookgen.lookml.columns import Columns, TableJob
 from lookgen.lookml.context import Versions
 from lookgen.lookml.leaves import Leaf
 from lookgen.lookml.record import HistoryRecord, Link, PartitionRecord
+from lookgen.lookml.rulebook import is_exact
 from lookgen.lookml.view_body import ViewBody
 from lookgen.text import shown
 
@@ -37,7 +39,8 @@ def history_of(job: TableJob, columns: Columns) -> History | None:
         given = rule.says["history"]
         history = History(given["valid_from"], given["valid_to"], given.get("key", ()))
         history = history._replace(current=given.get("current", ""), deleted=given.get("deleted", ""))
-        if columns.named_by(rule, "history", [*history[:2], *history.entity, *filter(None, [history.deleted])]) is None:
+        named = filter(None, (history.valid_from, history.valid_to, *history.entity, history.deleted))
+        if columns.named_by(rule, "history", list(named)) is None:
             return None
     if history is None:
         return None
@@ -56,15 +59,16 @@ def history_of(job: TableJob, columns: Columns) -> History | None:
 
 
 def add_history(body: ViewBody, history: History) -> HistoryRecord | None:
-    start, end = (body.columns.find(name) for name in history[:2])
+    start, end = (body.columns.find(name) for name in (history.valid_from, history.valid_to))
     if not (start and end and start.claim.timeframes and end.claim.timeframes) or ";;" in history.current:
         fix = "Leave its valid-from and valid-to columns in, and name them in a history rule."
         body.job.warn("history-unusable", "it has versions, but no two time columns say when each was valid", fix)
         return None
-    is_open = f"{end.sql} = {history.current}" if history.current else f"EXTRACT(YEAR FROM {end.sql}) = 9999"
-    is_open = f"{end.sql} IS NULL OR {is_open}"
+    is_open = f"{end.sql} IS NULL OR {_is_marked_current(end, history.current)}"
     names = HistoryRecord(
-        *history[:3],
+        history.valid_from,
+        history.valid_to,
+        history.entity,
         is_current=body.claim_dimension("is_current"),
         as_of=body.claim_dimension("as_of"),
         is_live=body.claim_dimension("is_live") if history.deleted else "",
@@ -86,9 +90,22 @@ def add_history(body: ViewBody, history: History) -> HistoryRecord | None:
     return names
 
 
+def _is_marked_current(end: Leaf, current: str) -> str:
+    # As SQL, a bare date would be a subtraction.
+    if day := re.fullmatch(r"(\d{4}-\d\d-\d\d)(?:[ T][\d:.]+)?", current.strip() or "9999-01-01"):
+        return f"CAST({end.sql} AS DATE) {'=' if current else '>='} DATE '{day[1]}'"
+    return f"{end.sql} = {current}"
+
+
 def as_of_moment(filter_name: str) -> str:
     """A filter such as "before 2024-03-01" has only an end."""
     return f"COALESCE({{% date_start {filter_name} %}}, {{% date_end {filter_name} %}})"
+
+
+def partition_to_filter(table: Table, says: Mapping[str, Any]) -> str:
+    known = table.partition
+    is_wanted = known and (known.required or "partition_period" in says)
+    return says.get("partition_column") or (known.column if known and is_wanted else "")
 
 
 def add_partition(body: ViewBody, says: Mapping[str, Any]) -> PartitionRecord | None:
@@ -97,6 +114,8 @@ def add_partition(body: ViewBody, says: Mapping[str, Any]) -> PartitionRecord | 
     rule = job.last_rule("partition_column")
     by_rule = body.columns.named_by(rule, "partition_column", [says["partition_column"]]) if rule else None
     if not (by_rule or (known and (known.required or "partition_period" in says))):
+        if (idle := job.last_rule("partition_period")) and is_exact(idle):
+            job.warn("rule-unused", "partition_period has no partition column to go on", "Add partition_column.")
         return None
     leaf = by_rule[0] if by_rule else body.columns.find(known.column if known else "")
     if leaf is None or not leaf.claim.name:

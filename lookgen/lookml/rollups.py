@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from lookgen.catalog import Kind
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.context import Rollup
 from lookgen.lookml.escape import in_quotes
@@ -20,7 +21,7 @@ _GRAIN = re.compile(r"::?(?=\w+$)")
 
 
 class _GoneError(Exception):
-    """The message is the name that was not found."""
+    """The message says what was not found."""
 
 
 def _split_grain(text: str) -> tuple[str, str]:
@@ -28,7 +29,7 @@ def _split_grain(text: str) -> tuple[str, str]:
     return name, {"day": "date"}.get(grain[0].lower(), grain[0].lower()) if grain else ""
 
 
-def grains_needed(says: Mapping[str, Any]) -> dict[str, set[str]]:
+def grains_needed(says: Mapping[str, Any]) -> defaultdict[str, set[str]]:
     needed = defaultdict(set)
     for rollup in says.get("aggregates", {}).values():
         for name, grain in map(_split_grain, rollup.get("dimensions", ())):
@@ -49,7 +50,7 @@ class Rollups:
             try:
                 rollup = self._rollup(name, rule, datagroup)
             except _GoneError as gone:
-                message = f"the roll-up {name} is left out, because the explore has no {shown(gone)}"
+                message = f"the roll-up {name} is left out, because {gone}"
                 self._report("rollup-broken", message, "Mend or remove its rule.", Severity.ERROR)
             else:
                 if rollup.measures:
@@ -64,22 +65,33 @@ class Rollups:
             message = f"the roll-up {name} goes without {listed(stuck)}, which cannot be added up from parts"
             self._report("rollup-partial", message, "Only counts, sums, averages, minimums and maximums can.")
         # Looker uses a roll-up only if it has the fields that the explore always filters on.
+        increment = self._increment_key(dimensions, filters) if rule.get("incremental", True) else ""
         if base.history:
             dimensions.append(f"{base.view}.{base.history.is_current}")
         if base.partition:
             dimensions.append(self._dimension(base.partition.column))
-        growing = (
-            f"{base.view}.{column.name}_{frame}" for frame in _GROWING for column in base.columns if column.kind.is_time
-        )
-        increment = next((field for field in growing if field in dimensions), "")
         return Rollup(
             name,
             list(dict.fromkeys(dimensions)),
             [measure for measure in dict.fromkeys(measures) if measure not in stuck],
             filters,
             rule.get("datagroup", datagroup) or "",
-            increment if self._incremental and not base.history else "",  # a history's old rows change
+            increment,
         )
+
+    def _increment_key(self, dimensions: Sequence[str], filters: Mapping[str, str]) -> str:
+        """Of the first time column listed. None where old rows change, or drop out of a filter as time passes."""
+        base = self._base
+        times = {
+            f"{base.view}.{name}": column
+            for column in base.columns
+            if column.kind.is_time
+            for name in column.dimensions
+        }
+        if base.history or not self._incremental or not times.keys().isdisjoint(filters):
+            return ""
+        first = next((times[name].name for name in dimensions if name in times), None)
+        return next((key for frame in _GROWING if (key := f"{base.view}.{first}_{frame}") in dimensions), "")
 
     def _candidates(self, text: str) -> Iterator[tuple[str, ViewRecord, str]]:
         yield self._base.view, self._base, text
@@ -93,15 +105,17 @@ class Rollups:
             column = view.column(name)
             if column:
                 name = f"{column.name}_{grain or 'date'}" if column.kind.is_time or grain else column.name
-            if name in view.fields and name not in view.all_measures:
+            is_internal = grain == "raw" or (column and column.kind is Kind.ARRAY)
+            if name in view.fields and name not in view.all_measures and not is_internal:
                 return f"{alias}.{name}"
-        raise _GoneError(text)
+        raise _GoneError(f"there is no dimension {shown(text)} in its table or a keyed join")
 
     def _measure(self, text: str) -> str:
         for alias, view, name in self._candidates(text):
             if (name := view.fallbacks.get(claim_key(name), name)) in view.all_measures:
                 return f"{alias}.{name}"
-        raise _GoneError(text)
+        known = listed(sorted(self._base.all_measures))
+        raise _GoneError(f"there is no measure {shown(text)} in its table or a keyed join; the table has {known}")
 
     def _rolls_up(self, measure: str) -> bool:
         alias, _, name = measure.partition(".")

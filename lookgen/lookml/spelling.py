@@ -23,7 +23,12 @@ def lookml_name(source: str, noun: str) -> str:
         name = re.sub(r"_*[^a-z0-9_]+_*", "_", words).strip("_") or short_hash(source)
         if not _LEGAL.fullmatch(name):
             name = f"{noun}_{name}"
-    return name if len(name) <= MAX_LENGTH else f"{name[: MAX_LENGTH - 7]}_{short_hash(source)}"
+    return shortened(name, MAX_LENGTH, source)
+
+
+def shortened(name: str, limit: int, source: str = "") -> str:
+    limit = min(limit, MAX_LENGTH)
+    return name if len(name) <= limit else f"{name[: limit - 7]}_{short_hash(source or name)}"
 
 
 def short_hash(source: str, length: int = 6) -> str:

@@ -13,7 +13,7 @@ from lookgen.lookml.field_names import VIEW, Claims
 from lookgen.lookml.inspection import check_view
 from lookgen.lookml.leaves import Leaf
 from lookgen.lookml.overlay import everywhere, overlay
-from lookgen.lookml.record import ViewRecord
+from lookgen.lookml.record import NAMED_BY_RULE, ColumnRecord, ViewRecord
 from lookgen.lookml.rule_parameters import for_view, grants_of, names_fields
 from lookgen.lookml.style import refusing_invalid
 from lookgen.text import shown
@@ -30,7 +30,9 @@ class ViewBody:
         catalog, schema, table = map(prose, job.table.name)
         self.view = View(name, catalog, schema, table, self.own)
         self.key_field = ""
+        self.key_grants: Mapping[str, Any] = {}
         self._key: Sequence[Leaf] = ()
+        self._records: list[ColumnRecord] = []
         self._own_dimensions: list[str] = []
         self._subject = f"table {shown(job.table.name)}"
 
@@ -40,7 +42,7 @@ class ViewBody:
 
     def set_key(self, leaves: Sequence[Leaf], sql: str) -> None:
         """Looker's key is one plain dimension. Any other key gets a hidden dimension of its own, with `sql`."""
-        self._key = leaves
+        self._key, self.key_grants = leaves, grants_of(leaf.says for leaf in leaves)
         if len(leaves) == 1 and leaves[0].claim.kind in (Kind.STRING, Kind.NUMBER):
             self.key_field = leaves[0].claim.name
         elif sql:
@@ -59,7 +61,7 @@ class ViewBody:
         """`keys` are the columns that are not to be summed."""
         view, included = self.view, self.columns.included
         if view.key:
-            self.add(view.dimensions, "dimensions/key", grants_of(leaf.says for leaf in self._key))
+            self.add(view.dimensions, "dimensions/key", self.key_grants)
         leaves = sorted(included, key=lambda leaf: leaf.claim.name != self.key_field or view.key is not None)
         unsummed = [
             measures.key_from_the_start(leaf.claim, leaf.is_identifier or leaf.column.name in keys) for leaf in leaves
@@ -71,10 +73,19 @@ class ViewBody:
         names = (leaf for leaf in included if leaf.claim.kind is Kind.STRING and leaf.claim.name.endswith("name"))
         drills = (leaf.claim.shown_dimension for leaf in (*self._key, *names) if not leaf.says.get("hidden"))
         view.drill_fields = list(dict.fromkeys(drills))
-        self._records = tuple(
-            render_column(self.job, view, self.columns.space, *each)
-            for each in zip(leaves, view.fields, unsummed, strict=True)
+        self._records += (
+            render_column(self.job, view, self.columns.space, leaf, field, never)
+            for leaf, field, never in zip(leaves, view.fields, unsummed, strict=True)
+            if leaf.claim.kind is not Kind.ARRAY
         )
+
+    def add_array(self, leaf: Leaf, *, as_dimension: bool) -> None:
+        field = field_for(self.job, leaf, is_primary_key=False, never_summed=False)
+        if as_dimension:
+            self._records.append(render_column(self.job, self.view, self.columns.space, leaf, field, False))
+        else:
+            flags = (NAMED_BY_RULE,) * leaf.claim.named_by_rule
+            self._records.append(ColumnRecord(leaf.claim.source, "array", Kind.ARRAY, field.name, flags=flags))
 
     def finish(self, says: Mapping[str, Any], **about: Any) -> tuple[str, ViewRecord]:
         """`says` is what the rules say of the view, and `about` is the rest of its record."""
@@ -102,6 +113,6 @@ class ViewBody:
             dimensions=tuple(sorted(dimensions)),
             measures=tuple(sorted(own_measures)),
             fallbacks=self.own.fallbacks,
-            columns=self._records,
+            columns=tuple(self._records),
             **about,
         )

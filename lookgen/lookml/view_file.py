@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
-
 from lookgen.catalog import Table
 from lookgen.findings import Finding
 from lookgen.lookml import table_sql
@@ -16,7 +14,7 @@ from lookgen.lookml.escape import prose
 from lookgen.lookml.leaves import Flattener
 from lookgen.lookml.metrics import add_metrics
 from lookgen.lookml.record import ViewRecord, view_header, write_record
-from lookgen.lookml.relations import add_history, add_partition, history_of, links_of
+from lookgen.lookml.relations import add_history, add_partition, history_of, links_of, partition_to_filter
 from lookgen.lookml.rollups import grains_needed
 from lookgen.lookml.rulebook import verdict
 from lookgen.lookml.spelling import needs_label
@@ -42,7 +40,10 @@ def render_file(table: Table, claim: ViewClaim, rules: Sequence[Rule], style: St
     """`taken` are the view names in use. Those of the table's arrays are added."""
     says, previous = verdict(rules), claim.previous
     flattener = Flattener(table, rules, style.sql, previous)
-    job = TableJob(table, rules, style, flattener, grains_needed(says))
+    grains = grains_needed(says)
+    if partition_column := partition_to_filter(table, says):
+        grains[partition_column.lower()].add("date")
+    job = TableJob(table, rules, style, flattener, grains)
     body = ViewBody(job, claim.name, flattener.of_table(), previous)
     _describe(body, says, has_own_name=bool(claim.asked))
 
@@ -56,6 +57,8 @@ def render_file(table: Table, claim: ViewClaim, rules: Sequence[Rule], style: St
     body.render_columns(included if history else keys)
     versions, partition = history and add_history(body, history), add_partition(body, says)
     add_metrics(body)
+    arrays = ArrayViews(job, says, previous, taken)
+    arrays.add_those_of(body)
     key_names = tuple(leaf.column.name for leaf in key)
     unique = {table.primary_key, *table.other_keys, *table.unique} - {(), key_names}
     text, record = body.finish(
@@ -68,20 +71,17 @@ def render_file(table: Table, claim: ViewClaim, rules: Sequence[Rule], style: St
         links=links,
         history=versions,
         partition=partition,
+        children=tuple(each.record for each in arrays.views),
     )
-
-    arrays = ArrayViews(job, says, previous, taken)
-    arrays.add_those_of(body)
-    record = msgspec.structs.replace(record, children=tuple(arrays.records))
     for name in flattener.cut_short:
         if not any(name.startswith(f"{outer}.") for outer in flattener.cut_short):
             job.warn("type-cut-short", f"the type of column {shown(name)} is cut short, so it may have more fields")
-    text = "\n\n".join([text, *arrays.texts])
+    text = "\n\n".join([text, *(each.text for each in arrays.views)])
     rendered = RenderedView(
         f"{view_header(record.view)}\n{text}\n{write_record(record)}",
         record,
         says,
-        arrays.joins,
+        [each.join for each in arrays.views],
         job.findings,
         flattener.used,
     )

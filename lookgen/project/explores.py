@@ -6,14 +6,12 @@ from collections.abc import Iterator, Mapping
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.explore_file import ExploreWriter
 from lookgen.lookml.joins import ViewIndex
-from lookgen.lookml.record import EXPLORE_SUFFIX, VIEW_SUFFIX, ExploreRecord, ViewRecord
+from lookgen.lookml.record import EXPLORE_SUFFIX, VIEW_SUFFIX, ExploreRecord, JoinRecord, ViewRecord
 from lookgen.lookml.style import Style
 from lookgen.lookml.view_file import RenderedView
 from lookgen.project.change import Change, ChangeKind
 from lookgen.project.plan import Plan
 from lookgen.text import counted, listed
-
-_JOIN = re.compile(r"\n  join: (\w+) \{(.*?)\n  \}", re.DOTALL)
 
 
 def plan_explores(
@@ -35,45 +33,46 @@ def plan_explores(
             leftover.pop(path, None)
             plan.findings += explore.findings
             if path in plan.writes:
-                plan.changes += _changes(previous, explore.record, project.files.get(path, ""), explore.text)
-    by_name = {record.view: record for record in views.values()} if plan.paths else {}
+                plan.changes += _changes(previous, explore.record)
+    changed = {project.records[path].view for path in plan.paths if path in project.generated}
     for path, record in leftover.items():
         view_path = path.removesuffix(EXPLORE_SUFFIX) + VIEW_SUFFIX
         if view_path in written or view_path not in views:
             plan.deletes.append(path)
             plan.changes.append(Change(ChangeKind.VIEW_REMOVED, record.view, f"explore {record.view} is removed"))
-        elif by_name:
-            plan.findings += _broken(path, record, project.files[path], by_name)
+        elif any(join.view in changed for join in record.joins.values()):
+            # It lies outside the run, so it is not rewritten.
+            stale = writer.outdated_joins(views[view_path], record)
+            stale += (
+                join.name
+                for join in record.joins.values()
+                if _lacks_field(join, project.files[path], views.get(paths.get(join.view, "")))
+            )
+            if stale:
+                message = f"explore {record.view} is outside this run, and its join {stale[0]} no longer holds"
+                fix = "Run with both tables selected."
+                plan.findings.append(Finding("explore-stale", message, fix, path, severity=Severity.ERROR))
 
 
-def _changes(old: ExploreRecord | None, new: ExploreRecord, old_text: str, new_text: str) -> Iterator[Change]:
+def _changes(old: ExploreRecord | None, new: ExploreRecord) -> Iterator[Change]:
     name = new.view
     if old is None:
         yield Change(ChangeKind.EXPLORE_ADDED, name, f"explore {name}, with {counted(len(new.joins), 'join')}")
         return
-    was, now = (dict(record.joins.values()) for record in (old, new))
-    old_joins, new_joins = dict(_JOIN.findall(old_text)), dict(_JOIN.findall(new_text))
+    was, now = ({join.name: join for join in record.joins.values()} for record in (old, new))
     if gone := sorted(was.keys() - now.keys()):
         yield Change(ChangeKind.VIEW_REMOVED, name, f"explore {name} no longer joins {listed(gone, None)}")
-    if moved := sorted(join for join in was.keys() & now.keys() if old_joins.get(join) != new_joins.get(join)):
+    if moved := sorted(join for join in was.keys() & now.keys() if was[join] != now[join]):
         yield Change(ChangeKind.REPOINTED, name, f"explore {name} joins {listed(moved)} in another way")
     if added := sorted(now.keys() - was.keys()):
         yield Change(ChangeKind.EXPLORE_ADDED, name, f"explore {name} now joins {listed(added)}")
-    if _default_filters(old_text) != _default_filters(new_text):
+    if old.filters != new.filters:
         yield Change(ChangeKind.REPOINTED, name, f"explore {name} has other default filters")
     elif not (gone or moved or added):
         yield Change(ChangeKind.RESTYLED, name, f"explore {name}: roll-ups or other details")
 
 
-def _default_filters(text: str) -> list[str]:
-    return re.findall(r"\n  (?:always_filter|conditionally_filter): \{.*?\n  \}", text, re.DOTALL)
-
-
-def _broken(path: str, record: ExploreRecord, text: str, views: Mapping[str, ViewRecord]) -> Iterator[Finding]:
-    """An explore outside the run is not rewritten, though the run may remove what it joins."""
-    arrays = {child.view for child in views[record.view].children}
-    for alias, name in record.joins.values():
-        fields = views[name].fields if name in views else {}
-        if name not in arrays and any(used not in fields for used in re.findall(rf"\$\{{{alias}\.(\w+)\}}", text)):
-            message = f"explore {record.view} is outside this run, and joins {name} on something that was dropped"
-            yield Finding("explore-stale", message, "Run with both tables selected.", path, severity=Severity.ERROR)
+def _lacks_field(join: JoinRecord, explore_text: str, view: ViewRecord | None) -> bool:
+    """Such as one that a roll-up names."""
+    used = re.findall(rf"[\[{{ ]{join.name}\.(\w+)", explore_text)
+    return view is not None and not view.fields.keys() >= set(used)

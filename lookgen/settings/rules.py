@@ -97,7 +97,11 @@ _TABLE_READERS: dict[str, values.Reader] = {
     "partition_period": values.trimmed,
     "aggregates": values.named(
         values.entries(
-            {"measures": values.names}, dimensions=values.names, filters=_filters, datagroup=values.lookml_name
+            {"measures": values.names},
+            dimensions=values.names,
+            filters=_filters,
+            datagroup=values.lookml_name,
+            incremental=values.yes_no,
         )
     ),
 }

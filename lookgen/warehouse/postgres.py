@@ -47,6 +47,7 @@ SQL: SqlSyntax = SqlSyntax(
     text_type="TEXT",
     json_value=lambda sql, _, keys: f"JSONB_EXTRACT_PATH_TEXT(CAST({sql} AS JSONB), {', '.join(map(_literal, keys))})",
     from_text=casts("CAST", "NUMERIC"),
+    longest_alias=63,
     unnest=Unnest(
         "LEFT JOIN LATERAL UNNEST({array}) WITH ORDINALITY AS {alias}(item, item_position) ON TRUE",
         join_structs="LEFT JOIN LATERAL (SELECT item, ROW_NUMBER() OVER () AS item_position "

@@ -117,6 +117,27 @@ def test_a_join_to_a_history_takes_the_current_version_or_that_at_a_time(generat
     ]
 
 
+def test_a_join_to_a_history_follows_its_as_of_filter(generate, project, engine):
+    generate(HISTORY, tables=HISTORY_RULES)
+    found = project.explore("logins").query(
+        engine, "plan_now.plan", "logins.count", filters={"plan_now.as_of": "2024-02-01"}
+    )
+    assert (found, project.verify(engine).counts["joins"]) == ([("free", 2), ("pro", 1)], 3)
+
+
+@pytest.mark.parametrize(("end", "rule"), [("infinity", {}), ("2999-12-31", {"current": "2999-12-31"})])
+def test_a_join_on_a_versions_own_key_takes_that_version(generate, project, engine, end, rule):
+    sql = f"""
+        CREATE TABLE dim (sk INT PRIMARY KEY, account INT, tier TEXT, since TIMESTAMP, until TIMESTAMP);
+        CREATE TABLE fact (sk INT REFERENCES dim, amount INT);
+        INSERT INTO dim VALUES (1, 1, 'free', '2024-01-01', '2024-03-01'), (2, 1, 'pro', '2024-03-01', '{end}');
+        INSERT INTO fact VALUES (1, 10), (2, 5);
+    """
+    generate(sql, explores=True, tables={"dim": {"history": VERSIONS | rule}})
+    assert project.explore("fact").query(engine, "dim.tier", "fact.sum_amount") == [("free", 10), ("pro", 5)]
+    assert project.explore("dim").query(engine, "dim.tier") == [("pro",)]
+
+
 def test_two_histories_join_where_their_versions_overlap(generate, project, engine):
     generate(HISTORY, tables=HISTORY_RULES)
 
@@ -211,6 +232,20 @@ def test_a_join_keeps_its_name_when_a_second_way_arrives_and_its_loss_is_held(pr
     assert [hold.code for hold in holds_for(plan, merge_removals=False)] == ["held-view-removed"]
 
 
+def test_a_rule_takes_over_a_declared_joins_name_and_keeps_it_on_other_columns(project):
+    tables = linked("orders", user_id="users"), linked("users", team_id="teams"), linked("teams")
+    project.build(*tables, explores="orders")
+    for column, holds in (("user_id", []), ("id", ["held-repointed"])):
+        plan = project.build(
+            *tables, explores="orders", tables={"orders": {"joins": {"users": {"to": "users", "columns": column}}}}
+        )
+        assert project.explore("orders").joins["users"]["sql_on"].startswith(f"${{orders.{column}}}")
+        assert ([hold.code for hold in holds_for(plan, False)], "teams" in project.explore("orders").joins) == (
+            holds,
+            True,
+        )
+
+
 def test_a_join_outside_the_scope_or_to_rows_that_may_repeat_is_left_out_with_a_word(project):
     tables = linked("orders", a_id="elsewhere", b_id="keyless"), table("keyless", "id integer")
     rules = {"orders": {"joins": {"same": {"to": "keyless", "columns": "id", "to_columns": "id"}}}}
@@ -222,8 +257,51 @@ def test_a_narrower_run_keeps_its_joins_and_does_not_break_anothers_explore_unse
     tables = linked("orders", user_id="users"), linked("users")
     project.build(*tables, explores=True)
     assert project.build(*tables, explores=True, include="orders").paths == []
-    plan = project.plan(tables[0], table("users", "code text"), explores=True, include="users")
-    assert "explore-stale" in codes(plan)
+    for columns, key, is_stale in (
+        ("code text", [], True),
+        ("id integer", [], True),
+        ("id integer, x text", ["id"], False),
+    ):
+        plan = project.plan(tables[0], table("users", columns, key), explores=True, include="users")
+        assert ("explore-stale" in codes(plan)) == is_stale
+
+
+@pytest.mark.parametrize(
+    ("rule", "key"),
+    [
+        ({"dimensions": "seen_at::month, edited_at::day"}, "t.seen_month"),
+        ({"dimensions": "seen_at::day", "filters": {"seen_at": "7 days"}}, None),
+        ({"dimensions": "seen_at::day", "incremental": False}, None),
+    ],
+)
+def test_a_rollup_grows_only_along_its_first_time_column(project, rule, key):
+    rules = {"t": {"aggregates": {"r": {"measures": "count", **rule}}}}
+    project.build(table("t", "seen_at timestamp, edited_at timestamp"), tables=rules)
+    assert project.explore("t").rollup("r").get("increment_key") == key
+
+
+def test_a_rule_that_cannot_apply_says_so(project):
+    rules = {
+        "partition_period": "7 days",
+        "columns": {"n": {"split": ","}},
+        "joins": {"j": {"to": "t", "columns": "n", "at": "n"}},
+    }
+    plan = project.build(table("t", "n integer", ["n"]), tables={"t": rules})
+    assert codes(plan) == ["join-skipped", "rule-unused", "rule-unused"]
+
+
+def test_metriql_filters_are_all_kept_or_the_rollup_is_skipped(project, tmp_path, duck):
+    def rollup(*filters):
+        given = [{"dimension": "os", "operator": operator, "value": value} for operator, value in filters]
+        return {"measures": "count", "dimensions": "os", "filters": given}
+
+    duck.run("CREATE TABLE t (os TEXT)")
+    aggregates = {"neither": rollup(("not_equals", "a"), ("not_equals", "b")), "empty": rollup(("not_in", []))}
+    aggregates["both"] = rollup(("equals", "a"), ("equals", "b"))
+    dbt = DbtTarget(tmp_path / "target", project)
+    dbt.model("t", meta={"metriql": {"aggregates": aggregates, "always_filters": [{}]}})
+    assert codes(dbt.generate(warehouse=duck.warehouse)) == ["metriql-skipped"] * 3
+    assert project.explore("t").rollup("neither")["filters"] == [("t.os", "-a,-b")]
 
 
 def test_a_rollup_is_incremental_and_reports_what_cannot_roll_up_or_has_gone(project):
@@ -290,7 +368,7 @@ def test_metriql_annotations_give_measures_dimensions_joins_and_rollups(project,
     ]
     daily = events.rollup("daily")
     assert (daily["dimensions"], daily["filters"]) == (
-        ["person.country", "events.on_day_date"],
+        ["events.on_day_date", "person.country"],
         [("events.platform", "B")],
     )
     assert (daily["measures"], project.view("events")["ms"]["label"]) == (

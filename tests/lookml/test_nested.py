@@ -28,7 +28,7 @@ def test_a_rule_on_a_struct_or_on_a_last_name_covers_the_leaves(build, project):
     assert build(columns, rules=rules).findings == []
     view = project.view("t")
     dimensions = {name: field.get("hidden") for name, field in view.fields.items() if name not in view.measures}
-    assert dimensions == {"code": None, "a__id": None, "box__x": "no", "box__y__z": "yes", "c": "yes"}
+    assert dimensions == {"code": None, "a__id": None, "box__x": "no", "box__y__z": "yes"}
     assert "email" not in project.view("t__c")
 
 
@@ -82,3 +82,16 @@ def test_sql_that_reads_a_dropped_member_is_reported(project, duck):
     project.write("r.lkml", "view: +t { dimension: z { sql: ${TABLE}.address.zip ;; } }")
     duck.run("ALTER TABLE t DROP address.zip")
     assert codes(project.generate(duck)) == ["dropped-column"]
+
+
+def test_no_field_shows_a_member_or_a_key_without_its_grant(build, project):
+    guarded = {"required_access_grants": "pii"}
+    build({"a": "array<struct<b:array<struct<ssn:string>>>>"}, rules={"ssn": guarded, "id": guarded})
+    assert ("a" in project.view("t"), "b" in project.view("t__a")) == (False, False)
+    assert project.view("t__a__b")["primary_key"]["required_access_grants"] == ["pii"]
+
+
+def test_long_names_of_arrays_stay_distinct_as_aliases(project, postgres):
+    postgres.create("a" * 30, {"id": "int", "b" * 40: [{"c": ["int"], "d": ["int"]}]}, [(1, [])])
+    project.generate(postgres)
+    assert project.verify(postgres).counts["joins"] == 3

@@ -53,6 +53,7 @@ class Explore:
         for alias in reversed(self.joins):
             if alias in used:
                 used |= set(re.findall(r"\$\{(\w+)\.", self.joins[alias].get("sql_on") or self.joins[alias]["sql"]))
+                used |= set(self.joins[alias].get("required_joins", ()))
         clauses = [f"{self.views[self.name].parameters['sql_table_name']} AS {self.name}"]
         for alias, join in self.joins.items():
             view = self.views[alias]

@@ -126,3 +126,18 @@ def test_arrays_unnest_without_losing_a_parent_or_inflating_its_sum(build, proje
     # Across a one-to-many join, Looker adds each value once for each primary key.
     for key, value, total in (("t.id", "t.total", 26), ("t__items.primary_key", "t__items.qty", 3)):
         assert sum(each or 0 for _, each in explore.query(engine, key, value, every_join=True)) == total
+
+
+@on(WITH_NESTED)
+def test_arrays_with_an_excluded_member_still_unnest(build, project, engine):
+    columns = {"id": "int", "people": [{"cards": [{"pin": "int", "bank": "text"}]}]}
+    build(columns, [(1, [([(1234, "a")],)])], primary_key="id", columns={"pin": {"exclude": True}})
+    assert project.explore("t").query(engine, "t__people__cards.bank") == [("a",)]
+
+
+@on(ENGINES)
+def test_a_far_date_marks_the_current_version(build, project, engine):
+    rows = [(1, "2020-01-01", "2021-01-01"), (1, "2021-01-01", "9999-12-30"), (2, "2020-01-01", None)]
+    history = {"valid_from": "since", "valid_to": "until", "key": "id"}
+    build({"id": "int", "since": "date", "until": "date"}, rows, history=history)
+    assert numbers(project.explore("t").query(engine, "t.count")) == [2]
