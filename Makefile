@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-engines simulate lint check-wheel base-example clean
+.PHONY: demo test test-engines simulate bench lint check-wheel base-example clean
 
 demo: $(VENV)/.duckdb
 	$(BIN)/lookgen demo
@@ -15,6 +15,9 @@ test-engines: $(VENV)/.dev $(VENV)/.engines $(foreach name,dbt dataform fakesnow
 
 simulate: $(VENV)/.dev
 	SIMULATED_DAYS=365 $(BIN)/pytest -m engines -rP --show-capture stdout tests/publish/test_simulation.py
+
+bench: $(VENV)/.dev $(VENV)/looker-gen/.installed $(VENV)/dbt2looker/.installed
+	$(BIN)/python -m benchmarks $(CASES)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -54,6 +57,14 @@ $(VENV)/fakesnow/.installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/trino/.installed: | $(BIN)/python
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge --no-deps trino-server=434
+	touch $@
+
+# The generators that the benchmarks compare with.
+$(VENV)/looker-gen/.installed: PEER = looker-gen==0.1.5
+$(VENV)/dbt2looker/.installed: PEER = dbt2looker==0.11.0 'pydantic<2'
+$(VENV)/looker-gen/.installed $(VENV)/dbt2looker/.installed: | $(BIN)/python
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check $(PEER)
 	touch $@
 
 # One stamp for each extra that is installed.

@@ -1,0 +1,148 @@
+"""Seeded tables, as dbt artifacts and as SQL, and hand-written LookML that uses their views."""
+
+import json
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+_WORDS = """account address agent balance batch billing brand budget campaign carrier channel claim contract cost
+country coupon credit customer delivery device discount employee event fee fiscal gross invoice item lead ledger
+location margin net order owner partner payment plan policy price product refund region revenue sales session shipment
+source store supplier tax team ticket total trial unit user vendor visit"""
+WORDS = _WORDS.split()
+# A column's ending, its type on Snowflake and on PostgreSQL, and how common it is.
+KINDS = (
+    (("name", "status", "type", "code", "url", "note"), "TEXT", "text", 35),
+    (("id",), "NUMBER", "bigint", 12),
+    (("amount", "count", "quantity", "usd"), "NUMBER", "numeric(18, 2)", 20),
+    (("rate", "score"), "FLOAT", "double precision", 5),
+    (("flag", "is_active"), "BOOLEAN", "boolean", 8),
+    (("date",), "DATE", "date", 7),
+    (("at", "time"), "TIMESTAMP_NTZ", "timestamp", 11),
+    (("json",), "VARIANT", "jsonb", 2),
+)
+COMMENTS = (
+    "",
+    "",
+    "The {} of the {}.",
+    "The {} as it stood when the {} was last loaded. NULL before the migration.",
+    'One of "{}" or "{}".',
+    "Préparé par {}:\nsee the {} handbook.",
+)
+
+
+class Column(NamedTuple):
+    name: str
+    snowflake: str
+    postgres: str
+    comment: str
+
+
+class Table(NamedTuple):
+    schema: str
+    name: str
+    columns: list[Column]
+
+
+def tables(count: int, width: int = 30, *, clashing: bool = False) -> Iterator[Table]:
+    dice = random.Random(0)
+    for number in range(count):
+        columns = {"id": Column("id", "NUMBER", "bigint", "The key.")}
+        while len(columns) < width:
+            endings, *types, _ = dice.choices(KINDS, [kind[-1] for kind in KINDS])[0]
+            name = "_".join([*dice.sample(WORDS, dice.choice((1, 1, 2, 3))), dice.choice(endings)])
+            if dice.random() < 0.02:
+                name = name.replace("_", " ")
+            comment = dice.choice(COMMENTS).format(*dice.sample(WORDS, 2))
+            for each in (name, f"{name}!", f"sum_{name}", f"{name}_date") if clashing else (name,):
+                columns[each] = Column(each, *types, comment)
+        name = f"{dice.choice(('fct', 'dim', 'agg'))}_{dice.choice(WORDS)}_{number}"
+        yield Table(f"mart_{WORDS[number % 20]}", name, list(columns.values())[:width])
+
+
+def write_dbt(folder: Path, given: list[Table], megabytes: int = 0) -> Path:
+    """For Snowflake, which both peers read. `megabytes` pads it with tests, macros and SQL, as in a real project."""
+    nodes, built, macros = {}, {}, {}
+    for table in given:
+        id_, schema = f"model.shop.{table.name}", table.schema
+        sql = "select\n" + ",\n".join(f"    source.{column.name}" for column in table.columns) + "\nfrom source"
+        common = {
+            "package_name": "shop",
+            "database": "analytics",
+            "schema": schema,
+            "tags": [],
+            "meta": {},
+            "columns": {},
+        }
+        nodes[id_] = common | {
+            **{"unique_id": id_, "resource_type": "model", "name": table.name, "alias": table.name},
+            **{"relation_name": f"analytics.{schema}.{table.name}", "description": f"One row for each {table.name}."},
+            **{"path": f"{schema}/{table.name}.sql", "original_file_path": f"models/{schema}/{table.name}.sql"},
+            **{"config": {"materialized": "table", "meta": {}}, "raw_code": sql, "compiled_code": sql},
+            "columns": {
+                each.name: {"name": each.name, "description": each.comment, "meta": {}, "data_type": None, "tags": []}
+                for each in table.columns
+            },
+        }
+        tests = [("unique", "id"), ("not_null", "id")]
+        tests += [("not_null", each.name) for each in table.columns[1:12] if megabytes]
+        for test, column in tests:
+            nodes[f"test.shop.{test}_{table.name}_{column}"] = common | {
+                **{"unique_id": f"test.shop.{test}_{table.name}_{column}", "resource_type": "test", "name": test},
+                **{"attached_node": id_, "depends_on": {"nodes": [id_]}, "config": {"severity": "ERROR", "meta": {}}},
+                **{"test_metadata": {"name": test, "kwargs": {"column_name": column}}},
+                "compiled_code": sql if megabytes else "",
+            }
+        built[id_] = {
+            "metadata": {
+                "type": "BASE TABLE",
+                "database": "ANALYTICS",
+                "schema": schema.upper(),
+                "name": table.name.upper(),
+            },
+            "columns": {
+                each.name.upper(): {"type": each.snowflake, "index": place, "name": each.name.upper(), "comment": None}
+                for place, each in enumerate(table.columns, 1)
+            },
+        }
+    for number in range((megabytes * 1_000_000 - len(json.dumps(nodes))) // 2000):
+        macros[f"macro.shop.m{number}"] = {"macro_sql": "{% if x %} select 1 {% endif %}\n" * 59}
+    (folder / "target").mkdir(parents=True)
+    (folder / "dbt_project.yml").write_text("name: shop\ntarget-path: target\nmodel-paths: [models]\n")
+    for name, content in (("manifest/v12", {"nodes": nodes, "macros": macros}), ("catalog/v1", {"nodes": built})):
+        about = {"dbt_schema_version": f"https://schemas.getdbt.com/dbt/{name}.json", "dbt_version": "1.10.0"}
+        about |= {"adapter_type": "snowflake", "project_name": "shop"}
+        (folder / "target" / f"{name.partition('/')[0]}.json").write_text(json.dumps({"metadata": about, **content}))
+    return folder
+
+
+def create_sql(table: Table) -> str:
+    name = f"{table.schema}.{table.name}"
+    columns = ", ".join(f'"{each.name}" {each.postgres}' for each in table.columns)
+    comments = (
+        f'COMMENT ON COLUMN {name}."{each.name}" IS $${each.comment}$$;' for each in table.columns if each.comment
+    )
+    schema = f"CREATE SCHEMA IF NOT EXISTS {table.schema};"
+    return " ".join([schema, f"CREATE TABLE {name} ({columns}, PRIMARY KEY (id));", *comments])
+
+
+def write_refinements(project: Path, given: list[Table]) -> None:
+    """A model, and a file for each table, with fields of its own and an explore."""
+    (project / "refinements").mkdir(parents=True)
+    (project / "shop.model.lkml").write_text(
+        'connection: "shop"\ninclude: "/base/**/*.view"\ninclude: "/refinements/*"\n'
+    )
+    for table, other in zip(given, given[1:] + given[:1], strict=True):
+        plain = [each.name for each in table.columns if each.snowflake in ("TEXT", "NUMBER") and " " not in each.name]
+        fields = "".join(
+            f'\n  dimension: {name} {{\n    group_label: "Details"\n  }}\n'
+            f'\n  measure: {name}_known {{\n    type: number\n    description: "The share that has one."\n'
+            f"    sql: COUNT(${{{name}}}) / NULLIF(${{count}}, 0) ;;\n  }}\n"
+            for name in plain[:8]
+        )
+        (project / "refinements" / f"{table.name}.lkml").write_text(
+            f'include: "/base/{table.schema}/{table.name}.view"\n\nview: +{table.name} {{{fields}}}\n\n'
+            f"explore: {table.name} {{\n  join: {other.name} {{\n    relationship: many_to_one\n"
+            f"    sql_on: ${{{table.name}.id}} = ${{{other.name}.id}} ;;\n  }}\n}}\n"
+        )
