@@ -14,7 +14,9 @@ class LookgenError(Exception):
     exit_code = 1
 
     def __init__(self, message: str, result: Result | None = None) -> None:
-        super().__init__(message)
+        from lookgen.text import inert  # late, so that `lookgen --help` starts at once
+
+        super().__init__(inert(message))
         self.result = result
 
 

@@ -6,6 +6,13 @@ from difflib import get_close_matches
 
 CONTROL_CHARACTERS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff"
 _BLANKS = re.compile(f"[ {CONTROL_CHARACTERS}]+")
+_CONTROL = re.compile(f"(?![\n\t])[{CONTROL_CHARACTERS}]")
+_LOG_COMMAND = re.compile(r"(#)(#(?:vso)?\[)|^(\s*:)(:)", re.IGNORECASE | re.MULTILINE)
+
+
+def inert(text: str) -> str:
+    """Names and comments come from the warehouse, and must not drive a terminal or a CI system's log."""
+    return _LOG_COMMAND.sub(lambda match: " ".join(filter(None, match.groups())), _CONTROL.sub(" ", text))
 
 
 def one_line(text: str) -> str:

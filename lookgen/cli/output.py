@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -15,11 +14,7 @@ from lookgen.errors import LookgenError, NeedsPersonError
 from lookgen.report.annotations import FORMATS
 from lookgen.report.terminal import lines
 from lookgen.result import Result
-from lookgen.text import CONTROL_CHARACTERS
-
-# Names and comments come from the warehouse, and must not drive a terminal or a CI system's log.
-_CONTROL = re.compile(f"(?![\n\t])[{CONTROL_CHARACTERS}]")
-_LOG_COMMAND = re.compile(r"(#)(#(?:vso)?\[)|^(\s*:)(:)", re.IGNORECASE | re.MULTILINE)
+from lookgen.text import inert
 
 
 def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
@@ -41,9 +36,9 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
         click.echo("\n".join([*map(annotate, result.findings), result.summary]))
     elif result:
         for text, colour in lines(result):
-            click.secho(_inert(text), fg=colour)
+            click.secho(_printable(text), fg=colour)
     if failure:
-        click.echo(f"{click.style('error:', fg='red')} {_inert(str(failure))}", err=True)
+        click.echo(f"{click.style('error:', fg='red')} {_printable(str(failure))}", err=True)
     if error:
         sys.exit(error.exit_code)
     sys.exit(NeedsPersonError.exit_code if result and result.needs_person else 0)
@@ -59,10 +54,9 @@ def _cleaning_up_when_stopped() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def _inert(text: str) -> str:
-    text = _LOG_COMMAND.sub(lambda match: " ".join(filter(None, match.groups())), _CONTROL.sub(" ", text))
+def _printable(text: str) -> str:
     encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, errors="backslashreplace").decode(encoding)
+    return inert(text).encode(encoding, errors="backslashreplace").decode(encoding)
 
 
 class _Spinner(logging.Handler):
@@ -71,7 +65,7 @@ class _Spinner(logging.Handler):
         self._show = show
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._show(_inert(record.getMessage()))
+        self._show(_printable(record.getMessage()))
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lookgen.commands.boundary import public
-from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError, SettingsError
+from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError, SettingsError, TransientError
 from lookgen.findings import Finding, Severity
 from lookgen.patience import retrying
 from lookgen.pipeline import after_command, plan_for
@@ -16,6 +17,7 @@ from lookgen.publish.forge import Terms
 from lookgen.publish.forges import ForgeFor, choose_forge
 from lookgen.publish.proposal import Proposal
 from lookgen.publish.remote import Remote, parse_remote
+from lookgen.publish.web import RefusedError
 from lookgen.result import Outcome, Result
 from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import Settings
@@ -56,9 +58,9 @@ class _Sync:
         try:
             return retrying(self._attempt)
         except LookgenError as error:
-            if error.result and error.result.outcome is Outcome.HELD and isinstance(error, GaveUpError):
+            if isinstance(error, GaveUpError) and error.result:  # a hold that no attempt could settle
                 return error.result
-            if self.asked_to_merge and isinstance(error, GaveUpError):
+            if self.asked_to_merge and error.exit_code == 1 and not (error.result or isinstance(error, RefusedError)):
                 doubt = "The merge may have happened. The next run will find out, and deploy it."
                 raise LookgenError(f"{error}\n{doubt}") from None
             raise
@@ -66,20 +68,33 @@ class _Sync:
     def _attempt(self) -> Result:
         job = self.caller.settings
         with temporary_clone(self.remote, job.branch, job.target_branch, job.commit_author) as clone:
-            forge = self.forge_for(Terms(clone.branch, clone.target, job.merge_method, job.labels, job.reviewers))
-            proposal = Proposal(clone, forge, dry_run=self.dry_run)
-            proposal.check_out()
             try:
-                plan = _plan(clone, self.caller, preview=self.dry_run)
-            except NeedsPersonError:
-                proposal.stop_automatic_merge()
+                result, base = self._publish(clone, job)
+            except LookgenError as error:
+                if not (self.dry_run or isinstance(error, TransientError)):
+                    self._deploy_earlier_merge(clone, job)
                 raise
-            result = proposal.publish(plan, job, self._remember)
-            if result.outcome is Outcome.UNCHANGED and self.asked_to_merge:
-                result = self.asked_to_merge  # it happened, though its reply was lost
             if not self.dry_run:
-                _deploy(clone, plan, job, result)
+                _deploy(clone, base, job, result)
             return result
+
+    def _publish(self, clone: Clone, job: Settings) -> tuple[Result, Path]:
+        """Also gives the generated folder."""
+        forge = self.forge_for(Terms(clone.branch, clone.target, job.merge_method, job.labels, job.reviewers))
+        proposal = Proposal(clone, forge, dry_run=self.dry_run)
+        with proposal.checked_out():
+            plan = _plan(clone, self.caller, preview=self.dry_run)
+            result = proposal.publish(plan, job, self._remember)
+        if result.outcome is Outcome.UNCHANGED and self.asked_to_merge and proposal.has_merged(self.asked_to_merge):
+            result = self.asked_to_merge  # its reply was lost
+        return result, plan.project.root / plan.project.base
+
+    def _deploy_earlier_merge(self, clone: Clone, job: Settings) -> None:
+        """What stopped this run need not keep that from Looker, and is still the error to report."""
+        with suppress(LookgenError):
+            root = _project_folder(clone.root, job.project)
+            settings, _ = self.caller.over_project(root, boundary=clone.root)
+            _deploy(clone, root / settings.base, job, Result(Outcome.FAILED, ""))
 
     def _remember(self, result: Result) -> None:
         self.asked_to_merge = result
@@ -106,14 +121,13 @@ def _project_folder(clone: Path, project: str) -> Path:
     return root
 
 
-def _deploy(clone: Clone, plan: Plan, job: Settings, result: Result) -> None:
+def _deploy(clone: Clone, base: Path, job: Settings, result: Result) -> None:
     has_merged, rest = result.outcome is Outcome.MERGED, result.summary.removeprefix("Merged")
     if has_merged:
         result.summary = f"Merged, not deployed{rest}"
     if job.deploy_url:
         try:
-            base = clone.path_of(plan.project.root / plan.project.base)
-            deploy_if_due(clone, base, job.deploy_url, job.deploy_secret, result)
+            deploy_if_due(clone, clone.path_of(base), job.deploy_url, job.deploy_secret, result)
         except LookgenError as error:
             what = "the change is merged, but not deployed" if has_merged else "an earlier merge may not be deployed"
             raise LookgenError(f"{what}: {error}\nThe next run will try again.", result) from None

@@ -46,16 +46,16 @@ class AzureDevOps:
 
         self._git = self._client(GitClient)
 
+    @web.reading_answer("Azure DevOps")
     def history(self) -> list[PullRequest]:
         from azure.devops.v7_0.git import GitPullRequestSearchCriteria
 
-        # The SDK does not encode these, so a + or a # in a branch's name would corrupt the query.
-        criteria = GitPullRequestSearchCriteria(status="all", **{k: quote(v) for k, v in self._refs.items()})
+        # The SDK does not encode it, so a + or a # in a branch's name would corrupt the query.
+        criteria = GitPullRequestSearchCriteria(status="all", source_ref_name=quote(self._refs["source_ref_name"]))
         found: list[Any] = []
         with self._asking("list pull requests"):
-            while page := self._git.get_pull_requests(
-                search_criteria=criteria, skip=len(found), top=_PAGE, **self._where
-            ):
+            ask = partial(self._git.get_pull_requests, search_criteria=criteria, top=_PAGE, **self._where)
+            while page := list(ask(skip=len(found))):
                 found += page
         found.sort(key=lambda each: -each.pull_request_id)
         # A list cuts descriptions short.
@@ -158,12 +158,16 @@ class AzureDevOps:
         with self._asking(action):
             return self._git.update_pull_request(body, pull_request_id=request.number, **self._where)
 
+    @web.reading_answer("Azure DevOps")
     def _of(self, answer: Any) -> PullRequest:
         setter = answer.auto_complete_set_by
         return PullRequest(
             number=answer.pull_request_id,
             url=self._address.page_of(answer.pull_request_id),
             state=_STATES[answer.status],
+            target=answer.target_ref_name.removeprefix("refs/heads/"),
+            opened=answer.creation_date,
+            is_draft=bool(answer.is_draft),
             title=answer.title,
             description=answer.description or "",
             head=_head(answer),

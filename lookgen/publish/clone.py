@@ -1,6 +1,7 @@
 """A temporary clone, holding the target branch and lookgen's own."""
 
 import logging
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -40,8 +41,11 @@ class Clone:
         heads = self._choose_target(target and target.removeprefix(_HEADS))
         exists = self.branch in heads
         # Telling people's commits from the target's own takes history, but only if the branch exists.
-        refs = [f"{_HEADS}{self.target}:refs/target", *[f"{_HEADS}{self.branch}:refs/own"] * exists]
-        git("fetch", "--quiet", "--no-tags", *["--depth=1"] * (not exists), "--", self._url, *refs)
+        fetch = ("fetch", "--quiet", "--no-tags")
+        if exists:
+            git(*fetch, "--", self._url, f"{_HEADS}{self.target}:refs/target", f"{_HEADS}{self.branch}:refs/own")
+        else:
+            git(*fetch, "--depth=1", "--", self._url, f"{_HEADS}{self.target}:refs/target")
         self.target_tip = git("rev-parse", "refs/target")
         self.tip = git("rev-parse", "refs/own") if exists else None
         self.people: list[str] = []  # whoever has unmerged commits on the branch
@@ -70,7 +74,7 @@ class Clone:
         return heads
 
     def path_of(self, file: Path) -> str:
-        return file.relative_to(self.root).as_posix()
+        return Path(os.path.relpath(file, self.root)).as_posix()
 
     def take_in_peoples_commits(self, merged: str | None) -> None:
         """If people have committed on the branch, checks out what merging it would give.
@@ -117,7 +121,7 @@ class Clone:
         if paths:
             raise NeedsPersonError(
                 f'a commit on "{self.branch}" conflicts with "{self.target}" in {listed(sorted(paths))}.\n'
-                "lookgen has left the branch alone. Resolve the conflict there, or delete the branch."
+                "lookgen has left the branch alone. Resolve the conflict there, or revert that commit."
             )
 
     @contextmanager
@@ -169,7 +173,7 @@ class Clone:
 
     def delete_branch(self) -> bool:
         """That takes a permission of its own, and a branch that stays does no harm."""
-        with suppress(GitError):
+        with suppress(LookgenError):
             self._move_branch(None)
         return self.tip is None
 
@@ -196,8 +200,16 @@ class Clone:
         return True
 
     def target_has_moved(self) -> bool:
-        listing = self.git("ls-remote", "--", self._url, _HEADS + self.target)
-        return f"{self.target_tip}\t{_HEADS}{self.target}" not in listing.split("\n")
+        return not self._is_at(self.target, self.target_tip)
+
+    def branch_has_moved(self) -> bool:
+        return not self._is_at(self.branch, self.tip)
+
+    def target_holds(self, commit: str) -> bool:
+        return self.git.succeeds("merge-base", "--is-ancestor", commit, self.target_tip)
+
+    def _is_at(self, branch: str, commit: str | None) -> bool:
+        return f"{commit}\t{_HEADS}{branch}" in self.git("ls-remote", "--", self._url, _HEADS + branch).split("\n")
 
     def _commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         marked = ("-m", message, "-m", f"{_TRAILER}: {tree}")

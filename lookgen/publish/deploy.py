@@ -1,6 +1,7 @@
 """Tells Looker of a merge, which it does not notice by itself."""
 
 import logging
+import re
 from hashlib import sha256
 from urllib.parse import urlsplit
 
@@ -42,3 +43,5 @@ def _call_webhook(url: str, secret: str | None) -> None:
     if response.status_code // 100 != 2 or web.is_sign_in_page(response):
         answer = "a sign-in page" if response.status_code // 100 == 2 else f"HTTP {response.status_code}"
         raise LookgenError(f"{failure}: it answered with {answer}. Check deploy_url and LOOKGEN_DEPLOY_SECRET.")
+    if re.search(r'"error"\s*:\s*true', response.text):  # of one of its operations
+        raise LookgenError(f"{failure}: it reports an error. See the project's page in Looker.")

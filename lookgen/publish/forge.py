@@ -1,6 +1,7 @@
 """What lookgen needs of a service that has pull requests."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -36,6 +37,9 @@ class PullRequest:
     number: int
     url: str
     state: State
+    target: str
+    opened: datetime
+    is_draft: bool
     title: str
     description: str
     head: str | None  # the branch's commit, as the service last saw it
@@ -55,13 +59,13 @@ class Terms:
 
 
 class Forge(Protocol):
-    """The pull requests from lookgen's branch to the target."""
+    """The pull requests from lookgen's branch."""
 
     description_limit: int
     findings: list[Finding]
 
     def history(self) -> list[PullRequest]:
-        """The latest, newest first. Only an open one is sure to have its whole description."""
+        """The latest to any target, newest first. Only an open one is sure to have its whole description."""
 
     def read(self, request: PullRequest) -> PullRequest:
         """As it is now. Only this is sure to have a verdict."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from lookgen.findings import Finding
 from lookgen.patience import RATE_LIMIT_PAUSE, retrying
 from lookgen.publish.forge import Forge, Merge, PullRequest, State, Terms, Verdict, reviewers_skipped
 from lookgen.publish.remote import Remote
-from lookgen.publish.web import JsonApi, RefusedError
+from lookgen.publish.web import JsonApi, RefusedError, reading_answer
 
 _VERDICTS = {
     # "unstable" is about checks that are not required.
@@ -51,11 +52,10 @@ class GitHub:
         self._node_ids: dict[int, str] = {}
         self.findings: list[Finding] = []
 
+    @reading_answer("GitHub")
     def history(self) -> list[PullRequest]:
         head, url = f"{self._owner}:{self._terms.branch}", f"{self._root}/pulls"
-        found = self._api(
-            "list pull requests", "GET", url, state="all", head=head, base=self._terms.target, per_page=100
-        )
+        found = self._api("list pull requests", "GET", url, state="all", head=head, per_page=100)
         return list(map(self._of, found))
 
     def read(self, request: PullRequest) -> PullRequest:
@@ -151,6 +151,7 @@ class GitHub:
         if errors:  # a refusal comes with status 200
             raise RefusedError(f"GitHub did not {action}", 200, self._api.words_of(errors))
 
+    @reading_answer("GitHub")
     def _of(self, answer: Any) -> PullRequest:
         self._node_ids[answer["number"]] = answer["node_id"]
         status = "unknown" if answer.get("mergeable") is None else answer["mergeable_state"]
@@ -159,6 +160,9 @@ class GitHub:
             number=answer["number"],
             url=answer["html_url"],
             state=State.OPEN if answer["state"] == "open" else ended,
+            target=answer["base"]["ref"],
+            opened=datetime.fromisoformat(answer["created_at"]),
+            is_draft=bool(answer.get("draft")),
             title=answer["title"],
             description=answer["body"] or "",
             head=answer["head"]["sha"],

@@ -1,6 +1,7 @@
 """Merge requests on GitLab."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -10,7 +11,7 @@ from lookgen.findings import Finding
 from lookgen.patience import polling
 from lookgen.publish.forge import Forge, Merge, PullRequest, State, Terms, Verdict, reviewers_skipped
 from lookgen.publish.remote import Remote
-from lookgen.publish.web import JsonApi, RefusedError, TokenError
+from lookgen.publish.web import JsonApi, RefusedError, TokenError, reading_answer
 
 _STATES = {"opened": State.OPEN, "locked": State.OPEN, "merged": State.MERGED, "closed": State.CLOSED}
 _MERGES = {
@@ -19,6 +20,7 @@ _MERGES = {
     "conflict": Merge.CONFLICT,
     "need_rebase": Merge.BEHIND,
 }
+_DRAFT = "Draft: "  # the title is what makes it one
 _RIGHTS = "the scope api and a role that may push and merge"
 
 
@@ -51,12 +53,14 @@ class GitLab:
     def __init__(self, api: str, project: str, token: str, terms: Terms) -> None:
         self._terms, self._users = terms, f"{api}/users"
         self._root = f"{api}/projects/{quote(project, safe='')}/merge_requests"
-        self._branches = {"source_branch": terms.branch, "target_branch": terms.target}
         self._api = JsonApi("GitLab", token, _RIGHTS)
         self.findings: list[Finding] = []
 
+    @reading_answer("GitLab")
     def history(self) -> list[PullRequest]:
-        found = self._api("list merge requests", "GET", self._root, state="all", per_page=100, **self._branches)
+        found = self._api(
+            "list merge requests", "GET", self._root, state="all", per_page=100, source_branch=self._terms.branch
+        )
         # A fork may have a branch of the same name.
         return [self._of(each) for each in found if each["source_project_id"] == each["target_project_id"]]
 
@@ -65,7 +69,8 @@ class GitLab:
 
     def open(self, title: str, description: str) -> PullRequest:
         body = {
-            **self._branches,
+            "source_branch": self._terms.branch,
+            "target_branch": self._terms.target,
             "title": title,
             "description": description,
             "labels": ",".join(self._terms.labels),
@@ -76,7 +81,7 @@ class GitLab:
         return self._of(self._api("open the merge request", "POST", self._root, **body))
 
     def edit(self, request: PullRequest, title: str, description: str) -> PullRequest:
-        url = f"{self._root}/{request.number}"
+        url, title = f"{self._root}/{request.number}", _DRAFT + title if request.is_draft else title
         return self._of(self._api("update the merge request", "PUT", url, title=title, description=description))
 
     def close(self, request: PullRequest, description: str) -> None:
@@ -122,21 +127,26 @@ class GitLab:
             if error.kind not in (405, 406, 409, 422):
                 raise
             return Verdict(Merge.MOVED if error.kind == 409 else Merge.BLOCKED, error.said)
-        return Verdict(Merge.DONE if answer["state"] == "merged" else Merge.WAITING)
+        return Verdict(Merge.DONE if self._of(answer).state is State.MERGED else Merge.WAITING)
 
+    @reading_answer("GitLab")
     def _user_ids(self, name: str) -> list[int]:
         found = self._api("look up a reviewer", "GET", self._users, username=name.removeprefix("@"))
         if not found:
             self.findings.append(reviewers_skipped([name], "there is no such user"))
         return [user["id"] for user in found]
 
+    @reading_answer("GitLab")
     def _of(self, answer: Any) -> PullRequest:
         status = answer.get("detailed_merge_status", "unknown; lookgen needs GitLab 15.6 or later")
         return PullRequest(
             number=answer["iid"],
             url=answer["web_url"],
             state=_STATES[answer["state"]],
-            title=answer["title"],
+            target=answer["target_branch"],
+            opened=datetime.fromisoformat(answer["created_at"]),
+            is_draft=bool(answer.get("draft")),
+            title=answer["title"].removeprefix(_DRAFT),
             description=answer["description"] or "",
             head=answer["sha"],
             merges_itself=bool(answer.get("merge_when_pipeline_succeeds")),

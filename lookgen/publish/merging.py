@@ -59,6 +59,8 @@ def _ask(clone: Clone, forge: Forge, request: PullRequest, message: str, may_wai
     if verdict.merge is Merge.BEHIND or not may_wait:
         return verdict
     later = Verdict(Merge.WAITING) if request.merges_itself else forge.merge_later(request, message)
+    if later.merge is Merge.WAITING and clone.branch_has_moved():  # not every service can pin the commit
+        return Verdict(Merge.MOVED)
     return later._replace(reason="; ".join(dict.fromkeys(filter(None, (verdict.reason, later.reason)))))
 
 
@@ -70,6 +72,6 @@ def hold_for(verdict: Verdict) -> Finding:
     reason = f": {verdict.reason}" if verdict.reason else ""
     if verdict.merge in UNSETTLED:
         code, problem = UNSETTLED[verdict.merge]
-        return hold(code, problem + reason * (verdict.merge is Merge.CHECKING), "Run again.")
+        return hold(code, problem + reason if verdict.merge is Merge.CHECKING else problem, "Run again.")
     fix = "Only pure additions are left for the service to merge later. Meet the policy, then merge or run again."
     return hold("policy", f"a branch policy is not met{reason}", fix)

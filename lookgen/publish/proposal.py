@@ -1,9 +1,12 @@
 """Keeps one branch and one pull request in step with a plan, and merges them when that is safe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
-from lookgen.errors import SettingsError, TransientError
+from lookgen.errors import NeedsPersonError, SettingsError, TransientError
+from lookgen.findings import Finding, Severity
 from lookgen.lookml.record import Record
 from lookgen.project.apply import apply
 from lookgen.project.holds import hold, holds_for, only_adds
@@ -20,6 +23,7 @@ from lookgen.text import counted, listed
 
 _MARKER = "<!-- lookgen change {} -->\n"
 _LONGEST_TITLE = 255
+_LONGEST_WAIT = timedelta(days=7)
 _WITHDRAWN = "Closed by lookgen: the target branch matches the warehouse again."
 
 
@@ -31,13 +35,22 @@ class Proposal:
         self._read_history()
         self._merged_head = next((each.head for each in self._history if each.state is State.MERGED), None)
 
-    def check_out(self) -> None:
+    @contextmanager
+    def checked_out(self) -> Iterator[None]:
+        """If the run stops over the project or the settings, nothing vouches for what is waiting to merge."""
         try:
             self._clone.take_in_peoples_commits(self._merged_head)
-        finally:
-            # At once, since the run may yet fail, and a person's commit must not merge unattended.
-            if self._clone.people:
-                self.stop_automatic_merge()
+            if self._clone.people:  # at once, since the run may yet fail
+                self._stop_automatic_merge()
+            yield
+        except (NeedsPersonError, SettingsError):
+            self._stop_automatic_merge()
+            raise
+
+    def has_merged(self, earlier: Result) -> bool:
+        if self._forge is None:
+            return self._clone.target_holds(earlier.commit or "")
+        return any(each.url == earlier.pull_request and each.state is State.MERGED for each in self._history)
 
     def publish(self, plan: Plan, settings: Settings, before_merge: Callable[[Result], None]) -> Result:
         """`before_merge` is given the result as it will be if the merge happens, whose reply may get lost."""
@@ -51,6 +64,8 @@ class Proposal:
         result.holds = holds_for(plan, settings.merge_removals)
         if people := self._clone.people:
             result.holds.append(hold("commit", f"{listed(people)} committed on the branch"))
+        if self._open and self._open.is_draft:
+            result.holds.append(hold("draft", "a person has made the pull request a draft"))
         if declined := self._last_if(State.CLOSED, plan):
             result.holds, result.findings, result.pull_request = [], [], declined.url
             summary = f"Not proposed again: a person closed this change in {declined.url}"
@@ -68,13 +83,15 @@ class Proposal:
         message = (settings.commit_message or settings.title).replace("{changes}", changes)
         merging = settings.auto_merge and not result.holds
         apply(plan)
-        self._check_history_stands()
+        self._refresh_history()
         self._push(plan, result, message, on_target=merging and not self._forge)
         if self._forge:
             self._open = self._describe(self._forge, plan, result, title)
             result.pull_request = self._open.url
             result.findings += self._forge.findings
         what = f"({changes}): " + (result.pull_request or f'branch "{self._clone.branch}"')
+        if not settings.auto_merge and self._open and self._open.merges_itself:
+            return self._waiting(result, what)
         if not settings.auto_merge:
             return _ended(result, Outcome.PROPOSED, f"Proposed {what}")
         if not merging:
@@ -90,19 +107,27 @@ class Proposal:
             self._clone.delete_branch()
             return _ended(result, Outcome.MERGED, merged)
         if verdict.merge is Merge.WAITING:
-            return _ended(result, Outcome.WAITING, f"Waiting on policies, and set to merge then {what}")
-        self.stop_automatic_merge()
+            return self._waiting(result, what)
+        self._read_history()
+        self._stop_automatic_merge()
         result.holds.append(hold_for(verdict))
         _ended(result, Outcome.HELD, f"Held for a person {what}")
         if verdict.merge in UNSETTLED:
             raise TransientError(result.holds[-1].message, result)
         return result
 
+    def _waiting(self, result: Result, what: str) -> Result:
+        if self._open and datetime.now(UTC) - self._open.opened > _LONGEST_WAIT:
+            message = f"the pull request has been open for over {_LONGEST_WAIT.days} days, and still waits on a policy"
+            fix = "See whether a check has failed, or a review is missing."
+            result.findings.append(Finding("waiting-too-long", message, fix, severity=Severity.ERROR))
+        return _ended(result, Outcome.WAITING, f"Waiting on policies, and set to merge then {what}")
+
     def _push(self, plan: Plan, result: Result, message: str, *, on_target: bool) -> None:
         paths = [self._clone.path_of(plan.project.root / path) for path in plan.paths]
         commit = self._clone.commit(paths, message, on_target=on_target)
         if commit != self._clone.tip or result.holds:
-            self.stop_automatic_merge()
+            self._stop_automatic_merge()
         if commit != self._clone.tip:
             self._clone.push(commit, message)
         result.commit = self._clone.tip
@@ -113,10 +138,17 @@ class Proposal:
         return fast_forward(self._clone)
 
     def _read_history(self) -> None:
-        self._history = self._forge.history() if self._forge else []
+        found = self._forge.history() if self._forge else []
+        for other in found:
+            if other.state is State.OPEN and other.target != self._clone.target:
+                raise SettingsError(
+                    f'branch "{self._clone.branch}" has a pull request open into "{other.target}".\n'
+                    f"Give each target its own --branch, or close {other.url} and delete the branch."
+                )
+        self._history = [each for each in found if each.target == self._clone.target]
         self._open = next((each for each in self._history if each.state is State.OPEN), None)
 
-    def _check_history_stands(self) -> None:
+    def _refresh_history(self) -> None:
         """Reading the warehouse may have taken minutes, in which a person or another run may have acted."""
         earlier = [(each.number, each.state) for each in self._history]
         self._read_history()
@@ -158,7 +190,7 @@ class Proposal:
         what = self._open.url if self._open else f'branch "{clone.branch}"'
         if self._dry_run:
             return _ended(result, Outcome.PREVIEW, f"Would close {what}, which is no longer needed.")
-        self._check_history_stands()
+        self._refresh_history()
         if self._forge and self._open:
             self._forge.close(self._open, _WITHDRAWN)
         if not clone.delete_branch() and not self._forge:
@@ -177,16 +209,16 @@ class Proposal:
         if self._open and (self._open.title, self._open.description.strip()) == (title, description.strip()):
             return self._open
         if self._open is None:
-            self._check_history_stands()
+            self._refresh_history()
             if self._last_if(State.MERGED, plan) and self._clone.target_has_moved():
                 raise TransientError("another run has just merged the same change.")
         try:
             return forge.edit(self._open, title, description) if self._open else forge.open(title, description)
         except RefusedError:
-            self._check_history_stands()
+            self._refresh_history()
             raise
 
-    def stop_automatic_merge(self) -> None:
+    def _stop_automatic_merge(self) -> None:
         """The service would merge, later and unchecked, whatever the branch then holds."""
         if self._forge and self._open and self._open.merges_itself and not self._dry_run:
             self._forge.cancel_merge_later(self._open)

@@ -1,8 +1,8 @@
 """What is the same about every service's HTTP: which answers are worth another try, and which mean "sign in"."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -81,6 +81,15 @@ def _pause_asked(response: requests.Response) -> float | None:
         if headers["X-RateLimit-Remaining"] == "0":
             return int(headers["X-RateLimit-Reset"]) - time.time()
     return None
+
+
+@contextmanager
+def reading_answer(service: str) -> Iterator[None]:
+    """A proxy, or a service under maintenance, may answer with JSON of its own."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise TransientError(f"{service} gave an answer that is not its API's. Check api_url.") from None
 
 
 def is_sign_in_page(response: requests.Response) -> bool:

@@ -47,11 +47,11 @@ def _suffixes(value: object, where: str) -> tuple[str, ...]:
     return tuple("_" + suffix.lower().lstrip("_") for suffix in values.names(value, where))
 
 
-def _web_address(value: object, where: str) -> str:
-    address = values.trimmed(value, where)
-    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/\S*)?", address, re.IGNORECASE):
+def _web_address(value: object, where: str) -> str | None:
+    address = values.text(value, where).strip()  # a CI variable that is not set gives a blank
+    if address and not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/\S*)?", address, re.IGNORECASE):
         values.refuse(where, "an address such as https://example.com/path, with no password in it")
-    return address
+    return address or None
 
 
 def _message(value: object, where: str) -> str:

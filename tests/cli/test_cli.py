@@ -142,3 +142,7 @@ def test_lint_annotates_for_a_ci_system(cli, system, line):
 
 def test_lint_of_a_folder_without_lookml_is_not_a_pass(cli):
     assert cli("lint").exit_code == 2
+
+
+def test_an_error_in_python_issues_no_ci_command_either():
+    assert str(lookgen.LookgenError("##vso[task.complete]\n::error::x")) == "# #vso[task.complete]\n: :error::x"

@@ -38,7 +38,9 @@ def test_a_persons_merge_is_deployed_even_by_a_run_that_is_held(job):
 
 
 @only_on("github")
-@pytest.mark.parametrize("answer", [reply(403, {}), reply(307, {}, Location="/elsewhere")])
+@pytest.mark.parametrize(
+    "answer", [reply(403, {}), reply(307, {}, Location="/elsewhere"), reply(200, {"operations": [{"error": True}]})]
+)
 def test_a_refused_deploy_says_that_the_merge_stands_and_is_tried_by_the_next_run(job, answer):
     job.once("deploy", lambda _: answer)
     with pytest.raises(LookgenError, match="merged, but not deployed") as raised:
@@ -60,3 +62,20 @@ def test_advanced_deploy_mode_is_given_the_commit(job):
     job.merge(ADD, deploy_url=job.service.deploy_url + "/ref/{commit}")
     (path,) = (request.path for request in job.service.requests if "webhooks" in request.path)
     assert path.endswith(f"/deploy/ref/{job.repository.branches()['main']}")
+
+
+@only_on("github")
+def test_a_run_that_stops_still_deploys_an_earlier_merge(job):
+    job.merge(deploy_url="")
+    with pytest.raises(LookgenError, match="would be deleted"):
+        job.merge("DROP TABLE orders; DROP TABLE users")
+    assert job.service.deploys == [job.repository.branches()["main"]]
+
+
+@only_on("github")
+def test_a_branch_that_cannot_be_deleted_just_now_does_not_stop_the_deploy(job):
+    def refuse_pushes_once_merged(request):
+        return reply(503, {}) if job.service.step_of(request) == "push" and job.service.pulls else None
+
+    job.service.intercept = refuse_pushes_once_merged
+    assert job.merge().deployed

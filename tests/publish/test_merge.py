@@ -1,7 +1,8 @@
 import pytest
 
-from lookgen import LookgenError, NeedsPersonError
+from lookgen import LookgenError, NeedsPersonError, SettingsError
 from tests.support.forges import only_on
+from tests.support.git_host import reply
 from tests.support.job import ADD, BRANCH, DROP, ORDERS
 
 
@@ -142,3 +143,48 @@ def test_plain_git_withdraws_a_branch_that_it_may_not_delete(job):
     job.sync(ADD, forge="git")
     assert job.sync("ALTER TABLE orders DROP note", forge="git").outcome == "closed"
     assert (job.repository.git("diff", "main", BRANCH), job.sync(forge="git").outcome) == ("", "unchanged")
+
+
+def test_auto_complete_is_cancelled_when_the_projects_settings_stop_the_run(job):
+    job.service.policy_met = False
+    job.merge()
+    assert job.sync().outcome == "waiting"
+    job.repository.commit({"lookgen.yml": "exclude: [users]"})
+    with pytest.raises(SettingsError, match="outside this run's selection"):
+        job.merge()
+    assert not job.service.pulls[-1].merges_itself
+
+
+@only_on("azure")
+def test_auto_complete_is_not_left_on_a_commit_that_slipped_in(job):
+    def slip_in(request):
+        if request.path.lower().endswith("connectiondata"):
+            job.repository.commit({"x.lkml": ""}, BRANCH)
+
+    job.service.policy_met, job.service.intercept = False, slip_in
+    assert (job.held(), job.service.pulls[-1].merges_itself) == (["held-commit"], False)
+
+
+def test_a_week_of_waiting_needs_a_person(job):
+    job.service.policy_met = False
+    job.merge()
+    job.service.pulls[-1].opened = "2020-01-01T00:00:00Z"
+    with pytest.raises(NeedsPersonError, match="over 7 days"):
+        job.merge()
+
+
+def test_a_draft_stays_one_and_is_not_merged(job):
+    job.sync()
+    job.service.pulls[-1].is_draft = True
+    assert (job.held(ADD), job.service.pulls[-1].is_draft) == (["held-draft"], True)
+
+
+def test_a_merge_that_did_not_happen_is_not_claimed(job):
+    def close_and_exclude(request):
+        job.service.close_by_hand()
+        job.repository.commit({"lookgen.yml": "tables: {orders: {columns: {note: {exclude: true}}}}"})
+        return reply(503, {})
+
+    job.merge()
+    job.once("merge", close_and_exclude)
+    assert job.merge(ADD).outcome == "unchanged"

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from lookgen import NeedsPersonError, SettingsError
+from lookgen import LookgenError, NeedsPersonError, SettingsError
 from tests.support.forges import only_on
-from tests.support.git_host import git
+from tests.support.git_host import git, reply
 from tests.support.job import ADD, BRANCH, ORDERS
 
 ADD_MORE = "ALTER TABLE orders ADD more TEXT"
@@ -195,3 +195,21 @@ def test_text_from_the_warehouse_mentions_nobody_and_runs_nothing(job):
     outside_code = re.sub("`[^`]*`", "", pull.title + pull.description)
     assert "@ana" in pull.description
     assert not re.search(r"@|#\d|/close", outside_code)
+
+
+def test_a_job_for_another_target_does_not_push_into_an_open_pull_request(job):
+    job.sync()
+    job.repository.git("branch", "dev", "main")
+    branches = job.repository.branches()
+    with pytest.raises(SettingsError, match='open into "main"'):
+        job.sync(ADD, target_branch="dev")
+    assert job.repository.branches() == branches
+
+
+def test_json_that_is_not_the_apis_is_an_error_of_lookgens(job):
+    odd = reply(200, {"message": "maintenance"})
+    job.service.intercept = lambda request: (
+        odd if request.method == "GET" and job.service.step_of(request) == "list" else None
+    )
+    with pytest.raises(LookgenError, match="not its API's"):
+        job.sync()

@@ -49,6 +49,7 @@ class World:
     def let_people_work(self, day):
         service, roll = self.job.service, self.dice.random()
         is_open = bool(service.pulls) and service.pulls[-1].is_open
+        # What the service merges later is unchecked, as the docs say. So nobody refines while that is pending.
         if roll < 0.15 and self.names and not (is_open and service.pulls[-1].merges_itself):
             (schema, *_), (view, fields) = self.dice.choice(sorted(self.names.items()))
             text = f'include: "/base/{schema}/{view}.view"\n'
@@ -58,8 +59,8 @@ class World:
             self.written.add(f"notes/{day}.md")
             self.job.repository.commit({f"notes/{day}.md": "Mine"}, BRANCH if is_open else "main")
 
-    def run(self):
-        if self.dice.random() < 0.3:
+    def run(self, fault_rate=0.3):
+        if self.dice.random() < fault_rate:
             fault = FAULTS[self.dice.choice(sorted(FAULTS.keys() - {"stalled"}))]
             step, service = self.dice.choice(STEPS), self.job.service
             self.job.once(step, partial(fault, service))
@@ -116,10 +117,9 @@ def test_the_target_stays_valid_and_ends_complete_with_no_name_moved(job, tmp_pa
         world.check_the_target()
 
     service.policy_met = True
-    while not (result := world.run()) or result.outcome != "unchanged":
-        if result and result.outcome == "held":
-            world.review(result)
-    job.merge()
+    if (result := world.run(fault_rate=0)).outcome == "held":
+        world.review(result)
+    assert job.merge().outcome == "unchanged"
     world.check_the_target()
     print(service.name, dict(world.seen))
     assert world.names.keys() == world.columns()

@@ -89,8 +89,8 @@ class AzureStandIn(ForgeStandIn):
         return reply(200, {"count": len(items), "value": items})
 
     def _search(self, query):
-        refs = [query[f"searchCriteria.{end}RefName"].removeprefix("refs/heads/") for end in ("source", "target")]
-        found = [pull for pull in self.between(*refs) if pull.is_open or query.get("searchCriteria.status") == "all"]
+        source = query["searchCriteria.sourceRefName"].removeprefix("refs/heads/")
+        found = [pull for pull in self.between(source) if pull.is_open or query.get("searchCriteria.status") == "all"]
         page = found[int(query.get("$skip", 0)) :][: int(query.get("$top", 100))]
         return self._list([self._document(pull) | {"description": pull.description[:400]} for pull in page])
 
@@ -144,6 +144,8 @@ class AzureStandIn(ForgeStandIn):
             "description": pull.description,
             "sourceRefName": f"refs/heads/{pull.source}",
             "targetRefName": f"refs/heads/{pull.target}",
+            "creationDate": pull.opened,
+            "isDraft": pull.is_draft,
             "createdBy": {"id": ME},
             "lastMergeSourceCommit": pull.head and {"commitId": pull.head},
             "autoCompleteSetBy": {"id": ME} if pull.merges_itself else None,

@@ -1,6 +1,7 @@
 """What the stand-ins for the three services share: pull requests that merge in a real repository."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from tests.support.git_host import GitHost
 
@@ -15,6 +16,8 @@ class Pull:
     labels: list = field(default_factory=list)
     reviewers: list = field(default_factory=list)
     state: str = "open"
+    is_draft: bool = False
+    opened: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
     # As the service last worked them out.
     head: str | None = None
     is_clean: bool | None = None
@@ -51,8 +54,10 @@ class ForgeStandIn(GitHost):
             return "list"
         return "merge" if self.is_merge(request) else "create" if self.is_create(request) else "update"
 
-    def between(self, source, target):
-        return [pull for pull in reversed(self.pulls) if source in (None, pull.source) and pull.target == target]
+    def between(self, source, target=None):
+        return [
+            pull for pull in reversed(self.pulls) if source in (None, pull.source) and target in (None, pull.target)
+        ]
 
     def add_pull(self, source, target, title, description):
         """None if one is open already."""

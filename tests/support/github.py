@@ -43,7 +43,9 @@ class GitHubStandIn(ForgeStandIn):
 
     def _search(self, query):
         source = query["head"].removeprefix("acme:") if ":" in query["head"] else None
-        found = [pull for pull in self.between(source, query["base"]) if pull.is_open or query.get("state") == "all"]
+        found = [
+            pull for pull in self.between(source, query.get("base")) if pull.is_open or query.get("state") == "all"
+        ]
         return reply(200, [self._document(pull) for pull in found[: min(int(query.get("per_page", 30)), 100)]])
 
     def _create(self, body):
@@ -119,6 +121,9 @@ class GitHubStandIn(ForgeStandIn):
             "merged_at": "2024-01-01T03:00:00Z" if pull.state == "merged" else None,
             "title": pull.title,
             "body": pull.description,
+            "base": {"ref": pull.target},
+            "created_at": pull.opened,
+            "draft": pull.is_draft,
             "head": {"sha": pull.head},
             "auto_merge": {"merge_method": pull.method} if pull.merges_itself else None,
         }

@@ -42,7 +42,7 @@ class GitLabStandIn(ForgeStandIn):
         return act(self.pulls[int(route[1]) - 1], request.body and request.json)
 
     def _search(self, query):
-        found = [self._document(pull) for pull in self.between(query["source_branch"], query["target_branch"])]
+        found = [self._document(pull) for pull in self.between(query["source_branch"])]
         of_a_fork = [found[0] | {"iid": 9999, "state": "opened", "source_project_id": 2}] if found else []
         return reply(200, (of_a_fork + found)[: min(int(query.get("per_page", 20)), 100)])
 
@@ -69,7 +69,9 @@ class GitLabStandIn(ForgeStandIn):
         return "need_rebase" if self.is_behind(pull) else "mergeable" if self.policy_met else "not_approved"
 
     def _update(self, pull, body):
-        pull.title, pull.description = body.get("title", pull.title), body["description"].strip()
+        pull.description = body["description"].strip()
+        if "title" in body:
+            pull.title, pull.is_draft = body["title"].removeprefix("Draft: "), body["title"].startswith("Draft: ")
         if body.get("state_event") == "close" and pull.is_open:
             self.catch_up(pull)
             pull.state, pull.merges_itself = "closed", False
@@ -104,7 +106,10 @@ class GitLabStandIn(ForgeStandIn):
             "target_project_id": 1,
             "web_url": f"{self.origin}/acme/bi/looker/-/merge_requests/{pull.number}",
             "state": "opened" if pull.is_open else pull.state,
-            "title": pull.title,
+            "target_branch": pull.target,
+            "created_at": pull.opened,
+            "draft": pull.is_draft,
+            "title": "Draft: " * pull.is_draft + pull.title,
             "description": pull.description,
             "sha": pull.head,
             "detailed_merge_status": self._status(pull),
