@@ -16,6 +16,12 @@ Row = tuple[str, Figure, str]
 
 ROOT = Path(__file__).parents[1]
 LOOKGEN = Path(sys.executable).with_name("lookgen")
+_DISTINCT_COUNT = """
+measure: << view.claim("distinct_" ~ field.name) >> {
+  type: count_distinct
+  sql: << field.ref >> ;;
+}
+"""
 _COUNT_QUERIES = """
 import sys, lookgen, sqlalchemy
 sqlalchemy.event.listen(sqlalchemy.Engine, "before_cursor_execute", lambda *_: print("query"))
@@ -50,8 +56,8 @@ def peers(folder: Path) -> Iterator[Row]:
     def stamps() -> dict[Path, int]:
         return {path: path.stat().st_mtime_ns for path in out.rglob("*.lkml")}
 
-    (folder / "templates").mkdir()
-    (folder / "templates/view_extras.lkml.j2").write_text('measure: << view.claim("rows") >> { type: count }')
+    (folder / "templates/measures").mkdir(parents=True)
+    (folder / "templates/measures/string.lkml.j2").write_text(_DISTINCT_COUNT)
     looker_gen, dbt2looker = (ROOT / ".venv" / name / "bin" / name for name in ("looker-gen", "dbt2looker"))
     ours, unchanged, restyled, second, third = in_turn(
         first,
@@ -71,7 +77,7 @@ def peers(folder: Path) -> Iterator[Row]:
     yield "looker-gen on the same", second, _times(second, ours, "lookgen's")
     yield "dbt2looker on the same", third, _times(third, ours, "lookgen's")
     yield "Nothing changed; no file is touched", unchanged, _times(unchanged, ours, "the first run")
-    yield "A template that alters every view", restyled, _times(restyled, ours, "the first run")
+    yield "A template that adds a measure for every text column", restyled, _times(restyled, ours, "the first run")
 
 
 def manifest(folder: Path) -> Iterator[Row]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from msgspec import Struct, structs
+
 
 class Kind(StrEnum):
     STRING = "string"
@@ -17,9 +19,9 @@ class Kind(StrEnum):
     ARRAY = "array"
     OTHER = "other"  # JSON, map, binary and the rest: shown as text
 
-    @property
-    def is_time(self) -> bool:
-        return self in (Kind.DATE, Kind.TIMESTAMP)
+    def __init__(self, value: str) -> None:
+        self.is_time = value in ("date", "timestamp")
+        self.is_nested = value in ("struct", "array")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +49,7 @@ class TableName(NamedTuple):
         return ".".join(part for part in self if part)
 
 
-@dataclass(slots=True)
-class Column:
+class Column(Struct, gc=False):
     name: str
     type: Type
     comment: str = ""
@@ -57,8 +58,11 @@ class Column:
     values: tuple[str, ...] = ()  # all that it may hold, if that is known
     expression: Expression = ()  # if it is worked out from other columns
 
+    def of_type(self, of: Type) -> Column:
+        return structs.replace(self, type=of)
 
-class Note(NamedTuple):
+
+class Note(Struct, frozen=True, gc=False):
     """What is known of a nested field, or is yet to be matched to a column."""
 
     comment: str = ""

@@ -76,7 +76,8 @@ class SqlSyntax:
         return name.replace(self.quote_mark, self.quote_mark * 2)
 
     def quote(self, name: str) -> str:
-        return f"{self.quote_mark}{self.escape(name)}{self.quote_mark}"
+        mark = self.quote_mark
+        return f"{mark}{name if name.isidentifier() else self.escape(name)}{mark}"
 
     def reads_bare(self, name: str) -> bool:
         """Whether a name of letters and digits still means itself without quotes."""
@@ -88,8 +89,9 @@ class SqlSyntax:
     def identity(self, name: TableName) -> TableName:
         return TableName(*map(self.fold, name))
 
-    def fold_column(self, name: str) -> str:
-        return name.lower() if self.columns_ignore_case else self.fold(name)
+    @property
+    def fold_column(self) -> Callable[[str], str]:
+        return str.lower if self.columns_ignore_case else self.fold
 
     def as_text(self, sql: str) -> str:
         return f"CAST({sql} AS {self.text_type})"

@@ -16,7 +16,7 @@ def inert(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return _BLANKS.sub(" ", text).strip()
+    return (text if text.isprintable() and "  " not in text else _BLANKS.sub(" ", text)).strip()
 
 
 def shown(name: object) -> str:

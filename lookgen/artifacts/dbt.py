@@ -17,6 +17,7 @@ from lookgen.sql import SqlSyntax
 
 _RESOURCES = ("model", "seed", "snapshot", "source")
 _NO_CONFIG, _NO_COLUMN_CONFIG = Config(), ColumnConfig()
+_NO_TAGS: frozenset[str] = frozenset()
 
 
 def target_folder(setting: str) -> Path:
@@ -102,10 +103,10 @@ def _model(id_: str, node: Node, inherits: bool) -> Model:
     column_meta = {}
     for name, column in (node.columns or {}).items():
         own = column.config or _NO_COLUMN_CONFIG
-        tags = _tags(own.tags, None if inherits else column.tags) if own.tags or column.tags else frozenset()
+        tags = _tags(own.tags, None if inherits else column.tags) if own.tags or column.tags else _NO_TAGS
         model.notes[name] = Note(column.description or "", tags)
-        if entries := ({} if inherits else column.meta or {}) | (own.meta or {}):
-            column_meta[name.strip('"`')] = entries
+        if own.meta or (column.meta and not inherits):
+            column_meta[name.strip('"`')] = ({} if inherits else column.meta or {}) | (own.meta or {})
     rule = meta.get("lookgen") or {}
     if isinstance(rule, dict) and isinstance(rule.get("columns") or {}, dict):
         model.meta = rule

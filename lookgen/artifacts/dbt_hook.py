@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lookgen.errors import CommandFailedError, LookgenError, SettingsError
-from lookgen.settings.file import SECRET_VARIABLES
+from lookgen.settings.model import SECRET_VARIABLES
 
 _SHARED_FLAGS = ("--project-dir", "--profiles-dir", "--profile", "--target", "-t", "--target-path", "--vars")
 

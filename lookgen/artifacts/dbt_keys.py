@@ -8,7 +8,7 @@ from typing import Any
 
 from lookgen.artifacts.dbt_files import Config, Constraint, Node
 from lookgen.artifacts.model import Model
-from lookgen.catalog import ForeignKey, TableName
+from lookgen.catalog import ForeignKey, Note, TableName
 from lookgen.findings import Finding
 
 _MERGE_BY_DEFAULT = ("snowflake", "bigquery", "databricks")
@@ -109,7 +109,9 @@ def _read_test(test: Node, model: Model, found: _Evidence, finder: "ModelFinder"
     elif name == "accepted_values" and not config.where and arguments.get("quote", True):
         key = next((each for each in model.notes if _plain(each) == _plain(column)), None)
         if key and isinstance(arguments.get("values"), list):
-            model.notes[key] = model.notes[key]._replace(values=tuple(as_list(arguments["values"])))
+            model.notes[key] = Note(
+                model.notes[key].comment, model.notes[key].tags, tuple(as_list(arguments["values"]))
+            )
     elif name == "relationships":
         if column and arguments.get("to") and arguments.get("field"):
             target = finder.table_of(str(arguments["to"]), among=test.parents)

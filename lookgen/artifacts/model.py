@@ -43,12 +43,11 @@ def enrich(table: Table, model: Model) -> Iterator[Finding]:
     for name, note in model.notes.items():
         if column := columns.find(name):
             column.comment, column.values = note.comment or column.comment, note.values
-            column.tags |= note.tags
+            if note.tags:
+                column.tags |= note.tags
         elif columns.find(name.partition(".")[0]):
             known = table.nested.get(name.lower(), Note())
-            table.nested[name.lower()] = note._replace(
-                comment=note.comment or known.comment, tags=note.tags | known.tags
-            )
+            table.nested[name.lower()] = Note(note.comment or known.comment, note.tags | known.tags, note.values)
         else:
             missing.append(name)
     if missing:
@@ -75,7 +74,7 @@ class ColumnFinder:
 
     def __init__(self, columns: Iterable[Column]) -> None:
         self._exact = {column.name: column for column in columns}
-        self._lower = {name.lower(): column for name, column in sorted(self._exact.items())}
+        self._lower = {name.lower(): self._exact[name] for name in sorted(self._exact)}
 
     def find(self, name: str) -> Column | None:
         bare = name.strip().strip('"`')

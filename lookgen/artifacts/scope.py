@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from lookgen.artifacts.model import Model, enrich
 from lookgen.catalog import Table, TableName
@@ -80,7 +79,7 @@ def combine(artifacts: Artifacts, chosen: Sequence[Model], built: Reading, setti
     scope = ModelScope(
         frozenset(model.id for model in chosen),
         frozenset(model.id for model in artifacts.models),
-        partial(_has_left, artifacts, built, settings),
+        _leavers(artifacts, built, settings),
     )
     return replace(
         built,
@@ -92,13 +91,15 @@ def combine(artifacts: Artifacts, chosen: Sequence[Model], built: Reading, setti
     )
 
 
-def _has_left(artifacts: Artifacts, built: Reading, settings: Settings, table: TableName, model: str) -> bool:
+def _leavers(artifacts: Artifacts, built: Reading, settings: Settings) -> Callable[[TableName, str], bool]:
+    """The result holds no reference to the artifacts, which are large."""
     if artifacts.tool == "dataform":  # its ids do not say whose they are, so the table must be seen to be gone
-        was_read = built.selection.covers(table) and bool(built.selection.schemas)
-        return model.startswith("dataform.") and was_read and all(each.name != table for each in built.tables)
-    package = model.split(".")[1]
+        read, present = built.selection, {table.name for table in built.tables}
+        return lambda table, model: (
+            model.startswith("dataform.") and bool(read.schemas) and read.covers(table) and table not in present
+        )
     own = {artifacts.package} if artifacts.package else {each.package for each in artifacts.models}
-    return package in own or _any(settings.packages, [package])
+    return lambda table, model: (package := model.split(".")[1]) in own or _any(settings.packages, [package])
 
 
 def _folders(model: Model) -> set[str]:

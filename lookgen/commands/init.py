@@ -7,7 +7,7 @@ from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.templates import BUILT_IN
 from lookgen.result import Outcome, Result
-from lookgen.settings.file import FILE_NAME
+from lookgen.settings.model import FILE_NAME
 from lookgen.text import counted
 
 _STARTER = """\

@@ -1,8 +1,8 @@
-"""Renders the fields of one column."""
+"""Renders the fields of each column. This runs for every column of a warehouse, so the common case comes first."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
 
-from lookgen.catalog import Kind, TableName
+from lookgen.catalog import Kind
 from lookgen.lookml import measures
 from lookgen.lookml.columns import TableJob
 from lookgen.lookml.context import Field, View
@@ -16,85 +16,110 @@ from lookgen.lookml.rule_parameters import for_field
 from lookgen.lookml.spelling import needs_label, title
 from lookgen.text import listed, shown
 
-
-@dataclass(frozen=True, slots=True)
-class _Subject:
-    """Put into words only if a template fails."""
-
-    column: str
-    table: TableName
-
-    def __str__(self) -> str:
-        return f"column {shown(self.column)} of {shown(self.table)}"
+_NONE: dict[str, str] = {}
+# An enum's members are slow to look up.
+_STRING, _NUMBER, _BOOLEAN, _DATE, _ARRAY = Kind.STRING, Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.ARRAY
 
 
-def field_for(job: TableJob, leaf: Leaf, *, is_primary_key: bool, never_summed: bool) -> Field:
+def field_for(job: TableJob, leaf: Leaf, keys: Collection[str]) -> Field:
+    """`keys` are the columns that are not to be summed."""
     column, claim, says = leaf.column, leaf.claim, leaf.says
-    kind, of = claim.kind, column.type
-    sql = says["sql"].text if "sql" in says else leaf.sql if kind is Kind.ARRAY else leaf.selected
-    ref = f"${{{claim.name}}}"
+    name, kind, of = claim.name, claim.kind, column.type
+    sql = says["sql"].text if says and "sql" in says else leaf.sql if kind is _ARRAY else leaf.selected
+    ref = f"${{{name}}}"
     if claim.timeframes:
-        ref = f"${{{claim.name}_raw}}" if "raw" in claim.timeframes else sql
-    avg_operand = (of.avg_operand or of.operand).format(ref)
-    if kind is Kind.BOOLEAN:
+        ref = f"${{{name}_raw}}" if "raw" in claim.timeframes else sql
+    if kind is _NUMBER:
+        claim.never_summed = measures.key_from_the_start(claim, leaf.is_identifier or column.name in keys)
+    description = prose(column.comment) if column.comment else ""
+    field = Field(name, str(kind), sql, ref, ref, ref, description, measures.aggregates(leaf), column)
+
+    if kind is _STRING:
+        if column.values:
+            field.suggestions = tuple(map(prose, column.values))
+    elif kind is _NUMBER:
+        field.operand, field.avg_operand = of.operand.format(ref), (of.avg_operand or of.operand).format(ref)
+    elif kind is _BOOLEAN:
         # NULL is neither true nor false, so it stays out of the share.
-        avg_operand = job.style.sql.as_float.format(f"CASE WHEN {ref} THEN 1e0 WHEN NOT {ref} THEN 0e0 END")
-    aggregates = measures.aggregates(leaf, never_summed)
-    if unfit := [name for name in says.get("measures", ()) if name not in aggregates and not leaf.inherited]:
+        field.avg_operand = job.style.sql.as_float.format(f"CASE WHEN {ref} THEN 1e0 WHEN NOT {ref} THEN 0e0 END")
+    elif kind.is_time:
+        field.timeframes, field.datatype = claim.timeframes, "date" if kind is _DATE else of.datatype
+        field.convert_tz = says.get("convert_tz", kind is not _DATE and not of.wall_clock)
+    else:
+        field.hidden = kind is _ARRAY
+    if says or leaf.labels or needs_label(leaf.path[-1]):
+        _add_labels(field, leaf)
+    if says and (
+        unfit := [each for each in says.get("measures", ()) if each not in field.measures and not leaf.inherited]
+    ):
         job.warn(
             "measure-unfit", f"column {shown(column.name)} is a {kind}, so it gets no {listed(unfit)}", "Mend its rule."
         )
+    return field
+
+
+def _add_labels(field: Field, leaf: Leaf) -> None:
     own_name = leaf.path[-1]
-    label = prose(" ".join((*leaf.labels, own_name))) if needs_label(own_name) and not claim.named_by_rule else ""
-    is_grouped = bool(leaf.labels) and not claim.timeframes  # a time group is a group of its own
-    return Field(
-        name=claim.name,
-        kind=kind.value,
-        column=prose(column.name),
-        sql_type=prose(of.text),
-        sql=sql,
-        ref=ref,
-        operand=of.operand.format(ref),
-        avg_operand=avg_operand,
-        label=in_quotes(says["label"].text) if "label" in says else label,
-        group_label=prose(" ".join(map(title, leaf.labels))) if is_grouped else "",
-        group_item_label=prose(title(own_name)) if is_grouped and "label" not in says else "",
-        description=prose(column.comment),
-        timeframes=claim.timeframes,
-        datatype="date" if kind is Kind.DATE else of.datatype,
-        convert_tz=says.get("convert_tz", kind is not Kind.DATE and not of.wall_clock),
-        primary_key=is_primary_key,
-        hidden=kind is Kind.ARRAY,
-        measures=aggregates,
-        suggestions=tuple(map(prose, column.values)) if kind is Kind.STRING else (),
-    )
+    if "label" in leaf.says:
+        field.label = in_quotes(leaf.says["label"].text)
+    elif needs_label(own_name) and not leaf.claim.named_by_rule:
+        field.label = prose(" ".join((*leaf.labels, own_name)))
+    if leaf.labels and not field.timeframes:  # a time group is a group of its own
+        field.group_label = prose(" ".join(map(title, leaf.labels)))
+        field.group_item_label = "" if "label" in leaf.says else prose(title(own_name))
 
 
-def render_column(
-    job: TableJob, view: View, space: Namespace, leaf: Leaf, field: Field, never_summed: bool
-) -> ColumnRecord:
-    """Adds the column's blocks to the view."""
-    claim, style = leaf.claim, job.style
-    earlier = claim.previous.fallbacks if claim.previous and claim.previous.name == claim.name else {}
-    claims = view._claims = Claims(space, claim.source, earlier)
-    subject, declared = _Subject(claim.source, job.table.name), Declared()
+class ColumnRenderer:
+    def __init__(self, job: TableJob, view: View, space: Namespace) -> None:
+        self._job, self._view, self._space = job, view, space
+        self.by_users: list[Declared] = []  # of the columns that a user's template had a hand in
+        self._plain = job.style.templates.plain_columns
 
-    def add(blocks: list[str], template: str, **values: object) -> None:
-        if text := style.piece(template, subject, declared, view=view, field=field, **values):
-            blocks.append(overlay(text, for_field(leaf.says, field)) if leaf.says else text)
+    def render(self, leaf: Leaf, field: Field) -> ColumnRecord:
+        """Adds the column's blocks to the view."""
+        claim, view, previous = leaf.claim, self._view, leaf.claim.previous
+        dimensions, fallbacks = claim.dimensions, _NONE
+        measure_names: tuple[str, ...] = ()
+        dimension, measure = (None, None) if leaf.says else self._plain[claim.kind]
+        if dimension:
+            view.dimensions.append(dimension(view, field).rstrip())
+        if not dimension or (measure and field.measures):
+            earlier = previous.fallbacks if previous and previous.name == claim.name else _NONE
+            claims = view._claims = Claims(self._space, claim.source, earlier)
+            if dimension and measure:
+                view.measures.append(measure(view, field).rstrip())
+                measure_names = tuple(claims.given.values())
+            else:
+                declared = self._render_with_care(leaf, field, claims)
+                dimensions, measure_names = tuple(declared.dimensions), tuple(declared.measures)
+            fallbacks = claims.fallbacks or _NONE
+        flags = (NAMED_BY_RULE,) * claim.named_by_rule + (KEY_FROM_THE_START,) * claim.never_summed
+        return ColumnRecord(
+            claim.source, leaf.column.type.text, claim.kind, claim.name, dimensions, measure_names, fallbacks, flags
+        )
 
-    add(view.dimensions, f"dimensions/{field.kind}")
-    if leaf.says.get("measures") != ():
-        add(view.measures, f"measures/{field.kind}")
-    for measure in measures.beyond_standard(field, claim.kind):
-        add(view.measures, "measures/by_rule", measure=measure)
-    return ColumnRecord(
-        claim.source,
-        leaf.column.type.text,
-        claim.kind,
-        claim.name,
-        tuple(declared.dimensions) if style.templates.custom else claim.dimensions,
-        tuple(declared.measures if style.templates.custom else claims.given.values()),
-        claims.fallbacks,
-        (NAMED_BY_RULE,) * claim.named_by_rule + (KEY_FROM_THE_START,) * never_summed,
-    )
+    def _render_with_care(self, leaf: Leaf, field: Field, claims: Claims) -> Declared:
+        """For a column that a rule or a user's template has a say in."""
+        view, style, declared = self._view, self._job.style, Declared()
+
+        def subject() -> str:
+            return f"column {shown(leaf.column.name)} of {shown(self._job.table.name)}"
+
+        def add(blocks: list[str], template: str, **values: object) -> None:
+            claimed = len(claims.given)
+            text = style.piece(template, subject, declared, view=view, field=field, **values)
+            if text:
+                blocks.append(overlay(text, for_field(leaf.says, field)) if leaf.says else text)
+            if style.templates.is_own(template):
+                self.by_users.append(declared)
+            elif blocks is view.dimensions:
+                declared.dimensions += leaf.claim.dimensions
+            else:
+                declared.measures += list(claims.given.values())[claimed:]
+
+        add(view.dimensions, f"dimensions/{field.kind}")
+        if leaf.says.get("measures") != ():
+            add(view.measures, f"measures/{field.kind}")
+        for measure in measures.beyond_standard(field, leaf.claim.kind):
+            add(view.measures, "measures/by_rule", measure=measure)
+        return declared

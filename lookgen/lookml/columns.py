@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from operator import attrgetter
 
 from lookgen.catalog import Kind, Table
 from lookgen.errors import SettingsError
@@ -43,19 +45,29 @@ class Columns:
         self._job, self.all, self._previous = job, leaves, previous
         fold = job.style.sql.fold_column
         earlier = {fold(record.column): record for record in previous.columns} if previous else {}
+        wanted = []
         for leaf in leaves:
-            self._before_naming(leaf, earlier.get(fold(leaf.column.name)))
-        wanted = [leaf for leaf in leaves if not leaf.says.get("exclude") and self._usable(leaf)]
+            column = leaf.column
+            self._before_naming(leaf, earlier.get(fold(column.name)) if earlier else None)
+            if not (leaf.says and leaf.says.get("exclude")) and (
+                (column.readable and column.name.isidentifier()) or self._usable(leaf)
+            ):
+                wanted.append(leaf)
         self.space: Namespace = name_columns([leaf.claim for leaf in wanted], previous)
         for leaf in wanted:
-            self._after_naming(leaf)
-        self.included = sorted(wanted, key=lambda leaf: leaf.claim.name)
+            if job.flattener.has_rules:
+                self._check_rules(leaf)
+            if not (of := leaf.column.type).known and not of.truncated:
+                problem = f"column {shown(leaf.column.name)} has the unknown type {shown(of.text)}"
+                job.warn("unknown-type", f"{problem}, and is shown as text", "A rule can give it another type and sql.")
+        self.included = sorted(wanted, key=attrgetter("claim.name"))
 
     def find(self, name: str) -> Leaf | None:
         """By its source name, or else in any letter case, or by its field's name."""
-        exact = (leaf for leaf in self.all if leaf.column.name == name)
-        loose = (leaf for leaf in self.all if name.lower() in (leaf.column.name.lower(), leaf.claim.name))
-        return next(exact, None) or next(loose, None)
+        for leaf in self.all:
+            if leaf.column.name == name:
+                return leaf
+        return next((leaf for leaf in self.all if name.lower() in (leaf.column.name.lower(), leaf.claim.name)), None)
 
     def named_by(self, rule: Rule, key: str, names: Sequence[str]) -> list[Leaf] | None:
         """None if the table lacks one of them, as one that a glob matches may."""
@@ -90,28 +102,28 @@ class Columns:
         return had if had in keys else keys[0]
 
     def _before_naming(self, leaf: Leaf, previous: ColumnRecord | None) -> None:
-        column, settings = leaf.column, self._job.style.settings
-        if column.type.kind is Kind.NUMBER and leaf.says.get("datatype") in _TIME_IN_NUMBER:
-            column = leaf.column = replace(
-                column, type=replace(column.type, kind=_TIME_IN_NUMBER[leaf.says["datatype"]])
-            )
+        column, job, says = leaf.column, self._job, leaf.says
+        if says and column.type.kind is Kind.NUMBER and says.get("datatype") in _TIME_IN_NUMBER:
+            column = leaf.column = column.of_type(replace(column.type, kind=_TIME_IN_NUMBER[says["datatype"]]))
         kind, natural = column.type.kind, leaf.spelled
         if kind.is_time:
-            natural = group_name(natural, settings.time_suffixes)
-            self._job.flattener.apply_rules(leaf, natural)
+            natural = group_name(natural, job.style.settings.time_suffixes)
+            job.flattener.apply_rules(leaf, natural)
         if previous and previous.kind.is_time != kind.is_time:
             previous = None
-        claim = leaf.claim = ColumnClaim(column.name, kind, leaf.spelled, natural, previous, leaf.says.get("name"))
-        if claim.asked:
-            self._job.flattener.apply_rules(leaf, natural, claim.asked)
+        claim = leaf.claim = ColumnClaim(column.name, kind, leaf.spelled, natural, previous)
+        if leaf.says and "name" in leaf.says:
+            claim.asked = leaf.says["name"]
+            job.flattener.apply_rules(leaf, natural, leaf.says["name"])
         if kind.is_time:
-            needed = (self._job.grains.get(name.lower(), ()) for name in (column.name, claim.asked or natural))
-            frames = dict.fromkeys((*leaf.says.get("timeframes", settings.timeframes), *sorted(set().union(*needed))))
-            fitting = (frame for frame in frames if kind is Kind.TIMESTAMP or frame in DATE_TIMEFRAMES)
-            claim.timeframes = tuple(fitting) or ("date",)
+            frames = leaf.says.get("timeframes", job.style.settings.timeframes)
+            if job.grains:
+                needed = (job.grains.get(name.lower(), ()) for name in (column.name, claim.asked or natural))
+                frames += tuple(sorted(set().union(*needed)))
+            claim.timeframes = _fitting(frames, kind)
 
-    def _after_naming(self, leaf: Leaf) -> None:
-        claim, of = leaf.claim, leaf.column.type
+    def _check_rules(self, leaf: Leaf) -> None:
+        claim = leaf.claim
         if claim.asked and claim.asked != claim.name:
             message = f"a rule names column {shown(claim.source)} {claim.asked}, which another field has"
             self._job.warn("name-taken", f"{message}, so it is {claim.name}", "Rename or exclude the other one too.")
@@ -124,9 +136,6 @@ class Columns:
                 key in rule.says and is_exact(rule) for rule in leaf.rules if key in leaf.says
             ):
                 self._job.warn("rule-unused", f"column {shown(claim.source)} is a {claim.kind}, so it takes no {key}")
-        if not of.known and not of.truncated:
-            message = f"column {shown(claim.source)} has the unknown type {shown(of.text)}, and is shown as text"
-            self._job.warn("unknown-type", message, "A rule can give it another type and sql.")
 
     def _usable(self, leaf: Leaf) -> bool:
         name = leaf.column.name
@@ -140,3 +149,10 @@ class Columns:
             self._job.warn("column-unreadable", message, "Grant SELECT on it, or exclude it with a rule.")
             return leaf.claim.previous is not None
         return True
+
+
+@cache
+def _fitting(frames: tuple[str, ...], kind: Kind) -> tuple[str, ...]:
+    return tuple(frame for frame in dict.fromkeys(frames) if kind is Kind.TIMESTAMP or frame in DATE_TIMEFRAMES) or (
+        "date",
+    )

@@ -6,31 +6,41 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from lookgen.catalog import Column
+from lookgen.lookml.escape import prose
 from lookgen.lookml.field_names import Claims
 from lookgen.lookml.spelling import lookml_name
 
 
-@dataclass(slots=True)
-class Field:
+class Field(Struct, gc=False):
     name: str
     kind: str
-    column: str
-    sql_type: str
     sql: str
     ref: str
     operand: str
     avg_operand: str
-    label: str
-    group_label: str
-    group_item_label: str
     description: str
-    timeframes: tuple[str, ...]
-    datatype: str
-    convert_tz: bool
-    primary_key: bool
-    hidden: bool
     measures: tuple[str, ...]
-    suggestions: tuple[str, ...]
+    _column: Column
+    label: str = ""
+    group_label: str = ""
+    group_item_label: str = ""
+    timeframes: tuple[str, ...] = ()
+    datatype: str = "timestamp"
+    convert_tz: bool = True
+    primary_key: bool = False
+    hidden: bool = False
+    suggestions: tuple[str, ...] = ()
+
+    @property
+    def column(self) -> str:
+        return prose(self._column.name)
+
+    @property
+    def sql_type(self) -> str:
+        return prose(self._column.type.text)
 
     @property
     def parameters(self) -> list[str]:

@@ -16,12 +16,12 @@ def in_quotes(text: str) -> str:
 
 def prose(text: str) -> str:
     """For between quotes, shown as written. Looker has no escape for `{{`, so a space splits it."""
-    return in_quotes(_OPENER.sub(r"\g<0> ", text))
+    return in_quotes(_OPENER.sub(r"\g<0> ", text) if "{" in text else text)
 
 
 def unwritable_part(name: str) -> str | None:
     """What in a table's or column's name cannot stand in LookML's SQL, which has no escapes."""
-    match = _UNWRITABLE.search(name)
+    match = None if name.isidentifier() else _UNWRITABLE.search(name)
     if match is None:
         return None
     found = name[match.start() : match.start() + 2]

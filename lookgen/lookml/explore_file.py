@@ -59,7 +59,7 @@ class ExploreWriter:
             rollups=list(rollups.build(says.get("aggregates", {}), settings.datagroup)),
             tested_key=base.key_field if settings.data_tests else "",
         )
-        text = self.style.piece("explore", f"table {shown(base.table)}", explore=explore)
+        text = self.style.piece("explore", lambda: f"table {shown(base.table)}", explore=explore)
         recorded = {join.key: _record(join) for join in joins}
         recorded |= {f"{join.path}[]": JoinRecord(join.view, join.view) for join in view.array_joins}
         filters = (*map(": ".join, explore.always_filters.items()), *filter(None, [explore.current]))

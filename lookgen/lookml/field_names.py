@@ -1,7 +1,8 @@
 """Gives each column its names. Dimensions, timeframes and measures share one namespace."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lookgen.catalog import Kind
 from lookgen.lookml.record import NAMED_BY_RULE, ColumnRecord, ViewRecord
@@ -11,8 +12,7 @@ VIEW = ""  # the owner of `count`, and of other fields that come from no one col
 _MAJOR_TIMEFRAMES = ("raw", "time", "date")
 
 
-@dataclass(eq=False, slots=True)
-class ColumnClaim:
+class ColumnClaim(Struct, eq=False, gc=False):
     source: str
     kind: Kind
     spelled: str  # the source name as a LookML name
@@ -22,10 +22,8 @@ class ColumnClaim:
     timeframes: tuple[str, ...] = ()  # those wanted; after naming, those given
     name: str = ""
     named_by_rule: bool = False
-
-    @property
-    def dimensions(self) -> tuple[str, ...]:
-        return tuple(f"{self.name}_{frame}" for frame in self.timeframes) or (self.name,)
+    never_summed: bool = False
+    dimensions: tuple[str, ...] = ()  # with a group's timeframes spelled out
 
     @property
     def shown_dimension(self) -> str:
@@ -35,9 +33,8 @@ class ColumnClaim:
 
 
 class Namespace:
-    def __init__(self) -> None:
-        self._owners: dict[str, str] = {}
-        self._in_use: set[str] = set()
+    def __init__(self, in_use: set[str] | None = None, owners: dict[str, str] | None = None) -> None:
+        self._in_use, self._owners = in_use or set(), owners or {}
 
     def reserve(self, owner: str, names: Iterable[str]) -> None:
         """Keeps names for an owner that may want them later in the run."""
@@ -48,30 +45,31 @@ class Namespace:
         return name not in self._in_use and self._owners.get(name, owner) == owner
 
     def take(self, name: str, owner: str) -> bool:
-        if free := self.is_free(name, owner):
-            self._in_use.add(name)
-        return free
+        if name in self._in_use or self._owners.get(name, owner) != owner:
+            return False
+        self._in_use.add(name)
+        return True
 
 
 class Claims:
     """The further names that one owner takes, mostly for measures."""
 
-    __slots__ = ("_earlier", "_owner", "_space", "given")
+    __slots__ = ("_earlier", "_owner", "_space", "fallbacks", "given")
 
     def __init__(self, space: Namespace, owner: str, earlier_fallbacks: Mapping[str, str]) -> None:
         self._space, self._owner, self._earlier = space, owner, earlier_fallbacks
         self.given: dict[str, str] = {}
+        self.fallbacks: dict[str, str] = {}  # those that are not what was wanted
 
     def claim(self, wanted: str, noun: str = "measure", key: str = "") -> str:
         """`key` tells this claim from another that may want the same name."""
         key = key or wanted
         if key not in self.given:
-            self.given[key] = self._first_free(wanted, noun, key)
+            is_free = not self._earlier and self._space.take(wanted, self._owner)
+            name = self.given[key] = wanted if is_free else self._first_free(wanted, noun, key)
+            if name != key:
+                self.fallbacks[key] = name
         return self.given[key]
-
-    @property
-    def fallbacks(self) -> dict[str, str]:
-        return {wanted: name for wanted, name in self.given.items() if wanted != name}
 
     def _first_free(self, wanted: str, noun: str, key: str) -> str:
         if key in self._earlier and self._space.take(self._earlier[key], self._owner):
@@ -85,7 +83,34 @@ class Claims:
 
 
 def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> Namespace:
-    """Sets each claim's name and timeframes, and returns the namespace for the measures to come."""
+    """Sets each claim's name, timeframes and dimensions, and returns the namespace for the measures to come."""
+    return _name_without_dispute(claims, previous) or _name_by_precedence(claims, previous)
+
+
+def _name_without_dispute(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> Namespace | None:
+    """Nearly always, no rule has a say, and each column can have the name that it has or would like."""
+    owners = dict.fromkeys(("count", *previous.dimensions, *previous.measures) if previous else ("count",), VIEW)
+    suffixes = previous.time_suffixes if previous else ()
+    wanted: list[str] = []
+    for claim in claims:
+        had, frames = claim.previous, claim.timeframes
+        if claim.asked or (had and not _stays(claim, suffixes)):
+            return None
+        name = had.name if had else claim.natural
+        claim.name, claim.dimensions = name, tuple([f"{name}_{frame}" for frame in frames]) if frames else (name,)
+        wanted += (name, *claim.dimensions) if frames else claim.dimensions
+        if had:
+            if had.dimensions != claim.dimensions:
+                return None
+            for measure in had.measures:
+                owners[measure] = claim.source
+    in_use = set(wanted)
+    return Namespace(in_use, owners) if len(in_use) == len(wanted) and in_use.isdisjoint(owners) else None
+
+
+def _name_by_precedence(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> Namespace:
+    for claim in claims:
+        claim.name = ""
     suffixes = previous.time_suffixes if previous else ()
     staying = [claim for claim in claims if _stays(claim, suffixes)]
     stay = set(staying)
@@ -110,6 +135,7 @@ def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> 
         if claim.timeframes:
             given = (each for each in claim.timeframes if space.take(f"{claim.name}_{each}", claim.source))
             claim.timeframes = tuple(given) or _raw_alone(claim, space)
+        claim.dimensions = tuple(f"{claim.name}_{frame}" for frame in claim.timeframes) or (claim.name,)
     return space
 
 

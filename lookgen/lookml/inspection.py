@@ -12,51 +12,15 @@ from lookgen.settings.parameters import CLOCK_TIMEFRAMES, DATE_TIMEFRAMES, FIELD
 INTERVALS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 
 _TYPES = (
-    *(
-        "string",
-        "number",
-        "yesno",
-        "zipcode",
-        "tier",
-        "bin",
-        "location",
-        "distance",
-        "unquoted",
-        "date",
-        "time",
-    ),
+    *("string", "number", "yesno", "zipcode", "tier", "bin", "location", "distance", "unquoted", "date", "time"),
     *("count", "count_distinct", "sum", "sum_distinct", "average", "average_distinct", "min", "max", "list"),
-    *(
-        "median",
-        "median_distinct",
-        "percentile",
-        "percentile_distinct",
-        "running_total",
-        "period_over_period",
-    ),
+    *("median", "median_distinct", "percentile", "percentile_distinct", "running_total", "period_over_period"),
     *("percent_of_total", "percent_of_previous", "duration", "custom_calendar"),
 )
 _PARAMETERS = (
     *FIELD_PARAMETERS,
-    *(
-        "primary_key",
-        "timeframes",
-        "intervals",
-        "filters",
-        "alias",
-        "default_value",
-        "percentile",
-        "precision",
-    ),
-    *(
-        "direction",
-        "list_field",
-        "units",
-        "approximate",
-        "approximate_threshold",
-        "string_datatype",
-        "period",
-    ),
+    *("primary_key", "timeframes", "intervals", "filters", "alias", "default_value", "percentile", "precision"),
+    *("direction", "list_field", "units", "approximate", "approximate_threshold", "string_datatype", "period"),
     *("start_location_field", "end_location_field", "based_on", "based_on_time", "kind", "value_to_date"),
     "allow_approximate_optimization",
 )
@@ -71,6 +35,14 @@ _FILTERED_FIELD = re.compile(r'(?<![\w.])(\w+)\s*:\s*"(?:[^"\\]|\\.)*"')
 class Declared:
     dimensions: list[str] = field(default_factory=list)  # with filters and parameters
     measures: list[str] = field(default_factory=list)
+    references: list[str] = field(default_factory=list)
+    has_key: bool = False
+
+    def add(self, other: "Declared") -> None:
+        self.dimensions += other.dimensions
+        self.measures += other.measures
+        self.references += other.references
+        self.has_key |= other.has_key
 
 
 @dataclass
@@ -90,8 +62,10 @@ def declared_in(text: str) -> Declared:
     """The fields in a piece of a view's body."""
     declared = Declared()
     for block in _blocks(text):
+        declared.references += _references(block)
         if block.opening.depth == 0 and block.opening.key in FIELD_KEYS:
             _declare(block, declared)
+            declared.has_key |= "primary_key" in block.values
     return declared
 
 

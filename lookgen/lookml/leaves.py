@@ -1,9 +1,12 @@
 """Flattens columns to the values that fields are made from, and finds the rules for each."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, cast
+
+from msgspec import Struct
 
 from lookgen.catalog import Column, ColumnRef, Kind, Note, Table, Type
 from lookgen.lookml.field_names import ColumnClaim
@@ -19,10 +22,10 @@ _HANDED_DOWN = frozenset(
     | {"value_format", "value_format_name"}
 )
 _PATH_PART = re.compile(r'"((?:[^"]|"")*)"|([^.]+)')
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-@dataclass(eq=False, slots=True)
-class Leaf:
+class Leaf(Struct, eq=False):
     column: Column  # named by its dotted path
     path: tuple[str, ...]
     sql: str  # as it is stored, with no cast
@@ -31,12 +34,13 @@ class Leaf:
     inherited: Sequence[Rule] = ()
     is_identifier: bool = False  # an element of an array such as user_ids
     rules: Sequence[Rule] = ()
-    says: dict[str, Any] = field(default_factory=dict)
-    claim: ColumnClaim = field(init=False)
+    says: Mapping[str, Any] = _NOTHING
+    claim: ColumnClaim = cast(ColumnClaim, None)  # set once its rules are known
 
     @property
     def selected(self) -> str:
-        return self.column.type.select.format(self.sql)
+        pattern = self.column.type.select
+        return self.sql if pattern == "{}" else pattern.format(self.sql)
 
 
 class Flattener:
@@ -44,17 +48,26 @@ class Flattener:
         self._table, self._sql, self._previous = table, sql, previous
         self._match = Matcher([column_rule for rule in rules for column_rule in rule.columns])
         self._columns = {column.name: column for column in table.columns}
+        self.has_rules = bool(self._match.rules)
         self.used: set[Rule] = set()
         self.seen: set[str] = set()  # every path that the table has, left out or not
         self.cut_short: list[str] = []
 
     def of_table(self) -> list[Leaf]:
-        return [leaf for name in sorted(self._columns) for leaf in self._flatten(self._top(self._columns[name]))]
+        self.seen.update(self._columns)
+        leaves: list[Leaf] = []
+        for name in sorted(self._columns):
+            leaf = self._top(self._columns[name])
+            if self.has_rules or leaf.column.type.kind.is_nested or leaf.column.type.truncated:
+                leaves += self._flatten(leaf)
+            else:
+                leaves.append(leaf)
+        return leaves
 
     def of_element(self, array: Leaf, element: Type, sql: str) -> list[Leaf]:
         inherited = [*array.inherited, *array.rules]
         if element.fields:
-            column = replace(array.column, type=element)
+            column = array.column.of_type(element)
             return list(self._members(Leaf(column, array.path, sql, "", rules=inherited), ()))
         leaf = self._nested(array, "value", element, sql, "")
         leaf.is_identifier = array.spelled.endswith(("_id", "_ids")) or array.spelled == "ids"
@@ -63,7 +76,7 @@ class Flattener:
 
     def apply_rules(self, leaf: Leaf, *names: str) -> None:
         """`names` are generated ones that it goes by."""
-        if not self._match.rules:
+        if not self.has_rules:
             return
         own = self._match((leaf.column.name,), filter(None, (leaf.spelled, *names)), leaf.column.tags)
         last = leaf.path[-1]
@@ -98,12 +111,12 @@ class Flattener:
             self.cut_short.append(leaf.column.name)
             of = self._with_known_members(leaf)
         if of.kind is Kind.STRUCT and of.fields:
-            leaf.column = replace(leaf.column, type=of)
+            leaf.column = leaf.column.of_type(of)
             label = leaf.says["label"].text if "label" in leaf.says else leaf.path[-1]
             yield from self._members(leaf, (*leaf.labels, label))
             return
         if of.kind is Kind.STRUCT or (of.kind is Kind.ARRAY and not (of.element and self._sql.unnest)):
-            leaf.column = replace(leaf.column, type=replace(of, kind=Kind.OTHER))
+            leaf.column = leaf.column.of_type(replace(of, kind=Kind.OTHER))
         yield leaf
         if "paths" in leaf.says and leaf.column.type.kind in (Kind.STRING, Kind.OTHER):
             yield from self._paths(leaf)

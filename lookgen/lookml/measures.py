@@ -1,7 +1,5 @@
 """Which measures a column gets."""
 
-import re
-
 from lookgen.catalog import Kind
 from lookgen.lookml.context import Field, Measure
 from lookgen.lookml.field_names import ColumnClaim
@@ -20,27 +18,24 @@ _POSSIBLE = {
 }
 _TYPES = {Kind.NUMBER: "number", Kind.BOOLEAN: "yesno"}
 _FOR_TEXT = ("count", "count_distinct")
-_IDENTIFIER = re.compile(r"(.*_)?id")
 
 
 def key_from_the_start(claim: ColumnClaim, is_key: bool) -> bool:
     """A number that became a key later keeps the measures that dashboards may already use."""
-    if claim.kind is not Kind.NUMBER:
-        return False
-    if not (is_key or _IDENTIFIER.fullmatch(claim.spelled) or _IDENTIFIER.fullmatch(claim.name)):
+    if not (is_key or f"_{claim.spelled}".endswith("_id") or f"_{claim.name}".endswith("_id")):
         return False
     before = claim.previous
     return before is None or before.kind is not Kind.NUMBER or KEY_FROM_THE_START in before.flags
 
 
-def aggregates(each: Leaf, never_summed: bool) -> tuple[str, ...]:
-    claim = each.claim
-    if each.says.get("type", _TYPES.get(claim.kind)) != _TYPES.get(claim.kind) and claim.kind in STANDARD:
+def aggregates(leaf: Leaf) -> tuple[str, ...]:
+    kind, says = leaf.claim.kind, leaf.says
+    if says and kind in STANDARD and says.get("type", _TYPES[kind]) != _TYPES[kind]:
         # A rule has made it text or a tier, which cannot be added up.
-        return tuple(name for name in each.says.get("measures", ()) if name in _FOR_TEXT)
-    if "measures" in each.says:
-        return tuple(name for name in each.says["measures"] if name in _POSSIBLE.get(claim.kind, _FOR_TEXT))
-    return () if never_summed else STANDARD.get(claim.kind, ())
+        return tuple(name for name in says.get("measures", ()) if name in _FOR_TEXT)
+    if says and "measures" in says:
+        return tuple(name for name in says["measures"] if name in _POSSIBLE.get(kind, _FOR_TEXT))
+    return () if leaf.claim.never_summed else STANDARD.get(kind, ())
 
 
 def beyond_standard(field: Field, kind: Kind) -> list[Measure]:

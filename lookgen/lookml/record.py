@@ -1,6 +1,5 @@
 """The comment block that ends a generated file. These blocks are lookgen's only state."""
 
-import re
 from contextlib import suppress
 
 import msgspec
@@ -23,7 +22,7 @@ _TIMEFRAMES = frozenset({*DATE_TIMEFRAMES, *CLOCK_TIMEFRAMES})
 _OPENING = "\n# lookgen record, format "
 
 
-class ColumnRecord(msgspec.Struct, array_like=True, frozen=True):
+class ColumnRecord(msgspec.Struct, array_like=True, frozen=True, gc=False):
     column: str
     type: str
     kind: Kind
@@ -128,10 +127,9 @@ class ExploreRecord(msgspec.Struct, omit_defaults=True, frozen=True):
 
 Record = ViewRecord | ExploreRecord
 
-_encode = msgspec.json.Encoder().encode
+_encode_lines = msgspec.json.Encoder().encode_lines
 _view_decoder = msgspec.json.Decoder(ViewRecord)
 _columns_decoder = msgspec.json.Decoder(tuple[ColumnRecord, ...])
-_TRAILING_DEFAULTS = re.compile(rb"(?:,\[\])?,\{\},\[\]\]$", re.MULTILINE)
 
 
 def view_header(name: str) -> str:
@@ -148,11 +146,12 @@ def is_generated(text: str) -> bool:
 
 def write_record(record: Record) -> str:
     """A line for each view, followed by a line for each of its columns."""
-    lines = [_encode(record)] if isinstance(record, ExploreRecord) else []
+    lines: list[object] = [record] if isinstance(record, ExploreRecord) else []
     for view in record.all_views if isinstance(record, ViewRecord) else ():
-        lines += [_encode(msgspec.structs.replace(view, columns=(), children=())), *map(_encode, view.columns)]
-    block = _TRAILING_DEFAULTS.sub(b"]", b"\n# ".join(lines)).decode()
-    return f"{_OPENING}{FORMAT}\n# {block}\n# end of record\n"
+        lines += [msgspec.structs.replace(view, columns=(), children=()), *view.columns]
+    # A column's line goes without the defaults at its end.
+    block = _encode_lines(lines).replace(b",[],{},[]]\n", b"]\n").replace(b",{},[]]\n", b"]\n").replace(b"\n", b"\n# ")
+    return f"{_OPENING}{FORMAT}\n# {block.decode()}end of record\n"
 
 
 def read_record(text: str, path: str) -> Record:
@@ -164,7 +163,7 @@ def read_record(text: str, path: str) -> Record:
         if version == str(FORMAT) and ended and path.endswith(EXPLORE_SUFFIX):
             return msgspec.json.decode(block, type=ExploreRecord)
         if version == str(FORMAT) and ended:
-            view, *children = map(_read_view, re.split(r"\n# (?=\{)", block))
+            view, *children = (_read_view("{" + each) for each in block.removeprefix("{").split("\n# {"))
             return msgspec.structs.replace(view, children=tuple(children))
     raise LookgenError(
         f"{path} has lookgen's header, but the record at its end is missing or damaged.\n"

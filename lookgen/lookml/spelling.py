@@ -1,10 +1,7 @@
 """Spells any name as a LookML name."""
 
 import re
-from functools import lru_cache
 from hashlib import sha256
-
-from anyascii import anyascii
 
 MAX_LENGTH = 120  # leaves room in a file name, which is 255 bytes at most
 
@@ -14,9 +11,14 @@ _SIGNS = str.maketrans({"%": " percent ", "#": " number ", "&": " and ", "'": ""
 _RESERVED_FOLDER = re.compile(r"con|prn|aux|nul|com\d|lpt\d|imported_projects")
 
 
-@lru_cache(maxsize=1 << 16)
 def lookml_name(source: str, noun: str) -> str:
     """`noun` goes in front of a name that would not start with a letter."""
+    if source.isidentifier() and source.isascii() and source[0] != "_" != source[-1] and len(source) <= MAX_LENGTH:
+        name = source.lower()
+        if name == source or source.isupper():  # as nearly every name is
+            return name
+    from anyascii import anyascii
+
     name = source
     if not _LEGAL.fullmatch(name):
         words = _WORD_BREAK.sub("_", anyascii(source).translate(_SIGNS)).lower()
@@ -49,7 +51,7 @@ def title(source: str) -> str:
 
 def needs_label(source: str) -> bool:
     """Whether the label that Looker would make from the name loses too much."""
-    return not source.isascii() or not re.match(r"[\W_]*[A-Za-z]", source)
+    return not (source.isascii() and (source[:1].isalpha() or re.match(r"[\W_]*[A-Za-z]", source)))
 
 
 def folder_name(schema: str) -> str:
@@ -60,6 +62,8 @@ def folder_name(schema: str) -> str:
 
 def group_name(name: str, suffixes: tuple[str, ...]) -> str:
     """`created_at` is the group `created`."""
-    suffix = next((suffix for suffix in suffixes if name.endswith(suffix)), "")
-    stem = name.removesuffix(suffix)
-    return name if stem.endswith("_") else stem  # in `period__date`, that is the whole of the leaf's name
+    for suffix in suffixes:
+        if name.endswith(suffix):
+            stem = name.removesuffix(suffix)
+            return name if stem.endswith("_") else stem  # in `period__date`, that is the whole of the leaf's name
+    return name

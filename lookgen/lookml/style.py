@@ -1,13 +1,11 @@
 """What is the same for every view of a run, and rendering with it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from lookgen.errors import SettingsError
 from lookgen.lookml.inspection import Declared, declared_in
 from lookgen.lookml.outline import LookmlSyntaxError
-from lookgen.lookml.templates import SUFFIX, Templates
+from lookgen.lookml.templates import SUFFIX, Subject, Templates
 from lookgen.settings.model import Settings
 from lookgen.sql import SqlSyntax
 
@@ -19,22 +17,19 @@ class Style:
     templates: Templates
     inputs: tuple[str, ...]
 
-    def piece(self, template: str, subject: object, declared: Declared | None = None, /, **values: object) -> str:
+    def piece(self, template: str, subject: Subject, declared: Declared | None = None, /, **values: object) -> str:
         """Renders part of a file. With a user's template, only reading that tells which fields it declares."""
         text = self.templates.render(template, subject, **values)
-        if text and self.templates.custom:
-            with refusing_invalid(f"template {template}{SUFFIX}, on {subject}, yields", text):
+        if text and self.templates.is_own(template):
+            try:
                 found = declared_in(text)
+            except LookmlSyntaxError as error:
+                raise invalid(f"template {template}{SUFFIX}, on {subject()}, yields", text, error) from None
             if declared:
-                declared.dimensions += found.dimensions
-                declared.measures += found.measures
+                declared.add(found)
         return text
 
 
-@contextmanager
-def refusing_invalid(who_yields: str, text: str) -> Iterator[None]:
-    try:
-        yield
-    except LookmlSyntaxError as error:
-        line = text.split("\n")[error.line - 1].strip()[:200]
-        raise SettingsError(f"{who_yields} invalid LookML: {error}.\n    {line}\nNothing was written.") from None
+def invalid(who_yields: str, text: str, error: LookmlSyntaxError) -> SettingsError:
+    line = text.split("\n")[error.line - 1].strip()[:200]
+    return SettingsError(f"{who_yields} invalid LookML: {error}.\n    {line}\nNothing was written.")

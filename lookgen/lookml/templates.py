@@ -1,19 +1,24 @@
 """Finds and runs the templates. A user's own run in Jinja's sandbox."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2 import nodes
+from jinja2.compiler import CodeGenerator, Frame
 
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.text import one_line, suggestion
 
 SUFFIX = ".lkml.j2"
+
+Subject = Callable[[], str]  # put into words only if a template fails
+ColumnTemplate = Callable[[Any, Any], str]  # of a view and a field
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package once installed, and beside it in a checkout.
@@ -33,21 +38,71 @@ _OPTIONS: dict[str, Any] = {
     "auto_reload": False,
 }
 _KINDS = ("string", "number", "boolean", "date", "timestamp", "array", "other")
+_SHAPING_VIEWS = {"view", "measures/metric", *(f"dimensions/{n}" for n in ("key", "position", "history", "partition"))}
 _NAMES = {
-    *("view", "view_extras", "explore", "measures/by_rule", "measures/metric"),
-    *(f"dimensions/{name}" for name in ("key", "position", "history", "partition")),
+    *_SHAPING_VIEWS,
+    *("view_extras", "explore", "measures/by_rule"),
     *(f"{folder}/{kind}" for folder in ("dimensions", "measures") for kind in _KINDS),
 }
 
 
+class _DirectCode(CodeGenerator):
+    """Compiles the built-in templates to plain attribute access and calls, without Jinja's fallbacks.
+
+    A test holds that they give the same bytes in the sandbox.
+    """
+
+    def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
+        self.visit(node.node, frame)
+        self.write(f".{node.attr}")
+
+    def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
+        self.visit(node.node, frame)
+        self.write("(")
+        for argument in node.args:
+            self.visit(argument, frame)
+            self.write(", ")
+        self.write(")")
+
+
+class _BuiltIn(jinja2.Environment):
+    code_generator_class = _DirectCode
+
+
 def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Environment:
-    return kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
+    environment = kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
+    if kind is _BuiltIn:
+        environment.globals.clear()  # they would be copied for every call
+        environment.filters["join"] = lambda items, between: between.join(items)
+        environment.filters["last"] = itemgetter(-1)
+        environment.filters["indent"] = _indent
+    return environment
+
+
+def _indent(text: str, width: int) -> str:
+    margin = " " * width
+    return text.replace("\n", f"\n{margin}").replace(f"\n{margin}\n", "\n\n")
 
 
 @cache
-def _built_in() -> dict[str, jinja2.Template]:
-    environment = _environment(jinja2.Environment, BUILT_IN)
-    return {name: environment.get_template(name) for name in environment.list_templates()}
+def _built_in() -> jinja2.Environment:
+    return _environment(_BuiltIn, BUILT_IN)
+
+
+@cache
+def _built_in_template(name: str) -> jinja2.Template | None:
+    return _built_in().get_template(name + SUFFIX) if (BUILT_IN / (name + SUFFIX)).is_file() else None
+
+
+@cache
+def _built_in_function(name: str) -> ColumnTemplate | None:
+    """As the function behind a macro, a template takes a tenth of the time."""
+    path = BUILT_IN / (name + SUFFIX)
+    if not path.is_file():
+        return None
+    module = _built_in().from_string(f"<% macro render(view, field) %>{path.read_text()}<% endmacro %>").module
+    function: ColumnTemplate = vars(module)["render"]._func
+    return function
 
 
 class Templates:
@@ -57,30 +112,29 @@ class Templates:
             raise SettingsError(
                 f'there is no templates folder "{self._folder.name}". Make it with: lookgen init --templates DIR'
             )
-        self._templates = dict(_built_in())
-        self._own: set[str] = set()
-        if self._folder:
-            sandbox = _environment(ImmutableSandboxedEnvironment, self._folder, BUILT_IN)
-            self._own = {name + SUFFIX for name in _NAMES if (self._folder / (name + SUFFIX)).is_file()}
-            for name in sorted(self._own):  # now, so that a fault shows before a column needs it
-                try:
-                    self._templates[name] = sandbox.get_template(name)
-                except (jinja2.TemplateError, UnicodeDecodeError) as error:
-                    raise SettingsError(_explain(error, name, "")) from None
+        self._own = dict(_own_templates(self._folder)) if self._folder else {}
+        self.shape_views = not _SHAPING_VIEWS.isdisjoint(self._own)
+        # For each kind, its dimension's and its measures' template, unless one of them is the user's.
+        self.plain_columns: dict[str, tuple[ColumnTemplate | None, ColumnTemplate | None]] = {}
+        for kind in _KINDS:
+            dimension, measure = f"dimensions/{kind}", f"measures/{kind}"
+            is_plain = dimension not in self._own and measure not in self._own
+            self.plain_columns[kind] = (
+                (_built_in_function(dimension), _built_in_function(measure)) if is_plain else (None, None)
+            )
 
-    @property
-    def custom(self) -> bool:
-        return bool(self._own)
+    def is_own(self, name: str) -> bool:
+        return name in self._own
 
-    def render(self, name: str, subject: object, /, **values: object) -> str:
-        """A template that does not exist yields nothing. `subject` is for the error."""
-        template = self._templates.get(name + SUFFIX)
+    def render(self, name: str, subject: Subject, /, **values: object) -> str:
+        """A template that does not exist yields nothing."""
+        template = self._own.get(name) or _built_in_template(name)
         if template is None:
             return ""
         try:
             return template.render(values).strip()
         except Exception as error:  # a template can raise anything
-            raise SettingsError(_explain(error, name + SUFFIX, f", on {subject}")) from None
+            raise SettingsError(_explain(error, name + SUFFIX, f", on {subject()}")) from None
 
     def strays(self) -> Iterator[Finding]:
         """Files that look like templates but that nothing will read."""
@@ -88,10 +142,26 @@ class Templates:
             return
         for path in sorted(self._folder.rglob("*.j2")):
             name = path.relative_to(self._folder).as_posix()
-            if name not in self._own and not path.name.startswith("_"):
+            if name.removesuffix(SUFFIX) not in _NAMES and not path.name.startswith("_"):
                 hint = suggestion(name, (known + SUFFIX for known in _NAMES))
                 fix = f"{hint} Start the name with _ if other templates include it.".strip()
                 yield Finding("template-unused", f"no template is called {name}, so it is not used", fix)
+
+
+def _own_templates(folder: Path) -> Iterator[tuple[str, jinja2.Template]]:
+    """Compiled now, so that a fault shows before a column needs it. An unchanged copy counts as built in."""
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    sandbox = _environment(ImmutableSandboxedEnvironment, folder, BUILT_IN)
+    for name in sorted(_NAMES):
+        own, built_in = folder / (name + SUFFIX), BUILT_IN / (name + SUFFIX)
+        if own.is_file() and not (built_in.is_file() and own.read_bytes() == built_in.read_bytes()):
+            try:
+                template = sandbox.get_template(name + SUFFIX)
+            except (jinja2.TemplateError, UnicodeDecodeError) as error:
+                raise SettingsError(_explain(error, name + SUFFIX, "")) from None
+            template.globals = dict(template.globals)  # a ChainMap is slow to copy
+            yield name, template
 
 
 def _explain(error: Exception, name: str, subject: str) -> str:

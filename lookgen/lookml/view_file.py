@@ -24,6 +24,8 @@ from lookgen.lookml.view_names import ViewClaim
 from lookgen.settings.rules import Rule
 from lookgen.text import one_line, shown
 
+_WRAPPER = textwrap.TextWrapper(98, break_long_words=False, break_on_hyphens=False)
+
 
 @dataclass(slots=True)
 class RenderedView:
@@ -106,4 +108,4 @@ def _describe(body: ViewBody, says: dict[str, Any], *, has_own_name: bool) -> No
     if needs_label(table.name.table) and not has_own_name:
         view.label = prose(table.name.table)
     if comment := one_line(says.get("description", table.comment)):
-        view.comment_lines = textwrap.wrap(comment, 98, break_long_words=False, break_on_hyphens=False)
+        view.comment_lines = _WRAPPER.wrap(comment) if len(comment) > _WRAPPER.width else [comment]

@@ -39,11 +39,15 @@ class _Job:
 def render_views(
     tables: Sequence[Table],
     existing: Mapping[TableName, ViewRecord],
+    texts: Mapping[TableName, str],
     handwritten: Mapping[str, str],
     style: Style,
 ) -> Rendering:
-    """`existing` are the generated views that may outlive the run. `handwritten` maps view to file."""
-    return _Renderer(tables, existing, handwritten, style).run()
+    """`existing` are the generated views that may outlive the run, with their `texts`.
+
+    `handwritten` maps view to file.
+    """
+    return _Renderer(tables, existing, texts, handwritten, style).run()
 
 
 class _Renderer:
@@ -51,10 +55,12 @@ class _Renderer:
         self,
         tables: Sequence[Table],
         existing: Mapping[TableName, ViewRecord],
+        texts: Mapping[TableName, str],
         handwritten: Mapping[str, str],
         style: Style,
     ) -> None:
         self._tables, self._existing, self._handwritten, self._style = tables, existing, handwritten, style
+        self._texts = texts
         self._match = Matcher(style.settings.tables)
         self._result = Rendering(findings=list(style.templates.strays()))
         self._taken: set[str] = set()
@@ -134,6 +140,8 @@ class _Renderer:
 
     def _render(self, job: _Job) -> None:
         view = render_file(job.table, job.claim, job.rules, self._style, self._taken)
+        if job.claim.previous and view.text == self._texts[job.identity]:  # so that memory holds it once
+            view.text, view.record = self._texts[job.identity], job.claim.previous
         if self._name_is_free(job):
             self._result.views[job.identity] = view
             self._result.findings += view.findings

@@ -1,5 +1,6 @@
 """Carries a plan out."""
 
+import os
 import shutil
 from contextlib import suppress
 
@@ -19,17 +20,18 @@ def apply(plan: Plan) -> None:
     try:
         staging.mkdir(parents=True)
         for index, view in enumerate(plan.writes.values()):
-            (staging / str(index)).write_bytes(view.text.encode())
-        for folder in {(root / path).parent for path in plan.writes}:
-            folder.mkdir(exist_ok=True)
+            with open(f"{staging}/{index}", "wb") as file:
+                file.write(view.text.encode())
+        for folder in set(map(os.path.dirname, plan.writes)):
+            (root / folder).mkdir(exist_ok=True)
         for path in plan.deletes:
             (root / path).unlink()
         for index, path in enumerate(plan.writes):
-            (staging / str(index)).replace(root / path)
+            os.replace(f"{staging}/{index}", f"{root}/{path}")
     except OSError as error:
         raise LookgenError(f"cannot write in {staging.parent}: {error.strerror}. Mend that and run again.") from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    for folder in {(root / path).parent for path in plan.deletes}:
+    for folder in set(map(os.path.dirname, plan.deletes)):
         with suppress(OSError):  # it still has files
-            folder.rmdir()
+            (root / folder).rmdir()

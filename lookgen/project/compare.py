@@ -83,7 +83,8 @@ def _within_view(old: ViewRecord, new: ViewRecord, sql: SqlSyntax) -> Iterator[C
     was = {sql.fold_column(column.column): column for column in old.columns}
     now_has = {sql.fold_column(column.column): column for column in new.columns}
     for key in was.keys() | now_has.keys():
-        yield from _within_column(view, was.get(key), now_has.get(key), old_fields, new_fields)
+        if was.get(key) != now_has.get(key):
+            yield from _within_column(view, was.get(key), now_has.get(key), old_fields, new_fields)
     if gone := tuple(name for name in old.dimensions + old.measures if name not in new_fields):
         yield Change(ChangeKind.FIELDS_REMOVED, view, f"{view} loses {listed(gone, None)}", "", gone)
     if added := tuple(name for name in new.dimensions + new.measures if name not in old_fields):
@@ -120,6 +121,8 @@ def _repointed_fields(old: ViewRecord, new: ViewRecord, sql: SqlSyntax) -> Itera
         if name not in old_fields:
             continue
         earlier = old_fields[name]
+        if column and earlier == column:
+            continue
         if (earlier and sql.fold_column(earlier.column)) != (column and sql.fold_column(column.column)):
             message = f"{new.view}.{name} now comes from {source(column)}, not {source(earlier)}"
             yield Change(ChangeKind.REPOINTED, new.view, message, column.column if column else "", (name,))

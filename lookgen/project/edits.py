@@ -9,15 +9,16 @@ from lookgen.lookml.outline import LookmlSyntaxError
 from lookgen.project.change import Change, ChangeKind
 from lookgen.text import listed
 
-_TELLING = re.compile(
-    r"^[^#\n]*?\b(?:sql|type|required_access_grants|measure|dimension\w*|filter|parameter):.*", re.MULTILINE
-)
+_TELLING = re.compile(r"[^#]*?\b(?:sql|type|required_access_grants|measure|dimension\w*|filter|parameter):")
 _COLUMN = re.compile(r"""\$\{TABLE\}\.(?:"([^"]*)"|`([^`]*)`|(\w+))|(\$\{[\w.]+\})""")
 
 
 def edits(view: str, old_text: str, new_text: str, explained: set[str]) -> Iterator[Change]:
     """`explained` are the fields whose change the records already tell."""
-    if Counter(_TELLING.findall(old_text)) <= Counter(_TELLING.findall(new_text)):
+    old_lines, new_lines = Counter(old_text.split("\n")), Counter(new_text.split("\n"))
+    if not any(
+        count > new_lines[line] and _TELLING.match(line) for line, count in old_lines.items() - new_lines.items()
+    ):
         return  # nothing that matters was taken out, so the slower reading is not needed
     try:
         old, new = parameters_by_field(old_text, view), parameters_by_field(new_text, view)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.lookml.outline import GAP, RAW_KEY, STRING
@@ -41,9 +41,10 @@ class Project:
         return {path: record for path, record in self.records.items() if isinstance(record, ExploreRecord)}
 
     def is_vacant(self, path: str) -> bool:
-        target = self.root / path
-        folder = target.parent
-        return not (os.path.lexists(target) or folder.is_symlink() or folder.is_file())
+        folder = os.path.dirname(target := f"{self.root}/{path}")
+        if not os.path.lexists(folder):
+            return True
+        return os.path.isdir(folder) and not (os.path.islink(folder) or os.path.lexists(target))
 
     @cached_property
     def handwritten_views(self) -> dict[str, str]:
@@ -63,30 +64,30 @@ def load_project(root: Path, base: str) -> Project:
     records = {
         path: record
         for path, text in files.items()
-        if path.startswith(f"{base}/") and not (root / path).is_symlink() and (record := record_of(path, text))
+        if path.startswith(f"{base}/") and not os.path.islink(f"{root}/{path}") and (record := record_of(path, text))
     }
     return Project(root, base, files, records)
 
 
 def read_files(root: Path) -> dict[str, str]:
-    return {path: _read_text(root / path) for path in sorted(_lookml_paths(root))}
+    return {path: _read_text(f"{root}/{path}") for path in sorted(_lookml_paths(root))}
 
 
 def record_of(path: str, text: str) -> Record | None:
     """None for a file that is not lookgen's. A renamed copy of one that is, is its maker's."""
     record = read_record(text, path) if is_generated(text) else None
-    return record if record and PurePosixPath(path).name == file_name(record) else None
+    return record if record and path.rpartition("/")[2] == file_name(record) else None
 
 
 def file_name(record: Record) -> str:
     return record.view + (VIEW_SUFFIX if isinstance(record, ViewRecord) else EXPLORE_SUFFIX)
 
 
-def _read_text(path: Path) -> str:
+def _read_text(path: str) -> str:
     """Of a hand-written file past the limit, only enough to tell that it is."""
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_CHARACTERS + 1)
+        with open(path, encoding="utf-8", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS + 2).removeprefix("\ufeff")
             return text + file.read() if is_generated(text) else text
     except OSError as error:
         raise LookgenError(f"cannot read {path}: {error.strerror}.") from None
@@ -117,7 +118,7 @@ def _lookml_paths(root: Path) -> Iterator[str]:
 
     for folder, folders, names in os.walk(root, onerror=fail):
         folders[:] = [name for name in folders if not _is_passed_over(name)]
-        within = Path(folder).relative_to(root)
+        within = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
         for name in names:
             if name.endswith((".lkml", ".lookml")) and not name.startswith("."):
-                yield (within / name).as_posix()
+                yield within + name

@@ -27,7 +27,8 @@ def make_plan(project: Project, reading: Reading, style: Style) -> Plan:
     before = {identity: project.generated[path] for identity, path in paths.items()}
     plan = Plan(project, reading.selection)
     staying = _survivors(plan, before, reading, style)
-    rendering = render_views(reading.tables, staying, project.handwritten_views, style)
+    texts = {identity: project.files[path] for identity, path in paths.items()}
+    rendering = render_views(reading.tables, staying, texts, project.handwritten_views, style)
     _refuse_moved_base(project, rendering.displaced)
     plan.findings += rendering.findings
     plan.displaced = rendering.displaced
@@ -44,7 +45,7 @@ def make_plan(project: Project, reading: Reading, style: Style) -> Plan:
             after[identity], new_paths[identity], written[path] = record, path, view
             plan.dropped_columns += view.dropped
             if path in plan.writes:
-                touched[identity] = project.files[paths[identity]] if old else "", view.text
+                touched[identity] = texts.get(identity, ""), view.text
             if old and view.dropped:
                 plan.findings += possible_renames(old, record, {column for _, column in view.dropped})
     plan.deletes = list(set(paths.values()) - set(new_paths.values()))

@@ -9,10 +9,7 @@ import yaml
 
 from lookgen.errors import SettingsError
 from lookgen.settings import values
-from lookgen.settings.model import READERS
-
-FILE_NAME = "lookgen.yml"
-SECRET_VARIABLES = {"repo_token": "LOOKGEN_REPO_TOKEN", "deploy_secret": "LOOKGEN_DEPLOY_SECRET"}
+from lookgen.settings.model import READERS, SECRET_VARIABLES
 
 
 class _TextLoader(yaml.SafeLoader):

@@ -13,8 +13,7 @@ from typing import Any
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.settings import values
-from lookgen.settings.file import FILE_NAME, SECRET_VARIABLES, read_file
-from lookgen.settings.model import READERS, SHARED, Settings
+from lookgen.settings.model import FILE_NAME, READERS, SECRET_VARIABLES, SHARED, Settings
 from lookgen.text import listed
 
 _VARIABLES = {"warehouse": "LOOKGEN_WAREHOUSE", **SECRET_VARIABLES}
@@ -41,7 +40,7 @@ class CallerSettings:
         if not path.is_file() or (self.file and path.samefile(self.file)):
             return self.settings, []
         shown_as = f"the project's {FILE_NAME}"
-        entries = read_file(path, shown_as)
+        entries = _read_file(path, shown_as)
         shared = {key: value for key, value in entries.items() if key in SHARED}
         if "templates" in shared and "templates" not in self.given:
             folder = (project / shared["templates"]).resolve()
@@ -62,7 +61,7 @@ def load(config: str | Path | None, keywords: Mapping[str, Any], *, local_projec
     """`local_project` says whether `project` is a folder on this machine, or one in the repository."""
     path = Path(config or FILE_NAME)
     has_file = bool(config) or path.is_file()
-    from_file = _anchored(read_file(path, str(path)), path.parent, local_project) if has_file else {}
+    from_file = _anchored(_read_file(path, str(path)), path.parent, local_project) if has_file else {}
     environment = {
         key: READERS[key](os.environ[variable], variable)
         for key, variable in _VARIABLES.items()
@@ -70,6 +69,12 @@ def load(config: str | Path | None, keywords: Mapping[str, Any], *, local_projec
     }
     given = _merge(from_file, environment, values.read_entries(keywords, "", READERS))
     return CallerSettings(given, path if has_file else None)
+
+
+def _read_file(path: Path, shown_as: str) -> dict[str, Any]:
+    from lookgen.settings.file import read_file  # PyYAML, only if there is a file
+
+    return read_file(path, shown_as)
 
 
 def _merge(*layers: dict[str, Any]) -> dict[str, Any]:

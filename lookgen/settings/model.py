@@ -10,6 +10,8 @@ from lookgen.settings import parameters, patterns, values
 from lookgen.settings.rules import Rule, table_rules
 from lookgen.text import one_line
 
+FILE_NAME = "lookgen.yml"
+SECRET_VARIABLES = {"repo_token": "LOOKGEN_REPO_TOKEN", "deploy_secret": "LOOKGEN_DEPLOY_SECRET"}
 LOOKER_TIMEFRAMES = ("raw", "time", "date", "week", "month", "quarter", "year")
 LOOKER_TIME_SUFFIXES = ("_at", "_date", "_time")
 DEFAULT_AUTHOR = ("lookgen", "lookgen@noreply.invalid")

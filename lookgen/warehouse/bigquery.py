@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 
 from lookgen.catalog import Column, Kind, Note, Partition, Table, Type
@@ -121,7 +122,7 @@ def _with_shards_as_one(tables: dict[str, Table], stored: set[str]) -> Iterator[
             newest,
             name=newest.name._replace(table=f"{prefix}*"),
             sql_name=f"{prefix}20*",
-            columns=[*newest.columns, replace(_SHARD_DATE)],
+            columns=[*newest.columns, copy(_SHARD_DATE)],
             primary_key=(),  # it holds within one shard
             partition=newest.partition or Partition(_SHARD_DATE.name, required=False),
             unusable=f"a wildcard over its shards would also read {shown(strays[0])}" if strays else "",

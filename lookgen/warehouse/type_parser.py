@@ -31,9 +31,7 @@ class TypeParser:
     _cache: dict[str, Type] = field(default_factory=dict)
 
     def __call__(self, text: str) -> Type:
-        if text not in self._cache:
-            self._cache[text] = self._parse(text)
-        return self._cache[text]
+        return self._cache.get(text) or self._cache.setdefault(text, self._parse(text))
 
     def _parse(self, text: str) -> Type:
         try:

@@ -40,6 +40,8 @@ def test_copied_templates_give_the_same_bytes(project, templates, tmp_path):
     rules = {"t": {"columns": {"d": {"measures": ["max"]}}}}
     project.build(everything, tables=rules)
     lookgen.init(templates=templates.root)
+    for path, text in templates.files().items():  # so that each runs in the sandbox, and not as the built-in one
+        templates.write(path, b"<# Ours. #>\n" + text)
     assert project.plan(everything, templates=templates.root, tables=rules).paths == []
 
 
@@ -78,6 +80,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project, templates):
         ("measure: x { sql: 1 }", "not `key: value`"),
         ("measure: x {\n sql: 1\n}\nmeasure: y {\n sql: 2 ;;\n}", "no ;; at its end"),
         ("measure: << field.name >> { type: count }", "declared twice"),
+        ("dimension: x { primary_key: yes }", "second primary key"),
         ("measure: x { type: count type: sum }", "type is given twice"),
         ("measure: x { type: sum sql: ${nope} ;; }", "has no field nope"),
         ("measure: {{ field.name }} { type: count }", "invalid LookML"),
@@ -89,7 +92,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project, templates):
 def test_a_broken_template_stops_the_run_before_anything_is_written(project, templates, text, complaint):
     templates.write("measures/string.lkml.j2", text)
     with pytest.raises(SettingsError, match=complaint):
-        project.build(table("first", "n integer"), table("t", "a text"), templates=templates.root)
+        project.build(table("first", "n integer"), table("t", "a text", ["a"]), templates=templates.root)
     assert project.files() == {}
 
 

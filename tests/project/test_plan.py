@@ -129,17 +129,15 @@ def test_letter_case_is_identity_only_where_the_warehouse_says_so(project):
     assert project.view("orders").sql("user_id") == "t.`USERID`"
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_failed_write_changes_nothing(project, monkeypatch):
     project.build(orders, table("gone", "id integer"))
-    before, write, writes = project.files(), Path.write_bytes, iter([True, False])
+    before, writes = project.files(), iter([True, False])
 
-    def fill_the_disk(path, content):
-        if next(writes):
-            return write(path, content)
-        write(path, content[:10])
-        raise OSError(28, "No space left on device")
+    def fill_the_disk(path, mode):
+        return Path(path if next(writes) else "/dev/full").open(mode)
 
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr("lookgen.project.apply.open", fill_the_disk, raising=False)
     with pytest.raises(LookgenError, match="No space left"):
         project.build(table("orders", "id integer, n integer"), users)
     assert project.files() == before
