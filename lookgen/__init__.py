@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from lookgen.commands.graph import graph
     from lookgen.commands.init import init
     from lookgen.commands.lint import lint
+    from lookgen.commands.migrate import migrate
     from lookgen.commands.sync import sync
     from lookgen.commands.verify import verify
 
@@ -23,6 +24,7 @@ __all__ = [
     "graph",
     "init",
     "lint",
+    "migrate",
     "sync",
     "verify",
 ]

@@ -27,6 +27,23 @@ class Outcome(StrEnum):
     DECLINED = "declined"  # a person closed the same change
 
 
+@dataclass(frozen=True)
+class Listed:
+    """A derived table, as `migrate` lists it."""
+
+    view: str
+    place: str
+    line: int
+    needs: list[str]
+    becomes: str | None  # a view, a table or incremental
+    reason: str | None  # why it cannot be moved
+
+    def __str__(self) -> str:
+        if self.reason:
+            return f"{self.view}: stays, because {self.reason} ({self.place}:{self.line})"
+        return f"{self.view}: {self.becomes}" + (f", after {', '.join(self.needs)}" if self.needs else "")
+
+
 @dataclass
 class Result:
     outcome: Outcome
@@ -42,6 +59,7 @@ class Result:
     pull_request: str | None = None
     deployed: bool = False
     counts: dict[str, int] = field(default_factory=dict)  # lint's and verify's
+    derived_tables: list[Listed] = field(default_factory=list)
     steps: list[tuple[str, "Result"]] = field(default_factory=list)  # the demo's, each with its title
 
     @classmethod
@@ -63,6 +81,7 @@ class Result:
     def _repr_html_(self) -> str:
         rows: list[tuple[str, str, str]] = [(self.outcome, self.summary, "")]
         rows += [(title, step.summary, "") for title, step in self.steps]
+        rows += [("derived table", str(each), "") for each in self.derived_tables]
         rows += [(each.code, str(each), each.fix) for each in (*self.holds, *self.findings)]
         rows += [(change.kind, change.message, "") for change in self.changes]
         cells = ("".join(f'<td style="text-align: left">{escape(cell)}</td>' for cell in row) for row in rows)

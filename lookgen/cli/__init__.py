@@ -80,6 +80,21 @@ def graph(**given: Any) -> None:
 
 
 @main.command()
+@click.argument("views", nargs=-1, metavar="[VIEW]...")
+@click.option("--to", metavar="TOOL", help="dbt or dataform.")
+@click.option("--out", metavar="DIR", help="The folder for the models, in that project.")
+@click.option("--schema", metavar="NAME", help="Where the models are built, for the views to read.")
+@click.option("--split", is_flag=True, help="Make each top-level CTE a model of its own.")
+@click.option("--write", is_flag=True, help="Write the models and change the views. Without it, only show the diff.")
+@options.config
+@options.project
+@options.as_json
+def migrate(**given: Any) -> None:
+    """Move derived tables to dbt or Dataform. With no VIEW, list them."""
+    _run("migrate", given)
+
+
+@main.command()
 @click.option("--config", metavar="FILE", help="The file to write. [default: lookgen.yml]")
 @click.option("--templates", metavar="DIR", help="Also copy the templates here, to edit.")
 @options.as_json

@@ -25,6 +25,8 @@ def lines(result: Result) -> Iterator[Line]:
         yield title, "cyan"
         yield from ((f"  {text}", colour) for text, colour in lines(step))
         yield "", None
+    for table in result.derived_tables:
+        yield str(table), "yellow" if table.reason else None
     for text in (result.diff or "").splitlines():
         yield text, {"+": "green", "-": "red", "@": "cyan"}.get(text[:1])
     minor = [change for change in result.changes if change.kind in _MINOR]

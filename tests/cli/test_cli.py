@@ -115,7 +115,7 @@ def test_every_command_flag_and_setting_is_documented():
 
 def test_every_finding_code_is_documented():
     source = "".join(path.read_text() for path in (ROOT / "lookgen").rglob("*.py"))
-    codes = set(re.findall(r'(?:Finding|warn|report)\(\s*(?:\w+,\s*)?"([a-z]+(?:-[a-z]+)+)"', source))
+    codes = set(re.findall(r'(?:Finding|warn|report|note)\(\s*(?:\w+,\s*)?"([a-z]+(?:-[a-z]+)+)"', source))
     docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     assert len(codes) > 10
     assert [code for code in codes if f"`{code}`" not in docs] == []

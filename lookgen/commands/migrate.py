@@ -1,0 +1,98 @@
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from lookgen.analysis.local import load_sources, seen_from_here
+from lookgen.analysis.scope import Scopes
+from lookgen.commands.boundary import public
+from lookgen.errors import SettingsError
+from lookgen.findings import Finding, Severity
+from lookgen.migration import dataform, dbt
+from lookgen.migration.derived import DerivedTable, Finder, with_all_they_need
+from lookgen.migration.move import Destination, plan_move
+from lookgen.result import Listed, Outcome, Result
+from lookgen.settings import values
+from lookgen.settings.layers import load
+from lookgen.text import counted, suggestion
+
+_TOOLS = {"dbt": dbt, "dataform": dataform}
+
+
+@public
+def migrate(
+    views: str | Sequence[str] = (),
+    *,
+    to: str | None = None,
+    out: str | Path | None = None,
+    schema: str | None = None,
+    split: bool = False,
+    write: bool = False,
+    config: str | Path | None = None,
+    project: str | Path | None = None,
+) -> Result:
+    """Moves derived tables, and those that they need, to dbt or Dataform. With no `views`, lists them all.
+
+    Nothing is written without `write`, or if any of them cannot be moved.
+    """
+    root = Path(load(config, {"project": project}, local_project=True).settings.project)
+    sources, _ = load_sources(root)
+    scope, names = Scopes(sources).everything, values.names(views, "views")
+    unreadable = [fault for path in sources.handwritten if (fault := sources.fault(path))]
+    if not names:
+        if write:
+            raise SettingsError("--write needs the views to move. `lookgen migrate` lists them.")
+        return _listing(Finder(scope, lambda view: None).in_order(), seen_from_here(unreadable, root))
+
+    destination = _destination(to, out, schema, write)
+    tables = Finder(scope, destination.model_of).in_order()
+    for name in names:
+        if name not in tables and not unreadable:
+            what = "has no derived_table of its own" if scope.view(name) else "is not a view of the project"
+            raise SettingsError(f"{name} {what}.{suggestion(name, tables)} `lookgen migrate` lists those that do.")
+    chosen = list(with_all_they_need(tables, tables.keys() & names))
+    move = plan_move(chosen, root, scope, destination, in_steps=split)
+    # A file that cannot be read may refine or extend one of them.
+    findings = seen_from_here([*move.findings, *unreadable], root)
+    if errors := [finding for finding in findings if finding.severity is Severity.ERROR]:
+        return Result(Outcome.FAILED, "Nothing was moved.", findings=errors)
+    what = f"{counted(len(chosen), 'derived table')} to {counted(len(move.models), 'model')} in {destination.folder}"
+    if write:
+        move.write()
+    done = f"Moved {what}. Build them in {destination.schema} before the changed views are deployed."
+    outcome, summary = (
+        (Outcome.WRITTEN, done) if write else (Outcome.PREVIEW, f"Would move {what}. Add --write to do it.")
+    )
+    return Result(
+        outcome, summary, written=list(map(str, (*move.created, *move.edited))), findings=findings, diff=move.diff()
+    )
+
+
+def _destination(to: str | None, out: str | Path | None, schema: str | None, write: bool) -> Destination:
+    if to is None or out is None:
+        raise SettingsError("say where the models go: --to dbt or --to dataform, and --out DIR.")
+    if write and schema is None:
+        raise SettingsError("--write needs --schema: the one that the models are built in, for the views to read.")
+    schema = "SCHEMA" if schema is None else values.trimmed(schema, "schema")
+    if not re.fullmatch(r'(?:[\w-]+|"[\w -]+"|`[\w.-]+`)(?:\.(?:\w+|"[\w -]+"|`\w+`))?', schema):
+        values.refuse("schema", "a name such as analytics, or catalog.schema")
+    return Destination(_TOOLS[values.one_of(*_TOOLS)(to, "to")], Path(values.path(out, "out")), schema)
+
+
+def _listing(tables: dict[str, DerivedTable], findings: list[Finding]) -> Result:
+    listed = [
+        Listed(
+            view=name,
+            place=table.node.path,
+            line=table.refusal.line if table.refusal else table.node.line,
+            needs=sorted(table.needs),
+            becomes=table.model.materialization if table.model and not table.refusal else None,
+            reason=str(table.refusal) if table.refusal else None,
+        )
+        for name, table in tables.items()
+    ]
+    movable = sum(each.reason is None for each in listed)
+    summary = f"{counted(len(listed), 'derived table')}, of which {movable:,} can be moved."
+    counts = {"movable": movable, "refused": len(listed) - movable}
+    return Result(
+        Outcome.FAILED if findings else Outcome.PASSED, summary, findings=findings, counts=counts, derived_tables=listed
+    )

@@ -1,0 +1,1 @@
+"""Moves derived tables out of Looker, into dbt or Dataform."""

@@ -1,0 +1,156 @@
+"""The files that moving some derived tables makes and changes."""
+
+import difflib
+import os
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+
+from lookgen.analysis.merged import View
+from lookgen.analysis.scope import Scope
+from lookgen.findings import Finding, Severity
+from lookgen.migration.derived import DerivedTable
+from lookgen.migration.model import Model
+from lookgen.migration.repoint import repointed
+from lookgen.migration.split import UnsplittableError, split
+
+_NOT_SOURCES = ("target", "node_modules", "dbt_packages", "logs", "macros", "tests", "analyses")
+
+
+@dataclass
+class Destination:
+    tool: ModuleType  # dbt or dataform, in this package
+    folder: Path
+    schema: str
+
+    @cached_property
+    def existing(self) -> dict[str, Path]:
+        """The models of the whole project that the folder is in, since a name must be unique there."""
+        folder = self.folder.resolve()
+        top = next((each for each in (folder, *folder.parents) if (each / self.tool.PROJECT_FILE).is_file()), folder)
+        found: dict[str, Path] = {}
+        for parent, folders, names in os.walk(top):
+            is_project = Path(parent, self.tool.PROJECT_FILE).is_file()
+            folders[:] = [
+                name for name in folders if not (name.startswith(".") or (is_project and name in _NOT_SOURCES))
+            ]
+            found |= {
+                Path(name).stem.lower(): Path(parent, name) for name in names if name.endswith(self.tool.SUFFIXES)
+            }
+        return found
+
+    def model_of(self, view: View) -> str | None:
+        """One that was moved earlier, or that the view was generated from."""
+        table = _bare(view.block.get("sql_table_name"))
+        if view.record and view.record.id.startswith(("model.", "seed.", "snapshot.")):
+            name = view.record.id.split(".")[2]
+        else:
+            name = view.name.lower() if table == _bare(f"{self.schema}.{view.name}") else ""
+        return self.existing[name.lower()].stem if name.lower() in self.existing else None
+
+
+@dataclass
+class Move:
+    created: dict[Path, bytes] = field(default_factory=dict)
+    edited: dict[Path, tuple[bytes, bytes]] = field(default_factory=dict)
+    models: list[Model] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def diff(self) -> str:
+        files = {path: (b"", new) for path, new in self.created.items()} | self.edited
+        return "".join(line for path, (old, new) in files.items() for line in _diff(path, old, new))
+
+    def write(self) -> None:
+        """All of it or, if something fails, none."""
+        with ExitStack() as undo:
+            for path, content in self.created.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("xb") as file:
+                    undo.callback(path.unlink)
+                    file.write(content)
+            for path, (old, new) in self.edited.items():
+                _replace(path.resolve(), new)
+                undo.callback(_replace, path.resolve(), old)
+            undo.pop_all()
+
+
+def plan_move(tables: Iterable[DerivedTable], root: Path, scope: Scope, to: Destination, *, in_steps: bool) -> Move:
+    move, in_use = Move(), dict(_tables_in_use(scope))
+    by_file: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for table in tables:
+        if table.refusal or table.model is None:
+            move.findings.append(refusal_of(table))
+            continue
+        for model in _steps(table, table.model) if in_steps else [table.model]:
+            files = {to.folder / name: text.encode() for name, text in to.tool.files_of(model, to.schema).items()}
+            if clash := _clash(model, files, move, to, in_use):
+                table.note("model-exists", f"{table.view.name} cannot be moved, because {clash}", "", Severity.ERROR)
+            move.created |= files
+            move.models.append(model)
+        move.findings += table.notes
+        by_file[table.node.path][table.view.name] = f"{to.schema}.{table.model.name}"
+    for path, names in by_file.items():
+        old = (root / path).read_bytes()
+        move.edited[root / path] = old, repointed(old, names)
+    return move
+
+
+def refusal_of(table: DerivedTable) -> Finding:
+    line = table.refusal.line if table.refusal else table.node.line
+    message = f"{table.view.name} cannot be moved, because {table.refusal}"
+    return Finding("not-movable", message, "", table.node.path, line, Severity.ERROR)
+
+
+def _steps(table: DerivedTable, model: Model) -> list[Model]:
+    try:
+        return split(model)
+    except UnsplittableError as reason:
+        table.note("not-split", f"{table.view.name} stays one model, because {reason}")
+        return [model]
+
+
+def _clash(model: Model, files: Iterable[Path], move: Move, to: Destination, in_use: dict[str, str]) -> str:
+    for path in files:
+        if taken := to.existing.get(path.stem) or (path if os.path.lexists(path) else None):
+            return f"{taken} exists"
+        if path in move.created:
+            return f"another model is also called {path.stem}"
+    # Building the model would replace that table.
+    table = ".".join(_bare(f"{to.schema}.{model.name}").split(".")[-2:])
+    return f"{in_use[table]} already reads a table {table}" if table in in_use else ""
+
+
+def _tables_in_use(scope: Scope) -> Iterator[tuple[str, str]]:
+    """As schema.table, with a view that reads each. In SQL, anything with a dot in it counts."""
+    for record in scope.sources.generated.values():
+        yield f"{record.table.schema}.{record.table.table}".lower(), record.view
+    for name in scope.names("view"):
+        for layer in scope.nodes["view", name]:
+            queries = (table.get("sql") + table.get("sql_create") for table in layer.each("derived_table"))
+            sql = _bare(" ".join([layer.get("sql_table_name"), *(re.sub("--.*", "", each) for each in queries)]))
+            yield from ((found, name) for found in re.findall(r"(?<!\w)(?=(\w+\.\w+))", sql))
+
+
+def _bare(sql: str) -> str:
+    return re.sub(r'["`]', "", sql).strip().lower()
+
+
+def _diff(path: Path, old: bytes, new: bytes) -> Iterator[str]:
+    before, after = ([f"{line}\n" for line in each.decode(errors="replace").splitlines()] for each in (old, new))
+    return difflib.unified_diff(before, after, str(path) if old else "/dev/null", str(path))
+
+
+def _replace(path: Path, content: bytes) -> None:
+    aside = path.with_name(f".{path.name}.lookgen")
+    try:
+        aside.write_bytes(content)
+        shutil.copymode(path, aside)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
