@@ -14,7 +14,7 @@ from lookgen.findings import Finding
 from lookgen.lookml.style import Style
 from lookgen.lookml.templates import Templates
 from lookgen.patience import retrying, unless_silent
-from lookgen.project.files import Project, load_project
+from lookgen.project.files import Project, checked_base, load_project
 from lookgen.project.plan import Plan
 from lookgen.project.planner import make_plan
 from lookgen.selection import Reading, Selection
@@ -43,10 +43,10 @@ def plan_for(
 ) -> Plan:
     """`findings` are those made so far. `before` is the project to compare with, if not the one in `root`."""
     # Local faults come first: a warehouse may take minutes to wake.
-    templates = Templates(settings.templates)
-    log.info("Reading the project")
-    project = load_project(root, settings.base)
+    templates, base = Templates(settings.templates), checked_base(root, settings.base)
     reading = _read_models(settings) if settings.dbt or settings.dataform else _read_tables(settings)
+    log.info("Reading the project")  # only now, into the memory that the read has given back
+    project = load_project(root, base)
     plan = make_plan(project, reading, Style(settings, reading.sql, templates, reading.inputs))
     plan.findings += findings + reading.findings
     # People's LookML is parsed only when there is a change to check it against.

@@ -59,7 +59,7 @@ class Project:
 
 
 def load_project(root: Path, base: str) -> Project:
-    base = _checked_base(root, base)
+    base = checked_base(root, base)
     files = read_files(root)
     records = {
         path: record
@@ -93,7 +93,7 @@ def _read_text(path: str) -> str:
         raise LookgenError(f"cannot read {path}: {error.strerror}.") from None
 
 
-def _checked_base(root: Path, base: str) -> str:
+def checked_base(root: Path, base: str) -> str:
     if root.exists() and not root.is_dir():
         raise SettingsError(f'project must be a folder, and "{root.name}" is a file.')
     top, folder = root.resolve(), (root / base).resolve()

@@ -74,8 +74,7 @@ class _DefinedTypes:
             FROM pg_type t
             WHERE t.typcategory <> 'A' AND t.typtype = 'b' AND t.typnamespace <> 'pg_catalog'::regnamespace
                OR t.typtype IN ('d', 'e', 'r', 'm')
-               OR t.typtype = 'c' AND (t.oid IN (SELECT atttypid FROM pg_attribute)
-                                       OR t.typarray IN (SELECT atttypid FROM pg_attribute))
+               OR t.typtype = 'c' AND ARRAY[t.oid, t.typarray] && ARRAY(SELECT DISTINCT atttypid FROM pg_attribute)
         """)
         self._definitions = {name: definition for name, *definition in rows}
         self.resolve = cache(self._resolve)
@@ -120,8 +119,8 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
             LEFT JOIN pg_description d
                    ON (d.objoid, d.classoid, d.objsubid) = (c.oid, 'pg_class'::regclass, 0)
             WHERE {within} AND NOT c.relispartition
-              AND c.oid NOT IN (SELECT objid FROM pg_depend
-                                WHERE classid = 'pg_class'::regclass AND deptype = 'e')
+              AND NOT EXISTS (SELECT FROM pg_depend
+                              WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e'))
         """),
     )
     builder.add_columns(
@@ -142,12 +141,12 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
         CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS part (own, target, place)
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.oid, part.own)
     """
+    # A key does not reach the tables that inherit from its own, whose rows a query also returns.
+    has_no_heirs = "NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid AND c.relkind <> 'p')"
     builder.add_primary_keys(
-        # A key does not reach the tables that inherit from its own, whose rows a query also returns.
         query(f"""
             SELECT n.nspname, c.relname, part.place, a.attname
-            FROM {key_columns} WHERE {within} AND k.contype = 'p'
-              AND (c.relkind = 'p' OR c.oid NOT IN (SELECT inhparent FROM pg_inherits))
+            FROM {key_columns} WHERE {within} AND k.contype = 'p' AND {has_no_heirs}
         """)
     )
     builder.add_unique_keys(
@@ -157,7 +156,7 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
             JOIN pg_index i ON i.indrelid = c.oid
             CROSS JOIN unnest(i.indkey::int2[]) WITH ORDINALITY AS part (own, place)
             JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.oid, part.own)
-            WHERE {within} AND i.indisunique AND i.indisvalid AND NOT i.indisprimary
+            WHERE {within} AND i.indisunique AND i.indisvalid AND NOT i.indisprimary AND {has_no_heirs}
               AND i.indpred IS NULL AND i.indexprs IS NULL AND part.place <= i.indnkeyatts
         """)
     )

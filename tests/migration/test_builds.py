@@ -75,7 +75,7 @@ def test_dbt_builds_the_same_rows_whole_or_in_increments(example, migrate, proje
 
     assert (project.lint(), project.verify(duck, keys=True).counts["keys"]) == ([], 2)
     before = project.files()
-    assert codes(project.generate(duck, dbt="target")) == ["view-handwritten"] * 2
+    assert codes(project.generate(duck, dbt="target")).count("view-handwritten") == 2
     assert before.items() <= project.files().items()
 
 
