@@ -41,7 +41,10 @@ def generate(**given: Any) -> None:
 @options.publishing
 @options.as_json
 def sync(**given: Any) -> None:
-    """Generate in a clone, push, and open or update one pull request."""
+    """Generate in a clone, push, and open or update one pull request.
+
+    Here --project is a folder in the repository.
+    """
     _run("sync", given)
 
 
@@ -107,5 +110,5 @@ def init(**given: Any) -> None:
 @click.option("--folder", metavar="DIR", help="A new folder for its files. [default: a temporary one]")
 @options.as_json
 def demo(**given: Any) -> None:
-    """Run the whole job on an embedded DuckDB and a local git repository."""
+    """Run the whole job on DuckDB and a local git repository."""
     _run("demo", given)

@@ -37,7 +37,7 @@ annotations = click.option(
     help="Print findings as that CI system's annotations.",
 )
 config = _value("--config", "FILE", "The settings file. [default: lookgen.yml, if there is one]")
-project = _value("--project", "DIR", "The Looker project; for sync, a folder in the repository. [default: .]")
+project = _value("--project", "DIR", "The Looker project's folder. [default: .]")
 warehouse = _value("--warehouse", "URL", "A SQLAlchemy URL. If it holds a secret, use LOOKGEN_WAREHOUSE.")
 
 generating = _together(

@@ -1,7 +1,8 @@
-"""What every public command has in common."""
+"""What the public commands have in common."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec
 
@@ -16,16 +17,22 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
     @wraps(function)
     def run(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        # A run makes millions of objects and few cycles, so collecting as it goes would only take time.
-        collects = gc.isenabled()
-        gc.disable()
         try:
             return function(*positional, **keywords)
         except OSError as error:
             subject = f"{str(error.filename)[:200]}: " if error.filename else ""
             raise LookgenError(f"{subject}{error.strerror or type(error).__name__}.") from None
-        finally:
-            if collects:
-                gc.enable()
 
     return run
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """For work that makes millions of objects and few cycles, where looking for garbage would only take time."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()

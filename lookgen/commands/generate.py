@@ -2,12 +2,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lookgen.commands.boundary import public
+from lookgen.commands.boundary import public, without_collecting
 from lookgen.pipeline import after_command, plan_for
 from lookgen.project.apply import apply
 from lookgen.report.summary import tally
 from lookgen.result import Outcome, Result
-from lookgen.settings.layers import load
+from lookgen.settings.layers import CallerSettings, load
 from lookgen.text import counted
 
 
@@ -25,7 +25,11 @@ def generate(
     With `check` or `diff` nothing is written. `command` is a dbt command to run first.
     Any setting may be given as a keyword.
     """
-    caller = after_command(load(config, settings, local_project=True), command)
+    return _generate(after_command(load(config, settings, local_project=True), command), check, diff)
+
+
+@without_collecting()
+def _generate(caller: CallerSettings, check: bool, diff: bool) -> Result:
     root = Path(caller.settings.project)
     plan = plan_for(root, *caller.over_project(root, boundary=None), preview=diff)
     base = f"{(root / plan.project.base).as_posix()}/"

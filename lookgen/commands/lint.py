@@ -3,7 +3,7 @@ from pathlib import Path
 from lookgen.analysis.checks import survey_project
 from lookgen.analysis.local import load_sources, seen_from_here
 from lookgen.analysis.sources import syntax_error
-from lookgen.commands.boundary import public
+from lookgen.commands.boundary import public, without_collecting
 from lookgen.lookml.inspection import check_view
 from lookgen.lookml.outline import LookmlSyntaxError
 from lookgen.result import Outcome, Result
@@ -12,6 +12,7 @@ from lookgen.text import counted
 
 
 @public
+@without_collecting()
 def lint(*, config: str | Path | None = None, project: str | Path | None = None) -> Result:
     """Checks a Looker project's LookML, offline. The result needs a person if there are faults."""
     root = Path(load(config, {"project": project}, local_project=True).settings.project)

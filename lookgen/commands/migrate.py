@@ -36,21 +36,22 @@ def migrate(
     """
     root = Path(load(config, {"project": project}, local_project=True).settings.project)
     sources, _ = load_sources(root)
-    scope, names = Scopes(sources).everything, values.names(views, "views")
+    scopes, names = Scopes(sources), values.names(views, "views")
     unreadable = [fault for path in sources.handwritten if (fault := sources.fault(path))]
     if not names:
         if write:
             raise SettingsError("--write needs the views to move. `lookgen migrate` lists them.")
-        return _listing(Finder(scope, lambda view: None).in_order(), seen_from_here(unreadable, root))
+        return _listing(Finder(scopes, lambda view: None).in_order(), seen_from_here(unreadable, root))
 
     destination = _destination(to, out, schema, write)
-    tables = Finder(scope, destination.model_of).in_order()
+    tables = Finder(scopes, destination.model_of).in_order()
     for name in names:
         if name not in tables and not unreadable:
-            what = "has no derived_table of its own" if scope.view(name) else "is not a view of the project"
-            raise SettingsError(f"{name} {what}.{suggestion(name, tables)} `lookgen migrate` lists those that do.")
+            unknown = f"there is no view {name}.{suggestion(name, tables)}"
+            problem = f"{name} has no derived_table of its own." if scopes.everything.view(name) else unknown
+            raise SettingsError(f"{problem} `lookgen migrate` lists the derived tables.")
     chosen = list(with_all_they_need(tables, tables.keys() & names))
-    move = plan_move(chosen, root, scope, destination, in_steps=split)
+    move = plan_move(chosen, root, scopes.everything, destination, in_steps=split)
     # A file that cannot be read may refine or extend one of them.
     findings = seen_from_here([*move.findings, *unreadable], root)
     if errors := [finding for finding in findings if finding.severity is Severity.ERROR]:

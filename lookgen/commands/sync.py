@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lookgen.commands.boundary import public
+from lookgen.commands.boundary import public, without_collecting
 from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError, SettingsError, TransientError
 from lookgen.findings import Finding, Severity
 from lookgen.patience import retrying
@@ -100,6 +100,7 @@ class _Sync:
         self.asked_to_merge = result
 
 
+@without_collecting()
 def _plan(clone: Clone, caller: CallerSettings, *, preview: bool) -> Plan:
     root = _project_folder(clone.root, caller.settings.project)
     settings, findings = caller.over_project(root, boundary=clone.root)

@@ -7,7 +7,7 @@ from lookgen.lookml import measures
 from lookgen.lookml.columns import TableJob
 from lookgen.lookml.context import Field, View
 from lookgen.lookml.escape import in_quotes, prose
-from lookgen.lookml.field_names import Claims, Namespace
+from lookgen.lookml.field_names import Claims, ColumnClaim, Namespace
 from lookgen.lookml.inspection import Declared
 from lookgen.lookml.leaves import Leaf
 from lookgen.lookml.overlay import overlay
@@ -22,7 +22,7 @@ _STRING, _NUMBER, _BOOLEAN, _DATE, _ARRAY = Kind.STRING, Kind.NUMBER, Kind.BOOLE
 
 
 def field_for(job: TableJob, leaf: Leaf, keys: Collection[str]) -> Field:
-    """`keys` are the columns that are not to be summed."""
+    """Also settles whether it is ever summed. `keys` are the columns that are not to be."""
     column, claim, says = leaf.column, leaf.claim, leaf.says
     name, kind, of = claim.name, claim.kind, column.type
     sql = says["sql"].text if says and "sql" in says else leaf.sql if kind is _ARRAY else leaf.selected
@@ -32,7 +32,9 @@ def field_for(job: TableJob, leaf: Leaf, keys: Collection[str]) -> Field:
     if kind is _NUMBER:
         claim.never_summed = measures.key_from_the_start(claim, leaf.is_identifier or column.name in keys)
     description = prose(column.comment) if column.comment else ""
-    field = Field(name, str(kind), sql, ref, ref, ref, description, measures.aggregates(leaf), column)
+    field = Field(
+        name, str(kind), sql, ref, description, measures.aggregates(leaf), column, operand=ref, avg_operand=ref
+    )
 
     if kind is _STRING:
         if column.values:
@@ -77,49 +79,56 @@ class ColumnRenderer:
 
     def render(self, leaf: Leaf, field: Field) -> ColumnRecord:
         """Adds the column's blocks to the view."""
-        claim, view, previous = leaf.claim, self._view, leaf.claim.previous
-        dimensions, fallbacks = claim.dimensions, _NONE
-        measure_names: tuple[str, ...] = ()
-        dimension, measure = (None, None) if leaf.says else self._plain[claim.kind]
-        if dimension:
-            view.dimensions.append(dimension(view, field).rstrip())
-        if not dimension or (measure and field.measures):
-            earlier = previous.fallbacks if previous and previous.name == claim.name else _NONE
-            claims = view._claims = Claims(self._space, claim.source, earlier)
-            if dimension and measure:
-                view.measures.append(measure(view, field).rstrip())
-                measure_names = tuple(claims.given.values())
-            else:
-                declared = self._render_with_care(leaf, field, claims)
-                dimensions, measure_names = tuple(declared.dimensions), tuple(declared.measures)
-            fallbacks = claims.fallbacks or _NONE
-        flags = (NAMED_BY_RULE,) * claim.named_by_rule + (KEY_FROM_THE_START,) * claim.never_summed
-        return ColumnRecord(
-            claim.source, leaf.column.type.text, claim.kind, claim.name, dimensions, measure_names, fallbacks, flags
-        )
+        claim, view = leaf.claim, self._view
+        plain = None if leaf.says else self._plain.get(claim.kind)
+        if plain is None:
+            return self._render_with_care(leaf, field)
+        view.dimensions.append(plain.dimension(view, field).rstrip())
+        if not (field.measures and plain.measures):
+            return _record(leaf, claim.dimensions, (), _NONE)
+        claims = self._start_claims(claim)
+        view.measures.append(plain.measures(view, field).rstrip())
+        return _record(leaf, claim.dimensions, tuple(claims.given.values()), claims.fallbacks or _NONE)
 
-    def _render_with_care(self, leaf: Leaf, field: Field, claims: Claims) -> Declared:
+    def _render_with_care(self, leaf: Leaf, field: Field) -> ColumnRecord:
         """For a column that a rule or a user's template has a say in."""
-        view, style, declared = self._view, self._job.style, Declared()
+        view, style, claim = self._view, self._job.style, leaf.claim
+        claims, declared = self._start_claims(claim), Declared()
 
         def subject() -> str:
             return f"column {shown(leaf.column.name)} of {shown(self._job.table.name)}"
 
         def add(blocks: list[str], template: str, **values: object) -> None:
             claimed = len(claims.given)
-            text = style.piece(template, subject, declared, view=view, field=field, **values)
-            if text:
+            if text := style.piece(template, subject, declared, view=view, field=field, **values):
                 blocks.append(overlay(text, for_field(leaf.says, field)) if leaf.says else text)
             if style.templates.is_own(template):
                 self.by_users.append(declared)
-            elif blocks is view.dimensions:
-                declared.dimensions += leaf.claim.dimensions
             else:
                 declared.measures += list(claims.given.values())[claimed:]
 
-        add(view.dimensions, f"dimensions/{field.kind}")
+        add(view.dimensions, dimension := f"dimensions/{field.kind}")
+        if not style.templates.is_own(dimension):
+            declared.dimensions += claim.dimensions
+        elif not set(declared.dimensions).issuperset(claim.dimensions):
+            declared.affects_view = True  # the rest of the view may refer to those
         if leaf.says.get("measures") != ():
             add(view.measures, f"measures/{field.kind}")
-        for measure in measures.beyond_standard(field, leaf.claim.kind):
+        for measure in measures.beyond_standard(field, claim.kind):
             add(view.measures, "measures/by_rule", measure=measure)
-        return declared
+        return _record(leaf, tuple(declared.dimensions), tuple(declared.measures), claims.fallbacks)
+
+    def _start_claims(self, claim: ColumnClaim) -> Claims:
+        earlier = claim.previous.fallbacks if claim.previous and claim.previous.name == claim.name else _NONE
+        claims = self._view._claims = Claims(self._space, claim.source, earlier)
+        return claims
+
+
+def _record(
+    leaf: Leaf, dimensions: tuple[str, ...], measures: tuple[str, ...], fallbacks: dict[str, str]
+) -> ColumnRecord:
+    claim = leaf.claim
+    flags = (NAMED_BY_RULE,) * claim.named_by_rule + (KEY_FROM_THE_START,) * claim.never_summed
+    return ColumnRecord(
+        claim.source, leaf.column.type.text, claim.kind, claim.name, dimensions, measures, fallbacks, flags
+    )

@@ -19,11 +19,11 @@ class Field(Struct, gc=False):
     kind: str
     sql: str
     ref: str
-    operand: str
-    avg_operand: str
     description: str
     measures: tuple[str, ...]
     _column: Column
+    operand: str
+    avg_operand: str
     label: str = ""
     group_label: str = ""
     group_item_label: str = ""

@@ -36,13 +36,13 @@ class Declared:
     dimensions: list[str] = field(default_factory=list)  # with filters and parameters
     measures: list[str] = field(default_factory=list)
     references: list[str] = field(default_factory=list)
-    has_key: bool = False
+    affects_view: bool = False  # with a key, or a parameter of the view's own
 
     def add(self, other: "Declared") -> None:
         self.dimensions += other.dimensions
         self.measures += other.measures
         self.references += other.references
-        self.has_key |= other.has_key
+        self.affects_view |= other.affects_view
 
 
 @dataclass
@@ -65,7 +65,7 @@ def declared_in(text: str) -> Declared:
         declared.references += _references(block)
         if block.opening.depth == 0 and block.opening.key in FIELD_KEYS:
             _declare(block, declared)
-            declared.has_key |= "primary_key" in block.values
+        declared.affects_view |= "primary_key" in block.values or not block.opening.opens
     return declared
 
 
@@ -124,7 +124,7 @@ def _misspelling(key: str, type_name: str) -> str | None:
 
 
 def _blocks(text: str) -> Iterator[_Block]:
-    """Each block as it closes, with its own parameters."""
+    """Each block as it closes, with its own parameters. A parameter outside any block stands as an empty one."""
     stack: list[_Block] = []
     for statement in outline(text):
         if statement.opens:
@@ -141,6 +141,8 @@ def _blocks(text: str) -> Iterator[_Block]:
             ):
                 raise fault_at(problem, text, statement.start)
             stack[-1].values[statement.key] = statement.value
+        else:
+            yield _Block(statement)
 
 
 def _declare(block: _Block, declared: Declared) -> list[str]:

@@ -13,10 +13,10 @@ _RESERVED_FOLDER = re.compile(r"con|prn|aux|nul|com\d|lpt\d|imported_projects")
 
 def lookml_name(source: str, noun: str) -> str:
     """`noun` goes in front of a name that would not start with a letter."""
-    if source.isidentifier() and source.isascii() and source[0] != "_" != source[-1] and len(source) <= MAX_LENGTH:
-        name = source.lower()
-        if name == source or source.isupper():  # as nearly every name is
-            return name
+    name = source.lower()
+    is_plain = source.isidentifier() and source.isascii() and (source == name or source.isupper())
+    if is_plain and name == name.strip("_") and len(name) <= MAX_LENGTH:  # as nearly every name is
+        return name
     from anyascii import anyascii
 
     name = source

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from jinja2 import nodes
@@ -46,6 +46,13 @@ _NAMES = {
 }
 
 
+class PlainColumn(NamedTuple):
+    """The templates of a kind of column, where neither is the user's."""
+
+    dimension: ColumnTemplate
+    measures: ColumnTemplate | None
+
+
 class _DirectCode(CodeGenerator):
     """Compiles the built-in templates to plain attribute access and calls, without Jinja's fallbacks.
 
@@ -57,6 +64,9 @@ class _DirectCode(CodeGenerator):
         self.write(f".{node.attr}")
 
     def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
+        if forward_caller or node.kwargs or node.dyn_args or node.dyn_kwargs:
+            super().visit_Call(node, frame, forward_caller=forward_caller)
+            return
         self.visit(node.node, frame)
         self.write("(")
         for argument in node.args:
@@ -80,8 +90,10 @@ def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Envir
 
 
 def _indent(text: str, width: int) -> str:
-    margin = " " * width
-    return text.replace("\n", f"\n{margin}").replace(f"\n{margin}\n", "\n\n")
+    """Blank lines stay blank."""
+    line_start = "\n" + " " * width
+    indented = text.replace("\n", line_start).replace(f"{line_start}\n", "\n\n")
+    return indented.replace(f"{line_start}\n", "\n\n") if "\n\n\n" in text else indented
 
 
 @cache
@@ -101,7 +113,8 @@ def _built_in_function(name: str) -> ColumnTemplate | None:
     if not path.is_file():
         return None
     module = _built_in().from_string(f"<% macro render(view, field) %>{path.read_text()}<% endmacro %>").module
-    function: ColumnTemplate = vars(module)["render"]._func
+    macro = vars(module)["render"]
+    function: ColumnTemplate = getattr(macro, "_func", macro)  # that is private to Jinja, and the macro does the same
     return function
 
 
@@ -114,14 +127,12 @@ class Templates:
             )
         self._own = dict(_own_templates(self._folder)) if self._folder else {}
         self.shape_views = not _SHAPING_VIEWS.isdisjoint(self._own)
-        # For each kind, its dimension's and its measures' template, unless one of them is the user's.
-        self.plain_columns: dict[str, tuple[ColumnTemplate | None, ColumnTemplate | None]] = {}
-        for kind in _KINDS:
-            dimension, measure = f"dimensions/{kind}", f"measures/{kind}"
-            is_plain = dimension not in self._own and measure not in self._own
-            self.plain_columns[kind] = (
-                (_built_in_function(dimension), _built_in_function(measure)) if is_plain else (None, None)
-            )
+        self.plain_columns = {
+            kind: PlainColumn(dimension, _built_in_function(f"measures/{kind}"))
+            for kind in _KINDS
+            if self._own.keys().isdisjoint((f"dimensions/{kind}", f"measures/{kind}"))
+            and (dimension := _built_in_function(f"dimensions/{kind}"))
+        }
 
     def is_own(self, name: str) -> bool:
         return name in self._own

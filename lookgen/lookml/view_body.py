@@ -69,11 +69,15 @@ class ViewBody:
         if self.key_field and not view.key:
             view.fields[0].primary_key = True
         names = [leaf for leaf in included if leaf.claim.name.endswith("name") and leaf.claim.kind is Kind.STRING]
-        drills = (leaf.claim.shown_dimension for leaf in (*self._key, *names) if not leaf.says.get("hidden"))
+        drills = (
+            leaf.claim.shown_dimension
+            for leaf in (*self._key, *names)
+            if not (leaf.says.get("hidden") or leaf.claim.kind.is_nested)
+        )
         view.drill_fields = list(dict.fromkeys(drills))
         render = self._renderer.render
         self._records += [
-            render(leaf, field) for leaf, field in zip(leaves, view.fields, strict=True) if not field.hidden
+            render(leaf, field) for leaf, field in zip(leaves, view.fields, strict=True) if field.kind != "array"
         ]
 
     def add_array(self, leaf: Leaf, *, as_dimension: bool) -> None:
@@ -128,7 +132,7 @@ class ViewBody:
         names = [*own.dimensions, *own.measures, *(name for record in self._records for name in record.fields)]
         known = set(names)
         return len(known) < len(names) or any(
-            piece.has_key or not known.issuperset(piece.references) for piece in pieces
+            piece.affects_view or not known.issuperset(piece.references) for piece in pieces
         )
 
     def _subject(self) -> str:

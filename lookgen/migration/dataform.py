@@ -74,13 +74,12 @@ def _sql(model: Model) -> str:
         return model.query.written(_literal, _ref, lambda time: "TRUE")
     kind = "DATE" if increment.is_daily_or_longer else "TIMESTAMP"
 
-    def is_recent(time: str) -> str:
+    def is_recent(time: str, start: str = f"{kind}_SUB(increment_start, INTERVAL 1 DAY)") -> str:
         unless_first = '${when(incremental(), "", "TRUE OR ")}'
-        return f'({unless_first}{kind}({time}) >= ${{when(incremental(), "increment_start", "NULL")}})'
+        return f'({unless_first}{kind}({time}) >= ${{when(incremental(), "{start}", "NULL")}})'
 
     sql = model.query.written(_literal, _ref, is_recent)
-    # The filter on the result keeps out a period that the increment has read only in part.
-    last = f") AS increment\nWHERE {is_recent(_literal(increment.time))}"
+    last = f") AS increment\nWHERE {is_recent(_literal(increment.time), 'increment_start')}"
     return f"{_pre_operations(increment, kind)}\n\nSELECT * FROM (\n\n{sql}\n\n{last}"
 
 
@@ -89,7 +88,7 @@ def _pre_operations(increment: Increment, kind: str) -> str:
     start = f"{kind}_SUB({kind}_TRUNC(MAX({time}), {unit}), INTERVAL {increment.offset} {unit})"
     statements = (
         (
-            f"DECLARE increment_start DEFAULT (SELECT IFNULL({start}, '1000-01-01') FROM ",
+            f"DECLARE increment_start DEFAULT (SELECT IFNULL({start}, '1900-01-01') FROM ",
             f" WHERE {time} <= CURRENT_{kind}());",
         ),
         ("DELETE FROM ", f" WHERE {time} >= increment_start;"),

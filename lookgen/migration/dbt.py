@@ -20,7 +20,9 @@ _SINCE = """\
 {{% set so_far = " where cast(" ~ time ~ " as date) <= current_date" %}}
 {{% if execute and is_incremental() %}}
   {{% set found = run_query("select " ~ start ~ " from " ~ this ~ so_far)[0][0] %}}
-  {{% set since = "'" ~ ((found or "1000-01-01") | string)[:{length}] ~ "'" %}}
+  {{% set found = found or modules.datetime.date(1900, 1, 1) %}}
+  {{% set since = found.strftime("'{format}'") %}}
+  {{% set day_before = (found - modules.datetime.timedelta(days=1)).strftime("'{format}'") %}}
 {{% endif %}}
 """
 _DELETE = (
@@ -41,12 +43,9 @@ def _literal(text: str) -> str:
 
 
 def _sql(model: Model) -> str:
-    def is_recent(time: str) -> str:
-        return (
-            f"{{% if is_incremental() %}}({time}) >= {{{{ since }}}}{{% else %}}1 = 1{{% endif %}}"
-            if model.increment
-            else "1 = 1"
-        )
+    def is_recent(time: str, start: str = "day_before") -> str:
+        test = f"{{% if is_incremental() %}}({time}) >= {{{{ {start} }}}}{{% else %}}1 = 1{{% endif %}}"
+        return test if model.increment else "1 = 1"
 
     sql = model.query.written(_literal, lambda name: f"{{{{ ref('{name}') }}}}", is_recent)
     config = [f"materialized='{model.materialization}'"]
@@ -60,8 +59,7 @@ def _sql(model: Model) -> str:
         return f"{_config(config)}\n\n{sql}\n"
     kind = "date" if model.increment.is_daily_or_longer else "timestamp"
     config.append(f"pre_hook={_DELETE.format(kind=kind)}")
-    # The filter on the result keeps out a period that the increment has read only in part.
-    last = f") as increment\nwhere {is_recent(_literal(model.increment.time))}"
+    last = f") as increment\nwhere {is_recent(_literal(model.increment.time), 'since')}"
     return f"{_since(model.increment, kind)}\n{_config(config)}\n\nselect * from (\n\n{sql}\n\n{last}\n"
 
 
@@ -69,7 +67,9 @@ def _since(increment: Increment, kind: str) -> str:
     # Not every warehouse adds quarters.
     step, steps = ("month", increment.offset * 3) if increment.unit == "quarter" else (increment.unit, increment.offset)
     values = increment._asdict() | {"time": json.dumps(increment.time)}
-    return _SINCE.format(**values, step=step, steps=steps, kind=kind, length=10 if kind == "date" else 19)
+    return _SINCE.format(
+        **values, step=step, steps=steps, kind=kind, format="%Y-%m-%d" if kind == "date" else "%Y-%m-%d %H:%M:%S"
+    )
 
 
 def _config(entries: list[str]) -> str:

@@ -8,17 +8,29 @@ from graphlib import CycleError, TopologicalSorter
 
 from lookgen.analysis.merged import Block, View
 from lookgen.analysis.node import Node
-from lookgen.analysis.scope import Scope
+from lookgen.analysis.scope import Scopes
 from lookgen.findings import Finding, Severity
 from lookgen.migration.fields import Fields, text_of
-from lookgen.migration.model import IsRecent, Model, Partition, Ref, UnmovableError
+from lookgen.migration.model import RANDOM, IsRecent, Model, Partition, Ref, UnmovableError
 from lookgen.migration.query import read_sql
 from lookgen.text import listed, one_line
 
 _TRIGGERS = ("datagroup_trigger", "interval_trigger", "sql_trigger_value")
 _PERSISTING = (*_TRIGGERS, "persist_for", "materialized_view", "sql_create")
-_CARRIED = {*_PERSISTING, "sql", "partition_keys", "cluster_keys", "increment_key", "increment_offset"}
-_NOT_REPEATABLE = re.compile(r"\bover\s*\(|uuid|\brand(?:om)?\s*\(", re.IGNORECASE)
+_KNOWN = {
+    *_PERSISTING,
+    "sql",
+    "partition_keys",
+    "cluster_keys",
+    "increment_key",
+    "increment_offset",
+    "publish_as_db_view",
+}
+_IF_ROLLING = (
+    "If its SQL reads only recent rows, copy the older ones from Looker's table, "
+    "and make sure that after a missed run it still reads all the periods that are replaced."
+)
+_WINDOW = re.compile(r"\bover\s*\(", re.IGNORECASE)
 
 
 @dataclass
@@ -35,9 +47,10 @@ class DerivedTable:
 
 
 class Finder:
-    def __init__(self, scope: Scope, model_of: Callable[[View], str | None]) -> None:
+    def __init__(self, scopes: Scopes, model_of: Callable[[View], str | None]) -> None:
         """`model_of` names the model, if there is one, that already builds the table of a view."""
-        self._scope, self._model_of = scope, model_of
+        scope = self._scope = scopes.everything
+        self._models, self._model_of = list(scopes.models.values()), model_of
         self._tables: dict[str, DerivedTable] = {}
         self._layered: defaultdict[Node, list[Node]] = defaultdict(list)
         for name in sorted(scope.names("view")):
@@ -93,12 +106,14 @@ class Finder:
         if "increment_key" in block.parameters and any(map(block.get, _TRIGGERS)):
             model.increment = fields.increment(block)
             if not any(isinstance(slot, IsRecent) for slot in model.query.slots):
-                message = f"{view.name} has no incrementcondition, so each increment reads all that its SQL does"
-                table.note(
-                    "not-carried", message, "If that is only recent rows, copy the older ones from Looker's table."
-                )
-        if left := sorted({child.key for child in table.node.children or ()} - _CARRIED):
+                table.note("increment-unbounded", f"{view.name} has no incrementcondition", _IF_ROLLING)
+        if block.get("publish_as_db_view") == "yes":
+            message = f"whatever reads Looker's published view of {view.name} must read the new table"
+            table.note("not-carried", message, severity=Severity.NOTE)
+        if left := sorted({child.key for child in table.node.children or ()} - _KNOWN):
             table.note("not-carried", f"the model of {view.name} goes without {listed(left)}")
+        if len(model.partitions) > 1:
+            table.note("not-carried", f"on BigQuery, {view.name} is partitioned only by {model.partitions[0].column}")
         return model
 
     def _sql_of(self, table: DerivedTable, block: Block) -> Node:
@@ -123,15 +138,10 @@ class Finder:
         raise UnmovableError("it has no SQL", line)
 
     def _table_of(self, name: str, line: int, user: DerivedTable) -> Ref | str:
-        view = self._scope.view(name)
-        if view is None or view.is_open:
-            raise UnmovableError(f"it needs {name}, which is not wholly in this project", line)
+        view = self._view_as_seen_by(user, name, line)
         if layers := _layers(view):  # its own, or that of a view that it extends
-            owner = (
-                name
-                if name in self._tables
-                else next((n for n, each in self._tables.items() if each.node is layers[-1]), None)
-            )
+            owners = [each for each, table in self._tables.items() if table.node in layers]
+            owner = name if name in owners else next(iter(owners), None)
             if owner is None:
                 raise UnmovableError(f"it needs {name}, which is declared twice", line)
             user.needs[owner] = line
@@ -142,6 +152,18 @@ class Finder:
         if re.search(r"\{[{%]|[$@]\{|--", table):
             raise UnmovableError(f"it needs {name}, whose sql_table_name only Looker can fill in", line)
         return table
+
+    def _view_as_seen_by(self, user: DerivedTable, name: str, line: int) -> View:
+        scopes = [scope for scope in self._models if user.node.path in scope.paths and scope.view(name)] or [
+            self._scope
+        ]
+        views = [view for scope in scopes if (view := scope.view(name)) and not view.is_open]
+        if len(views) < len(scopes):
+            raise UnmovableError(f"it needs {name}, which is not wholly in this project", line)
+        meanings = {(view.block.get("sql_table_name").strip(), *_layers(view)) for view in views}
+        if len(meanings) > 1 or any(len(scope.definitions("view", name)) > 1 for scope in scopes):
+            raise UnmovableError(f"it needs {name}, which is not the same table everywhere", line)
+        return views[0]
 
     def _schedule(self, table: Block) -> str:
         groups = self._scope.nodes.get(("datagroup", table.get("datagroup_trigger")))
@@ -160,7 +182,7 @@ def _layers(view: View) -> list[Node]:
 
 def _key(table: DerivedTable, fields: Fields) -> str:
     for key in table.view.keys:
-        if (sql := fields.sql_of(key)) and not _NOT_REPEATABLE.search(sql):
+        if (sql := fields.sql_of(key)) and not (_WINDOW.search(sql) or RANDOM.search(sql)):
             return sql
         table.note(
             "not-carried",

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+RANDOM = re.compile(r"(?:uuid\w*|\brand(?:om)?)\s*\(|\b(?:table)?sample\b\s*(?:\w+\s*)?\(", re.IGNORECASE)
+
 _SLOT = re.compile(r"lookgen_slot_(\d+)_")
 
 
@@ -46,6 +48,11 @@ class Query:
 
 
 class Increment(NamedTuple):
+    """The source is read from a day before it starts, since the key may be in another time zone.
+
+    So the result is filtered too, which keeps out any period that was read only in part.
+    """
+
     time: str  # SQL, over the table's own columns
     unit: str  # hour, day, month and so on
     offset: int

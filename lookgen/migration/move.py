@@ -14,13 +14,17 @@ from types import ModuleType
 
 from lookgen.analysis.merged import View
 from lookgen.analysis.scope import Scope
+from lookgen.analysis.sources import syntax_error
 from lookgen.findings import Finding, Severity
+from lookgen.lookml.outline import LookmlSyntaxError
 from lookgen.migration.derived import DerivedTable
+from lookgen.migration.in_use import bare, tables_in_use
 from lookgen.migration.model import Model
 from lookgen.migration.repoint import repointed
 from lookgen.migration.split import UnsplittableError, split
 
 _NOT_SOURCES = ("target", "node_modules", "dbt_packages", "logs", "macros", "tests", "analyses")
+_ALIAS = re.compile(r"""\b(?:alias\s*=|name\s*:)\s*['"](\w+)['"]""")
 
 
 @dataclass
@@ -45,13 +49,19 @@ class Destination:
             }
         return found
 
+    @cached_property
+    def aliases(self) -> dict[str, Path]:
+        """The tables that models build under another name than their file's."""
+        texts = ((path, path.read_text(errors="replace")) for path in self.existing.values() if path.suffix != ".csv")
+        return {name.lower(): path for path, text in texts for name in _ALIAS.findall(text)}
+
     def model_of(self, view: View) -> str | None:
-        """One that was moved earlier, or that the view was generated from."""
-        table = _bare(view.block.get("sql_table_name"))
+        """One that builds the view's table in the same schema, or that the view was generated from."""
+        table = bare(view.block.get("sql_table_name"))
         if view.record and view.record.id.startswith(("model.", "seed.", "snapshot.")):
             name = view.record.id.split(".")[2]
         else:
-            name = view.name.lower() if table == _bare(f"{self.schema}.{view.name}") else ""
+            name = table.rpartition(".")[2] if table.rpartition(".")[0] == bare(self.schema) else ""
         return self.existing[name.lower()].stem if name.lower() in self.existing else None
 
 
@@ -81,7 +91,7 @@ class Move:
 
 
 def plan_move(tables: Iterable[DerivedTable], root: Path, scope: Scope, to: Destination, *, in_steps: bool) -> Move:
-    move, in_use = Move(), dict(_tables_in_use(scope))
+    move, in_use = Move(), dict(tables_in_use(scope))
     by_file: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for table in tables:
         if table.refusal or table.model is None:
@@ -97,7 +107,10 @@ def plan_move(tables: Iterable[DerivedTable], root: Path, scope: Scope, to: Dest
         by_file[table.node.path][table.view.name] = f"{to.schema}.{table.model.name}"
     for path, names in by_file.items():
         old = (root / path).read_bytes()
-        move.edited[root / path] = old, repointed(old, names)
+        try:
+            move.edited[root / path] = old, repointed(old, names)
+        except LookmlSyntaxError as error:
+            move.findings.append(syntax_error(path, error))
     return move
 
 
@@ -117,28 +130,15 @@ def _steps(table: DerivedTable, model: Model) -> list[Model]:
 
 def _clash(model: Model, files: Iterable[Path], move: Move, to: Destination, in_use: dict[str, str]) -> str:
     for path in files:
-        if taken := to.existing.get(path.stem) or (path if os.path.lexists(path) else None):
-            return f"{taken} exists"
+        if taken := to.existing.get(path.stem) or to.aliases.get(path.stem) or (os.path.lexists(path) and path):
+            return f"{taken} has that name"
         if path in move.created:
             return f"another model is also called {path.stem}"
     # Building the model would replace that table.
-    table = ".".join(_bare(f"{to.schema}.{model.name}").split(".")[-2:])
+    table = ".".join(bare(f"{to.schema}.{model.name}").split(".")[-2:])
+    if model.name in in_use:
+        return f"{in_use[model.name]} already reads a table {model.name}, and does not say from which schema"
     return f"{in_use[table]} already reads a table {table}" if table in in_use else ""
-
-
-def _tables_in_use(scope: Scope) -> Iterator[tuple[str, str]]:
-    """As schema.table, with a view that reads each. In SQL, anything with a dot in it counts."""
-    for record in scope.sources.generated.values():
-        yield f"{record.table.schema}.{record.table.table}".lower(), record.view
-    for name in scope.names("view"):
-        for layer in scope.nodes["view", name]:
-            queries = (table.get("sql") + table.get("sql_create") for table in layer.each("derived_table"))
-            sql = _bare(" ".join([layer.get("sql_table_name"), *(re.sub("--.*", "", each) for each in queries)]))
-            yield from ((found, name) for found in re.findall(r"(?<!\w)(?=(\w+\.\w+))", sql))
-
-
-def _bare(sql: str) -> str:
-    return re.sub(r'["`]', "", sql).strip().lower()
 
 
 def _diff(path: Path, old: bytes, new: bytes) -> Iterator[str]:

@@ -10,10 +10,11 @@ from lookgen.analysis.node import Node
 from lookgen.migration.model import IsRecent, Query, Ref, UnmovableError
 from lookgen.text import one_line
 
-# The dialect is not known. A string's backslash is an escape, unless that would leave it open at the line's end.
+# The dialect is not known. A string's backslash is an escape, unless it stands alone or would leave the string open.
 _COMMENT_OR_STRING = re.compile(
-    r"""(?P<comment>--[^\n]*|(?<!\S)(?:\#(?![>-])|//)[^\n]*|/\*.*?(?:\*/|\Z))
-      | '''(?!').*?''' | \"\"\".*?\"\"\" | '(?:[^'\\\n]|\\.)*+' | '[^']*+' | "(?:[^"\\\n]|\\.)*+" | `[^`\n]*+`""",
+    r"""(?P<comment>--[^\n]*|(?<!\S)(?P<or_operator>\#(?![>-])|//)[^\n]*|/\*.*?(?:\*/|\Z))
+      | '''(?!').*?''' | \"\"\".*?\"\"\" | (?<!\w)\$(?P<tag>\w*)\$.*?\$(?P=tag)\$
+      | '\\'(?=[\s,)]) | '(?:[^'\\\n]|\\.)*+' | '[^']*+' | "(?:[^"\\\n]|\\.)*+" | `[^`\n]*+`""",
     re.VERBOSE | re.DOTALL,
 )
 _LOOKER = re.compile(
@@ -29,9 +30,9 @@ _LOOKER = re.compile(
 )
 _ONLY_PRINT = ("parameter", "condition", "endcondition", "date_start", "date_end")
 _LIQUID_VALUE = re.compile(r"\b_\w|\||[A-Za-z]\.[A-Za-z]")
-_IN_PRODUCTION = re.compile(r"--[ \t]*if[ \t]+prod[ \t]*--[ \t]?", re.IGNORECASE)
+_IN_PRODUCTION = re.compile(r"\A--[ \t]*if[ \t]+prod[ \t]*--[ \t]?", re.IGNORECASE)
 _CREATE = re.compile(
-    r"""\s*create\s+(?:or\s+replace\s+)?table\s+\$\{\s*(?:\w+\.)?SQL_TABLE_NAME\s*\}\s*
+    r"""\s*create\s+(?:or\s+replace\s+)?table\s+(?:if\s+not\s+exists\s+)?\$\{\s*(?:\w+\.)?SQL_TABLE_NAME\s*\}\s*
         (?:partition\s+by\s+(?:(?P<date>\w+)|date\s*\(\s*(?P<timestamp>\w+)\s*\))\s+)?
         (?:cluster\s+by\s+\(?\s*(?P<clusters>\w+(?:\s*,\s*\w+)*)\s*\)?\s*)?
         \bas\b""",
@@ -49,7 +50,7 @@ class Statement(NamedTuple):
 
 def read_sql(node: Node, table_of: Callable[[str, int], Ref | str]) -> Statement:
     """`table_of` takes a view and the line that names it, and gives its model or its table's name."""
-    text = _IN_PRODUCTION.sub("", node.value)
+    text = _COMMENT_OR_STRING.sub(lambda found: _IN_PRODUCTION.sub("", found[0]), node.value)
     if "\ufffd" in text:
         raise UnmovableError("its SQL is not UTF-8 text", _line(node, text, text.index("\ufffd")))
     code = _without_comments(text)
@@ -89,7 +90,7 @@ class _Translator:
         # Looker fills these in even in a comment, but to no effect.
         if within == "comment" and (kind != "tag" or found["tag"] in _ONLY_PRINT):
             return found[0]
-        if (kind == "output" and not _LIQUID_VALUE.search(found[kind])) or (kind == "field" and within):
+        if within and (kind == "field" or (kind == "output" and not _LIQUID_VALUE.search(found[kind]))):
             return found[0]
         line = _line(self._node, self._text, found.start())
         if kind == "time":
@@ -106,7 +107,7 @@ class _Translator:
 
     def _within(self, position: int) -> str:
         place = bisect(self._inert, position, key=lambda span: span.start()) - 1
-        if place < 0 or self._inert[place].end() <= position:
+        if place < 0 or self._inert[place].end() <= position or self._inert[place]["or_operator"]:
             return ""
         return "comment" if self._inert[place]["comment"] else "string"
 

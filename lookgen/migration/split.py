@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lookgen.errors import LookgenError
 from lookgen.lookml.spelling import lookml_name
-from lookgen.migration.model import Model, Query, Ref
+from lookgen.migration.model import RANDOM, Model, Query, Ref
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -42,6 +42,8 @@ def split(model: Model) -> list[Model]:
         raise UnsplittableError("its WITH may be recursive")
     ctes, text = list(clause.expressions), model.query.text
     spans = list(_steps(text, tokens, len(ctes)))
+    if any(RANDOM.search(step.body) for step, _ in spans):
+        raise UnsplittableError("a CTE has random values, which would differ at each read of a view")
     clause.pop()
     names = [f"{model.name}__{lookml_name(cte.alias, 'step')}" for cte in ctes]
     if len(set(names)) < len(names):
@@ -108,7 +110,7 @@ def _steps(text: str, tokens: list["Token"], count: int) -> Iterator[tuple[_Step
             text[tokens[at - 1].end + 1 : start],
         )
         body = text[tokens[opening].end + 1 : end - 1]
-        is_plain = keyword == name + 1 and tokens[opening + 1].text.upper() != "WITH"
+        is_plain = keyword == name + 1 and tokens[opening + 1].text.upper() not in ("WITH", "(")
         comments = "\n".join(filter(None, map(str.strip, around_comma)))
         has_long_string = any(
             "STRING" in each.token_type.name and "\n" in each.text for each in tokens[opening:closing]

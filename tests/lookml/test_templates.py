@@ -101,3 +101,18 @@ def test_a_misnamed_template_is_reported(project, templates):
     plan = project.build(table("t", "a text"), templates=templates.root)
     assert codes(plan) == ["template-unused"]
     assert "measures/string.lkml.j2" in plan.findings[0].fix
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "complaint"),
+    [
+        ("dimensions/string", "", "has no field first_name"),
+        ("dimensions/number", "dimension: << field.name >>_x {}", "has no field n"),
+        ("view_extras", "drill_fields: [nope]", "has no field nope"),
+        ("view_extras", "sql_table_name: other ;;", "given twice"),
+    ],
+)
+def test_a_template_that_breaks_the_rest_of_the_view_stops_the_run(project, templates, name, text, complaint):
+    templates.write(f"{name}.lkml.j2", text)
+    with pytest.raises(SettingsError, match=complaint):
+        project.build(table("t", "first_name text, n integer"), templates=templates.root)

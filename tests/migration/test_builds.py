@@ -79,11 +79,12 @@ def test_dbt_builds_the_same_rows_whole_or_in_increments(example, migrate, proje
     assert before.items() <= project.files().items()
 
 
-def test_an_hourly_increment_is_safe_with_rows_dated_in_the_future(migrate, project, duck):
+def test_an_hourly_increment_is_safe_with_a_key_in_another_zone_and_rows_in_the_future(migrate, project, duck):
     duck.run("CREATE TABLE raw AS SELECT UNNEST([TIMESTAMP '2024-01-01 03:30', '2999-01-01', NULL]) AS seen")
     table = "sql: SELECT * FROM main.raw WHERE {% incrementcondition %} seen {% endincrementcondition %} ;;"
     table += ' increment_key: "seen_hour" interval_trigger: "1 hour"'
-    project.write("a.lkml", f"view: a {{ derived_table: {{ {table} }} dimension_group: seen {{ type: time }} }}")
+    group = "dimension_group: seen { type: time sql: ${TABLE}.seen + INTERVAL 8 HOUR ;; }"
+    project.write("a.lkml", f"view: a {{ derived_table: {{ {table} }} {group} }}")
     migrate("a")
     dbt_build(duck)
     duck.run("INSERT INTO raw VALUES ('2024-01-01 03:00'), ('2024-01-01 09:00')")

@@ -43,10 +43,10 @@ def test_every_other_byte_of_the_file_stays(migrate, project):
         b"\xef\xbb\xbf# caf\xe9 derived_table: {\r\nview: a {\r\n\t",
         b" # }\r\n}\r\nview: b { derived_table: { sql: SELECT 2 ;; } }",
     )
-    project.write("v.lkml", before + b"derived_table: {\r\n sql: SELECT '}',\r\n 1 ;; }" + after)
+    project.write("v.lkml", before + b"derived_table: { # Ours\r\n sql: SELECT '}',\r\n 1 ;; }" + after)
     (project.root / "v.lkml").chmod(0o640)
     migrate("a")
-    assert project.files() == {"v.lkml": before + b"sql_table_name: analytics.a ;;" + after}
+    assert project.files() == {"v.lkml": before + b"# Ours\r\n\tsql_table_name: analytics.a ;;" + after}
     assert ((project.root / "v.lkml").stat().st_mode & 0o777, model("a")) == (0o640, "SELECT '}',\n1")
 
 
@@ -55,6 +55,12 @@ def test_every_other_byte_of_the_file_stays(migrate, project):
     [
         ("SELECT 1; -- done", "SELECT 1 -- done"),
         ("SELECT @{LIMIT}", "SELECT 9"),
+        ("SELECT '-- if prod -- x', $$a\n  b$$", "SELECT '-- if prod -- x', $$a\n  b$$"),
+        (
+            "SELECT f('\\', '/'), '--', 7 // 2 FROM ${plain.SQL_TABLE_NAME}",
+            "SELECT f('\\', '/'), '--', 7 // 2 FROM raw.plain",
+        ),
+        ("WITH a AS (SELECT 1) SELECT * FROM a", "WITH a AS (SELECT 1) SELECT * FROM a"),
         ("SELECT 1\n -- if prod -- + 2\n -- if dev -- + 3", "SELECT 1\n+ 2\n-- if dev -- + 3"),
         ("SELECT 1 -- ${gone.SQL_TABLE_NAME}", "SELECT 1 -- ${gone.SQL_TABLE_NAME}"),
         ("SELECT 1 {% comment %} {{ _x }} {% endcomment %}", "SELECT 1"),
@@ -85,6 +91,10 @@ def test_a_create_table_as_is_a_table_with_its_keys(migrate, project):
         (view("a", "SELECT 1\nWHERE {% condition f %} x {% endcondition %}"), 4, "may depend on the query"),
         (view("a", "SELECT\n\n'{{ _user_attributes[\"id\"] }}'"), 5, "or the user"),
         (view("a", "SELECT 1 -- {% if x %}\n+ 1 -- {% endif %}"), 3, "Liquid"),
+        (view("a", "SELECT 1 # {{ region }}"), 3, "Liquid"),
+        (view("a", "SELECT * FROM b AS x, a"), 2, "does not say from which schema"),
+        (view("a", "WITH a AS (SELECT f(x) FROM a) SELECT * FROM a"), 2, "does not say from which schema"),
+        (view("a", "SELECT 1") + "view: b { sql_table_name: a ;; }", 2, "b already reads a table a"),
         (view("a", "SELECT ${b.c}"), 3, "only Looker can fill in"),
         (view("a", "SELECT @{NOPE}"), 3, "manifest does not define"),
         (view("a", "SELECT 1 FROM ${a.SQL_TABLE_NAME}"), 2, "needs itself"),
@@ -108,11 +118,12 @@ def test_what_cannot_be_moved_faithfully_is_refused_and_nothing_moves(migrate, p
     assert (project.files(), list(Path.cwd().iterdir())) == (before, [])
 
 
-def test_a_model_anywhere_in_the_project_is_never_overwritten(migrate, project):
+@pytest.mark.parametrize(("name", "text"), [("a", "mine"), ("legacy", "{{ config(alias='a') }}")])
+def test_a_model_anywhere_in_the_project_is_never_overwritten(migrate, project, name, text):
     project.write("v.lkml", view("a", "SELECT 1"))
     Path("models/old").mkdir(parents=True)
-    for path in ("dbt_project.yml", "models/old/a.sql"):
-        Path(path).write_text("mine")
+    for path in ("dbt_project.yml", f"models/old/{name}.sql"):
+        Path(path).write_text(text)
     assert codes(migrate("a", out="models/new")) == ["model-exists"]
 
 
@@ -159,8 +170,19 @@ def test_split_steps_give_the_same_rows_and_keep_every_comment(migrate, project,
     assert [model(name).count("ref(") for name in names] == [0, 1, 0, 2]
 
 
-def test_a_recursive_query_stays_whole_with_a_word(migrate, project):
-    project.write("v.lkml", view("a", "WITH RECURSIVE t AS (SELECT 1 UNION ALL SELECT * FROM t) SELECT * FROM t"))
+def test_a_view_is_the_one_that_its_models_see(migrate, project):
+    project.write("v.lkml", view("a", "SELECT * FROM ${t.SQL_TABLE_NAME}"))
+    for region in ("eu", "us"):
+        project.write(f"{region}.view.lkml", f"view: t {{ sql_table_name: {region}.t ;; }}")
+    project.write("us.model.lkml", 'include: "v.lkml" include: "us.view"')
+    assert "FROM us.t" in migrate("a", write=False).diff
+    project.write("eu.model.lkml", 'include: "v.lkml" include: "eu.view"')
+    assert codes(migrate("a")) == ["not-movable"]
+
+
+@pytest.mark.parametrize("cte", ["RECURSIVE t AS (SELECT 1 UNION ALL SELECT * FROM t)", "t AS (SELECT RANDOM() AS r)"])
+def test_a_query_that_views_could_not_match_stays_whole_with_a_word(migrate, project, cte):
+    project.write("v.lkml", view("a", f"WITH {cte} SELECT * FROM t"))
     assert (codes(migrate("a", split=True)), len(list(Path("models").iterdir()))) == (["not-split"], 2)
 
 

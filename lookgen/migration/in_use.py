@@ -1,0 +1,46 @@
+"""Finds the tables that a project's views read, so that no model replaces one. It errs towards too many."""
+
+import re
+from collections.abc import Iterator
+
+from lookgen.analysis.scope import Scope
+
+_DOTTED = re.compile(r"(?<!\w)(?=(\w++\.\w+))")
+_TABLE = r"[\w.-]++(?:\s+as)?(?:\s+\w++)?"
+_TABLE_LIST = re.compile(rf"\b(?:from|join)\s+(?=({_TABLE}(?:\s*,\s*{_TABLE})*))")
+_CTE = re.compile(r"(?<!\w)(\w++)\s+as\s*\(")
+
+
+def tables_in_use(scope: Scope) -> Iterator[tuple[str, str]]:
+    """As schema.table, or as a bare name, each with a view that reads it."""
+    for record in scope.sources.generated.values():
+        yield f"{record.table.schema}.{record.table.table}".lower(), record.view
+    for name in scope.names("view"):
+        for layer in scope.nodes["view", name]:
+            queries = [table.get("sql") + table.get("sql_create") for table in layer.each("derived_table")]
+            for sql in (f"from {layer.get('sql_table_name')}", *queries):
+                yield from ((table, name) for table in _read_by(bare(re.sub("--.*", "", sql))))
+
+
+def bare(sql: str) -> str:
+    return re.sub(r'["`]', "", sql).strip().lower()
+
+
+def _read_by(sql: str) -> Iterator[str]:
+    yield from _DOTTED.findall(sql)
+    starts = {cte[1]: cte.end() for cte in _CTE.finditer(sql)}
+    for listed in _TABLE_LIST.finditer(sql):
+        for name in (item.split()[0] for item in listed[1].split(",")):
+            # Until a CTE has closed, its name is still the table's.
+            since = sql[starts[name] : listed.start()] if starts.get(name, len(sql)) <= listed.start() else None
+            if since is None or not _closes(since):
+                yield name
+
+
+def _closes(sql: str) -> bool:
+    depth = 1
+    for mark in re.finditer(r"[()]", sql):
+        depth += 1 if mark[0] == "(" else -1
+        if depth == 0:
+            return True
+    return False
