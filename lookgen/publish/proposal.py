@@ -14,14 +14,13 @@ from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
 from lookgen.publish.forge import Forge, Merge, PullRequest, State, Verdict
 from lookgen.publish.merging import UNSETTLED, fast_forward, hold_for, merge_request
-from lookgen.publish.web import RefusedError
+from lookgen.publish.pulls import Pulls, marker_for
 from lookgen.report.markdown import describe
 from lookgen.report.summary import tally
 from lookgen.result import Outcome, Result
 from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
 
-_MARKER = "<!-- lookgen change {} -->\n"
 _LONGEST_TITLE = 255
 _LONGEST_WAIT = timedelta(days=7)
 _WITHDRAWN = "Closed by lookgen: the target branch matches the warehouse again."
@@ -30,10 +29,8 @@ _WITHDRAWN = "Closed by lookgen: the target branch matches the warehouse again."
 class Proposal:
     def __init__(self, clone: Clone, forge: Forge | None, *, dry_run: bool) -> None:
         self._clone, self._forge, self._dry_run = clone, forge, dry_run
-        self._history: list[PullRequest] = []
-        self._open: PullRequest | None = None
-        self._read_history()
-        self._merged_head = next((each.head for each in self._history if each.state is State.MERGED), None)
+        self._pulls = Pulls(clone, forge)
+        self._merged_head = next((each.head for each in self._pulls.merged), None)
 
     @contextmanager
     def checked_out(self) -> Iterator[None]:
@@ -50,13 +47,11 @@ class Proposal:
     def has_merged(self, earlier: Result) -> bool:
         if self._forge is None:
             return self._clone.target_holds(earlier.commit or "")
-        return any(each.url == earlier.pull_request and each.state is State.MERGED for each in self._history)
+        return any(each.url == earlier.pull_request for each in self._pulls.merged)
 
     def publish(self, plan: Plan, settings: Settings, before_merge: Callable[[Result], None]) -> Result:
         """`before_merge` is given the result as it will be if the merge happens, whose reply may get lost."""
-        self._refuse_other_jobs_changes(
-            plan, self._clone.path_of(plan.project.root / plan.project.base), settings.prune
-        )
+        self._refuse_other_jobs_changes(plan, settings.prune)
         result = Result.of(plan, Outcome.UNCHANGED, f"Nothing to do: {counted(plan.views, 'view')} up to date.")
         result.pull_request = self._open.url if self._open else None
         if not plan.paths and not (self._clone.people and self._is_pending):
@@ -66,7 +61,7 @@ class Proposal:
             result.holds.append(hold("commit", f"{listed(people)} committed on the branch"))
         if self._open and self._open.is_draft:
             result.holds.append(hold("draft", "a person has made the pull request a draft"))
-        if declined := self._last_if(State.CLOSED, plan):
+        if declined := self._pulls.last_if(State.CLOSED, marker_for(plan.fingerprint)):
             result.holds, result.findings, result.pull_request = [], [], declined.url
             summary = f"Not proposed again: a person closed this change in {declined.url}"
             return _ended(result, Outcome.DECLINED, summary)
@@ -83,11 +78,12 @@ class Proposal:
         message = (settings.commit_message or settings.title).replace("{changes}", changes)
         merging = settings.auto_merge and not result.holds
         apply(plan)
-        self._refresh_history()
+        self._pulls.read_expecting_no_news()
         self._push(plan, result, message, on_target=merging and not self._forge)
         if self._forge:
-            self._open = self._describe(self._forge, plan, result, title)
-            result.pull_request = self._open.url
+            marker = marker_for(plan.fingerprint)
+            text = describe(plan, result.holds, self._forge.description_limit - len(marker) - 1)
+            result.pull_request = self._pulls.open_or_update(self._forge, title, marker, text).url
             result.findings += self._forge.findings
         what = f"({changes}): " + (result.pull_request or f'branch "{self._clone.branch}"')
         if not settings.auto_merge and self._open and self._open.merges_itself:
@@ -108,7 +104,7 @@ class Proposal:
             return _ended(result, Outcome.MERGED, merged)
         if verdict.merge is Merge.WAITING:
             return self._waiting(result, what)
-        self._read_history()
+        self._pulls.read()
         self._stop_automatic_merge()
         result.holds.append(hold_for(verdict))
         _ended(result, Outcome.HELD, f"Held for a person {what}")
@@ -137,29 +133,17 @@ class Proposal:
             return merge_request(self._clone, self._forge, self._open, message, may_wait=only_adds(plan))
         return fast_forward(self._clone)
 
-    def _read_history(self) -> None:
-        found = self._forge.history() if self._forge else []
-        for other in found:
-            if other.state is State.OPEN and other.target != self._clone.target:
-                raise SettingsError(
-                    f'branch "{self._clone.branch}" has a pull request open into "{other.target}".\n'
-                    f"Give each target its own --branch, or close {other.url} and delete the branch."
-                )
-        self._history = [each for each in found if each.target == self._clone.target]
-        self._open = next((each for each in self._history if each.state is State.OPEN), None)
-
-    def _refresh_history(self) -> None:
-        """Reading the warehouse may have taken minutes, in which a person or another run may have acted."""
-        earlier = [(each.number, each.state) for each in self._history]
-        self._read_history()
-        if earlier != [(each.number, each.state) for each in self._history]:
-            raise TransientError("a pull request from lookgen's branch was opened, merged or closed during the run.")
+    @property
+    def _open(self) -> PullRequest | None:
+        return self._pulls.open
 
     @property
     def _is_pending(self) -> bool:
         return self._open is not None if self._forge else self._clone.has_changes
 
-    def _refuse_other_jobs_changes(self, plan: Plan, base: str, prune: bool) -> None:
+    def _refuse_other_jobs_changes(self, plan: Plan, prune: bool) -> None:
+        base = self._clone.path_of(plan.project.root / plan.project.base)
+
         def is_foreign(path: str, record: Record, deleted: bool) -> bool:
             if not path.startswith(f"{base}/"):
                 return not self._clone.people  # else it is built on, not replaced
@@ -180,51 +164,23 @@ class Proposal:
         clone = self._clone
         if not self._is_pending:
             # A merge by the service or a person, or a run that was cut off, may have left the branch.
-            if (
-                clone.tip
-                and not (self._dry_run or clone.people)
-                and (clone.has_changes or clone.tip == self._merged_head)
-            ):
+            is_leftover = clone.tip and not clone.people and (clone.has_changes or clone.tip == self._merged_head)
+            if is_leftover and not self._dry_run:
                 clone.delete_branch()
             return result
         what = self._open.url if self._open else f'branch "{clone.branch}"'
         if self._dry_run:
             return _ended(result, Outcome.PREVIEW, f"Would close {what}, which is no longer needed.")
-        self._refresh_history()
+        self._pulls.read_expecting_no_news()
         if self._forge and self._open:
             self._forge.close(self._open, _WITHDRAWN)
         if not clone.delete_branch() and not self._forge:
             clone.push(clone.target_tip, _WITHDRAWN)
         return _ended(result, Outcome.CLOSED, f"Closed, as it is no longer needed: {what}")
 
-    def _last_if(self, state: State, plan: Plan) -> PullRequest | None:
-        """The last pull request, if it was for this same change and ended so."""
-        last = self._history[0] if self._history and not self._open else None
-        is_same = last and last.state is state and _MARKER.format(plan.fingerprint).strip() in last.description
-        return last if is_same else None
-
-    def _describe(self, forge: Forge, plan: Plan, result: Result, title: str) -> PullRequest:
-        marker = _MARKER.format(plan.fingerprint)
-        description = marker + describe(plan, result.holds, forge.description_limit - len(marker))
-        if self._open and (self._open.title, self._open.description.strip()) == (title, description.strip()):
-            return self._open
-        if self._open is None:
-            self._refresh_history()
-            if self._last_if(State.MERGED, plan) and self._clone.target_has_moved():
-                raise TransientError("another run has just merged the same change.")
-        try:
-            return forge.edit(self._open, title, description) if self._open else forge.open(title, description)
-        except RefusedError:
-            self._refresh_history()
-            raise
-
     def _stop_automatic_merge(self) -> None:
-        """The service would merge, later and unchecked, whatever the branch then holds."""
-        if self._forge and self._open and self._open.merges_itself and not self._dry_run:
-            self._forge.cancel_merge_later(self._open)
-            self._open = self._forge.read(self._open)
-            if self._open.merges_itself or self._open.state is not State.OPEN:
-                raise TransientError(f"the automatic merge of {self._open.url} could not be cancelled in time.")
+        if not self._dry_run:
+            self._pulls.stop_automatic_merge()
 
 
 def _ended(result: Result, outcome: Outcome, summary: str) -> Result:
