@@ -33,12 +33,12 @@ def retrying(work: Callable[[], Value]) -> Value:
 
     back_off = tenacity.wait_exponential(multiplier=2) + tenacity.wait_random(0, 1)
 
-    def pause(state: "RetryCallState") -> float:
-        error = _error_of(state)
+    def pause(retry_state: "RetryCallState") -> float:  # an older tenacity passes it by that name
+        error = _error_of(retry_state)
         log.info("Trying again, after: %s", str(error).partition("\n")[0])
         if error.wait > LONGEST_PAUSE:
             raise GaveUpError(f"{error}\nIt asks for a pause of {error.wait:,.0f} s, so run again then.", error.result)
-        return max(error.wait, back_off(state))
+        return max(error.wait, back_off(retry_state))
 
     def give_up(state: "RetryCallState") -> None:
         error = _error_of(state)
