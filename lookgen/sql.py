@@ -79,6 +79,10 @@ class SqlSyntax:
         mark = self.quote_mark
         return f"{mark}{name if name.isidentifier() else self.escape(name)}{mark}"
 
+    def alias(self, name: str) -> str:
+        """In quotes, and still the name that Looker writes without them."""
+        return self.quote(self.unquoted(name))
+
     def reads_bare(self, name: str) -> bool:
         """Whether a name of letters and digits still means itself without quotes."""
         return self.fold(self.unquoted(name)) == self.fold(name)

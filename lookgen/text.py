@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from difflib import get_close_matches, unified_diff
 
 CONTROL_CHARACTERS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff"
 _BLANKS = re.compile(f"[ {CONTROL_CHARACTERS}]+")
@@ -32,6 +32,11 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 def listed(names: Sequence[object], most: int | None = 8) -> str:
     head = ", ".join(map(shown, names[:most]))
     return head if most is None or len(names) <= most else f"{head} and {len(names) - most:,} more"
+
+
+def file_diff(old: str, new: str, old_name: str, new_name: str) -> str:
+    before, after = ([f"{line}\n" for line in text.splitlines()] for text in (old, new))
+    return "".join(unified_diff(before, after, old_name if old else "/dev/null", new_name if new else "/dev/null"))
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

@@ -53,7 +53,7 @@ class QuerySql:
 
     def _add(self, view: View, name: str) -> FieldSql:
         # Hand-written SQL may use the name bare, as Looker's alias allows.
-        alias = self._sql.quote(self._sql.unquoted(name))
+        alias = self._sql.alias(name)
         self.fields[name] = FieldSql(view, alias, name, self.fields, self._scope.aliases)
         return self.fields[name]
 

@@ -9,6 +9,8 @@ from lookgen.analysis.merged import Block
 from lookgen.analysis.node import Node
 from lookgen.sql import KEYWORDS, TYPES_AND_UNITS
 
+_SQL_WORDS = KEYWORDS | TYPES_AND_UNITS
+
 
 class Wants(Enum):
     FIELD = auto()
@@ -121,7 +123,7 @@ def columns_in(node: Node) -> Iterator[tuple[str, str, int]]:
         if match["path"]:
             parts = [re.sub(r'^(["`])(.*)\1$', r"\2", part).lower() for part in re.findall(_PART, match["path"])]
             yield from ((match["alias"] or "", ".".join(parts[:end]), line) for end in range(1, len(parts) + 1))
-        elif (word := (match["bare"] or "").lower()) and not has_subquery and word not in KEYWORDS | TYPES_AND_UNITS:
+        elif (word := (match["bare"] or "").lower()) and not has_subquery and word not in _SQL_WORDS:
             yield "", word, line
 
 

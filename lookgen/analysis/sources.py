@@ -11,6 +11,7 @@ from lookgen.analysis.node import Node
 from lookgen.analysis.parser import parse
 from lookgen.analysis.recorded import nodes_from
 from lookgen.findings import Finding, Severity
+from lookgen.lookml.escape import unescaped
 from lookgen.lookml.outline import LookmlSyntaxError
 from lookgen.lookml.record import ExploreRecord, Record, ViewRecord
 from lookgen.project.files import MAX_CHARACTERS
@@ -61,9 +62,7 @@ class Sources:
         self.cache: dict[tuple[str, str], Parsed] = {}
         for node in self.nodes(_MANIFEST) if _MANIFEST in files else ():
             if node.key == "constant":  # on one line, so that those that follow keep their numbers
-                self.constants[node.value] = re.sub(
-                    r'\\(["\\])', r"\1", re.sub(r"(?m)^\s*--.*|\n", " ", node.get("value"))
-                )
+                self.constants[node.value] = unescaped(re.sub(r"(?m)^\s*--.*|\n", " ", node.get("value")))
         if earlier and earlier.constants == self.constants:
             self.cache = earlier.cache
         people = sorted(files.keys() - generated.keys())

@@ -123,7 +123,8 @@ class ViewVerifier:
             return self._tally
         self._source, self._sql, self._is_joined = query.source, query.fields[alias], len(query.fields) > 1
         selects = dict(self._selects(fields))
-        batches = [list(selects.items())[at : at + _MOST_PER_QUERY] for at in range(0, len(selects), _MOST_PER_QUERY)]
+        pairs = list(selects.items())
+        batches = [pairs[at : at + _MOST_PER_QUERY] for at in range(0, len(pairs), _MOST_PER_QUERY)]
         failing = [batch for batch in batches if self._complaint(batch)]
         if failing and (complaint := self._complaint([])):
             node = self._view.block.parameters.get("sql_table_name", self._view.block.node)

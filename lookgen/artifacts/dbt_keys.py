@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lookgen.artifacts.dbt_files import Config, Constraint, Node
-from lookgen.artifacts.model import Model
+from lookgen.artifacts.model import Model, one_or_many
 from lookgen.catalog import ForeignKey, Note, TableName
 from lookgen.findings import Finding
 
@@ -25,8 +25,7 @@ class _Evidence:
 
 
 def as_list(value: object) -> list[str]:
-    items = value if isinstance(value, list) else [] if value is None else [value]
-    return [str(item) for item in items]
+    return [str(item) for item in one_or_many(value)]
 
 
 def add_keys(models: Mapping[str, Model], nodes: Mapping[str, Node], adapter: str, finder: "ModelFinder") -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from lookgen.artifacts.expressions import UntranslatableError, counting, kind_of, over_columns
+from lookgen.artifacts.model import one_or_many
 from lookgen.catalog import Column, Expression, Kind, Metric, Table, TableName, Type
 from lookgen.findings import Finding
 from lookgen.sql import SqlSyntax
@@ -20,10 +21,11 @@ _COMPARISONS = {
     "not_equals": "<>",
     "less_than": "<",
     "greater_than": ">",
+    "less_than_or_equal": "<=",
+    "greater_than_or_equal": ">=",
     "in": "IN",
     "not_in": "NOT IN",
 }
-_COMPARISONS |= {"less_than_or_equal": "<=", "greater_than_or_equal": ">="}
 _LOOKER_FILTERS = {"=": "", "IN": "", "<>": "-", "NOT IN": "-"}
 
 
@@ -62,11 +64,7 @@ def add_metriql(
 
 def _map(value: object) -> Json:
     """A map, or a list of maps with one key each."""
-    return {key: entry for item in _list(value) if isinstance(item, dict) for key, entry in item.items()}
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    return {key: entry for item in one_or_many(value) if isinstance(item, dict) for key, entry in item.items()}
 
 
 def _rule_name(name: str) -> str:
@@ -113,7 +111,7 @@ class _Reader:
             raise UntranslatableError(f"lookgen has no {aggregation}")
         elif aggregation in ("minimum", "maximum") and kind_of(value, self._table.columns) is not Kind.NUMBER:
             raise UntranslatableError(f"Looker takes the {aggregation} only of a number, and this may not be one")
-        for condition in _list(entries.get("filters")):
+        for condition in one_or_many(entries.get("filters")):
             value = ("CASE WHEN ", *self._condition(_map(condition)), " THEN ", *value, " END")
         metric = Metric(
             name,
@@ -136,14 +134,14 @@ class _Reader:
         self._add_rule("joins", name, join)
 
     def aggregate(self, name: str, entries: Json) -> None:
-        dimensions = [self._field(str(text)) for text in _list(entries.get("dimensions"))]
+        dimensions = [self._field(str(text)) for text in one_or_many(entries.get("dimensions"))]
         # metriql builds it in increments of the event time, which Looker can do only with that as a dimension.
         event_time = self._field(":event_timestamp") if "event_timestamp" in self._about["mappings"] else ""
         if event_time and not any(text.partition(":")[0] == event_time for text in dimensions):
             dimensions.append(f"{event_time}::day")
         dimensions.sort(key=lambda text: text.partition(":")[0] != event_time)
         filters: dict[str, str] = {}
-        for field, text in (self._looker_filter(_map(condition)) for condition in _list(entries.get("filters"))):
+        for field, text in (self._looker_filter(_map(condition)) for condition in one_or_many(entries.get("filters"))):
             # In Looker a comma is "or", except between values that are ruled out.
             if field in filters and not all(each.startswith(("NOT ", "-")) for each in (text, filters[field])):
                 raise UntranslatableError(f"it has two filters on {field}")
@@ -178,9 +176,9 @@ class _Reader:
         operator, value = str(condition.get("operator")), condition.get("value")
         if operator not in (*_COMPARISONS, "is_set", "is_not_set", "is"):
             raise UntranslatableError(f"lookgen has no filter {operator}")
-        if not operator.endswith("_set") and not _list(value):
+        if not operator.endswith("_set") and not one_or_many(value):
             raise UntranslatableError(f"its filter on {name} has no value")
-        return str(name), _COMPARISONS.get(operator, "=" if operator == "is" else operator), _list(value)
+        return str(name), _COMPARISONS.get(operator, "=" if operator == "is" else operator), one_or_many(value)
 
     def _condition(self, condition: Json) -> Expression:
         name, operator, values = self._parts(condition)

@@ -9,6 +9,10 @@ from lookgen.findings import Finding
 from lookgen.text import listed
 
 
+def one_or_many(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
 @dataclass
 class Model:
     id: str

@@ -10,7 +10,7 @@ from lookgen.errors import SettingsError
 from lookgen.result import Outcome, Result
 from lookgen.selection import glob_matches
 from lookgen.settings import values
-from lookgen.settings.layers import load
+from lookgen.settings.layers import project_folder
 from lookgen.text import listed
 
 
@@ -19,7 +19,7 @@ def graph(
     *, config: str | Path | None = None, project: str | Path | None = None, explores: str | Sequence[str] = ()
 ) -> Result:
     """The project's explores and their joins. The result's summary is a Mermaid diagram."""
-    sources, _ = load_sources(Path(load(config, {"project": project}, local_project=True).settings.project))
+    sources, _ = load_sources(project_folder(config, project))
     globs = values.names(explores, "explores") or ("*",)
     chosen = [each for each in Scopes(sources).everything.explores if any(glob_matches(g, each.name) for g in globs)]
     if not chosen:

@@ -7,7 +7,7 @@ from lookgen.commands.boundary import public, without_collecting
 from lookgen.lookml.inspection import check_view
 from lookgen.lookml.outline import LookmlSyntaxError
 from lookgen.result import Outcome, Result
-from lookgen.settings.layers import load
+from lookgen.settings.layers import project_folder
 from lookgen.text import counted
 
 
@@ -15,7 +15,7 @@ from lookgen.text import counted
 @without_collecting()
 def lint(*, config: str | Path | None = None, project: str | Path | None = None) -> Result:
     """Checks a Looker project's LookML, offline. The result needs a person if there are faults."""
-    root = Path(load(config, {"project": project}, local_project=True).settings.project)
+    root = project_folder(config, project)
     sources, findings = load_sources(root)
     findings += survey_project(sources).faults.values()
     for path, record in sources.generated.items():

@@ -12,7 +12,7 @@ from lookgen.migration.derived import DerivedTable, Finder, with_all_they_need
 from lookgen.migration.move import Destination, plan_move
 from lookgen.result import Listed, Outcome, Result
 from lookgen.settings import values
-from lookgen.settings.layers import load
+from lookgen.settings.layers import project_folder
 from lookgen.text import counted, suggestion
 
 _TOOLS = {"dbt": dbt, "dataform": dataform}
@@ -34,7 +34,7 @@ def migrate(
 
     Nothing is written without `write`, or if any of them cannot be moved.
     """
-    root = Path(load(config, {"project": project}, local_project=True).settings.project)
+    root = project_folder(config, project)
     sources, _ = load_sources(root)
     scopes, names = Scopes(sources), values.names(views, "views")
     unreadable = [fault for path in sources.handwritten if (fault := sources.fault(path))]
@@ -84,7 +84,7 @@ def _listing(tables: dict[str, DerivedTable], findings: list[Finding]) -> Result
         Listed(
             view=name,
             place=table.node.path,
-            line=table.refusal.line if table.refusal else table.node.line,
+            line=table.line,
             needs=sorted(table.needs),
             becomes=table.model.materialization if table.model and not table.refusal else None,
             reason=str(table.refusal) if table.refusal else None,

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from lookgen.catalog import Kind, Type
 from lookgen.errors import SettingsError
 from lookgen.lookml.columns import TableJob
-from lookgen.lookml.context import Position
+from lookgen.lookml.context import AddedDimension
 from lookgen.lookml.leaves import Leaf
 from lookgen.lookml.record import ViewRecord
+from lookgen.lookml.rule_parameters import grants_of
 from lookgen.lookml.spelling import hashed, shortened, title
 from lookgen.lookml.view_body import ViewBody
 from lookgen.text import shown
@@ -80,7 +81,7 @@ class ArrayViews:
             source = sql.split(f"NULLIF({source}, '')", array.says["split"])  # '' would give one empty element
         elif is_restricted:
             # A hidden dimension can still be queried, and would show every member. So the join goes without one.
-            source = array.sql.replace("${TABLE}", sql.quote(sql.unquoted(parent.view.name)))
+            source = array.sql.replace("${TABLE}", sql.alias(parent.view.name))
             requires = parent.view.name if parent.view.position else ""
         if array.claim.kind is Kind.ARRAY:
             parent.add_array(array, as_dimension=not is_restricted)
@@ -91,7 +92,7 @@ class ArrayViews:
 
     def _render_fields(self, body: ViewBody, parent: ViewBody, position_sql: str) -> None:
         sql = self._job.style.sql
-        position = body.view.position = Position(body.claim_dimension("position"), position_sql)
+        position = body.view.position = AddedDimension(body.claim_dimension("position"), position_sql)
         if parent.key_field:
             # NULL where the parent has no element, so that such a row is not counted.
             start, end = (
@@ -118,6 +119,5 @@ def _restricts(member: Mapping[str, Any], array: Mapping[str, Any]) -> bool:
 
 def _covering(table: Mapping[str, Any], array: Mapping[str, Any]) -> dict[str, Any]:
     """What hides or guards the table, or the array, does the same for the array's view."""
-    grants = sorted({grant for says in (table, array) for grant in says.get("required_access_grants", ())})
     hidden = any(says.get(key) for says in (table, array) for key in ("hidden", "fields_hidden_by_default"))
-    return ({"required_access_grants": tuple(grants)} if grants else {}) | ({"hidden": True} if hidden else {})
+    return grants_of((table, array)) | ({"hidden": True} if hidden else {})

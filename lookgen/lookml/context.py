@@ -90,12 +90,9 @@ class MetricMeasure:
     approximate: bool
 
 
-class Key(NamedTuple):
-    name: str
-    sql: str
+class AddedDimension(NamedTuple):
+    """One that is no column's."""
 
-
-class Position(NamedTuple):
     name: str
     sql: str
 
@@ -121,8 +118,8 @@ class View:
     comment_lines: Sequence[str] = ()
     fields: Sequence[Field] = ()
     drill_fields: Sequence[str] = ()
-    key: Key | None = None  # the hidden key dimension, if the key needs one
-    position: Position | None = None  # in the array, for an array's view
+    key: AddedDimension | None = None  # the hidden key dimension, if the key needs one
+    position: AddedDimension | None = None  # in the array, for an array's view
     dimensions: list[str] = dataclasses.field(default_factory=list)
     measures: list[str] = dataclasses.field(default_factory=list)
 
@@ -135,10 +132,10 @@ class ExploreJoin(NamedTuple):
     name: str
     view: str
     relationship: str
-    sql_on: str
-    sql: str  # the whole clause, for an array
-    label: str
-    requires: str  # a join that its SQL needs, but names in no ${}
+    sql_on: str = ""
+    sql: str = ""  # the whole clause, for an array
+    label: str = ""
+    requires: str = ""  # a join that its SQL needs, but names in no ${}
 
 
 class Rollup(NamedTuple):

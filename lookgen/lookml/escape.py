@@ -14,6 +14,11 @@ def in_quotes(text: str) -> str:
     return one_line(text).replace("\\", "\\\\").replace('"', '\\"')
 
 
+def unescaped(text: str) -> str:
+    """Of what stands between quotes."""
+    return re.sub(r'\\(["\\])', r"\1", text)
+
+
 def prose(text: str) -> str:
     """For between quotes, shown as written. Looker has no escape for `{{`, so a space splits it."""
     return in_quotes(_OPENER.sub(r"\g<0> ", text) if "{" in text else text)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from lookgen.findings import Finding
+from lookgen.lookml.arrays import ArrayJoin
 from lookgen.lookml.context import Explore, ExploreJoin
 from lookgen.lookml.escape import in_quotes, prose
 from lookgen.lookml.joins import Join, JoinPlanner, ViewIndex
@@ -34,25 +35,18 @@ class ExploreWriter:
         """Some tables get an explore unasked, since without it their numbers are wrong or their queries fail."""
         base, settings, says = view.record, self.style.settings, view.says
         is_asked = any(path_matches(glob, base.table) or glob_matches(glob, base.view) for glob in settings.explores)
-        if not (
-            is_asked or view.array_joins or base.history or base.partition or says.get("aggregates") or "joins" in says
-        ):
+        wants_joins = is_asked or "joins" in says or says.get("aggregates")
+        if not (wants_joins or view.array_joins or base.history or base.partition):
             return None
         planner = self._planner(base, previous)
-        joins = planner.plan(settings.join_depth) if is_asked or "joins" in says or says.get("aggregates") else []
+        joins = planner.plan(settings.join_depth) if wants_joins else []
         views = {base.view: base} | {join.name: join.view for join in joins}
         rollups = Rollups(views, self.text_of, self.style.sql.incremental)
         explore = Explore(
             name=base.view,
             includes=sorted({in_quotes(f"/{self.paths[each.view]}") for each in views.values()}),
             # Arrays come last: on some warehouses no ordinary join may follow one.
-            joins=[
-                *map(_keyed, joins),
-                *(
-                    ExploreJoin(j.view, j.view, "one_to_many", "", j.sql, prose(j.label), j.requires)
-                    for j in view.array_joins
-                ),
-            ],
+            joins=[*map(_keyed, joins), *map(_unnesting, view.array_joins)],
             always_filters=_partition_filters(base, joins),
             current=f"{base.view}.{base.history.is_current}" if base.history else "",
             as_of=f"{base.view}.{base.history.as_of}" if base.history else "",
@@ -82,7 +76,13 @@ def _record(join: Join) -> JoinRecord:
 
 
 def _keyed(join: Join) -> ExploreJoin:
-    return ExploreJoin(join.name, join.view.view, join.relationship, join.sql_on, "", "", "")
+    return ExploreJoin(join.name, join.view.view, join.relationship, join.sql_on)
+
+
+def _unnesting(join: ArrayJoin) -> ExploreJoin:
+    return ExploreJoin(
+        join.view, join.view, "one_to_many", sql=join.sql, label=prose(join.label), requires=join.requires
+    )
 
 
 def _partition_filters(base: ViewRecord, joins: list[Join]) -> dict[str, str]:

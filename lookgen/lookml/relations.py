@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from lookgen.catalog import History, Kind, Table
+from lookgen.catalog import History, Kind, Partition, Table
 from lookgen.errors import SettingsError
 from lookgen.lookml.columns import Columns, TableJob
 from lookgen.lookml.context import Versions
@@ -103,17 +103,22 @@ def as_of_moment(filter_name: str) -> str:
 
 
 def partition_to_filter(table: Table, says: Mapping[str, Any]) -> str:
+    known = _known_partition(table, says)
+    return says.get("partition_column") or (known.column if known else "")
+
+
+def _known_partition(table: Table, says: Mapping[str, Any]) -> Partition | None:
+    """The warehouse's own, if it or a rule asks for a filter."""
     known = table.partition
-    is_wanted = known and (known.required or "partition_period" in says)
-    return says.get("partition_column") or (known.column if known and is_wanted else "")
+    return known if known and (known.required or "partition_period" in says) else None
 
 
 def add_partition(body: ViewBody, says: Mapping[str, Any]) -> PartitionRecord | None:
     """Only for a table whose every query must filter on it."""
-    job, known = body.job, body.job.table.partition
+    job, known = body.job, _known_partition(body.job.table, says)
     rule = job.last_rule("partition_column")
     by_rule = body.columns.named_by(rule, "partition_column", [says["partition_column"]]) if rule else None
-    if not (by_rule or (known and (known.required or "partition_period" in says))):
+    if not (by_rule or known):
         if (idle := job.last_rule("partition_period")) and is_exact(idle):
             job.warn("rule-unused", "partition_period has no partition column to go on", "Add partition_column.")
         return None

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from lookgen.catalog import Kind
@@ -41,7 +42,8 @@ def grains_needed(says: Mapping[str, Any]) -> defaultdict[str, set[str]]:
 class Rollups:
     def __init__(self, views: Mapping[str, ViewRecord], text_of: Callable[[str], str], incremental: bool) -> None:
         """`views` are the explore's, by alias, its own first."""
-        self._views, self._text_of, self._incremental = views, text_of, incremental
+        self._views, self._incremental = views, incremental
+        self._parameters_of = cache(lambda view: parameters_by_field(text_of(view), view))
         self._base = next(iter(views.values()))
         self.findings: list[Finding] = []
 
@@ -64,8 +66,8 @@ class Rollups:
         if stuck := [measure for measure in measures if not self._rolls_up(measure)]:
             message = f"the roll-up {name} goes without {listed(stuck)}, which cannot be added up from parts"
             self._report("rollup-partial", message, "Only counts, sums, averages, minimums and maximums can.")
-        # Looker uses a roll-up only if it has the fields that the explore always filters on.
         increment = self._increment_key(dimensions, filters) if rule.get("incremental", True) else ""
+        # Looker uses a roll-up only if it has the fields that the explore always filters on.
         if base.history:
             dimensions.append(f"{base.view}.{base.history.is_current}")
         if base.partition:
@@ -119,8 +121,7 @@ class Rollups:
 
     def _rolls_up(self, measure: str) -> bool:
         alias, _, name = measure.partition(".")
-        view = self._views[alias].view
-        parameters = parameters_by_field(self._text_of(view), view).get(name, {})
+        parameters = self._parameters_of(self._views[alias].view).get(name, {})
         return parameters.get("type") in _ADDITIVE or parameters.get("allow_approximate_optimization") == "yes"
 
     def _report(self, code: str, message: str, fix: str, severity: Severity = Severity.WARNING) -> None:

@@ -80,13 +80,7 @@ class _BuiltIn(jinja2.Environment):
 
 
 def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Environment:
-    environment = kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
-    if kind is _BuiltIn:
-        environment.globals.clear()  # they would be copied for every call
-        environment.filters["join"] = lambda items, between: between.join(items)
-        environment.filters["last"] = itemgetter(-1)
-        environment.filters["indent"] = _indent
-    return environment
+    return kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
 
 
 def _indent(text: str, width: int) -> str:
@@ -98,7 +92,12 @@ def _indent(text: str, width: int) -> str:
 
 @cache
 def _built_in() -> jinja2.Environment:
-    return _environment(_BuiltIn, BUILT_IN)
+    environment = _environment(_BuiltIn, BUILT_IN)
+    environment.globals.clear()  # they would be copied for every call
+    environment.filters["join"] = lambda items, between: between.join(items)
+    environment.filters["last"] = itemgetter(-1)
+    environment.filters["indent"] = _indent
+    return environment
 
 
 @cache

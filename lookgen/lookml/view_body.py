@@ -6,7 +6,7 @@ from typing import Any
 from lookgen.catalog import Kind
 from lookgen.lookml.column_fields import ColumnRenderer, field_for
 from lookgen.lookml.columns import Columns, TableJob
-from lookgen.lookml.context import Key, View
+from lookgen.lookml.context import AddedDimension, View
 from lookgen.lookml.escape import prose
 from lookgen.lookml.field_names import VIEW, Claims
 from lookgen.lookml.inspection import Declared, check_view
@@ -47,7 +47,7 @@ class ViewBody:
             self.key_field = leaves[0].claim.name
         elif sql:
             self.key_field = self.claim_dimension("primary_key")
-            self.view.key = Key(self.key_field, sql)
+            self.view.key = AddedDimension(self.key_field, sql)
 
     def add(
         self, blocks: list[str], template: str, parameters: Mapping[str, Any] | None = None, /, **values: object

@@ -42,6 +42,11 @@ class DerivedTable:
     refusal: UnmovableError | None = None
     notes: list[Finding] = field(default_factory=list)
 
+    @property
+    def line(self) -> int:
+        """Of what keeps it from being moved, or else its own."""
+        return self.refusal.line if self.refusal else self.node.line
+
     def note(self, code: str, message: str, fix: str = "", severity: Severity = Severity.WARNING) -> None:
         self.notes.append(Finding(code, message, fix, self.node.path, self.node.line, severity))
 
@@ -98,7 +103,7 @@ class Finder:
         model.columns, model.key = fields.descriptions(), _key(table, fields)
         if model.is_table:
             model.clusters = block.items("cluster_keys") or statement.clusters
-            model.partitions = [Partition(*statement.partition)] if statement.partition else []
+            model.partitions = [statement.partition] if statement.partition else []
             model.partitions += (_partition(table, column, fields) for column in block.items("partition_keys"))
             table.note(
                 "schedule", f"{view.name} was rebuilt {self._schedule(block)}", "Schedule its model so.", Severity.NOTE

@@ -4,6 +4,7 @@ import re
 
 from lookgen.analysis.field_sql import FieldSql, NeedsLookerError
 from lookgen.analysis.merged import Block, View
+from lookgen.lookml.escape import unescaped
 from lookgen.migration.model import Increment, UnmovableError
 from lookgen.text import one_line
 
@@ -17,7 +18,7 @@ _UNITS = {
 
 
 def text_of(block: Block, key: str) -> str:
-    return one_line(re.sub(r'\\(["\\])', r"\1", block.get(key)))
+    return one_line(unescaped(block.get(key)))
 
 
 class Fields:

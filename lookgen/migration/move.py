@@ -1,11 +1,10 @@
 """The files that moving some derived tables makes and changes."""
 
-import difflib
 import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,6 +21,7 @@ from lookgen.migration.in_use import bare, tables_in_use
 from lookgen.migration.model import Model
 from lookgen.migration.repoint import repointed
 from lookgen.migration.split import UnsplittableError, split
+from lookgen.text import file_diff
 
 _NOT_SOURCES = ("target", "node_modules", "dbt_packages", "logs", "macros", "tests", "analyses")
 _ALIAS = re.compile(r"""\b(?:alias\s*=|name\s*:)\s*['"](\w+)['"]""")
@@ -74,7 +74,7 @@ class Move:
 
     def diff(self) -> str:
         files = {path: (b"", new) for path, new in self.created.items()} | self.edited
-        return "".join(line for path, (old, new) in files.items() for line in _diff(path, old, new))
+        return "".join(_diff(path, old, new) for path, (old, new) in files.items())
 
     def write(self) -> None:
         """All of it or, if something fails, none."""
@@ -115,9 +115,8 @@ def plan_move(tables: Iterable[DerivedTable], root: Path, scope: Scope, to: Dest
 
 
 def refusal_of(table: DerivedTable) -> Finding:
-    line = table.refusal.line if table.refusal else table.node.line
     message = f"{table.view.name} cannot be moved, because {table.refusal}"
-    return Finding("not-movable", message, "", table.node.path, line, Severity.ERROR)
+    return Finding("not-movable", message, "", table.node.path, table.line, Severity.ERROR)
 
 
 def _steps(table: DerivedTable, model: Model) -> list[Model]:
@@ -141,9 +140,8 @@ def _clash(model: Model, files: Iterable[Path], move: Move, to: Destination, in_
     return f"{in_use[table]} already reads a table {table}" if table in in_use else ""
 
 
-def _diff(path: Path, old: bytes, new: bytes) -> Iterator[str]:
-    before, after = ([f"{line}\n" for line in each.decode(errors="replace").splitlines()] for each in (old, new))
-    return difflib.unified_diff(before, after, str(path) if old else "/dev/null", str(path))
+def _diff(path: Path, old: bytes, new: bytes) -> str:
+    return file_diff(old.decode(errors="replace"), new.decode(errors="replace"), str(path), str(path))
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lookgen.analysis.node import Node
-from lookgen.migration.model import IsRecent, Query, Ref, UnmovableError
+from lookgen.migration.model import IsRecent, Partition, Query, Ref, UnmovableError
 from lookgen.text import one_line
 
 # The dialect is not known. A string's backslash is an escape, unless it stands alone or would leave the string open.
@@ -44,7 +44,7 @@ _QUERY_START = re.compile(r"[\s(]*(?:select|with|from|values)\b", re.IGNORECASE)
 class Statement(NamedTuple):
     query: Query
     # From a CREATE TABLE.
-    partition: tuple[str, str] | None
+    partition: Partition | None
     clusters: list[str]
 
 
@@ -64,7 +64,7 @@ def read_sql(node: Node, table_of: Callable[[str, int], Ref | str]) -> Statement
     query.text = _tidy(_one_query(_Translator(node, text, query, table_of).translate(0, len(text)), node))
     if not create:
         return Statement(query, None, [])
-    partition = next(((create[kind], kind) for kind in ("date", "timestamp") if create[kind]), None)
+    partition = next((Partition(create[kind], kind) for kind in ("date", "timestamp") if create[kind]), None)
     return Statement(query, partition, re.findall(r"\w+", create["clusters"] or ""))
 
 

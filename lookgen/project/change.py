@@ -22,6 +22,7 @@ class ChangeKind(StrEnum):
     RESTYLED = "restyled"
 
 
+ADDITIONS = (ChangeKind.VIEW_ADDED, ChangeKind.FIELDS_ADDED, ChangeKind.EXPLORE_ADDED)
 _RANKS = {kind: rank for rank, kind in enumerate(ChangeKind)}
 
 

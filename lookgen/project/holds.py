@@ -1,7 +1,7 @@
 """Which changes may merge with nobody watching."""
 
 from lookgen.findings import Finding, Severity
-from lookgen.project.change import ChangeKind
+from lookgen.project.change import ADDITIONS, ChangeKind
 from lookgen.project.plan import Plan
 from lookgen.text import counted, listed
 
@@ -21,7 +21,6 @@ _HOLDS = {
     ),
 }
 _REMOVALS = (ChangeKind.VIEW_REMOVED, ChangeKind.FIELDS_REMOVED)
-_ADDITIONS = (ChangeKind.VIEW_ADDED, ChangeKind.FIELDS_ADDED, ChangeKind.EXPLORE_ADDED)
 
 
 def hold(code: str, message: str, fix: str = _REVIEW) -> Finding:
@@ -42,4 +41,4 @@ def holds_for(plan: Plan, merge_removals: bool) -> list[Finding]:
 
 
 def only_adds(plan: Plan) -> bool:
-    return all(change.kind in _ADDITIONS for change in plan.changes)
+    return all(change.kind in ADDITIONS for change in plan.changes)

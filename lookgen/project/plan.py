@@ -1,7 +1,5 @@
 """What a run would write and delete. Every command that generates consumes one of these."""
 
-import difflib
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
@@ -12,6 +10,7 @@ from lookgen.lookml.view_file import RenderedView
 from lookgen.project.change import Change
 from lookgen.project.files import Project
 from lookgen.selection import Selection
+from lookgen.text import file_diff
 
 
 @dataclass
@@ -56,16 +55,10 @@ class Plan:
         return digest.hexdigest()[:20]
 
     def diff(self) -> str:
-        return "".join(line for path in self.paths for line in self._file_diff(path))
+        return "".join(
+            file_diff(self.project.files.get(path, ""), self._new_text(path), f"a/{path}", f"b/{path}")
+            for path in self.paths
+        )
 
     def _new_text(self, path: str) -> str:
         return self.writes[path].text if path in self.writes else ""
-
-    def _file_diff(self, path: str) -> Iterator[str]:
-        old, new = self.project.files.get(path, ""), self._new_text(path)
-        return difflib.unified_diff(
-            [f"{line}\n" for line in old.splitlines()],
-            [f"{line}\n" for line in new.splitlines()],
-            f"a/{path}" if old else "/dev/null",
-            f"b/{path}" if new else "/dev/null",
-        )

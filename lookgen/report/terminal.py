@@ -3,20 +3,18 @@
 from collections.abc import Iterator
 
 from lookgen.findings import Finding, Severity
-from lookgen.project.change import ChangeKind
+from lookgen.project.change import ADDITIONS, ChangeKind
 from lookgen.result import Outcome, Result
 
 Line = tuple[str, str | None]
 
 _MOST_MINOR_CHANGES = 40
 _SIGNS = {
-    ChangeKind.VIEW_ADDED: ("+", "green"),
-    ChangeKind.FIELDS_ADDED: ("+", "green"),
-    ChangeKind.EXPLORE_ADDED: ("+", "green"),
+    **dict.fromkeys(ADDITIONS, ("+", "green")),
     ChangeKind.VIEW_REMOVED: ("-", "red"),
     ChangeKind.FIELDS_REMOVED: ("-", "red"),
 }
-_MINOR = (ChangeKind.VIEW_ADDED, ChangeKind.FIELDS_ADDED, ChangeKind.EXPLORE_ADDED, ChangeKind.RESTYLED)
+_MINOR = (*ADDITIONS, ChangeKind.RESTYLED)
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: None}
 
 

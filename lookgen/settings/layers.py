@@ -71,6 +71,10 @@ def load(config: str | Path | None, keywords: Mapping[str, Any], *, local_projec
     return CallerSettings(given, path if has_file else None)
 
 
+def project_folder(config: str | Path | None, project: str | Path | None) -> Path:
+    return Path(load(config, {"project": project}, local_project=True).settings.project)
+
+
 def _read_file(path: Path, shown_as: str) -> dict[str, Any]:
     from lookgen.settings.file import read_file  # PyYAML, only if there is a file
 

@@ -7,7 +7,7 @@ from typing import Any
 from lookgen.catalog import Kind, Table, Type
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.sql import SqlSyntax, Unnest, backslash_literal, casts
-from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, first_column
+from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, first_column, standard_schemas
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.type_parser import NAME_BEFORE_COLON, TypeParser, type_table
 
@@ -191,12 +191,7 @@ DATABRICKS = Dialect(
     connect_args=_connect_args,
     default_scope=lambda address: (address.options.get("catalog", ""), address.options.get("schema", "")),
     list_catalogs=lambda query: first_column(query("SHOW CATALOGS")),
-    list_schemas=lambda query, catalog, _: first_column(
-        query(f"""
-            SELECT schema_name FROM {SQL.quote(catalog)}.information_schema.schemata
-            WHERE schema_name <> 'information_schema'
-        """)
-    ),
+    list_schemas=lambda query, catalog, _: standard_schemas(query, SQL.quote(catalog)),
     read_tables=_read_tables,
     has_tags=True,
     system_catalogs=frozenset({"system", "samples", "__databricks_internal"}),

@@ -36,6 +36,15 @@ def first_column(rows: Sequence[Row]) -> list[str]:
     return [row[0] for row in rows]
 
 
+def standard_schemas(query: Query, quoted_catalog: str) -> list[str]:
+    return first_column(
+        query(f"""
+            SELECT schema_name FROM {quoted_catalog}.information_schema.schemata
+            WHERE schema_name <> 'information_schema'
+        """)
+    )
+
+
 def catalog_and_schema(address: Address) -> tuple[str, str]:
     """From a URL that ends in /catalog/schema."""
     catalog, _, schema = (address.database or "").partition("/")

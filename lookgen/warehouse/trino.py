@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lookgen.catalog import Kind, Table, Type
 from lookgen.sql import SqlSyntax, Unnest, casts, standard_literal
-from lookgen.warehouse.dialect import Dialect, Query, Scope, catalog_and_schema, first_column
+from lookgen.warehouse.dialect import Dialect, Query, Scope, catalog_and_schema, first_column, standard_schemas
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.type_parser import TypeParser, type_table
 
@@ -88,12 +88,7 @@ TRINO = Dialect(
     sql=SQL,
     default_scope=catalog_and_schema,
     list_catalogs=lambda query: first_column(query("SHOW CATALOGS")),
-    list_schemas=lambda query, catalog, _: first_column(
-        query(f"""
-            SELECT schema_name FROM {SQL.quote(catalog)}.information_schema.schemata
-            WHERE schema_name <> 'information_schema'
-        """)
-    ),
+    list_schemas=lambda query, catalog, _: standard_schemas(query, SQL.quote(catalog)),
     read_tables=_read_tables,
     system_catalogs=frozenset({"system", "jmx", "tpch", "tpcds"}),
 )
