@@ -4,7 +4,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from lookgen.catalog import ForeignKey
+from lookgen.catalog import ForeignKey, Partition
+from lookgen.errors import SettingsError
 from lookgen.project.holds import holds_for
 from tests.support.dbt import DbtTarget
 from tests.support.workspace import codes, table
@@ -163,6 +164,13 @@ def test_a_partitioned_table_is_always_filtered_and_a_join_to_it_loses_no_row(ge
     sales = project.explore("sales")
     assert sales.query(engine, "sales.id", "visits.page") == [(1, None), (2, "new")]
     assert sales.query(engine, "visits.page", filters={"visits.partition_filter": "365 days"}) == [("new",), ("old",)]
+
+
+@pytest.mark.parametrize("column", ["day", "gone", ""])
+def test_a_required_partition_column_that_is_left_out_or_unknown_stops_the_run(project, column):
+    visits = table("visits", "id integer, day date", partition=Partition(column, required=True))
+    with pytest.raises(SettingsError, match="must filter on its partition column"):
+        project.plan(visits, tables={"visits": {"columns": {"day": {"exclude": True}}}})
 
 
 def test_a_partitioned_history_has_both_defaults(generate, project, engine):
