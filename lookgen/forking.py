@@ -1,31 +1,35 @@
 """Spreads independent work over the cores, where forking is safe."""
 
 import os
+import pickle
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, TypeVar
+from typing import BinaryIO, NoReturn, TypeVar
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 
-_FEWEST_ITEMS = 200  # for which a process is worth starting
-_MOST_PROCESSES = 4  # a container may see far more cores than it is allowed to use
+_FEWEST_ITEMS = 100  # for which a process is worth starting
+_MOST_PROCESSES = 8  # a container may see far more cores than it is allowed to use
+_BATCH = 20
+_PIPE_SIZE = 1 << 20  # lets a process work some batches ahead
 
 
 def ahead_of_time(work: Callable[[Item], Made], items: Sequence[Item]) -> Iterator[Made | None]:
     """For each item in turn, what another process made of it, or None if the caller is to do that one itself.
 
-    So it is for the first share of them, for one whose work raised an error, and for all where forking is not safe.
+    So it is for the caller's share, for one whose work raised an error, and for all where forking is not safe.
     """
     count = _processes(len(items))
-    shares = [items[len(items) * place // count : len(items) * (place + 1) // count] for place in range(count)]
+    size = min(_BATCH, max(1, len(items) // count))
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
     with ExitStack() as cleanup:
-        answers = [_start(work, share, cleanup) for share in shares[1:]]
-        yield from [None] * len(shares[0])
-        for share, answer in zip(shares[1:], answers, strict=True):
-            yield from answer() or [None] * len(share)
+        pipes = [None, *(_start(work, batches[place::count], cleanup) for place in range(1, count))]
+        for place, batch in enumerate(batches):
+            yield from _answer(pipes[place % count]) or [None] * len(batch)
 
 
 def _processes(items: int) -> int:
@@ -35,30 +39,46 @@ def _processes(items: int) -> int:
     return max(1, min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, items // _FEWEST_ITEMS))
 
 
-def _start(work: Callable[[Item], Made], share: Sequence[Item], cleanup: ExitStack) -> Callable[[], Any]:
-    import multiprocessing
+def _start(work: Callable[[Item], Made], batches: Sequence[Sequence[Item]], cleanup: ExitStack) -> BinaryIO | None:
+    import fcntl
 
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
+    with suppress(OSError):  # out of memory or processes
+        ends = os.pipe()
+        receiver = cleanup.enter_context(os.fdopen(ends[0], "rb"))
+        with os.fdopen(ends[1], "wb") as sender:
+            with suppress(OSError):
+                fcntl.fcntl(sender, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+            if not (process := os.fork()):
+                receiver.close()  # so that it ends if the run is killed
+                _serve(work, batches, sender)
+        cleanup.callback(_end, process)
+        return receiver
+    return None
 
+
+def _serve(work: Callable[[Item], Made], batches: Sequence[Sequence[Item]], sender: BinaryIO) -> NoReturn:
     def attempt(item: Item) -> Made | None:
-        with suppress(Exception):
+        try:
             return work(item)
-        return None
+        except Exception:
+            return None
 
-    def run() -> None:
-        receiver.close()  # so that it ends if the run is killed
-        with suppress(OSError, KeyboardInterrupt):
-            sender.send(list(map(attempt, share)))
+    try:
+        for batch in batches:
+            sender.write(pickle.dumps(list(map(attempt, batch)), pickle.HIGHEST_PROTOCOL))
+            sender.flush()
+    finally:
+        os._exit(0)  # the run's own cleaning up is not this process's to do
 
-    def answer() -> Any:
-        with suppress(EOFError, OSError):
-            return receiver.recv()
 
-    process = context.Process(target=run, daemon=True)
-    with sender, suppress(OSError, AssertionError):  # out of memory, or this is itself a pool's worker
-        process.start()
-        cleanup.callback(process.join)
-        cleanup.callback(process.kill)
-    cleanup.enter_context(receiver)
-    return answer
+def _answer(pipe: BinaryIO | None) -> list[Made | None]:
+    """Nothing, from a process that has died."""
+    with suppress(EOFError, pickle.UnpicklingError):
+        return pickle.load(pipe) if pipe else []
+    return []
+
+
+def _end(process: int) -> None:
+    with suppress(ProcessLookupError, ChildProcessError):  # the caller's program may have its children reaped
+        os.kill(process, signal.SIGKILL)
+        os.waitpid(process, 0)

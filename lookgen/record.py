@@ -1,12 +1,16 @@
 """The comment block that ends a generated file. It keeps what the LookML cannot tell, and is lookgen's only state."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
+from msgspec.structs import replace
 
 from lookgen.catalog import Kind, TableName
 from lookgen.errors import LookgenError
 from lookgen.lookml.vocabulary import USUAL_TIME_SUFFIXES
+from lookgen.packing import Packed, pack, unpack
 
 FORMAT = 1
 VIEW_SUFFIX = ".view.lkml"
@@ -21,6 +25,7 @@ BOOKKEEPING = "loader"  # and so hidden
 WITHOUT_TIMEFRAME = "no {}"  # since another field once had its name
 
 _OPENING = "\n# lookgen record, format "
+_NO_LINES = pack("")
 
 
 class UnreadableRecordError(LookgenError):
@@ -92,8 +97,12 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     dimensions: tuple[str, ...] = ()
     measures: tuple[str, ...] = ()
     fallbacks: dict[str, str] = {}
-    columns: tuple[ColumnRecord, ...] = ()
+    column_lines: Packed = _NO_LINES  # as the file has them, since a run looks at the columns of few views
     children: tuple["ViewRecord", ...] = ()  # its arrays' views, at every depth
+
+    @property
+    def columns(self) -> tuple[ColumnRecord, ...]:
+        return _unpacked_columns(self.column_lines)
 
     @property
     def all_views(self) -> tuple["ViewRecord", ...]:
@@ -132,7 +141,7 @@ class ExploreRecord(msgspec.Struct, omit_defaults=True, frozen=True):
 
 Record = ViewRecord | ExploreRecord
 
-_encode_lines = msgspec.json.Encoder().encode_lines
+_encode, _encode_lines = msgspec.json.encode, msgspec.json.Encoder().encode_lines
 _view_decoder = msgspec.json.Decoder(ViewRecord)
 _columns_decoder = msgspec.json.Decoder(tuple[ColumnRecord, ...])
 
@@ -154,14 +163,18 @@ def has_displaced_header(text: str) -> bool:
     return not is_generated(text) and _OPENING in text and MARK in text
 
 
+def column_lines(columns: Iterable[ColumnRecord]) -> Packed:
+    """Each goes without the defaults at its end."""
+    lines = _encode_lines(columns).decode().replace(",[],{},[]]\n", "]\n").replace(",{},[]]\n", "]\n")
+    return pack(lines[:-1].replace("\n", "\n# "))
+
+
 def write_record(record: Record) -> str:
     """A line for each view, followed by a line for each of its columns."""
-    lines: list[object] = [record] if isinstance(record, ExploreRecord) else []
+    lines = [_encode(record).decode()] if isinstance(record, ExploreRecord) else []
     for view in record.all_views if isinstance(record, ViewRecord) else ():
-        lines += [msgspec.structs.replace(view, columns=(), children=()), *view.columns]
-    # A column's line goes without the defaults at its end.
-    block = _encode_lines(lines).replace(b",[],{},[]]\n", b"]\n").replace(b",{},[]]\n", b"]\n").replace(b"\n", b"\n# ")
-    return f"{_OPENING}{FORMAT}\n# {block.decode()}end of record\n"
+        lines += _encode(replace(view, column_lines=_NO_LINES, children=())).decode(), unpack(view.column_lines)
+    return "\n# ".join([f"{_OPENING}{FORMAT}", *filter(None, lines), "end of record\n"])
 
 
 def split_record(text: str) -> tuple[str, str]:
@@ -181,7 +194,7 @@ def read_record(text: str, path: str) -> Record:
             return msgspec.json.decode(block, type=ExploreRecord)
         if version == str(FORMAT) and ended:
             view, *children = (_read_view("{" + each) for each in block.removeprefix("{").split("\n# {"))
-            return msgspec.structs.replace(view, children=tuple(children))
+            return replace(view, children=tuple(children))
     raise UnreadableRecordError(
         path,
         "has lookgen's header, but the record at its end is missing or damaged",
@@ -192,5 +205,14 @@ def read_record(text: str, path: str) -> Record:
 
 def _read_view(lines: str) -> ViewRecord:
     first, _, columns = lines.partition("\n# ")
-    listed = "[" + columns.replace("\n# ", ",") + "]"
-    return msgspec.structs.replace(_view_decoder.decode(first), columns=_columns_decoder.decode(listed))
+    _read_columns(columns)  # so that any damage shows now
+    return replace(_view_decoder.decode(first), column_lines=pack(columns))
+
+
+def _read_columns(lines: str) -> tuple[ColumnRecord, ...]:
+    return _columns_decoder.decode("[" + lines.replace("\n# ", ",") + "]")
+
+
+@lru_cache(maxsize=256)
+def _unpacked_columns(lines: Packed) -> tuple[ColumnRecord, ...]:
+    return _read_columns(unpack(lines))

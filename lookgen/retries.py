@@ -101,10 +101,12 @@ def unless_silent(work: Callable[[Callable[[], None]], Value], who: str) -> Valu
             outcome.set_exception(error)
         signs.put(None)
 
-    threading.Thread(target=run, daemon=True).start()
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
     while not outcome.done():
         try:
             signs.get(timeout=SILENCE_LIMIT)
         except queue.Empty:
             raise LookgenError(f"{who} has not answered for {SILENCE_LIMIT:,} s.") from None
+    thread.join()  # a run forks only while it has no other thread
     return outcome.result()

@@ -14,6 +14,7 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import root_of
 from lookgen.catalog import TableName
 from lookgen.generation.config import RunConfig
+from lookgen.packing import PackedFiles
 from lookgen.project.edits import FileEdits
 from lookgen.project.files import Project, read_text
 from lookgen.project.plan import Plan
@@ -104,4 +105,7 @@ def _refining_too_early(views: Sequence[Adopted], after: ResolvedProject, root: 
 
 
 def _with_files(project: Project, contents: Mapping[str, bytes]) -> Project:
-    return replace(project, files=project.files | {path: read_text(BytesIO(each)) for path, each in contents.items()})
+    return replace(
+        project,
+        files=project.files | PackedFiles.of((path, read_text(BytesIO(each))) for path, each in contents.items()),
+    )

@@ -6,6 +6,7 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table
 from lookgen.diagnosis.examination import Examination
 from lookgen.generation.names.spelling import folder_name, lookml_name
+from lookgen.packing import PackedFiles
 from lookgen.project.files import Project
 from lookgen.record import VIEW_SUFFIX
 from lookgen.result import Health
@@ -24,7 +25,9 @@ def examine_project(exam: Examination, project: Project, tables: Sequence[Table]
     paths = set(project.generated) or {
         f"{base}/{folder_name(schema)}/{lookml_name(table, 'table')}{VIEW_SUFFIX}" for schema, table in names
     }
-    resolved = ResolvedProject(dict.fromkeys(paths, "") | project.files, project.records, project.resolved)
+    resolved = ResolvedProject(
+        PackedFiles.of((path, "") for path in paths) | project.files, project.records, project.resolved
+    )
     including = [name for name, model in resolved.models.items() if any(map(model.includes_file, paths))]
     if including:
         seen = sum(map(resolved.is_in_a_model, paths))

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from lookgen.catalog import Column, Table, TableName, Type
 from lookgen.errors import UnusableTableError
 from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
@@ -21,6 +19,7 @@ from lookgen.generation.views.job import RefinedGrants
 from lookgen.generation.views.protection import protects, protects_any
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.tree import Node
+from lookgen.packing import Packed
 from lookgen.record import ViewRecord
 from lookgen.selection import glob_matches, is_glob, path_matches
 from lookgen.settings.options import NO_TABLE_OPTIONS, TableOptions, merged
@@ -71,7 +70,7 @@ class TableRenderer:
         self,
         config: RunConfig,
         existing: Mapping[TableName, ViewRecord],
-        texts: Mapping[TableName, str],
+        texts: Mapping[TableName, Packed],
         handwritten: Handwritten,
     ) -> None:
         """`existing` are the generated views that may outlive the run."""
@@ -209,14 +208,14 @@ class TableRenderer:
         view = render_file(table, claim, options, rules, self._config, self._taken, self._handwritten.grants)
         view.wants_joins = options.joins is not None or bool(options.aggregates) or self._is_explored(view.record)
         new_views = [each.view for each in view.record.children if each.view not in self._had]
-        if claim.previous and view.text == self._texts[candidate.identity]:  # so that memory holds it once
-            view.text, view.record = "", replace(view.record, columns=(), children=())
+        if claim.previous and view.packed == self._texts[candidate.identity]:  # so that memory holds it once
+            view.packed = Packed(b"")
         return _Rendered(view, new_views, [rules.place_of(rule) for rule in rules.used])
 
     def _take(self, candidate: _Candidate, rendered: _Rendered) -> None:
         view, rules = rendered.view, ColumnRules(candidate.rules)
-        if candidate.claim.previous and not view.text:
-            view.text, view.record = self._texts[candidate.identity], candidate.claim.previous
+        if candidate.claim.previous and not view.packed:
+            view.packed, view.record = self._texts[candidate.identity], candidate.claim.previous
         if self._name_is_free(candidate):
             self._result.views[candidate.identity] = view
             self._result.findings += view.findings

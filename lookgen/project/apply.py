@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from lookgen.errors import LookgenError
+from lookgen.packing import as_utf8
 from lookgen.project.plan import Plan
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ def taking_turns(root: Path) -> Iterator[None]:
 
 def apply(plan: Plan) -> None:
     """Writes every file aside first, so that a full disk or a kill leaves none half-written."""
-    root, texts = plan.project.root, plan.texts
+    root, texts = plan.project.root, plan.texts.packed
     base = root / plan.project.base
     for leftover in base.glob(f"{_STAGING}*"):  # a killed run's
         shutil.rmtree(leftover, ignore_errors=True)
@@ -50,7 +51,7 @@ def apply(plan: Plan) -> None:
         staging.mkdir(parents=True)
         for index, text in enumerate(texts.values()):
             with open(f"{staging}/{index}", "wb") as file:
-                file.write(text.encode())
+                file.write(as_utf8(text))
         for folder in set(map(os.path.dirname, texts)):
             (root / folder).mkdir(exist_ok=True)
         for path in plan.deletes:

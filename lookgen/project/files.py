@@ -13,6 +13,7 @@ from lookgen.analysis.resolve.sources import MAX_CHARACTERS, root_of
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.generation.names.spelling import file_stem
 from lookgen.lookml.parser import may_declare
+from lookgen.packing import PackedFiles, pack
 from lookgen.record import (
     EXPLORE_SUFFIX,
     MARK,
@@ -48,8 +49,9 @@ class Linked:
 class Project:
     root: Path
     base: str
-    files: dict[str, str]  # by path from the root
+    files: PackedFiles  # by path from the root
     records: dict[str, Record]  # of the files that are lookgen's
+    frozen: set[str]  # those of them that do not start with the header, and so are never changed
     linked: Linked | None = None
 
     @cached_property
@@ -69,15 +71,16 @@ class Project:
         path = f"{self.root}/{self.ledger_path}"
         return _read_file(path) if os.path.lexists(path) else None
 
-    def is_frozen(self, path: str) -> bool:
-        """lookgen changes only a file that starts with its header."""
-        return path in self.records and not is_generated(self.files[path])
-
     def is_vacant(self, path: str) -> bool:
         folder = os.path.dirname(target := f"{self.root}/{path}")
         if not os.path.lexists(folder):
             return True
         return os.path.isdir(folder) and not (os.path.islink(folder) or os.path.lexists(target))
+
+    @cached_property
+    def others(self) -> list[str]:
+        """The paths of the files that are not lookgen's."""
+        return [path for path in self.files if path not in self.records]
 
     @cached_property
     def resolved(self) -> ResolvedProject:
@@ -87,9 +90,9 @@ class Project:
     def handwritten_views(self) -> dict[str, str]:
         """Each view outside lookgen's files, and where it is. Of a file that cannot be read, each that it may have."""
         found: dict[str, str] = {}
-        for path, text in self.files.items():
-            if path.endswith(".lkml") and path not in self.records and not root_of(path):
-                names = [name for name in may_declare(text, "view") if not name.startswith("+")]
+        for path in self.others:
+            if path.endswith(".lkml") and not root_of(path):
+                names = [name for name in may_declare(self.files[path], "view") if not name.startswith("+")]
                 if names and not self.resolved.sources.fault(path):
                     names = [node.value for node in self.resolved.sources.nodes(path) if node.key == "view"]
                 found |= dict.fromkeys(names, path)
@@ -98,14 +101,18 @@ class Project:
 
 def load_project(root: Path, base: str, linked: Linked | None = None) -> Project:
     base = checked_base(root, base)
-    files = read_files(root)
-    own = (path for path in files if path.startswith(f"{base}/") and not os.path.islink(f"{root}/{path}"))
-    # A file with something above its header is still its table's, and keeps its names.
-    records = {path: record for path in own if (record := record_of(path, _from_header(files[path])))}
+    files, records, frozen = {}, {}, set[str]()
+    for path in sorted(lookml_paths(root)):
+        files[path] = pack(text := _read_file(f"{root}/{path}"))
+        is_own = path.startswith(f"{base}/") and not os.path.islink(f"{root}/{path}")
+        # A file with something above its header is still its table's, and keeps its names.
+        if is_own and (record := record_of(path, _from_header(text))):
+            records[path] = record
+            frozen.update(() if is_generated(text) else [path])
     if linked:  # in a clone, a link is a file that only says where it leads
-        unread = {each.path for each in linked.unread}
-        files = {path: text for path, text in sorted((files | linked.files).items()) if path not in unread}
-    return Project(root, base, files, records, linked)
+        files |= PackedFiles.of(linked.files.items()).packed
+        files = {path: files[path] for path in sorted(files.keys() - {each.path for each in linked.unread})}
+    return Project(root, base, PackedFiles(files), records, frozen, linked)
 
 
 def _from_header(text: str) -> str:

@@ -13,7 +13,7 @@ Required = set[tuple[str, str]]  # a dimension, or "" for the whole view, and a 
 
 def refined_grants(project: Project) -> RefinedGrants:
     """From a view's refinements and what they extend, and from the views that extend it, if all in use agree."""
-    if not any(GRANTS in text for path, text in project.files.items() if path not in project.records):
+    if not any(GRANTS in project.files[path] for path in project.others):
         return {}
     model = project.resolved.whole
     required: defaultdict[str, Required] = defaultdict(set)

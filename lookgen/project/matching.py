@@ -38,9 +38,7 @@ def paths_by_table(project: Project, reading: Reading) -> dict[TableName, str]:
 def refuse_mixed_up_files(project: Project, reading: Reading) -> None:
     """A generated view under another table's file name would pass for a person's copy, and freeze both tables."""
     strays = [
-        path
-        for path, text in project.files.items()
-        if path not in project.records and path.startswith(f"{project.base}/") and is_generated(text)
+        path for path in project.others if path.startswith(f"{project.base}/") and is_generated(project.files[path])
     ]
     names = {table.name.table.lower() + VIEW_SUFFIX for table in reading.tables} if strays else set()
     for path in strays:

@@ -9,6 +9,7 @@ from lookgen.changes import Change
 from lookgen.findings import HEADER_DISPLACED, Finding, Severity, by_importance
 from lookgen.generation.explores.file import RenderedExplore
 from lookgen.generation.views.file import RenderedView
+from lookgen.packing import PackedFiles, pack
 from lookgen.project.files import Project
 from lookgen.result import Outcome, Result
 from lookgen.selection import Selection
@@ -38,10 +39,10 @@ class Plan:
     last_declined: int = 0  # the last pull request that a person had closed when this was planned
 
     def resolved_after(self, before: Project) -> ResolvedProject:
-        files = self.project.files | {path: view.text for path, view in self.writes.items()}
+        files = self.project.files | PackedFiles({path: file.packed for path, file in self.writes.items()})
         records = self.project.records | {path: view.record for path, view in self.writes.items()}
         for path in self.deletes:
-            del files[path], records[path]
+            del files.packed[path], records[path]
         stock = {path for path, file in self.writes.items() if file.is_stock and path not in before.files}
         return ResolvedProject(files, records, before.resolved, stock)
 
@@ -51,18 +52,18 @@ class Plan:
             message = f"{path} is not written, because a file or link that is not lookgen's is in the way"
             self.findings.append(Finding("path-taken", message, "Move that.", str(file.record.table)))
             return False
-        if self.project.is_frozen(path):
+        if path in self.project.frozen:
             self.findings.append(header_displaced(path))
             return False
-        if self.project.files.get(path) != file.text:
+        if self.project.files.packed.get(path) != file.packed:
             self.writes[path] = file
         return True
 
     @property
-    def texts(self) -> dict[str, str]:
+    def texts(self) -> PackedFiles:
         """Of every file to write."""
-        ledger = {} if self.ledger is None else {self.project.ledger_path: self.ledger}
-        return {path: file.text for path, file in self.writes.items()} | ledger
+        ledger = {} if self.ledger is None else {self.project.ledger_path: pack(self.ledger)}
+        return PackedFiles({path: file.packed for path, file in self.writes.items()} | ledger)
 
     @property
     def paths(self) -> list[str]:
@@ -81,5 +82,8 @@ class Plan:
         return Result(outcome, summary, self.views, sorted(self.texts), self.deletes, self.changes, findings)
 
     def diff(self) -> str:
-        old, new = self.project.files | {self.project.ledger_path: self.project.ledger or ""}, self.texts
+        old, new = (
+            self.project.files | PackedFiles.of([(self.project.ledger_path, self.project.ledger or "")]),
+            self.texts,
+        )
         return "".join(file_diff(old.get(path, ""), new.get(path, ""), f"a/{path}", f"b/{path}") for path in self.paths)

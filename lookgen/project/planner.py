@@ -31,7 +31,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     before = {identity: project.generated[path] for identity, path in paths.items()}
     plan = Plan(project, reading.selection)
     staying = _survivors(plan, before, reading, config)
-    texts = {identity: project.files[path] for identity, path in paths.items()}
+    texts = {identity: project.files.packed[path] for identity, path in paths.items()}
     newcomers = [table for table in reading.tables if reading.sql.identity(table.name) not in before]
     theirs = {name: view.node for name, view in views_over(newcomers, project.resolved).items()}
     handwritten = Handwritten(project.handwritten_views, theirs, refined_grants(project))
@@ -59,7 +59,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     plan_explores(plan, {new_paths[identity]: record for identity, record in after.items()}, written, config)
     plan.deletes.sort()
     plan.findings += reading.findings
-    if frozen := next(map(header_displaced, filter(project.is_frozen, plan.deletes)), None):
+    if frozen := next(map(header_displaced, sorted(project.frozen.intersection(plan.deletes))), None):
         raise NeedsPersonError(f"{frozen}, and cannot be deleted.\n{frozen.fix}")
     Withheld(plan, reading, rendering, before).check()
     plan.exposures += guard.unchosen_schemas(project, config.settings, after.values())

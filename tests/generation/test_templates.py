@@ -7,7 +7,6 @@ import yaml
 import lookgen
 from lookgen import SettingsError
 from lookgen.catalog import Note
-from lookgen.generation import templates as generation_templates
 from lookgen.warehouse import databricks
 from tests.support.workspace import Workspace, codes, spark_table, table
 
@@ -206,7 +205,6 @@ def test_variables_of_the_wrong_shape_are_refused(project, given, complaint):
 
 def test_an_install_that_lost_its_templates_writes_nothing(project, monkeypatch, tmp_path):
     monkeypatch.setattr("lookgen.generation.templates.BUILT_IN", tmp_path / "gone")
-    monkeypatch.setattr("lookgen.generation.templates._built_in", generation_templates._built_in.__wrapped__)
     with pytest.raises(lookgen.LookgenError, match="Install lookgen again"):
         project.build(table("a", "id integer"))
     assert not list(project.root.rglob("*.lkml"))

@@ -15,15 +15,20 @@ from lookgen.generation.views.file import RenderedView
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import in_quotes, prose
 from lookgen.lookml.parser import LookmlSyntaxError, parse
+from lookgen.packing import Packed, pack, unpack
 from lookgen.record import ExploreRecord, JoinRecord, ViewRecord, explore_header, write_record
 
 
 @dataclass(frozen=True)
 class RenderedExplore:
-    text: str
+    packed: Packed
     record: ExploreRecord
     findings: list[Finding]
     is_stock: bool = False  # never, since refinements of its views may need other joins
+
+    @property
+    def text(self) -> str:
+        return unpack(self.packed)
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class ExploreWriter:
         filters = (*map(": ".join, explore.always_filters.items()), *filter(None, [explore.current]))
         record = ExploreRecord(base.view, base.table, base.id, recorded, filters)
         text = f"{explore_header(base.view)}\n{text}\n{write_record(record)}"
-        return RenderedExplore(text, record, planner.findings + rollups.findings)
+        return RenderedExplore(pack(text), record, planner.findings + rollups.findings)
 
     def outdated_joins(self, base: ViewRecord, explore: ExploreRecord) -> list[str]:
         """Of an explore that is not being written: those that would now be left out, or have another condition."""

@@ -24,7 +24,7 @@ from lookgen.lookml.escape import prose
 from lookgen.lookml.parser import parse
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.record import NAMED_BY_RULE, ColumnRecord, ViewRecord
+from lookgen.record import NAMED_BY_RULE, ColumnRecord, ViewRecord, column_lines
 
 _Given = Parameters | Callable[[Node], Parameters] | None  # for every field of a template, or for each
 _Names = tuple[tuple[str, ...], tuple[str, ...]]  # of dimensions, and of measures
@@ -127,7 +127,7 @@ class ViewBuilder:
             dimensions=tuple(sorted(dimensions)),
             measures=tuple(sorted(own_measures)),
             fallbacks=self.own.fallbacks,
-            columns=tuple(self._records),
+            column_lines=column_lines(self._records),
         )
 
     def _sort_arrays(self) -> tuple[list[Leaf], list[Leaf]]:

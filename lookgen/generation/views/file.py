@@ -3,8 +3,8 @@
 import dataclasses
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lookgen.catalog import Table
@@ -29,6 +29,7 @@ from lookgen.generation.views.rule_parameters import for_view
 from lookgen.generation.views.stock import are_stock
 from lookgen.generation.views.table_name import table_name
 from lookgen.lookml.escape import prose
+from lookgen.packing import Packed, pack, unpack
 from lookgen.record import ViewRecord, view_header, write_record
 from lookgen.settings.options import TableOptions
 from lookgen.text import one_line, shown
@@ -36,9 +37,8 @@ from lookgen.text import one_line, shown
 _WRAPPER = textwrap.TextWrapper(98, break_long_words=False, break_on_hyphens=False)
 
 
-@dataclass(slots=True)
-class RenderedView:
-    text: str
+class RenderedView(Struct):
+    packed: Packed
     record: ViewRecord
     is_stock: bool  # nothing that a user wrote could have made it invalid, or made it refer to anything else
     options: TableOptions
@@ -48,6 +48,10 @@ class RenderedView:
     protection: Protection
     is_metric_view: bool = False
     wants_joins: bool = False
+
+    @property
+    def text(self) -> str:
+        return unpack(self.packed)
 
     @property
     def has_explore(self) -> bool:
@@ -110,7 +114,7 @@ def render_file(
     _mention_types_cut_short(job)
     text = finished("\n\n".join([text, *(each.text for each in arrays.views)]))
     return RenderedView(
-        f"{view_header(record.view)}\n{text}\n{write_record(record)}",
+        pack(f"{view_header(record.view)}\n{text}\n{write_record(record)}"),
         record,
         _is_stock(job, rules, (view.view for view in record.all_views)),
         options,

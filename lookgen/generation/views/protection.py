@@ -1,6 +1,6 @@
 """What a table's view keeps from people, and what it newly shows them."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from lookgen.generation.secrets import why_secret
 from lookgen.generation.views.job import TableJob
@@ -10,15 +10,14 @@ from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions
 from lookgen.settings.rules import TableRule
 
 
-@dataclass
-class Protection:
+class Protection(Struct):
     """Columns are named by their dotted paths."""
 
-    excluded: list[str] = field(default_factory=list)
-    guarded: list[str] = field(default_factory=list)  # by a grant, or by SQL that may be a mask
-    by_name: list[str] = field(default_factory=list)  # those of both that a rule picks by their exact name
-    secret: dict[str, str] = field(default_factory=dict)  # newcomers that look so, each with the reason
-    unmatched: list[str] = field(default_factory=list)  # keys of the rules that would protect a column, but find none
+    excluded: list[str] = []
+    guarded: list[str] = []  # by a grant, or by SQL that may be a mask
+    by_name: list[str] = []  # those of both that a rule picks by their exact name
+    secret: dict[str, str] = {}  # newcomers that look so, each with the reason
+    unmatched: list[str] = []  # keys of the rules that would protect a column, but find none
 
 
 def protects(options: ColumnOptions) -> bool:

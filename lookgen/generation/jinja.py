@@ -1,0 +1,124 @@
+"""Runs a Jinja template many thousand times, at little cost for each. A user's own runs in the sandbox."""
+
+import re
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from lookgen.generation.context import FieldContext, ViewContext
+from lookgen.text import one_line
+
+Run = Callable[[Sequence[object]], str]  # from the values of its variables, to its text with no blanks around it
+
+# Jinja's usual delimiters are Liquid's, and LookML is full of Liquid.
+_OPTIONS: dict[str, Any] = {
+    "variable_start_string": "<<",
+    "variable_end_string": ">>",
+    "block_start_string": "<%",
+    "block_end_string": "%>",
+    "comment_start_string": "<#",
+    "comment_end_string": "#>",
+    "trim_blocks": True,
+    "lstrip_blocks": True,
+    "undefined": jinja2.StrictUndefined,
+    "auto_reload": False,
+}
+_OFFERED = {
+    kind: frozenset(name for name in (*dir(kind), *kind.__annotations__) if not name.startswith("_"))
+    for kind in (FieldContext, ViewContext)
+}
+
+
+class _PlainCalls(Context):
+    def call(self, function: Callable[..., Any], /, *arguments: Any, **scope: Any) -> Any:
+        return function(*arguments)
+
+
+class _Trusting(jinja2.Environment):
+    """For the built-in templates, which read only attributes that exist, and pass no keyword to a function."""
+
+    context_class = _PlainCalls
+    getattr = staticmethod(getattr)  # type: ignore[assignment]
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """What lookgen itself offers to templates is known to be safe."""
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return getattr(obj, attribute) if attribute in _OFFERED.get(type(obj), ()) else super().getattr(obj, attribute)
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if getattr(function, "__func__", None) is ViewContext.claim and len(arguments) == 1:
+            return function(*arguments)
+        return super().call(context, function, *arguments, **keywords)
+
+
+def indented(blocks: str, width: int) -> str:
+    """As Jinja's `indent` has it, for text that ends in no blank line, but without a step for each line."""
+    line_break = "\n" + " " * width
+    text = line_break.join(blocks.splitlines())
+    return text.replace(line_break + "\n", "\n\n").replace(line_break + "\n", "\n\n")
+
+
+@cache
+def built_in_template(folder: Path, name: str, variables: tuple[str, ...]) -> jinja2.Template:
+    environment = _environment(_Trusting, folder)
+    environment.filters |= {"indent": indented, "join": lambda texts, between: between.join(texts)}
+    return _compile(environment, folder, name, variables)
+
+
+def own_template(folder: Path, built_in: Path, name: str, variables: tuple[str, ...]) -> jinja2.Template:
+    return _compile(_environment(_Sandbox, folder, built_in), folder, name, variables)
+
+
+def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Environment:
+    environment = kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
+    environment.filters["_strip"] = str.strip
+    return environment
+
+
+def _compile(environment: jinja2.Environment, folder: Path, name: str, variables: Sequence[str]) -> jinja2.Template:
+    """As the body of a loop over `_calls`, since a turn of a loop costs a fraction of rendering a template."""
+    file = folder / name
+    tree = environment.parse(file.read_text(encoding="utf-8-sig"), name)
+    if tree.find(nodes.Extends) or tree.find(nodes.Block):  # which only a whole template may have
+        tree.body = [nodes.Include(nodes.Const(name), True, False)]
+    targets = nodes.Tuple([nodes.Name(each, "store") for each in variables], "store")
+    whole = nodes.FilterBlock(tree.body, nodes.Filter(None, "_strip", [], [], None, None))
+    tree.body = [nodes.For(targets, nodes.Name("_calls", "load"), [whole], [], None, False)]
+    code = environment.compile(tree.set_lineno(1).set_environment(environment), name, str(file))  # type: ignore[call-overload]
+    return jinja2.Template.from_code(environment, code, environment.make_globals(None))
+
+
+def started(template: jinja2.Template) -> Run:
+    """It is for one thread, and is spent once it has raised an error."""
+    calls: list[Sequence[object]] = []
+    texts: Iterator[str] = template.generate(_calls=iter(calls.pop, None))
+
+    def run(values: Sequence[object]) -> str:
+        calls.append(values)
+        return next(texts)
+
+    return run
+
+
+def explained(error: Exception, name: str) -> tuple[str, str]:
+    """Where in the template of that name it arose, and what is wrong."""
+    place, problem = name, one_line(str(error))
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        return f"{error.name or name}:{error.lineno}", error.message or ""
+    if isinstance(error, UnicodeDecodeError):
+        problem = "it is not UTF-8 text"
+    elif isinstance(error, jinja2.TemplateNotFound):
+        problem = f"there is no template {error.name}"
+    elif isinstance(error, jinja2.UndefinedError):  # Jinja names the class, which means nothing to a template's author
+        problem = re.sub(r"'lookgen\.[\w.]*\.(\w+?)(?:Context)? object'", lambda found: found[1].lower(), problem)
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(name)]
+    return f"{name}:{lines[-1]}" if lines else place, problem

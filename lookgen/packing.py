@@ -1,0 +1,47 @@
+"""Text that is held compressed, since a large project has hundreds of megabytes that a run hardly looks at."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NewType
+
+from lz4 import block
+
+Packed = NewType("Packed", bytes)  # equal for equal texts
+
+
+def pack(text: str) -> Packed:
+    return Packed(block.compress(text.encode()))
+
+
+def as_utf8(packed: Packed) -> bytes:
+    content: bytes = block.decompress(packed)
+    return content
+
+
+def unpack(packed: Packed) -> str:
+    return as_utf8(packed).decode()
+
+
+class PackedFiles(Mapping[str, str]):
+    """Texts by path."""
+
+    def __init__(self, packed: dict[str, Packed]) -> None:
+        self.packed = packed
+
+    @classmethod
+    def of(cls, files: Iterable[tuple[str, str]]) -> "PackedFiles":
+        return cls({path: pack(text) for path, text in files})
+
+    def __getitem__(self, path: str) -> str:
+        return unpack(self.packed[path])
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.packed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.packed)
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def __or__(self, other: "PackedFiles") -> "PackedFiles":
+        return PackedFiles(self.packed | other.packed)
