@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 POLICY_TAG = "policy_tag"  # stands for any of BigQuery's, whose names are only numbers
+NO_TAGS: frozenset[str] = frozenset()  # one for all, since even an empty set takes 200 bytes
 
 
 class Kind(StrEnum):
@@ -59,7 +60,7 @@ class Column(Struct, gc=False):
     name: str
     type: Type
     comment: str = ""
-    tags: frozenset[str] = frozenset()
+    tags: frozenset[str] = NO_TAGS
     readable: bool = True
     values: tuple[str, ...] = ()  # all that it may hold, if that is known
     expression: Expression = ()  # if it is worked out from other columns
@@ -73,7 +74,7 @@ class Note(Struct, frozen=True, gc=False):
     """What is known of a nested field, or is yet to be matched to a column."""
 
     comment: str = ""
-    tags: frozenset[str] = frozenset()
+    tags: frozenset[str] = NO_TAGS
     values: tuple[str, ...] = ()
 
 
@@ -148,7 +149,7 @@ class Table:
     comment: str = ""
     primary_key: tuple[str, ...] = ()
     foreign_keys: list[ForeignKey] = field(default_factory=list)
-    tags: frozenset[str] = frozenset()
+    tags: frozenset[str] = NO_TAGS
     unusable: str = ""  # why it can get no view now, though it exists
     other_keys: list[tuple[str, ...]] = field(default_factory=list)  # each could be the primary key; best first
     unique: list[tuple[str, ...]] = field(default_factory=list)  # but perhaps NULL

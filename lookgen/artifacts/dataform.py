@@ -30,7 +30,7 @@ class _Column(msgspec.Struct):
 
     @property
     def note(self) -> Note:
-        return Note(self.description, frozenset([*map(str.lower, self.tags), *[POLICY_TAG] * bool(self.policy_tags)]))
+        return Note(tags=frozenset([*map(str.lower, self.tags), *[POLICY_TAG] * bool(self.policy_tags)]))
 
 
 class _Descriptor(msgspec.Struct):
@@ -113,6 +113,7 @@ def _model(action: _Action, resource: str) -> ProjectModel:
         path=action.file_name,
         tags=frozenset(map(str.lower, action.tags)),
         comment=about.description,
+        comments={".".join(c.path): c.description for c in about.columns},
         notes={".".join(c.path): c.note for c in about.columns},
         partition=Partition(partition[1], action.bigquery.require_partition_filter) if partition else None,
     )

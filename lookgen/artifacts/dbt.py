@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import md5
 from pathlib import Path
+from sys import intern
 
 from lookgen.artifacts.borrowed.definitions import deeply_merged
 from lookgen.artifacts.borrowed.translation import add_borrowed, add_declared_keys, read_borrowed
@@ -13,17 +14,16 @@ from lookgen.artifacts.dbt_metrics import add_metrics
 from lookgen.artifacts.metriql import add_metriql, read_metriql
 from lookgen.artifacts.model import ProjectModel, bare
 from lookgen.artifacts.scope import Artifacts
-from lookgen.catalog import POLICY_TAG, Column, History, Note, Partition, Table, TableName, Type
+from lookgen.catalog import NO_TAGS, POLICY_TAG, Column, History, Note, Partition, Table, TableName, Type
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
 from lookgen.warehouse.bigquery import INGESTION_TIME
 from lookgen.warehouse.metric_views import mark_metric_view
 from lookgen.warehouse.syntax import SqlSyntax
 
-_RESOURCES = ("model", "seed", "snapshot", "source")
+_RESOURCES = {"model": "models", "seed": "seeds", "snapshot": "snapshots", "source": "sources"}
 _KNOWN_SCHEMAS = (*range(13), 20)  # some releases of Fusion call version 12 that
 _NO_CONFIG, _NO_COLUMN_CONFIG = Config(), ColumnConfig()
-_NO_TAGS: frozenset[str] = frozenset()
 
 
 def target_folder(setting: str) -> Path:
@@ -76,14 +76,16 @@ def read_catalog(folder: Path, parse_type: Callable[[str], Type], models: Sequen
             )
     tables = {}
     for entry in (*catalog.sources.values(), *catalog.nodes.values()):
-        about = entry.metadata
-        table = Table(TableName(about.database or "", about.schema, about.name), comment=about.comment or "")
-        for name, column in entry.columns.items():
+        about, columns = entry.metadata, entry.columns()
+        table = Table(
+            TableName(intern(about.database or ""), intern(about.schema), about.name), comment=about.comment or ""
+        )
+        for name, column in columns.items():
             # BigQuery lists each nested field again, under a dotted name.
-            if "." in name and name.partition(".")[0] in entry.columns:
+            if "." in name and name.partition(".")[0] in columns:
                 table.nested[name.lower()] = Note(column.comment or "")
             else:
-                table.columns.append(Column(name, parse_type(column.type or ""), column.comment or ""))
+                table.columns.append(Column(intern(name), parse_type(column.type or ""), column.comment or ""))
         if (about.type or "").lower() == "metric_view":
             mark_metric_view(table, "catalog.json does not mark them")
         tables[table.name] = table
@@ -113,11 +115,12 @@ def _model(id_: str, node: ManifestNode, inherits: bool) -> ProjectModel:
         id=id_,
         name=TableName(node.database or "", node.schema or "", node.identifier or node.alias or node.name),
         own_name=node.name,
-        resource=f"{node.resource_type}s",
+        resource=_RESOURCES[node.resource_type],
         package=node.package_name,
         path=node.original_file_path,
         tags=_tags(node.tags, config.tags),
         comment=node.description or "",
+        comments=node.column_comments or {},
         history=_history(config) if node.resource_type == "snapshot" else None,
         partition=_partition(config),
     )
@@ -126,9 +129,9 @@ def _model(id_: str, node: ManifestNode, inherits: bool) -> ProjectModel:
     if model.partition and model.partition.column == INGESTION_TIME.name:
         model.pseudo_columns = (INGESTION_TIME,)
     column_meta, layered, column_rules = {}, {}, {}
-    for name, column in node.columns_as_sql.items():
+    for name, column in (node.columns or {}).items():
         own = column.config or _NO_COLUMN_CONFIG
-        tags = _tags(own.tags, None if inherits else column.tags) if own.tags or column.tags else _NO_TAGS
+        tags = _tags(own.tags, None if inherits else column.tags)
         if column.policy_tags:
             tags |= {POLICY_TAG}
         if own.meta or (column.meta and not inherits):
@@ -137,7 +140,7 @@ def _model(id_: str, node: ManifestNode, inherits: bool) -> ProjectModel:
             tags |= {f"meta.{key}".lower() for key, value in entries.items() if value is True}
             if entries.get("lookgen"):
                 column_rules[name] = entries["lookgen"]
-        model.notes[name] = Note(column.description or "", tags)
+        model.notes[name] = Note(tags=tags)
     rule = meta.get("lookgen") or {}
     if isinstance(rule, dict) and isinstance(rule.get("columns") or {}, dict):
         model.meta, model.column_meta = rule, column_rules
@@ -155,7 +158,7 @@ def _bare_name(model: ProjectModel, node: ManifestNode) -> str:
 
 
 def _tags(*lists: object) -> frozenset[str]:
-    return frozenset(tag.lower() for tags in lists if tags for tag in as_list(tags))
+    return frozenset(tag.lower() for tags in lists for tag in as_list(tags or None)) if any(lists) else NO_TAGS
 
 
 def _history(config: Config) -> History:

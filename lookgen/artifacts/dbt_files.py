@@ -1,12 +1,15 @@
 """The few keys of dbt's artifacts that lookgen reads. All others are skipped, so any version opens."""
 
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
+from sys import intern
 from typing import Any, TypeVar
 
 import msgspec
 
 from lookgen.errors import LookgenError
+from lookgen.text import shown
 
 
 class _Lenient(msgspec.Struct, gc=False):
@@ -87,21 +90,31 @@ class ManifestNode(_Lenient):
     attached_node: str | None = None
     raw_code: str | None = None
     compiled_code: str | None = None
+    column_comments: dict[str, str] | None = msgspec.field(default=None, name="")  # no key of dbt's
 
     def __post_init__(self) -> None:
-        # Only a metric view's code is needed, and the others' is much of a manifest.
+        """Lets go of what is most of a manifest, while the rest is still being read.
+
+        That is the code, what recurs or is empty, and the columns that have only a description.
+        Columns go by the names that dbt puts in SQL.
+        """
         if not (self.config and self.config.materialized == "metric_view"):
             self.raw_code = self.compiled_code = None
+        self.resource_type, self.package_name = intern(self.resource_type), intern(self.package_name)
+        self.database, self.schema = intern(self.database or ""), intern(self.schema or "")
+        self.meta, self.tags = self.meta or None, self.tags or None
+        comments, annotated = {}, {}
+        for written, column in (self.columns or {}).items():
+            name, config = f'"{written}"' if column.quote is True else intern(written), column.config
+            comments[name] = intern(column.description or "")
+            has_config = config and (config.meta or config.tags)
+            if has_config or column.meta or column.tags or column.policy_tags or column.constraints:
+                annotated[name] = column
+        self.column_comments, self.columns = comments or None, annotated or None
 
     @property
     def parents(self) -> list[str]:
         return (self.depends_on and self.depends_on.nodes) or []
-
-    @property
-    def columns_as_sql(self) -> dict[str, NodeColumn]:
-        """By the names that dbt puts in SQL."""
-        columns = (self.columns or {}).items()
-        return {f'"{name}"' if column.quote is True else name: column for name, column in columns}
 
 
 class Metadata(_Lenient):
@@ -146,7 +159,17 @@ class CatalogTable(_Lenient):
 
 class CatalogEntry(_Lenient):
     metadata: CatalogTable
-    columns: dict[str, CatalogColumn] = {}
+    undecoded: msgspec.Raw = msgspec.field(default=msgspec.Raw(b"{}"), name="columns")
+
+    def columns(self) -> dict[str, CatalogColumn]:
+        """They are decoded for one table at a time, to spare memory."""
+        try:
+            return _COLUMNS.decode(self.undecoded)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise LookgenError(
+                f"catalog.json has columns that lookgen cannot read, for {shown(self.metadata.name)} ({error}).\n"
+                f"{_MADE_BY['catalog']} writes it."
+            ) from None
 
 
 class Catalog(_Lenient):
@@ -157,6 +180,7 @@ class Catalog(_Lenient):
 
 Artifact = TypeVar("Artifact", Manifest, Catalog)
 
+_COLUMNS = msgspec.json.Decoder(dict[str, CatalogColumn])
 _MADE_BY = {"manifest": "`dbt parse`", "catalog": "`dbt docs generate` (from dbt 2 on, `dbt parse --write-catalog`)"}
 
 
@@ -167,9 +191,8 @@ def read_artifact(folder: Path, kind: type[Artifact]) -> Artifact:
     if not path.is_file():
         alternative = "\nOr give `warehouse`, and the columns are read from there." if kind is Catalog else ""
         raise LookgenError(f"there is no {path}.\n{cure}{alternative}")
-    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     try:
-        artifact = msgspec.json.decode(content, type=kind)
+        artifact = msgspec.json.decode(path.read_bytes().removeprefix(BOM_UTF8), type=kind)
         if f"/{name}/" in artifact.metadata.dbt_schema_version:
             return artifact
         problem = f"is not a dbt {name}"

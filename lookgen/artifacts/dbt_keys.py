@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from lookgen.artifacts.dbt_files import Config, Constraint, ManifestNode, TestMetadata
 from lookgen.artifacts.model import ProjectModel, bare, one_or_many
-from lookgen.catalog import ForeignKey, TableName
+from lookgen.catalog import ForeignKey, Note, TableName
 from lookgen.findings import Finding
 from lookgen.warehouse.dialects import DIALECTS
 
@@ -20,15 +19,14 @@ _REFERENCE = re.compile(r"\b(ref|source)\s*\(([^)]*)\)")
 _UNRENDERED = re.compile(r"\{[{%#]|^\s*(?:env_var|ref|var|source|doc)\s*\(.+\)\s*$")
 
 
-@dataclass
-class _Evidence:
+class _Evidence(Struct):
     column: Callable[[str], str]  # the same for all the ways to write one column's name
-    declared: list[tuple[str, ...]] = field(default_factory=list)
-    tested_keys: list[tuple[str, ...]] = field(default_factory=list)
-    combinations: list[tuple[str, ...]] = field(default_factory=list)
-    unique_together: list[tuple[str, ...]] = field(default_factory=list)  # where NULLs may repeat
-    unique: set[str] = field(default_factory=set)
-    not_null: set[str] = field(default_factory=set)
+    declared: list[tuple[str, ...]] = []
+    tested_keys: list[tuple[str, ...]] = []
+    combinations: list[tuple[str, ...]] = []
+    unique_together: list[tuple[str, ...]] = []  # where NULLs may repeat
+    unique: set[str] = set()
+    not_null: set[str] = set()
 
 
 def as_list(value: object) -> list[str]:
@@ -44,7 +42,7 @@ def add_keys(
         if id_ in models:
             for constraint in node.constraints or ():
                 _read_constraint(constraint, tuple(constraint.columns or ()), models[id_], evidence[id_], finder)
-            for name, column in node.columns_as_sql.items():
+            for name, column in (node.columns or {}).items():
                 for constraint in column.constraints or ():
                     _read_constraint(constraint, (name,), models[id_], evidence[id_], finder, on_column=True)
         elif node.test_metadata and (model := finder.tested_by(node)):
@@ -130,8 +128,10 @@ def _read_test(test: ManifestNode, model: ProjectModel, found: _Evidence, finder
         if name == "primary_key":
             found.tested_keys.append(key)
     elif name == "accepted_values" and not config.where and arguments.get("quote", True) is True:
-        if noted := next((each for each in model.notes if found.column(each) == found.column(column)), None):
-            model.notes[noted] = structs.replace(model.notes[noted], values=_accepted(arguments.get("values")))
+        if noted := next((each for each in model.comments if found.column(each) == found.column(column)), None):
+            model.notes[noted] = structs.replace(
+                model.notes.get(noted, Note()), values=_accepted(arguments.get("values"))
+            )
     elif name == "relationships" or (name == "foreign_key" and is_constraint):
         own = _columns(arguments, "fk_column_names", "fk_column_name", "column_name")
         theirs = _columns(arguments, "pk_column_names", "pk_column_name", "field")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from lookgen.artifacts.borrowed.definitions import ModelMeta
@@ -13,12 +14,14 @@ from lookgen.text import listed
 from lookgen.warehouse.metric_views import read_definition
 from lookgen.warehouse.syntax import SqlSyntax
 
+_NO_NOTE = Note()
+
 
 def one_or_many(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-@dataclass
+@dataclass(slots=True)
 class ProjectModel:
     """It names its columns as SQL would, with quotes or without."""
 
@@ -32,7 +35,8 @@ class ProjectModel:
     comment: str = ""
     meta: dict[str, Any] = field(default_factory=dict)
     column_meta: dict[str, Any] = field(default_factory=dict)
-    notes: dict[str, Note] = field(default_factory=dict)  # by column, or by dotted path
+    comments: dict[str, str] = field(default_factory=dict)  # of all that it documents: by column, or by dotted path
+    notes: dict[str, Note] = field(default_factory=dict)  # the tags and values of those that have any
     keys: list[tuple[str, ...]] = field(default_factory=list)  # best first
     unique: list[tuple[str, ...]] = field(default_factory=list)  # but perhaps NULL
     merge_key: tuple[str, ...] = ()
@@ -58,21 +62,20 @@ def enrich(
     yield from model.findings
     table.id, table.aliases, table.meta = model.id, (model.own_name,), model.meta
     table.comment = model.comment or table.comment
-    table.tags |= model.tags
-    listed_columns = {column.name for column in table.columns}
-    table.columns += [copy(column) for column in model.pseudo_columns if column.name not in listed_columns]
+    table.tags = table.tags | model.tags if table.tags else model.tags
+    table.columns += [copy(each) for each in model.pseudo_columns if all(each.name != c.name for c in table.columns)]
     columns = ColumnFinder(table.columns, sql)
     table.column_meta = {(columns.spell([name]) or [bare(name)])[0]: rule for name, rule in model.column_meta.items()}
     missing = []
-    for written, note in model.notes.items():
-        name = bare(written)
+    for written, comment in model.comments.items():
+        note = model.notes.get(written, _NO_NOTE)
         if column := columns.find(written):
-            column.comment, column.values = note.comment or column.comment, note.values
+            column.comment, column.values = comment or column.comment, note.values
             if note.tags:
                 column.tags |= note.tags
-        elif columns.find(name.partition(".")[0]):
-            known = table.nested.get(name.lower(), Note())
-            table.nested[name.lower()] = Note(note.comment or known.comment, note.tags | known.tags, note.values)
+        elif columns.find((name := bare(written)).partition(".")[0]):
+            known = table.nested.get(name.lower(), _NO_NOTE)
+            table.nested[name.lower()] = Note(comment or known.comment, note.tags | known.tags, note.values)
         elif not (model.borrowed and model.borrowed.computes(name)):
             missing.append(name)
     if missing:
@@ -116,7 +119,10 @@ class ColumnFinder:
     def __init__(self, columns: Iterable[Column], sql: SqlSyntax) -> None:
         self._sql = sql
         self._exact = {column.name: column for column in columns}
-        self._lower = {name.lower(): self._exact[name] for name in sorted(self._exact)}
+
+    @cached_property
+    def _lower(self) -> dict[str, Column]:
+        return {name.lower(): self._exact[name] for name in sorted(self._exact)}
 
     def find(self, name: str) -> Column | None:
         """The column that the warehouse would take the name for comes before any other."""

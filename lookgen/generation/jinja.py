@@ -30,6 +30,8 @@ _OPTIONS: dict[str, Any] = {
     "undefined": jinja2.StrictUndefined,
     "auto_reload": False,
 }
+_BEFORE_A_LINE = re.compile(r"\n(?!\n)")
+_OTHER_LINE_BREAKS = "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _OFFERED = {
     kind: frozenset(name for name in (*dir(kind), *kind.__annotations__) if not name.startswith("_"))
     for kind in (FieldContext, ViewContext)
@@ -61,10 +63,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def indented(blocks: str, width: int) -> str:
-    """As Jinja's `indent` has it, for text that ends in no blank line, but without a step for each line."""
-    line_break = "\n" + " " * width
-    text = line_break.join(blocks.splitlines())
-    return text.replace(line_break + "\n", "\n\n").replace(line_break + "\n", "\n\n")
+    """As Jinja's `indent` has it, for text that ends in no line break, but without a step for each line."""
+    if any(map(blocks.__contains__, _OTHER_LINE_BREAKS)):
+        blocks = "\n".join(blocks.splitlines())
+    return _BEFORE_A_LINE.sub("\n" + " " * width, blocks)
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import accumulate
 
 from lookgen.catalog import Table, TableName
@@ -25,10 +26,16 @@ class NewlyShown:
 
     def __init__(self, table: Table, view: RenderedView, previous: ViewRecord | None, is_blind: bool) -> None:
         self._table, self._view, self._previous, self._is_blind = table, view, previous, is_blind
-        had = {column.lower() for column in _columns(previous)} if previous else set()
-        self.newcomers = [column for column in _columns(view.record) if column.lower() not in had]
-        guarded = set(view.protection.guarded)
-        self._unguarded = [column for column in self.newcomers if column not in guarded]
+
+    @cached_property
+    def newcomers(self) -> list[str]:
+        had = {column.lower() for column in _columns(self._previous)} if self._previous else set()
+        return [column for column in _columns(self._view.record) if column.lower() not in had]
+
+    @cached_property
+    def _unguarded(self) -> list[str]:
+        guarded = set(self._view.protection.guarded)
+        return [column for column in self.newcomers if column not in guarded]
 
     def holds(self, sources: Sequence[Entry], gone: Collection[str], unmatched: Sequence[str]) -> Iterator[Change]:
         """`sources` are the table's own entry, or those of the tables that it may come from.

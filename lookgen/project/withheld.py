@@ -63,7 +63,7 @@ class Withheld:
             is_blind = self._plan.project.ledger is None and bool(self._plan.project.generated)
             shown = NewlyShown(table, view, previous, is_blind)
             self._plan.exposures += shown.holds(sources, self._gone, self._unmatched)
-            has_newcomers = bool(shown.newcomers)
+            has_newcomers = bool(was and shown.newcomers)
             for key in self._gone.intersection(source.table for source in sources):
                 self._new.pop(key, None)
         found, whole = view.protection, "guarded" if view.options.grants else ""

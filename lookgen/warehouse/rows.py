@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from sys import intern
 
 from msgspec.structs import replace
 
-from lookgen.catalog import Column, ForeignKey, Note, Partition, Table, TableName, Type
+from lookgen.catalog import NO_TAGS, Column, ForeignKey, Note, Partition, Table, TableName, Type
 from lookgen.warehouse.dialect import Row
 
 
@@ -24,7 +25,8 @@ class TableBuilder:
     def add_columns(self, rows: Iterable[Row], parse_type: Callable[[str], Type]) -> None:
         """A row goes on: column, type, comment, and whether the login may read it."""
         for table, (name, type_text, comment, readable) in self._by_table(rows):
-            table.columns.append(Column(name, parse_type(type_text or ""), comment or "", readable=bool(readable)))
+            name, comment = intern(str(name)), intern(str(comment or ""))  # most recur from table to table
+            table.columns.append(Column(name, parse_type(type_text or ""), comment, readable=bool(readable)))
 
     def add_primary_keys(self, rows: Iterable[Row]) -> None:
         """A row goes on: position in the key, column."""
@@ -66,7 +68,7 @@ class TableBuilder:
             table = self._tables[name.schema, name.table]
             table.tags = frozenset(by_path.pop("", ()))
             for each in table.columns:
-                each.tags = frozenset(by_path.get(each.name.lower(), ()))
+                each.tags = frozenset(by_path.get(each.name.lower(), NO_TAGS))
             for path in (path for path in by_path if "." in path):
                 table.nested[path] = replace(table.nested.get(path, Note()), tags=frozenset(by_path[path]))
 

@@ -27,7 +27,7 @@ def test_a_real_compiled_project_adds_to_a_warehouse_read(project, duck):
     (view,) = project.views().values()
     assert (view["count"]["drill_fields"], view["note"]["description"]) == (["order_id", "line"], "Free text")
     orders = read_dataform(Path("graph.json")).models[0]
-    assert (orders.partition, orders.notes["address.city"].comment) == (Partition("made_at", True), "Its city")
+    assert (orders.partition, orders.comments["address.city"]) == (Partition("made_at", True), "Its city")
 
 
 @pytest.mark.parametrize(

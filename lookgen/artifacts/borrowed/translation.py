@@ -29,7 +29,7 @@ def read_borrowed(model: ProjectModel, meta: Json, columns: Mapping[str, Json]) 
     if not (meta or columns):
         return None
     about = ModelMeta(model.own_name)
-    described = {name.strip('"`'): note.comment for name, note in model.notes.items()}
+    described = {name.strip('"`'): comment for name, comment in model.comments.items()}
     read_lightdash(about, meta, columns)
     read_looker_gen(about, meta, columns)
     for column, description in described.items():
