@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from lookgen.catalog import TableName
 
@@ -12,20 +13,29 @@ _WILDCARD = re.compile(r"[*?]")
 
 
 def is_glob(pattern: str) -> bool:
-    return any(character in pattern for character in "*?[")
+    return "*" in pattern or "?" in pattern or "[" in pattern
 
 
 def glob_matches(pattern: str, name: str) -> bool:
-    pattern, name = pattern.lower(), name.lower()
-    return pattern == name or fnmatchcase(name, pattern)
+    return _test_for(pattern)(name.lower())
+
+
+@lru_cache(maxsize=1 << 14)
+def _test_for(pattern: str) -> Callable[[str], bool]:
+    """Most globs have one star, and need no regular expression, which takes long to compile."""
+    pattern = pattern.lower()
+    start, star, end = pattern.partition("*")
+    if is_glob(start + end):
+        return lambda name: name == pattern or fnmatchcase(name, pattern)
+    return (lambda name: name.startswith(start) and name.endswith(end, len(start))) if star else pattern.__eq__
 
 
 def path_matches(pattern: str, path: Sequence[str]) -> bool:
     """Matches from the right, part by part, so that `stg_*` is about tables and not schemas."""
-    globs = pattern.split(".") if len(path) > 1 else ()
-    if 1 < len(globs) <= len(path) and all(map(glob_matches, reversed(globs), reversed(path))):
+    if _test_for(pattern)(path[-1].lower()):
         return True
-    return glob_matches(pattern, path[-1])
+    globs = pattern.split(".")
+    return 1 < len(globs) <= len(path) and all(map(glob_matches, reversed(globs), reversed(path)))
 
 
 class Globs:
@@ -48,9 +58,11 @@ class Globs:
 
     def matching(self, path: Sequence[str]) -> list[int]:
         name = path[-1].lower()
-        likely = [number for where, numbers in self._slices for number in numbers.get(name[where], ())]
-        likely += [number for piece, number in self._by_middle if piece in name]
-        return [number for number in likely if (each := self._patterns[number]) == "*" or path_matches(each, path)]
+        likely = [number for piece, number in self._by_middle if piece in name]
+        for where, numbers in self._slices:
+            if (piece := name[where]) in numbers:
+                likely += numbers[piece]
+        return [number for number in likely if path_matches(self._patterns[number], path)]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Applies the rules to each table and column. Later stages read the options that come of it, and match no glob."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
 from typing import Generic, NamedTuple
 
-from lookgen.catalog import Column
+from lookgen.catalog import NO_TAGS, Column
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.generation.names.spelling import lookml_name
@@ -36,16 +36,20 @@ class Matcher(Generic[Options]):
         if not self.rules:
             return []
         found: set[int] = set()
-        paths = [path] + [(*path[:-1], alias) for alias in {*aliases} - {"", path[-1].lower()}]
-        for each in paths:
-            for start in range(len(each)) if self._plain or self._bound else ():
-                key = ".".join(each[start:]).lower()
-                found.update(self._plain.get(key, ()), self._bound.get(key, ()) if each is path else ())
-            if self._globs:
-                found.update(self._globs.matching(each))
+        *parents, name = path
+        for alias in {*aliases} - {"", name.lower()}:
+            self._add_matches((*parents, alias), found)
+        self._add_matches(path, found, is_source=True)
         for tag in tags if self._tagged else ():
             found.update(self._tagged.get(tag, ()))
         return [self.rules[index] for index in sorted(found)]
+
+    def _add_matches(self, path: Sequence[str], found: set[int], *, is_source: bool = False) -> None:
+        for start in range(len(path)) if self._plain or self._bound else ():
+            key = ".".join(path[start:]).lower()
+            found.update(self._plain.get(key, ()), self._bound.get(key, ()) if is_source else ())
+        if self._globs:
+            found.update(self._globs.matching(path))
 
 
 class Applied(NamedTuple):
@@ -53,16 +57,17 @@ class Applied(NamedTuple):
     options: ColumnOptions = NO_COLUMN_OPTIONS
 
 
-class _SharedRules:
-    """What is the same for all the tables that have these rules."""
-
-    def __init__(self, rules: Sequence[TableRule]) -> None:
-        self.match = Matcher([column_rule for rule in rules for column_rule in rule.columns])
-        self.places = {rule: place for place, rule in enumerate(self.match.rules)}
-        self.applied: dict[tuple[tuple[ColumnRule, ...], ...], Applied] = {}  # by own rules, and those handed down
+@lru_cache(maxsize=64)
+def _column_matcher(rule: TableRule) -> Callable[..., tuple[ColumnRule, ...]]:
+    """One for all the tables that have the rule, since most names recur from table to table."""
+    match = Matcher(rule.columns)
+    return lru_cache(maxsize=1 << 14)(lambda name, aliases, tags: tuple(match((name,), aliases, tags)))
 
 
-_shared_rules = lru_cache(maxsize=64)(_SharedRules)
+@lru_cache(maxsize=1024)
+def _applied(rules: tuple[ColumnRule, ...], own: tuple[ColumnRule, ...]) -> Applied:
+    layers = (rule.options if rule in own else rule.options.handed_down() for rule in rules)
+    return Applied(rules, merged(layers, NO_COLUMN_OPTIONS))
 
 
 class ColumnRules:
@@ -70,38 +75,45 @@ class ColumnRules:
 
     def __init__(self, rules: Sequence[TableRule], columns: Iterable[Column] = ()) -> None:
         """`columns` tell apart those whose names differ only in letter case."""
-        self._shared = _shared_rules(tuple(rule for rule in rules if rule.columns))
-        self._names = {column.name for column in columns} if self._shared.places else set()
+        self._of_table = [rule for rule in rules if rule.columns]
+        self._matchers, self._columns = list(map(_column_matcher, self._of_table)), columns
         self.used: set[ColumnRule] = set()
 
     def __bool__(self) -> bool:
-        return bool(self._shared.places)
+        return bool(self._matchers)
 
-    def place_of(self, rule: ColumnRule) -> int:
-        return self._shared.places[rule]
+    @cached_property
+    def all(self) -> list[ColumnRule]:
+        return [each for rule in self._of_table for each in rule.columns]
 
-    def at(self, place: int) -> ColumnRule:
-        return self._shared.match.rules[place]
+    @cached_property
+    def places(self) -> dict[ColumnRule, int]:
+        return {rule: place for place, rule in enumerate(self.all)}
 
     def apply(
-        self, column: Column, path: Sequence[str], aliases: Iterable[str], inherited: Sequence[ColumnRule]
+        self, column: Column, path: Sequence[str], aliases: tuple[str, ...], inherited: Sequence[ColumnRule]
     ) -> Applied:
         """`inherited` are the rules of what it is in or is made from. One that picks its last name is like them."""
-        shared = self._shared
-        own, handed = tuple(shared.match((column.name,), aliases, column.tags)), tuple(inherited)
-        if own:
-            own = tuple(
-                each for each in own if not each.is_bound or each.key == column.name or each.key not in self._names
-            )
+        rules = own = self._matching(column.name, aliases, column.tags)
+        for rule in rules:
+            if rule.is_bound and rule.key != column.name and rule.key in self._names:
+                own = tuple(each for each in own if each is not rule)
         if len(path) > 1:
-            loose = shared.match(path[-1:], [lookml_name(path[-1], "column")], frozenset())
-            handed += tuple(rule for rule in loose if not rule.is_bound)
-        if (applied := shared.applied.get((own, handed))) is None:
-            rules = sorted({*own, *handed}, key=shared.places.__getitem__)
-            layers = (rule.options if rule in own else rule.options.handed_down() for rule in rules)
-            applied = shared.applied[own, handed] = Applied(rules, merged(layers, NO_COLUMN_OPTIONS))
-        self.used.update(applied.rules)
-        return applied
+            loose = self._matching(path[-1], (lookml_name(path[-1], "column"),), NO_TAGS)
+            inherited = (*inherited, *(rule for rule in loose if not rule.is_bound))
+        rules = tuple(sorted({*own, *inherited}, key=self.places.__getitem__)) if inherited else own
+        self.used.update(rules)
+        return _applied(rules, own)
+
+    def _matching(self, name: str, aliases: tuple[str, ...], tags: frozenset[str]) -> tuple[ColumnRule, ...]:
+        found: tuple[ColumnRule, ...] = ()
+        for match in self._matchers:
+            found += match(name, aliases, tags)
+        return found
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {column.name for column in self._columns}
 
 
 def unused(rule: Rule[Options], known: Iterable[str], noun: str) -> Finding:

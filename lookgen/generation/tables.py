@@ -205,12 +205,13 @@ class TableRenderer:
         """It changes nothing here, and so can be done in another process."""
         table, claim, options = candidate.table, candidate.claim, candidate.options
         rules = ColumnRules(candidate.rules, table.columns)
-        view = render_file(table, claim, options, rules, self._config, self._taken, self._handwritten.grants)
+        as_it_was, grants = self._texts[candidate.identity] if claim.previous else None, self._handwritten.grants
+        view = render_file(table, claim, options, rules, self._config, self._taken, grants, as_it_was)
         view.wants_joins = options.joins is not None or bool(options.aggregates) or self._is_explored(view.record)
         new_views = [each.view for each in view.record.children if each.view not in self._had]
-        if claim.previous and view.packed == self._texts[candidate.identity]:  # so that memory holds it once
+        if view.packed == as_it_was:  # so that memory holds it once
             view.packed = Packed(b"")
-        return _Rendered(view, new_views, [rules.place_of(rule) for rule in rules.used])
+        return _Rendered(view, new_views, [rules.places[rule] for rule in rules.used])
 
     def _take(self, candidate: _Candidate, rendered: _Rendered) -> None:
         view, rules = rendered.view, ColumnRules(candidate.rules)
@@ -220,7 +221,7 @@ class TableRenderer:
             self._result.views[candidate.identity] = view
             self._result.findings += view.findings
         self._taken.update(rendered.new_views)
-        self._used |= (used := set(map(rules.at, rendered.used_rules)))
+        self._used |= (used := {rules.all[place] for place in rendered.used_rules})
         for owner, rule in ((of, each) for of in candidate.rules for each in of.exact_columns):
             if rule not in self._used:
                 names = (column.name.lower() for column in candidate.table.columns)
@@ -261,5 +262,5 @@ def _excluded_but_there(candidate: _Candidate, view: ViewRecord) -> list[str]:
         each.column
         for record in view.all_views
         for each in record.columns
-        if rules.apply(Column(each.column, Type(each.kind)), each.column.split("."), [each.name], ()).options.exclude
+        if rules.apply(Column(each.column, Type(each.kind)), each.column.split("."), (each.name,), ()).options.exclude
     ]

@@ -1,15 +1,12 @@
 """Finds the templates, lookgen's and the user's, and has each write its piece of LookML."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-
-from msgspec import Struct
 
 from lookgen.catalog import TableName
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
 from lookgen.generation.jinja import Run, built_in_template, explained, own_template, started
-from lookgen.lookml.editing import Parameters, edited, set_parameters
 from lookgen.lookml.parser import LookmlSyntaxError, parse
 from lookgen.lookml.tree import Node
 from lookgen.text import one_line, shown, suggestion
@@ -45,11 +42,6 @@ def finished(text: str) -> str:
     return text.replace(_FIXED_LINE_BREAK, "\n")
 
 
-class Piece(Struct, gc=False):
-    text: str
-    by_user: list[Node] | None  # what a user's template wrote, since only reading that tells which fields it has
-
-
 class Templates:
     def __init__(self, folder: str | None) -> None:
         self._folder = Path(folder) if folder else None
@@ -61,33 +53,14 @@ class Templates:
         # The user's are compiled now, so that a fault shows before a column needs it.
         self._running = {name: self._start(name) for name in sorted(self.own)}
 
-    def render(
-        self,
-        name: str,
-        values: Sequence[object],
-        table: TableName,
-        column: str = "",
-        parameters_for: Callable[[Node], Parameters] | None = None,
-    ) -> Piece:
-        """Rules' parameters are set on the blocks that it yields, so that no template can miss one.
-
-        `values` are its variables, in order.
-        """
-        run, own = self._running.get(name) or self._running.setdefault(name, self._start(name)), name in self.own
+    def render(self, name: str, values: Sequence[object], table: TableName, column: str = "") -> str:
+        """`values` are its variables, in order."""
+        run = self._running.get(name) or self._running.setdefault(name, self._start(name))
         try:
-            text = run(values)
-            parsed = parse(text) if own or parameters_for else []
-        except LookmlSyntaxError as error:
-            raise invalid(
-                f"template {name}{SUFFIX}{_on(table, column)}, yields", str(error), text, error.line
-            ) from None
+            return run(values)
         except Exception as error:  # a template can raise anything
             del self._running[name]
             raise _failure(error, name, _on(table, column)) from None
-        if parameters_for:
-            blocks = (node for node in parsed if node.children is not None)
-            text = edited(text, (edit for block in blocks for edit in set_parameters(block, parameters_for(block))))
-        return Piece(text, parsed if own else None)
 
     def _start(self, name: str) -> Run:
         if self._folder and name in self.own:
@@ -113,6 +86,15 @@ class Templates:
                 hint = suggestion(name, (known + SUFFIX for known in _VARIABLES))
                 fix = f"{hint} Start the name with _ if other templates include it.".strip()
                 yield Finding("template-unused", f"no template is called {name}, so it is not used", fix)
+
+
+def parsed(text: str, template: str, table: TableName, column: str = "") -> list[Node]:
+    """What a template wrote."""
+    try:
+        return parse(text)
+    except LookmlSyntaxError as error:
+        who = f"template {template}{SUFFIX}{_on(table, column)}, yields"
+        raise invalid(who, str(error), text, error.line) from None
 
 
 def invalid(who_yields: str, problem: str, text: str, line: int, hint: str = "") -> SettingsError:

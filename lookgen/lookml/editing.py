@@ -1,9 +1,10 @@
 """Writes parameters, and changes parsed text so that every other byte of it stays."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from lookgen.lookml.escape import in_quotes
 from lookgen.lookml.tree import Node
@@ -27,31 +28,39 @@ class Raw:
 
 Value = bool | str | Quoted | Raw | tuple[str | Quoted, ...] | list[dict[str, Quoted]]
 Parameters = Mapping[str, Value]
+Statements = Mapping[str, str]  # parameters as they are written, by key
 
 
-class Edit(NamedTuple):
+class Edit(Struct, order=True, frozen=True, gc=False):
     start: int
     end: int
     text: str
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
-    pieces, position = [], 0
-    for start, end, replacement in sorted(edits):
-        pieces += [text[position:start], replacement]
-        position = end
+    pieces: list[str] = []
+    position = 0
+    for edit in sorted(edits):
+        pieces += text[position : edit.start], edit.text
+        position = edit.end
     return "".join(pieces) + text[position:]
 
 
-def set_parameters(block: Node, parameters: Parameters) -> Iterator[Edit]:
+def statements(parameters: Parameters) -> Statements:
+    return {key: written(key, value) for key, value in parameters.items()}
+
+
+def set_parameters(block: Node, parameters: Statements) -> list[Edit]:
     """Each takes the place of one of the same name, or else follows what says what the block is."""
-    pending, position = dict(parameters), block.value_start
+    edits, pending, position = [], {**parameters}, block.value_start
     for child in block.children or ():
-        if child.children is None and child.key in pending:
-            yield Edit(child.start, child.end, written(child.key, pending.pop(child.key)))
+        if child.key in pending and child.children is None:
+            edits.append(Edit(child.start, child.end, pending.pop(child.key)))
         if child.key in ("type", "sql_table_name"):
             position = child.end
-    yield Edit(position, position, "".join(f"\n  {written(key, value)}" for key, value in pending.items()))
+    if pending:
+        edits.append(Edit(position, position, "\n  " + "\n  ".join(pending.values())))
+    return edits
 
 
 def removal(node: Node) -> Edit:

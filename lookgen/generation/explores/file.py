@@ -10,6 +10,7 @@ from lookgen.generation.context import ExploreContext, ExploreJoin
 from lookgen.generation.explores.joins import Join, JoinPlanner, ViewIndex
 from lookgen.generation.explores.rollups import Rollups
 from lookgen.generation.names.spelling import short_hash
+from lookgen.generation.templates import parsed
 from lookgen.generation.views.arrays import ArrayJoin
 from lookgen.generation.views.file import RenderedView
 from lookgen.lookml.blocks import Block
@@ -58,7 +59,9 @@ class ExploreWriter:
             rollups=list(rollups.build(view.options.aggregates or {}, settings.datagroup)),
             tested_key=base.key_field if settings.data_tests else "",
         )
-        text = self.config.templates.render("explore", [explore], base.table).text
+        text = self.config.templates.render("explore", [explore], base.table)
+        if "explore" in self.config.templates.own:
+            parsed(text, "explore", base.table)
         recorded = {join.key: _record(join) for join in joins}
         recorded |= {f"{join.path}[]": JoinRecord(join.view, join.view) for join in view.array_joins}
         filters = (*map(": ".join, explore.always_filters.items()), *filter(None, [explore.current]))

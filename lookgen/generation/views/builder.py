@@ -1,25 +1,25 @@
 """Renders one view: a table's own, or that of one of its arrays."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
 
 from lookgen.catalog import Kind, Metric
 from lookgen.generation.context import AddedDimension, FieldContext, ViewContext
-from lookgen.generation.names.fields import VIEW, Claims, ColumnClaim, metric_key
-from lookgen.generation.templates import Piece
+from lookgen.generation.names.fields import VIEW, Claims, metric_key
+from lookgen.generation.templates import parsed
 from lookgen.generation.views import measures
+from lookgen.generation.views.abridged import STAND_IN, Abridged
+from lookgen.generation.views.column_blocks import ColumnBlocks, declared
 from lookgen.generation.views.columns import Columns, is_plain_key
 from lookgen.generation.views.fields import field_for
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.metric_views import own_measure
 from lookgen.generation.views.omissions import Omissions
+from lookgen.generation.views.outlines import UsersPart, are_inert
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
-from lookgen.generation.views.rule_parameters import fitting, for_field, for_own_measure, grants_of, reaches_measures
-from lookgen.generation.views.stock import StockPieces
+from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of
 from lookgen.generation.views.template_grants import missing_grants
-from lookgen.lookml.blocks import Block, field_names
-from lookgen.lookml.editing import Parameters, edited
+from lookgen.lookml.editing import Parameters, edited, set_parameters
 from lookgen.lookml.escape import prose
 from lookgen.lookml.parser import parse
 from lookgen.lookml.tree import Node
@@ -27,8 +27,6 @@ from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.record import NAMED_BY_RULE, ColumnRecord, ViewRecord, column_lines
 
 _Given = Parameters | Callable[[Node], Parameters] | None  # for every field of a template, or for each
-_Names = tuple[tuple[str, ...], tuple[str, ...]]  # of dimensions, and of measures
-_PIECES = StockPieces()
 
 
 class ViewBuilder:
@@ -51,7 +49,8 @@ class ViewBuilder:
         self.unjoined_arrays: list[Leaf] = []
         self.is_multiplied = False  # by the join of an array, with no key for Looker to undo that
         self._key: Sequence[Leaf] = ()
-        self._records: list[ColumnRecord] = []
+        self._blocks = ColumnBlocks(job, self.view, self.columns.space)
+        self._runs: tuple[list[str], ...] = ()  # the columns' dimensions, and their measures
         self._own_dimensions: list[str] = []
         self._has_users_fields = False  # that are no column's
 
@@ -73,8 +72,11 @@ class ViewBuilder:
 
     def add(self, blocks: list[str], template: str, parameters: _Given = None, /, *values: object) -> None:
         """Adds fields that are the view's own."""
-        if text := self._render(template, parameters, values):
-            blocks.append(text)
+        text, is_users = self._render(template, *values), template in self.job.config.templates.own
+        self._has_users_fields |= is_users
+        self.job.has_doubts |= is_users
+        if text:
+            blocks.append(self._with_parameters(text, template, parameters) if parameters or is_users else text)
 
     def render_columns(self, keys: Collection[str], *, has_siblings: bool = False) -> None:
         """`keys` are the columns that are not to be summed. Siblings are other arrays that are joined beside this."""
@@ -93,31 +95,46 @@ class ViewBuilder:
         if self.key_field and not view.key:
             view.fields[0].primary_key = True
         view.drill_fields = self._drill_fields()
+        first = len(view.dimensions)
         for leaf, field in zip(leaves, view.fields, strict=True):
             if leaf.column.measure_kind:
                 self._render_measure(leaf, field)
             elif field.kind != "array":
-                self._render_column(leaf, field)
+                self._blocks.render(leaf, field)
+        self._runs = () if self.job.table.is_metric_view else (view.dimensions[first:], view.measures[:])
 
     def add_array(self, leaf: Leaf, *, as_dimension: bool) -> None:
         if as_dimension:
-            self._render_column(leaf, field_for(self.job, leaf))
+            self._blocks.render(leaf, field_for(self.job, leaf))
         else:
             flags = (NAMED_BY_RULE,) * leaf.claim.named_by_rule + leaf.claim.flags
-            self._records.append(ColumnRecord(leaf.claim.source, "array", Kind.ARRAY, leaf.claim.name, flags=flags))
+            self._blocks.records.append(
+                ColumnRecord(leaf.claim.source, "array", Kind.ARRAY, leaf.claim.name, flags=flags)
+            )
 
     def finish(self, parameters: Parameters) -> tuple[str, ViewRecord]:
-        text = self._render("view", parameters, [self._render("view_extras", None, ())])
+        own, records = self.job.config.templates.own, self._blocks.records
+        built_in = [name for name in self.own.given.values() if name != "count"]
+        extras = self._render("view_extras")
+        if "view_extras" in own:
+            parsed(extras, "view_extras", self.job.table.name)
+        text = self._render("view", extras)
         dimensions = self._own_dimensions
         own_measures = [name for name in self.own.given.values() if name not in dimensions]
-        if omissions := Omissions(self.job.options, self.columns.included, self._records):
-            text = omissions.applied_to(text, self.view.name)
-        if self._has_users_fields or omissions:
-            of_columns = {name for column in self._records for name in column.fields}
-            views = (node for node in parse(text) if (node.key, node.value) == ("view", self.view.name))
-            nodes = [child for view in views for child in view.children or ()]
-            dimensions, own_measures = ([name for name in each if name not in of_columns] for each in _declared(nodes))
-            text = edited(text, missing_grants(nodes, self.columns.included))
+        omissions = Omissions(self.job.options, self.columns.included, records)
+        is_users = self._has_users_fields or not own.isdisjoint(("view", "view_extras"))
+        if parameters or is_users or omissions:
+            needs_all = omissions or (is_users and any(leaf.options.grants for leaf in self.columns.included))
+            short = Abridged(text, self.view.name, () if needs_all or self.job.has_doubts else self._runs)
+            text = self._with_parameters(short.text, "view", parameters)
+            if is_users or not are_inert(self.job.options):
+                self.job.has_doubts |= bool(needs_all) or not short.is_complete
+                self._blocks.users_parts.append(UsersPart(text, None, built_in=built_in))
+            if omissions:
+                text = omissions.applied_to(text, self.view.name)
+            if is_users or omissions:
+                text, dimensions, own_measures = self._with_fields_found(text)
+            text = short.restored(text)
         return text, ViewRecord(
             view=self.view.name,
             table=self.job.table.name,
@@ -127,7 +144,7 @@ class ViewBuilder:
             dimensions=tuple(sorted(dimensions)),
             measures=tuple(sorted(own_measures)),
             fallbacks=self.own.fallbacks,
-            column_lines=column_lines(self._records),
+            column_lines=column_lines(records),
         )
 
     def _sort_arrays(self) -> tuple[list[Leaf], list[Leaf]]:
@@ -160,75 +177,30 @@ class ViewBuilder:
         shown = (leaf for leaf in (*self._key, *names) if not (leaf.is_hidden or leaf.claim.kind.is_nested))
         return list(dict.fromkeys(leaf.claim.shown_dimension for leaf in shown))
 
-    def _render(self, template: str, parameters: _Given, values: Sequence[object]) -> str:
-        def parameters_for(block: Node) -> Parameters:
-            if block.key not in FIELD_KEYS and (block.key not in ("view", "explore") or block.value != self.view.name):
-                return {}
-            return fitting(block, parameters(block) if callable(parameters) else parameters or {})
+    def _with_fields_found(self, text: str) -> tuple[str, list[str], list[str]]:
+        """Only reading tells which dimensions and measures a user has given the view, and which grants they need."""
+        of_columns = {name for column in self._blocks.records for name in column.fields}
+        views = (node for node in parse(text) if (node.key, node.value) == ("view", self.view.name))
+        nodes = [child for view in views for child in view.children or () if STAND_IN not in child.value]
+        dimensions, own_measures = ([name for name in each if name not in of_columns] for each in declared(nodes))
+        return edited(text, missing_grants(nodes, self.columns.included)), dimensions, own_measures
 
+    def _render(self, template: str, *values: object) -> str:
         self.view._claims = self.own
-        given = parameters_for if parameters else None
-        piece = self.job.config.templates.render(template, (self.view, *values), self.job.table.name, "", given)
-        self._has_users_fields |= piece.by_user is not None
-        self.job.has_doubts |= piece.by_user is not None
-        return piece.text
+        return self.job.config.templates.render(template, (self.view, *values), self.job.table.name)
 
-    def _render_column(self, leaf: Leaf, field: FieldContext) -> None:
-        view, claim, options = self.view, leaf.claim, leaf.options
-        earlier = claim.previous.fallbacks if claim.previous and claim.previous.name == claim.name else {}
-        claims = view._claims = Claims(self.columns.space, claim.source, earlier)
-        parameters_for = partial(for_field, options, field) if options.parameters or options.refined_grants else None
-        render, table = self.job.config.templates.render, self.job.table.name
-
-        piece = render(f"dimensions/{field.kind}", (view, field), table, claim.source, parameters_for)
-        if piece.text:
-            view.dimensions.append(piece.text)
-        dimensions, its_measures = self._fields_of(piece, field, claim, (claim.dimensions, ()))
-        templates = measures.templates_for(leaf, field, self.job.config.templates.own)
-        for template, values in () if self.job.table.is_metric_view else templates:
-            claimed = len(claims.given)
-            is_reached = parameters_for and (template in self.job.config.templates.own or reaches_measures(options))
-            piece = render(
-                template, (view, field, *values), table, claim.source, parameters_for if is_reached else None
-            )
-            if piece.text:
-                view.measures.append(piece.text)
-            more = self._fields_of(piece, field, claim, ((), tuple(claims.given.values())[claimed:]))
-            dimensions, its_measures = dimensions + more[0], its_measures + more[1]
-        self._record(leaf, dimensions, its_measures, claims.fallbacks)
+    def _with_parameters(self, text: str, template: str, parameters: _Given) -> str:
+        edits = []
+        for block in parsed(text, template, self.job.table.name):
+            is_view = block.key in ("view", "explore") and block.value == self.view.name
+            if parameters and block.children is not None and (is_view or block.key in FIELD_KEYS):
+                edits += set_parameters(
+                    block, fitting(block, parameters(block) if callable(parameters) else parameters)
+                )
+        return edited(text, edits)
 
     def _render_measure(self, leaf: Leaf, field: FieldContext) -> None:
         measure = own_measure(leaf, field, self.job.config.sql)
         self.add(self.view.measures, "measures/metric", for_own_measure(leaf.options), measure)
-        self._record(leaf, (), (field.name,), {})
-
-    def _record(
-        self, leaf: Leaf, dimensions: tuple[str, ...], its_measures: tuple[str, ...], fallbacks: dict[str, str]
-    ) -> None:
-        claim = leaf.claim
-        flags = (NAMED_BY_RULE,) * claim.named_by_rule + claim.flags
-        self._records.append(
-            ColumnRecord(
-                claim.source, leaf.column.type.text, claim.kind, claim.name, dimensions, its_measures, fallbacks, flags
-            )
-        )
-
-    def _fields_of(self, piece: Piece, field: FieldContext, claim: ColumnClaim, named: _Names) -> _Names:
-        """`named` are those that have been given names, which is all that a built-in template writes."""
-        if piece.by_user is None:
-            return named
-        declared, job = _declared(piece.by_user), self.job
-        if not job.has_doubts:
-            job.has_doubts = declared != named or not _PIECES.are_stock(piece.by_user, field, claim.dimensions)
-        return declared
-
-
-def _declared(nodes: Iterable[Node]) -> _Names:
-    """The names of the dimensions among them, with filters and parameters, and those of the measures."""
-    dimensions: list[str] = []
-    its_measures: list[str] = []
-    for node in nodes:
-        if node.key in FIELD_KEYS and node.children is not None:
-            names = field_names(Block([node])) if node.key == "dimension_group" else [node.name]
-            (its_measures if node.key == "measure" else dimensions).extend(names)
-    return tuple(dimensions), tuple(its_measures)
+        self.job.has_doubts |= not are_inert(leaf.options)
+        self._blocks.record(leaf, (), (field.name,), {})

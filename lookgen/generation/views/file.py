@@ -2,7 +2,7 @@
 
 import dataclasses
 import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,10 +23,10 @@ from lookgen.generation.views.leaves import Flattener
 from lookgen.generation.views.links import links_of
 from lookgen.generation.views.metric_views import options_for_metric_view
 from lookgen.generation.views.metrics import add_metrics
+from lookgen.generation.views.outlines import outlines_of
 from lookgen.generation.views.partition import add_partition, partition_to_filter
 from lookgen.generation.views.protection import Protection, protection_of
 from lookgen.generation.views.rule_parameters import for_view
-from lookgen.generation.views.stock import are_stock
 from lookgen.generation.views.table_name import table_name
 from lookgen.lookml.escape import prose
 from lookgen.packing import Packed, pack, unpack
@@ -40,7 +40,7 @@ _WRAPPER = textwrap.TextWrapper(98, break_long_words=False, break_on_hyphens=Fal
 class RenderedView(Struct):
     packed: Packed
     record: ViewRecord
-    is_stock: bool  # nothing that a user wrote could have made it invalid, or made it refer to anything else
+    outlines: frozenset[int] | None  # of what users' templates and rules wrote in it; None if it must be checked
     options: TableOptions
     array_joins: list[ArrayJoin]
     findings: list[Finding]
@@ -52,6 +52,11 @@ class RenderedView(Struct):
     @property
     def text(self) -> str:
         return unpack(self.packed)
+
+    @property
+    def is_stock(self) -> bool:
+        """Nothing that a user wrote could have made it invalid, or made it refer to anything else."""
+        return self.outlines is not None and not self.outlines
 
     @property
     def has_explore(self) -> bool:
@@ -70,6 +75,7 @@ def render_file(
     config: RunConfig,
     taken: Collection[str],
     refined_grants: RefinedGrants,
+    as_it_was: Packed | None = None,
 ) -> RenderedView:
     """`taken` are the view names in use."""
     if of_view := refined_grants.get(claim.name, {}).get(""):
@@ -113,10 +119,11 @@ def render_file(
     )
     _mention_types_cut_short(job)
     text = finished("\n\n".join([text, *(each.text for each in arrays.views)]))
+    packed = pack(f"{view_header(record.view)}\n{text}\n{write_record(record)}")
     return RenderedView(
-        pack(f"{view_header(record.view)}\n{text}\n{write_record(record)}"),
+        packed,
         record,
-        _is_stock(job, rules, (view.view for view in record.all_views)),
+        None if packed == as_it_was or _has_doubts(job, rules, record) else outlines_of(job.users_parts, record),
         options,
         [each.join for each in arrays.views],
         job.findings,
@@ -142,13 +149,13 @@ def _mention_types_cut_short(job: TableJob) -> None:
             job.warn("type-cut-short", f"the type of column {shown(name)} is cut short, so it may have more fields")
 
 
-def _is_stock(job: TableJob, rules: ColumnRules, views: Iterable[str]) -> bool:
+def _has_doubts(job: TableJob, rules: ColumnRules, record: ViewRecord) -> bool:
     options = job.options
-    if job.has_doubts or any(view in job.refined_grants for view in views):
-        return False
-    if options.history or options.sql_table_name or job.config.settings.sql_table_name:
-        return False
-    return are_stock(options) and all(are_stock(rule.options) for rule in rules.used)
+    if job.has_doubts or any(view.view in job.refined_grants for view in record.all_views):
+        return True
+    if options.history or options.sql_table_name or job.config.settings.sql_table_name or options.omit:
+        return True
+    return any(rule.options.omit or rule.options.grants or "sql" in rule.options.parameters for rule in rules.used)
 
 
 def _dropped_columns(job: TableJob, previous: ViewRecord, arrays: Sequence[str]) -> list[tuple[str, str]]:

@@ -7,6 +7,7 @@ from lookgen.catalog import Table
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.views.leaves import Flattener
+from lookgen.generation.views.outlines import UsersPart
 from lookgen.settings.options import TableOptions
 
 RefinedGrants = Mapping[str, Mapping[str, tuple[str, ...]]]  # by view and dimension, or "" for the whole view
@@ -21,7 +22,8 @@ class TableJob:
     grains: dict[str, set[str]]  # timeframes that roll-ups need, by lower-case column or group
     refined_grants: RefinedGrants
     findings: list[Finding] = field(default_factory=list)
-    has_doubts: bool = False  # whether a user's template wrote something that has to be checked
+    users_parts: dict[str, list[UsersPart]] = field(default_factory=dict)  # by view
+    has_doubts: bool = False  # whether the file has to be checked, whatever the outline of those
 
     def warn(self, code: str, message: str, fix: str = "") -> None:
         self.findings.append(Finding(code, message, fix, str(self.table.name)))

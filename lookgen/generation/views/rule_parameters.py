@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from lookgen.generation.context import FieldContext
 from lookgen.generation.templates import verbatim
-from lookgen.lookml.editing import Parameters, Raw
+from lookgen.lookml.editing import Parameters, Raw, Statements, statements
 from lookgen.lookml.language import BLOCKS
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
@@ -21,7 +21,7 @@ def for_view(options: TableOptions) -> Parameters:
     return {**hidden, **_only(options.parameters, options.parameters)}
 
 
-def for_field(options: ColumnOptions, field: FieldContext, block: Node) -> Parameters:
+def for_field(options: ColumnOptions, field: FieldContext, block: Node) -> Statements:
     """The column's dimension takes them all. Its other fields take those that must cover them."""
     if block.key not in FIELD_KEYS:
         return {}
@@ -34,17 +34,18 @@ def for_field(options: ColumnOptions, field: FieldContext, block: Node) -> Param
     return _for_block(options, keys, block.key, block.get("type"))
 
 
+@lru_cache(maxsize=1024)
 def reaches_measures(options: ColumnOptions) -> bool:
     return bool(options.refined_grants) or not options.parameters.keys().isdisjoint(_FOR_SOME_MEASURES)
 
 
 @lru_cache(maxsize=1024)
-def _for_block(options: ColumnOptions, keys: tuple[str, ...] | None, key: str, type_name: str) -> Parameters:
+def _for_block(options: ColumnOptions, keys: tuple[str, ...] | None, key: str, type_name: str) -> Statements:
     """No `keys` stands for all of them."""
     parameters = options.parameters
     if keys and options.refined_grants:
         parameters = {**parameters, **grants_of([options])}
-    return _fitting(key, type_name, _only(parameters, keys or parameters))
+    return statements(_fitting(key, type_name, _only(parameters, keys or parameters)))
 
 
 def for_own_measure(options: ColumnOptions) -> Parameters:
@@ -52,8 +53,8 @@ def for_own_measure(options: ColumnOptions) -> Parameters:
     return {**_only(options.parameters, options.parameters), **grants_of([options])}
 
 
-def fitting(block: Node, parameters: Parameters) -> Parameters:
-    return _fitting(block.key, block.get("type"), parameters)
+def fitting(block: Node, parameters: Parameters) -> Statements:
+    return statements(_fitting(block.key, block.get("type"), parameters))
 
 
 def _fitting(key: str, own_type: str, parameters: Parameters) -> Parameters:

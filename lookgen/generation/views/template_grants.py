@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lookgen.generation.views.leaves import Leaf
 from lookgen.lookml.blocks import Block, field_names
-from lookgen.lookml.editing import Edit, set_parameters
+from lookgen.lookml.editing import Edit, set_parameters, statements
 from lookgen.lookml.references import references_in
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
@@ -34,4 +34,4 @@ def missing_grants(nodes: Sequence[Node], leaves: Sequence[Leaf]) -> Iterator[Ed
     for field, grants in needed.items():
         own = guarded.get(field.node.value)  # which its refinement guards
         if grants.difference(field.items(_GRANTS), own.options.refined_grants if own else ()):
-            yield from set_parameters(field.node, {_GRANTS: tuple(sorted(grants))})
+            yield from set_parameters(field.node, statements({_GRANTS: tuple(sorted(grants))}))
