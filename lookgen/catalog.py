@@ -108,13 +108,11 @@ class History(NamedTuple):
     deleted: str = ""
 
 
-@dataclass(frozen=True)
-class ColumnRef:
+class ColumnRef(Struct, frozen=True):
     name: str
 
 
-@dataclass(frozen=True)
-class MetricRef:
+class MetricRef(Struct, frozen=True):
     name: str
 
 

@@ -5,8 +5,8 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing, suppress
 from typing import BinaryIO, NoReturn, TypeVar
 
 Item = TypeVar("Item")
@@ -18,7 +18,13 @@ _BATCH = 20
 _PIPE_SIZE = 1 << 20  # lets a process work some batches ahead
 
 
-def ahead_of_time(work: Callable[[Item], Made], items: Sequence[Item]) -> Iterator[Made | None]:
+def on_all_cores(work: Callable[[Item], Made], items: Sequence[Item]) -> list[Made]:
+    """What `work` changes in memory may be lost. It is done again here where it raises an error, or gives None."""
+    with closing(ahead_of_time(work, items)) as made:
+        return [work(item) if early is None else early for item, early in zip(items, made, strict=True)]
+
+
+def ahead_of_time(work: Callable[[Item], Made], items: Sequence[Item]) -> Generator[Made | None, None, None]:
     """For each item in turn, what another process made of it, or None if the caller is to do that one itself.
 
     So it is for the caller's share, for one whose work raised an error, and for all where forking is not safe.

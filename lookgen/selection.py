@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from msgspec import Struct
+
 from lookgen.catalog import TableName
 
 _WILDCARD = re.compile(r"[*?]")
@@ -65,8 +67,7 @@ class Globs:
         return [number for number in likely if path_matches(self._patterns[number], path)]
 
 
-@dataclass(frozen=True)
-class ModelScope:
+class ModelScope(Struct, frozen=True):
     """The ids of a dbt or Dataform project's models."""
 
     chosen: frozenset[str]

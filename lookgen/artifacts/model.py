@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from lookgen.artifacts.borrowed.definitions import ModelMeta
 from lookgen.catalog import Column, ForeignKey, History, Note, Partition, Table, TableName
@@ -21,8 +23,7 @@ def one_or_many(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-@dataclass(slots=True)
-class ProjectModel:
+class ProjectModel(Struct):
     """It names its columns as SQL would, with quotes or without."""
 
     id: str
@@ -33,21 +34,21 @@ class ProjectModel:
     path: str = ""
     tags: frozenset[str] = frozenset()
     comment: str = ""
-    meta: dict[str, Any] = field(default_factory=dict)
-    column_meta: dict[str, Any] = field(default_factory=dict)
-    comments: dict[str, str] = field(default_factory=dict)  # of all that it documents: by column, or by dotted path
-    notes: dict[str, Note] = field(default_factory=dict)  # the tags and values of those that have any
-    keys: list[tuple[str, ...]] = field(default_factory=list)  # best first
-    unique: list[tuple[str, ...]] = field(default_factory=list)  # but perhaps NULL
+    meta: dict[str, Any] = {}
+    column_meta: dict[str, Any] = {}
+    comments: dict[str, str] = {}  # of all that it documents: by column, or by dotted path
+    notes: dict[str, Note] = {}  # the tags and values of those that have any
+    keys: list[tuple[str, ...]] = []  # best first
+    unique: list[tuple[str, ...]] = []  # but perhaps NULL
     merge_key: tuple[str, ...] = ()
-    foreign_keys: list[ForeignKey] = field(default_factory=list)
+    foreign_keys: list[ForeignKey] = []
     history: History | None = None
     partition: Partition | None = None
     pseudo_columns: tuple[Column, ...] = ()  # which the table has, though a catalog may not list them
     metric_view: str | None = None  # its YAML
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = []
     fault: str = ""  # stops a run that selects it
-    metriql: dict[str, Any] = field(default_factory=dict)
+    metriql: dict[str, Any] = {}
     borrowed: ModelMeta | None = None
     built_as: TableName | None = None  # if that is not its name in production
 

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from lookgen.artifacts.model import ProjectModel, enrich
 from lookgen.catalog import Column, Table, TableName
@@ -15,12 +17,11 @@ from lookgen.warehouse.reading import Reading
 from lookgen.warehouse.syntax import SqlSyntax
 
 
-@dataclass
-class Artifacts:
+class Artifacts(Struct):
     tool: str  # also the name of its setting
     models: list[ProjectModel]
     package: str | None = ""  # the project's own; None if it cannot be told
-    exposures: Mapping[str, Collection[str]] = field(default_factory=dict)  # the models of each
+    exposures: Mapping[str, Collection[str]] = {}  # the models of each
     add_metrics: Callable[[Sequence[Table], SqlSyntax], Iterable[Finding]] = lambda tables, sql: ()
     findings: Sequence[Finding] = ()
 

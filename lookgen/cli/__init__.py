@@ -1,5 +1,7 @@
 """The command line: options in, report out, exit code. The work is the public API's."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -7,14 +9,18 @@ import click
 import lookgen
 from lookgen.cli import options
 from lookgen.cli.help import Commands
+from lookgen.collecting import without_collecting
 
 
 def _run(command: str, given: dict[str, Any]) -> None:
-    from lookgen.cli.output import run  # late, so that --help starts at once
+    atexit.register(gc.freeze)  # else Python looks through every object for garbage as it ends
+    with without_collecting():
+        from lookgen.cli.output import run  # late, so that --help starts at once
 
+        function = getattr(lookgen, command)
     if (everything := given.pop("all_explores", None)) is not None:
         given["explores"] = everything
-    run(getattr(lookgen, command), given)
+    run(function, given)
 
 
 @click.group(

@@ -1,7 +1,6 @@
 """Runs a command: progress to standard error, the result to standard output, and the exit code."""
 
 import json
-import logging
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
+from lookgen.cli.progress import progress
 from lookgen.errors import LookgenError, NeedsPersonError
 from lookgen.report.annotations import FORMATS
 from lookgen.report.terminal import lines
@@ -23,7 +23,11 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
     given = {name: value for name, value in options.items() if value is not None and value != ()}
     result, error = None, None
     try:
-        with _cleaning_up_when_stopped(), _progress(), redirect_stdout(sys.stderr) if as_json else nullcontext():
+        with (
+            _cleaning_up_when_stopped(),
+            progress(_printable),
+            redirect_stdout(sys.stderr) if as_json else nullcontext(),
+        ):
             result = command(**given)
     except LookgenError as raised:
         result, error = raised.result, raised
@@ -60,37 +64,3 @@ def _cleaning_up_when_stopped() -> Iterator[None]:
 def _printable(text: str) -> str:
     encoding = sys.stdout.encoding or "utf-8"
     return inert(text).encode(encoding, errors="backslashreplace").decode(encoding)
-
-
-class _Spinner(logging.Handler):
-    def __init__(self, show: Callable[[str], None]) -> None:
-        super().__init__()
-        self._show = show
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._show(_printable(record.getMessage()))
-
-
-@contextmanager
-def _progress() -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    logger = logging.getLogger("lookgen")
-    status = Console(stderr=True).status("")
-
-    def show(message: str) -> None:
-        status.update(Text(message))
-        status.start()  # not before now, while dbt may be writing to the terminal
-
-    handler = _Spinner(show)
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        status.stop()

@@ -5,7 +5,8 @@ from typing import Any
 from lookgen.adoption.adopter import Adopter
 from lookgen.adoption.files import Handover
 from lookgen.adoption.missing import missing_columns
-from lookgen.commands.running import public, without_collecting
+from lookgen.collecting import without_collecting
+from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.pipeline import read_sources

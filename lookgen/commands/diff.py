@@ -6,7 +6,8 @@ from pathlib import Path
 
 from lookgen.analysis.resolve.sources import IMPORTED
 from lookgen.analysis.review import review
-from lookgen.commands.running import public, without_collecting
+from lookgen.collecting import without_collecting
+from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker

@@ -3,8 +3,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from lookgen.commands.running import public, without_collecting
-from lookgen.looker.instance import Looker
+from lookgen.collecting import without_collecting
+from lookgen.commands.running import public
 from lookgen.pipeline import after_command, plan_for
 from lookgen.project.apply import apply, taking_turns
 from lookgen.report.summary import tally
@@ -37,7 +37,9 @@ def _generate(caller: CallerSettings, check: bool, diff: bool) -> Result:
         plan = plan_for(root, *caller.over_project(root, within=None))
         if not (check or diff):
             apply(plan)
-    if plan.changes:
+    if plan.changes and caller.settings.looker_url:
+        from lookgen.looker.instance import Looker
+
         with Looker(caller.settings) as looker:
             plan.changes = looker.with_usage(plan.changes, plan.project.resolved)
     base = f"{(root / plan.project.base).as_posix()}/"

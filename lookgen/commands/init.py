@@ -2,7 +2,8 @@ import json
 import shlex
 from pathlib import Path
 
-from lookgen.commands.running import public, without_collecting
+from lookgen.collecting import without_collecting
+from lookgen.commands.running import public
 from lookgen.commands.starter import as_yaml, for_the_job, has_lookml, path_from, project_near, starter
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding, Severity

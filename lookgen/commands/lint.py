@@ -2,7 +2,8 @@ from pathlib import Path
 
 from lookgen.analysis.lint.faults import once_each
 from lookgen.analysis.lint.project import lint_files
-from lookgen.commands.running import public, without_collecting
+from lookgen.collecting import without_collecting
+from lookgen.commands.running import public
 from lookgen.findings import Severity
 from lookgen.project.local import resolve_folder, seen_from_here
 from lookgen.result import Outcome, Result

@@ -1,8 +1,6 @@
 """What the public commands have in common."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec
 
@@ -23,15 +21,3 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
             raise from_machine(error) from None
 
     return run
-
-
-@contextmanager
-def without_collecting() -> Iterator[None]:
-    """For work that makes millions of objects and few cycles, where looking for garbage would only take time."""
-    collects = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collects:
-            gc.enable()

@@ -2,7 +2,8 @@ from pathlib import Path
 
 from lookgen.analysis.describe import describe
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.commands.running import public, without_collecting
+from lookgen.collecting import without_collecting
+from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.project.local import resolve_folder, seen_from_here
 from lookgen.report.lookml import as_lookml

@@ -3,7 +3,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lookgen.commands.running import public, without_collecting
+from lookgen.collecting import without_collecting
+from lookgen.commands.running import public
 from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker, check_can_validate

@@ -4,7 +4,8 @@ from pathlib import Path
 from lookgen.analysis.readers.naming import Referent, readers_near, referents
 from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.commands.running import public, without_collecting
+from lookgen.collecting import without_collecting
+from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.looker.instance import Looker

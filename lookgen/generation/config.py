@@ -1,14 +1,13 @@
 """What is the same for every table of a run."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from lookgen.generation.templates import Templates
 from lookgen.settings.model import Settings
 from lookgen.warehouse.syntax import SqlSyntax
 
 
-@dataclass(frozen=True)
-class RunConfig:
+class RunConfig(Struct, frozen=True):
     settings: Settings
     sql: SqlSyntax
     templates: Templates

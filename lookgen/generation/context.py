@@ -99,8 +99,7 @@ class FieldContext(Struct, _Annotated, gc=False):
         return not re.fullmatch(r"(sql|expression)(_\w+)?|html", self.name)
 
 
-@dataclass(frozen=True)
-class Measure:
+class Measure(Struct, frozen=True):
     """One that a rule asks for, beyond those that its kind's template has."""
 
     prefix: str
@@ -112,8 +111,7 @@ class Measure:
     convert_tz: bool = True
 
 
-@dataclass(frozen=True)
-class MetricMeasure:
+class MetricMeasure(Struct, frozen=True):
     name: str
     type: str
     sql: str

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import closing
 from operator import attrgetter
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from lookgen.catalog import Column, Table, TableName, Type
 from lookgen.errors import UnusableTableError
@@ -29,33 +31,30 @@ from lookgen.text import listed
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Rendering:
+class Rendering(Struct):
     """Tables are keyed by identity. One that is in neither `views` nor `excluded` was skipped."""
 
-    views: dict[TableName, RenderedView] = field(default_factory=dict)
-    excluded: set[TableName] = field(default_factory=set)
-    excluded_by_glob: set[TableName] = field(default_factory=set)  # those of them that no name or tag picks
-    displaced: dict[TableName, str] = field(default_factory=dict)  # by name: the file of the view that is in its way
-    unmatched: list[str] = field(default_factory=list)  # keys of rules that would protect a table, but find none
-    findings: list[Finding] = field(default_factory=list)
+    views: dict[TableName, RenderedView] = {}
+    excluded: set[TableName] = set()
+    excluded_by_glob: set[TableName] = set()  # those of them that no name or tag picks
+    displaced: dict[TableName, str] = {}  # by name: the file of the view that is in its way
+    unmatched: list[str] = []  # keys of rules that would protect a table, but find none
+    findings: list[Finding] = []
 
 
-@dataclass(frozen=True)
-class Handwritten:
+class Handwritten(Struct, frozen=True):
     """What generating has to know of people's own LookML."""
 
-    files: Mapping[str, str] = field(default_factory=dict)  # by view
-    over: Mapping[TableName, Node] = field(default_factory=dict)  # their views of tables that have no generated one
-    grants: RefinedGrants = field(default_factory=dict)
+    files: Mapping[str, str] = {}  # by view
+    over: Mapping[TableName, Node] = {}  # their views of tables that have no generated one
+    grants: RefinedGrants = {}
 
 
-@dataclass(eq=False)
-class _Candidate:
+class _Candidate(Struct, eq=False):
     table: Table
     identity: TableName
     claim: ViewClaim
-    rules: list[TableRule] = field(default_factory=list)
+    rules: list[TableRule] = []
     options: TableOptions = NO_TABLE_OPTIONS
 
 
@@ -91,19 +90,21 @@ class TableRenderer:
         self._taken.update(kept, self._handwritten.files, (each.claim.name for each in wanted))
         for candidate in wanted:
             self._go_by_given_name(candidate)
-        for done, (candidate, early) in enumerate(zip(wanted, ahead_of_time(self._render, wanted), strict=True)):
-            if done % 100 == 0:
-                log.info("Rendering views: %d of %d", done, len(wanted))
-            try:
-                is_good = early and self._taken.isdisjoint(early.new_views)  # else an earlier table has that name now
-                self._take(candidate, early if early and is_good else self._render(candidate))
-            except UnusableTableError as error:
-                self._used.update(each for rule in candidate.rules for each in rule.columns)
-                self._warn(
-                    candidate, TABLE_UNREADABLE, f"{_fate(candidate)}, because {error}", error.fix, Severity.ERROR
-                )
+        with closing(ahead_of_time(self._render, wanted)) as made_elsewhere:
+            for done, candidate in enumerate(wanted):
+                if done % 100 == 0:
+                    log.info("Rendering views: %d of %d", done, len(wanted))
+                self._add_view(candidate, next(made_elsewhere))
         self._result.findings += self._unused_rules(tables)
         return self._result
+
+    def _add_view(self, candidate: _Candidate, early: _Rendered | None) -> None:
+        try:
+            is_good = early and self._taken.isdisjoint(early.new_views)  # else an earlier table has that name now
+            self._take(candidate, early if early and is_good else self._render(candidate))
+        except UnusableTableError as error:
+            self._used.update(each for rule in candidate.rules for each in rule.columns)
+            self._warn(candidate, TABLE_UNREADABLE, f"{_fate(candidate)}, because {error}", error.fix, Severity.ERROR)
 
     def _candidate(self, table: Table) -> _Candidate:
         identity = self._config.sql.identity(table.name)

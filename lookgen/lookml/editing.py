@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -14,13 +13,11 @@ _REST_OF_LINE = re.compile(r"[ \t]*\r?\n")
 _REST_AND_BLANK_LINE = re.compile(r"(?:[ \t]*\r?\n){1,2}")
 
 
-@dataclass(frozen=True)
-class Quoted:
+class Quoted(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Raw:
+class Raw(Struct, frozen=True):
     """SQL or HTML, which `;;` ends."""
 
     text: str

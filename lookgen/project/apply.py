@@ -5,11 +5,12 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from uuid import uuid4
 
 from lookgen.errors import LookgenError
-from lookgen.packing import as_utf8
+from lookgen.forking import on_all_cores
+from lookgen.packing import Packed, as_utf8
 from lookgen.project.plan import Plan
 
 log = logging.getLogger(__name__)
@@ -44,14 +45,12 @@ def apply(plan: Plan) -> None:
     base = root / plan.project.base
     for leftover in base.glob(f"{_STAGING}*"):  # a killed run's
         shutil.rmtree(leftover, ignore_errors=True)
-    staging = base / f"{_STAGING}-{uuid4().hex}"  # its own, so that runs cannot swap files even with no lock
+    staging = base / f"{_STAGING}-{os.urandom(16).hex()}"  # its own, so that runs cannot swap files even with no lock
     if not plan.paths:
         return
     try:
         staging.mkdir(parents=True)
-        for index, text in enumerate(texts.values()):
-            with open(f"{staging}/{index}", "wb") as file:
-                file.write(as_utf8(text))
+        on_all_cores(partial(_write, staging), list(enumerate(texts.values())))
         for folder in set(map(os.path.dirname, texts)):
             (root / folder).mkdir(exist_ok=True)
         for path in plan.deletes:
@@ -63,6 +62,11 @@ def apply(plan: Plan) -> None:
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     _remove_if_empty([root / folder for folder in set(map(os.path.dirname, plan.deletes))])
+
+
+def _write(folder: Path, numbered: tuple[int, Packed]) -> int:
+    with open(f"{folder}/{numbered[0]}", "wb") as file:
+        return file.write(as_utf8(numbered[1]))
 
 
 def _remove_if_empty(folders: list[Path]) -> None:

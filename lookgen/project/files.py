@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from io import TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+from msgspec import Struct
 
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MAX_CHARACTERS, root_of
@@ -37,12 +39,11 @@ class Unread(NamedTuple):
     fix: str
 
 
-@dataclass
-class Linked:
+class Linked(Struct):
     """What a clone has through links and submodules, which are not checked out."""
 
-    files: dict[str, str] = field(default_factory=dict)
-    unread: list[Unread] = field(default_factory=list)
+    files: dict[str, str] = {}
+    unread: list[Unread] = []
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.snippets import in_each_mode
@@ -17,8 +18,7 @@ FILLED_IN = "\0"  # stands in a name for what only Looker knows, such as a user'
 _COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
-@dataclass(frozen=True, eq=False)
-class TableView:
+class TableView(Struct, frozen=True, eq=False):
     """A hand-written view that is not a derived table."""
 
     node: Node  # its definition

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
+from msgspec import Struct
+
 from lookgen.catalog import History, Kind
 from lookgen.lookml.editing import Parameters, Quoted, Raw
 
@@ -16,19 +18,17 @@ class Origin(NamedTuple):
     is_borrowed: bool = False
 
 
-@dataclass(frozen=True)
-class JoinOptions:
+class JoinOptions(Struct, frozen=True):
     to: str
     columns: tuple[str, ...]
     to_columns: tuple[str, ...] = ()
     at: str = ""
 
 
-@dataclass(frozen=True)
-class RollupOptions:
+class RollupOptions(Struct, frozen=True):
     measures: tuple[str, ...]
     dimensions: tuple[str, ...] = ()
-    filters: Mapping[str, str] = field(default_factory=dict)
+    filters: Mapping[str, str] = {}
     datagroup: str | None = None
     incremental: bool = False
 

@@ -1,8 +1,10 @@
 """What a warehouse has to state about itself."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from lookgen.catalog import Table
 from lookgen.warehouse.syntax import SqlSyntax
@@ -25,8 +27,7 @@ class Address:
         return {name: self.options[name] for name in names if name in self.options}
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True):
     """The part of one catalog to read."""
 
     catalog: str
@@ -35,8 +36,7 @@ class Scope:
     query_tags: Query  # a refusal gives no rows, unless a rule needs the tags
 
 
-@dataclass(frozen=True)
-class ApiListing:
+class ApiListing(Struct, frozen=True):
     """Lists schemas where SQL cannot. `ask` takes the driver's own connection in place of a query."""
 
     ask: Callable[[Any, str, Sequence[str]], list[str]]
@@ -61,8 +61,7 @@ def catalog_and_schema(address: Address) -> tuple[str, str]:
     return catalog, schema
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Struct, frozen=True):
     name: str  # also the name of its extra
     title: str
     schemes: tuple[str, ...]
@@ -77,9 +76,9 @@ class Dialect:
     connect_args: Callable[[Address, dict[str, Any]], dict[str, Any]] = lambda address, given: given
     own_options: tuple[str, ...] = ()  # of the URL, which `connect_args` reads and the driver would ignore or refuse
     engine_args: tuple[str, ...] = ()  # the arguments that the driver takes for its engine, not for a connection
-    implied_options: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # what an argument needs in the URL
+    implied_options: Mapping[str, Mapping[str, str]] = {}  # what an argument needs in the URL
     halves_percent: bool = False  # the driver turns %% into %, even in a statement with no parameters
     default_scope: Callable[[Address], tuple[str, str]] = lambda address: ("", "")  # a catalog and a schema
     has_tags: bool = False
     system_catalogs: frozenset[str] = frozenset()  # read only when named
-    unreadable_catalogs: Mapping[str, str] = field(default_factory=dict)  # each with the reason
+    unreadable_catalogs: Mapping[str, str] = {}  # each with the reason

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from lookgen.catalog import Kind, TableName, Type
 
@@ -39,8 +40,7 @@ def casts(function: str, number: str, timestamp: str = "TIMESTAMP") -> dict[Kind
     return {kind: f"{function}({{}} AS {name})" for kind, name in names.items()}
 
 
-@dataclass(frozen=True)
-class Unnest:
+class Unnest(Struct, frozen=True):
     """Patterns over {array}, the join's {alias} as SQL, and its plain {name}. The join keeps childless parents."""
 
     join: str
@@ -49,8 +49,7 @@ class Unnest:
     join_structs: str = ""  # where `join` would spread a struct over several columns
 
 
-@dataclass(frozen=True)
-class SqlSyntax:
+class SqlSyntax(Struct, frozen=True):
     parse_type: Callable[[str], Type]
     grammar: str  # sqlglot's name for the dialect
     text_type: str
@@ -61,7 +60,7 @@ class SqlSyntax:
     split_element: str = "{}"  # SQL that makes text of one of its parts
     member: Callable[[str, str], str] | None = None  # a struct's field, if not by a dot
     quote_mark: str = '"'
-    quote_escapes: Mapping[int, str] = field(default_factory=dict)  # if the mark is not just doubled
+    quote_escapes: Mapping[int, str] = {}  # if the mark is not just doubled
     literal: Callable[[str], str] = standard_literal
     fold: Callable[[str], str] = str  # two names are the same name if they fold alike
     columns_ignore_case: bool = False  # though tables do not

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from lookgen.catalog import Kind, Type
 from lookgen.text import one_line
@@ -21,13 +23,12 @@ _NAME_BEFORE_SPACE = re.compile(r"\s*([^\s,]+)\s")
 _CUT_SHORT = re.compile(r"\s*\.\.\. \d+ more fields?")
 
 
-@dataclass
-class TypeParser:
+class TypeParser(Struct):
     """`types` maps lower-case names, and `struct`, `array` and `unknown`, to what each is."""
 
     types: Mapping[str, Type]
     bare_name: re.Pattern[str] = _NAME_BEFORE_SPACE  # of a field, with what parts it from its type
-    _cache: dict[str, Type] = field(default_factory=dict)
+    _cache: dict[str, Type] = {}
 
     def __call__(self, text: str) -> Type:
         return self._cache.get(text) or self._cache.setdefault(text, self._parse(text))

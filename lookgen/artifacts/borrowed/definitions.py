@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Struct
+
 from lookgen.catalog import Kind
 
 Json = dict[str, Any]
 
 
-@dataclass
-class DimensionMeta:
+class DimensionMeta(Struct):
     name: str = ""  # if it is not the column's
     sql: str = ""
     kind: Kind | None = None
-    parameters: Json = field(default_factory=dict)  # LookML's, as they were written
+    parameters: Json = {}  # LookML's, as they were written
     is_disabled: bool = False
     restriction: str = ""  # why not everybody may see it
     comment: str = ""
@@ -32,8 +33,7 @@ class MeasureMeta:
     obstacle: str = ""  # why it cannot be made
 
 
-@dataclass
-class JoinMeta:
+class JoinMeta(Struct):
     model: str
     alias: str
     sql_on: str
@@ -41,21 +41,20 @@ class JoinMeta:
     obstacle: str = ""
 
 
-@dataclass
-class ModelMeta:
+class ModelMeta(Struct):
     name: str
-    dimensions: dict[str, DimensionMeta] = field(default_factory=dict)  # by lower-case column
-    measures: list[MeasureMeta] = field(default_factory=list)
-    joins: list[JoinMeta] = field(default_factory=list)
+    dimensions: dict[str, DimensionMeta] = {}  # by lower-case column
+    measures: list[MeasureMeta] = []
+    joins: list[JoinMeta] = []
     has_explore: bool = False  # even with no joins
     explore_name: str = ""
-    key: list[str] = field(default_factory=list)
-    parameters: Json = field(default_factory=dict)
+    key: list[str] = []
+    parameters: Json = {}
     restriction: str = ""
     is_case_sensitive: bool = True
     row_filter: str = ""  # SQL that every query of the model has
     obstacle: str = ""  # why none of its measures can be made
-    passed_over: list[str] = field(default_factory=list)  # what lookgen has no rule for
+    passed_over: list[str] = []  # what lookgen has no rule for
 
     def dimension(self, column: str) -> DimensionMeta:
         return self.dimensions.setdefault(column.lower(), DimensionMeta())

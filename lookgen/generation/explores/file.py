@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
@@ -20,8 +21,7 @@ from lookgen.packing import Packed, pack, unpack
 from lookgen.record import ExploreRecord, JoinRecord, ViewRecord, explore_header, write_record
 
 
-@dataclass(frozen=True)
-class RenderedExplore:
+class RenderedExplore(Struct, frozen=True):
     packed: Packed
     record: ExploreRecord
     findings: list[Finding]
@@ -32,8 +32,7 @@ class RenderedExplore:
         return unpack(self.packed)
 
 
-@dataclass(frozen=True)
-class ExploreWriter:
+class ExploreWriter(Struct, frozen=True):
     config: RunConfig
     index: ViewIndex
     paths: Mapping[str, str]  # of each generated view

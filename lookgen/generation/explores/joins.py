@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from lookgen.catalog import Kind, Type
 from lookgen.findings import Finding
@@ -49,8 +50,7 @@ class When(Enum):
     DURING_BASE = auto()  # those that overlap the version of the explore's own view
 
 
-@dataclass(eq=False)
-class Join:
+class Join(Struct, eq=False):
     """With no parent, it stands for the explore's own view."""
 
     view: ViewRecord

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lookgen.catalog import TableName
 from lookgen.generation.names.spelling import hashed, lookml_name
@@ -12,8 +13,7 @@ from lookgen.settings.patterns import PLACEHOLDER
 BY_RULE = "rule"
 
 
-@dataclass(eq=False)
-class ViewClaim:
+class ViewClaim(Struct, eq=False):
     table: TableName
     natural: str  # what the view_name pattern gives
     asked: str | None  # what a rule gives

@@ -1,7 +1,8 @@
 """What the views of one table share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from lookgen.catalog import Table
 from lookgen.findings import Finding
@@ -13,16 +14,15 @@ from lookgen.settings.options import TableOptions
 RefinedGrants = Mapping[str, Mapping[str, tuple[str, ...]]]  # by view and dimension, or "" for the whole view
 
 
-@dataclass
-class TableJob:
+class TableJob(Struct):
     table: Table
     options: TableOptions
     config: RunConfig
     flattener: Flattener
     grains: dict[str, set[str]]  # timeframes that roll-ups need, by lower-case column or group
     refined_grants: RefinedGrants
-    findings: list[Finding] = field(default_factory=list)
-    users_parts: dict[str, list[UsersPart]] = field(default_factory=dict)  # by view
+    findings: list[Finding] = []
+    users_parts: dict[str, list[UsersPart]] = {}  # by view
     has_doubts: bool = False  # whether the file has to be checked, whatever the outline of those
 
     def warn(self, code: str, message: str, fix: str = "") -> None:
