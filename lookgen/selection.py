@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from lookgen.catalog import TableName
 
+_PLAIN = re.compile(r"[^*?.]+")
 _WILDCARD = re.compile(r"[*?]")
 
 
@@ -55,12 +56,14 @@ class Globs:
                 where, piece = ((None, len(start)), start) if len(start) > len(end) else ((-len(end), None), end)
                 self._by_piece[where].setdefault(piece, []).append(number)
             else:
-                self._by_middle.append((max(pieces, key=len), number))
+                self._by_middle.append(
+                    (max(_PLAIN.findall(pattern.lower().partition("[")[0]), key=len, default=""), number)
+                )
         self._slices = [(slice(*where), numbers) for where, numbers in self._by_piece.items()]
 
     def matching(self, path: Sequence[str]) -> list[int]:
-        name = path[-1].lower()
-        likely = [number for piece, number in self._by_middle if piece in name]
+        name, whole = path[-1].lower(), ".".join(path).lower()
+        likely = [number for piece, number in self._by_middle if piece in whole]
         for where, numbers in self._slices:
             if (piece := name[where]) in numbers:
                 likely += numbers[piece]
@@ -125,5 +128,11 @@ class Selection:
         return self.covers_schema(name.catalog, name.schema) and (not self.include or _any_matches(self.include, name))
 
 
-def _any_matches(patterns: Sequence[str], name: TableName) -> bool:
-    return any(path_matches(pattern, name) for pattern in patterns)
+@lru_cache(maxsize=64)
+def globs_of(patterns: tuple[str, ...]) -> Globs:
+    """Numbered by their places."""
+    return Globs(enumerate(patterns))
+
+
+def _any_matches(patterns: tuple[str, ...], name: TableName) -> bool:
+    return bool(patterns and globs_of(patterns).matching(name))

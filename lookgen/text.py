@@ -1,6 +1,7 @@
 """Wording that messages share."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches, unified_diff
 from itertools import takewhile
@@ -8,6 +9,7 @@ from itertools import takewhile
 # With those that override the direction of text, which make a reviewer see something else than is there.
 CONTROL_CHARACTERS = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff"
 _LONGEST_VALUE = 120
+_NEIGHBOURS = 6
 _BLANKS = re.compile(f"[ {CONTROL_CHARACTERS}]+")
 _CONTROL = re.compile(f"(?![\n\t])[{CONTROL_CHARACTERS}]")
 _LOG_COMMAND = re.compile(r"(#)(#(?:vso)?\[)|^(\s*:)(:)", re.IGNORECASE | re.MULTILINE)
@@ -78,3 +80,20 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, with a leading space, or nothing."""
     nearest = get_close_matches(typed.lower(), sorted(known), n=1)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+class Vocabulary:
+    """Suggests among thousands of names. A mistyped one keeps its start or its end, so few need to be compared."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._by_start = sorted(set(known))
+        self._by_end = sorted(name[::-1] for name in self._by_start)
+
+    def suggestion(self, typed: str) -> str:
+        def around(names: list[str], name: str) -> list[str]:
+            return names[max(0, (place := bisect(names, name)) - _NEIGHBOURS) : place + _NEIGHBOURS]
+
+        if len(self._by_start) <= 10 * _NEIGHBOURS:
+            return suggestion(typed, self._by_start)
+        ending_alike = (name[::-1] for name in around(self._by_end, typed.lower()[::-1]))
+        return suggestion(typed, {*around(self._by_start, typed.lower()), *ending_alike})

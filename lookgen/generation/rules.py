@@ -12,7 +12,7 @@ from lookgen.generation.names.spelling import lookml_name
 from lookgen.selection import Globs
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions, Options, merged
 from lookgen.settings.rules import ColumnRule, Rule, TableRule
-from lookgen.text import suggestion
+from lookgen.text import Vocabulary
 
 
 class Matcher(Generic[Options]):
@@ -116,11 +116,11 @@ class ColumnRules:
         return {column.name for column in self._columns}
 
 
-def unused(rule: Rule[Options], known: Iterable[str], noun: str) -> Finding:
+def unused(rule: Rule[Options], known: Vocabulary, noun: str) -> Finding:
     return Finding(
         "rule-unused",
         f"the rule {rule.where} matches no {noun}",
-        (suggestion(rule.key, known) or " Mend its key, or remove it.").strip(),
+        (known.suggestion(rule.key) or " Mend its key, or remove it.").strip(),
     )
 
 

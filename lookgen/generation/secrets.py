@@ -1,12 +1,12 @@
 """Guesses, from its name and its tags, that a column holds a secret. A wrong guess only asks a person."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 from lookgen.catalog import POLICY_TAG, Kind
 from lookgen.generation.names.spelling import lookml_name
-from lookgen.selection import glob_matches
+from lookgen.selection import glob_matches, globs_of
 from lookgen.text import shown
 
 # In these, _ also stands for nothing, since people write both card_number and cardnumber.
@@ -69,17 +69,23 @@ _MARKING_TAG = re.compile(
 _DENIALS = ("false", "no", "none", "0", "n", "public")
 
 
-def why_secret(name: str, kind: Kind, tags: Iterable[str], patterns: Sequence[str], table: str = "") -> str:
+def why_secret(name: str, kind: Kind, tags: frozenset[str], patterns: tuple[str, ...], table: str = "") -> str:
     """The reason, as the end of a sentence, or nothing. `name` is in LookML's spelling."""
-    for pattern in patterns:
-        is_tag = pattern.lower().startswith("tag:")
-        if any(glob_matches(pattern[4:].strip(), tag) for tag in tags) if is_tag else glob_matches(pattern, name):
-            return f"it matches {shown(pattern)} in secret_columns"
+    if patterns and (pattern := _first_matching(patterns, name, tags)):
+        return f"it matches {shown(pattern)} in secret_columns"
     if table and name in _VAGUE:
         name = f"{lookml_name(table, 'table').removesuffix('s')}_{name}"
     if what := _named_like(name, kind):
         return f"it is named like {what}"
     return why_marked(tags) if tags else ""
+
+
+def _first_matching(patterns: tuple[str, ...], name: str, tags: frozenset[str]) -> str:
+    places = globs_of(patterns).matching((name,))
+    for place, pattern in enumerate(patterns) if tags else ():
+        if pattern.lower().startswith("tag:") and any(glob_matches(pattern[4:].strip(), tag) for tag in tags):
+            places.append(place)
+    return patterns[min(places)] if places else ""
 
 
 def why_marked(tags: Iterable[str]) -> str:

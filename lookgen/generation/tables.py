@@ -26,7 +26,7 @@ from lookgen.record import ViewRecord
 from lookgen.selection import glob_matches, is_glob, path_matches
 from lookgen.settings.options import NO_TABLE_OPTIONS, TableOptions, merged
 from lookgen.settings.rules import ColumnRule, TableRule, own_rules
-from lookgen.text import listed
+from lookgen.text import Vocabulary, listed
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class TableRenderer:
         self._had = {child.view for record in existing.values() for child in record.children}  # arrays' views
         self._taken: set[str] = set()
         self._used: set[TableRule | ColumnRule] = set()
-        self._column_names: dict[ColumnRule, set[str]] = {}  # what each unused rule could have meant
+        self._tables_of: dict[TableRule, list[Table]] = {}  # of each rule that names columns
 
     def render(self, tables: Sequence[Table]) -> Rendering:
         wanted = [each for each in map(self._candidate, tables) if self._is_wanted(each)]
@@ -223,12 +223,11 @@ class TableRenderer:
             self._result.findings += view.findings
         self._taken.update(rendered.new_views)
         self._used |= (used := {rules.all[place] for place in rendered.used_rules})
-        for owner, rule in ((of, each) for of in candidate.rules for each in of.exact_columns):
-            if rule not in self._used:
-                names = (column.name.lower() for column in candidate.table.columns)
-                self._column_names.setdefault(rule, set()).update(names)
-            if owner.is_exact and rule not in used and protects(rule.options):
-                view.protection.unmatched.append(rule.key)
+        for owner in (rule for rule in candidate.rules if rule.exact_columns):
+            self._tables_of.setdefault(owner, []).append(candidate.table)
+            if owner.is_exact:
+                idle = (rule for rule in owner.exact_columns if rule not in used)
+                view.protection.unmatched += (rule.key for rule in idle if protects(rule.options))
 
     def _is_explored(self, view: ViewRecord) -> bool:
         globs = self._config.settings.explores
@@ -238,14 +237,16 @@ class TableRenderer:
         """A mistyped key would otherwise leave, say, a private column in without a word."""
         for record in self._existing.values():  # a narrower run does not see these tables
             self._used.update(self._match(record.table, [record.view], frozenset()))
-        for rule in self._config.settings.tables:
-            if rule.is_exact and not rule.is_bound and rule not in self._used:
-                if protects_any(rule):
-                    self._result.unmatched.append(rule.key)
-                yield unused(rule, (table.name.table.lower() for table in tables), "table")
-        for column_rule, names in self._column_names.items():
-            if column_rule not in self._used:
-                yield unused(column_rule, names, "column")
+        idle = [rule for rule in self._config.settings.tables if rule.is_exact and rule not in self._used]
+        names = Vocabulary(table.name.table.lower() for table in tables if idle)
+        for rule in (rule for rule in idle if not rule.is_bound):
+            if protects_any(rule):
+                self._result.unmatched.append(rule.key)
+            yield unused(rule, names, "table")
+        for owner, its_tables in self._tables_of.items():
+            if idle_columns := [rule for rule in owner.exact_columns if rule not in self._used]:
+                names = Vocabulary(column.name.lower() for table in its_tables for column in table.columns)
+                yield from (unused(rule, names, "column") for rule in idle_columns)
 
     def _warn(
         self, candidate: _Candidate, code: str, message: str, fix: str, severity: Severity = Severity.WARNING

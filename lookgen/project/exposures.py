@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from lookgen.catalog import Table, TableName
@@ -17,6 +17,7 @@ from lookgen.text import listed, shown
 
 Suspects = tuple[list[str], str]  # columns, and why
 
+_LIKENESS = 0.85
 _STAGE = "new|old|tmp|temp|bak|backup|copy|orig|original|raw|legacy"
 _VERSION_MARK = re.compile(rf"^(?:{_STAGE})_?|_?(?:{_STAGE}|v?\d+)$", re.IGNORECASE)
 
@@ -119,7 +120,25 @@ def _columns(record: ViewRecord) -> list[str]:
 
 
 def _near(name: str, names: Sequence[str]) -> list[str]:
-    return [each for each in names if get_close_matches(name.lower(), [each.lower().rpartition(".")[2]], cutoff=0.85)]
+    """A character that only one of two has counts against their likeness, which rules out most at little cost."""
+    characters = _characters(own := name.lower())
+    return [
+        each
+        for each, (other, theirs) in zip(names, map(_last_part, names), strict=True)
+        if (characters ^ theirs).bit_count() <= (1 - _LIKENESS) * (len(own) + len(other)) + 1
+        and get_close_matches(own, [other], cutoff=_LIKENESS)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _last_part(path: str) -> tuple[str, int]:
+    name = path.lower().rpartition(".")[2]
+    return name, _characters(name)
+
+
+def _characters(name: str) -> int:
+    """A bit for each that it has."""
+    return sum({1 << ord(character) % 128 for character in name})
 
 
 def _and_outer(path: str) -> set[str]:

@@ -1,10 +1,20 @@
 """What makes a run quick changes nothing of what it gives."""
 
+import logging
+import os
 import random
+import signal
+import threading
+from difflib import get_close_matches
+from itertools import permutations
 
 import pytest
+from jinja2.filters import do_indent
 
 from lookgen import SettingsError, forking
+from lookgen.cli.progress import progress
+from lookgen.generation.jinja import indented
+from lookgen.project.exposures import _near
 from lookgen.selection import Globs, path_matches
 from tests.support.workspace import codes, spark_table, table
 
@@ -35,18 +45,47 @@ def test_several_processes_give_what_one_does(project, monkeypatch):
         project.plan(*tables, tables={"a__b": {"primary_key": "nope"}})
 
 
-@pytest.mark.parametrize(
-    ("parameters", "is_stock"),
-    [
-        ("type: count_distinct sql: << field.ref >> ;; value_format_name: usd", True),
-        ("type: count_distinct sql: << field.ref >> ;; value_format_name: mine", False),
-        ("type: count_distinct sql: ${other.id} ;;", False),
-        ("type: count_distinct sql: << field.ref >> ;; required_access_grants: [hr]", False),
-        ("type: count_distinct sql: << field.ref >> ;; brand_new_word: yes", False),
-        ('type: count description: "{{ value }}"', False),
-    ],
-)
-def test_a_templates_output_goes_unchecked_only_if_it_refers_to_nothing_else(project, parameters, is_stock):
-    project.write("mine/measures/string.lkml.j2", f'measure: << view.claim("n_" ~ field.name) >> {{ {parameters} }}')
-    (file,) = project.plan(table("t", "name text"), templates=str(project.root / "mine")).writes.values()
-    assert file.is_stock is is_stock
+def test_a_process_that_dies_leaves_its_share_to_the_run(monkeypatch):
+    monkeypatch.setattr(forking, "_processes", lambda items: 3)
+    run = os.getpid()
+
+    def square(number):
+        if number == 25 and os.getpid() != run:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number * number, os.getpid()
+
+    squares, processes = zip(*forking.on_all_cores(square, range(200)), strict=True)
+    assert (list(squares), len(set(processes))) == ([number * number for number in range(200)], 2)
+
+
+def test_the_spinner_has_no_thread_while_views_are_rendered(monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    before, seen = threading.active_count(), []
+    with progress(str):
+        for name in ("warehouse.reader", "generation.tables", "publish.clone"):
+            logging.getLogger(f"lookgen.{name}").info("Working")
+            seen.append(threading.active_count() - before)
+    assert (seen, threading.active_count()) == ([1, 0, 1], before)
+
+
+def test_blocks_are_indented_as_jinja_would():
+    dice = random.Random(0)
+    for _ in range(500):
+        text = "".join(dice.choices(["a", " ", "\n", "\n", "\r", "\r\n", "\u2028", "é"], k=12)).strip()
+        assert indented(text, 2) == do_indent(text, 2)
+
+
+def test_a_mistyped_rule_is_given_the_name_that_it_meant_among_thousands(project):
+    words = ["account", "billing", "customer", "order", "refund", "region", "shipment", "status", "vendor"]
+    columns = {"_".join(each): "text" for each in permutations(words, 3)}
+    rules = {"t": {"columns": {key: {"hidden": True} for key in ("oder_refund_status", "order_refund_statsu")}}}
+    findings = project.plan(table("t", columns), tables=rules).findings
+    assert [each.fix for each in findings] == ['Did you mean "order_refund_status"?'] * 2
+
+
+def test_ruling_out_unlike_names_loses_no_like_one():
+    dice = random.Random(0)
+    names = ["".join(dice.choices("abcd_é", k=dice.randint(1, 9))) for _ in range(60)]
+    names += [name + dice.choice(["x", "xy", "a"]) for name in names]
+    for name in names:
+        assert _near(name, names) == [each for each in names if get_close_matches(name, [each], cutoff=0.85)]

@@ -1,0 +1,117 @@
+"""A file that is shaped like a checked one goes unchecked, and no fault slips through by that."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from lookgen import SettingsError
+from lookgen.generation.templates import BUILT_IN
+from lookgen.generation.views.abridged import Abridged
+from lookgen.project import checking
+from lookgen.project.samples import Sampling
+from tests.support.workspace import table
+
+MEASURE = 'measure: << view.claim("n_" ~ field.name) >> { type: count_distinct %s }'
+VIEW = (BUILT_IN / "view.lkml.j2").read_text()
+DATE_FILTER = """
+<% set dates = view.fields | selectattr("timeframes") | list %>
+<% if dates %>
+filter: << view.claim("period") >> { type: date sql: {% condition period %} << dates[0].ref >> {% endcondition %} ;; }
+<% endif %>
+"""
+
+
+def in_view(statement):
+    return VIEW.replace("  <% if view.label %>", f"  {statement}\n  <% if view.label %>")
+
+
+def on_columns(glob, **parameters):
+    return {"tables": {"*": {"columns": {glob: parameters}}}}
+
+
+SOUND = [
+    {"measures/string": MEASURE % "sql: << field.ref >> ;; value_format_name: shared"},
+    {"measures/string": MEASURE % 'sql: << field.ref >> ;; link: { label: "<< field.title >>" url: "{{ value }}" }'},
+    {"view_extras": DATE_FILTER},
+    {"view": in_view('view_label: "<< view.schema >>"')},
+    {"view": in_view("set: detail { fields: [<< view.drill_fields | join(', ') >>] }")},
+    {"view": VIEW.replace("  ", "    ").replace("indent(2)", "indent(4)")},
+    on_columns("*", html="<b>{{ value }}</b>"),
+    {"tables": {"*": {"hidden": True, "drill_fields": ["id"]}}},
+]
+# Each is sound in the first table, and at fault in some later one.
+FAULTY = [
+    {"measures/string": MEASURE % "sql: << field.ref >> || ${amount} ;;"},
+    {"measures/string": MEASURE % "sql: << field.ref >> ;; drill_fields: [amount]"},
+    {"measures/string": MEASURE % 'sql: << field.ref >> ;; filters: [is_paid: "yes"]'},
+    {"measures/string": MEASURE % "sql: << field.ref >> ;; html: {{ amount._value }} ;;"},
+    {"measures/string": MEASURE % "sql: << field.ref >> ;; value_format_name: first_schemas_own"},
+    {"measures/string": "measure: kinds { type: count_distinct sql: << field.ref >> ;; }"},
+    {"measures/string": MEASURE % 'sql: << field.ref >> ;; hidden: << "yes" if field.name == "status" else "nay" >>'},
+    {"dimensions/string": "dimension: << field.name >> { sql: << field.sql >> || ${status} ;; }"},
+    {"dimensions/number": '<% if field.name != "weight" %>dimension: << field.name >> { type: number }<% endif %>'},
+    {"view_extras": "dimension: weight { sql: 1 ;; }"},
+    {"view_extras": "measure: paid { type: sum sql: ${amount} ;; }"},
+    {"view": in_view("set: detail { fields: [amount] }")},
+    {"view": VIEW.replace("<% if view.dimensions %>", '<% if view.name != "t9" %>')},
+    on_columns("status", drill_fields=["amount"]),
+    {"tables": {"*": {"drill_fields": ["amount"]}}},
+]
+
+
+def tables():
+    dice = random.Random(0)
+    others = ["amount numeric", "is_paid boolean", "name text", "weight numeric", "created_at timestamp", "day date"]
+    yield table("a.t0", "id integer, status text, amount numeric, is_paid boolean", ["id"])
+    for number in range(1, 30):
+        columns = ", ".join(["id integer", "status text", *dice.sample(others, 3)])
+        yield table(f"{'ab'[number % 2]}.t{number}", columns, ["id"])
+
+
+@pytest.fixture
+def outcome(project):
+    for schema, own in (("a", "first_schemas_own"), ("b", "other")):
+        formats = "".join(f'named_value_format: {name} {{ value_format: "0" }}\n' for name in ("shared", own))
+        project.write(f"{schema}.model.lkml", f'connection: "c"\ninclude: "/base/{schema}/*.view"\n{formats}')
+
+    def run(shaping):
+        for name in shaping.keys() - {"tables"}:
+            project.write(f"mine/{name}.lkml.j2", shaping[name])
+        settings = shaping if "tables" in shaping else {"templates": str(project.root / "mine")}
+        try:
+            plan = project.plan(*tables(), **settings)
+        except SettingsError as error:
+            return str(error)
+        return dict(plan.texts), [replace(each, line=None) for each in plan.changes], plan.findings
+
+    return run
+
+
+def check_everything(monkeypatch):
+    monkeypatch.setattr(checking, "sample", lambda plan, before: Sampling(set(), set()))
+    monkeypatch.setattr(Abridged, "_cut_out", lambda self, run: None)
+
+
+@pytest.mark.parametrize("is_first_run", [True, False])
+@pytest.mark.parametrize("shaping", SOUND)
+def test_few_files_are_checked_where_all_are_alike(project, outcome, monkeypatch, shaping, is_first_run):
+    if not is_first_run:
+        project.build(*tables())
+    checked, check = [], checking.check_validity
+    monkeypatch.setattr(checking, "check_validity", lambda path, new: checked.append(path) or check(path, new))
+    sampled = outcome(shaping)
+    assert (sampled[2], 0 < len(checked) < 15) == ([], True)
+    check_everything(monkeypatch)
+    assert outcome(shaping) == sampled
+
+
+@pytest.mark.parametrize("is_first_run", [True, False])
+@pytest.mark.parametrize("shaping", FAULTY)
+def test_a_fault_that_only_some_files_have_is_found_in_each(project, outcome, monkeypatch, shaping, is_first_run):
+    if not is_first_run:
+        project.build(*tables())
+    sampled = outcome(shaping)
+    assert isinstance(sampled, str) or sampled[2]
+    check_everything(monkeypatch)
+    assert outcome(shaping) == sampled
