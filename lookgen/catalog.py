@@ -24,6 +24,7 @@ class Kind(StrEnum):
     OTHER = "other"  # JSON, map, binary and the rest: shown as text
 
     def __init__(self, value: str) -> None:
+        self.text = value  # which is quicker to read than `value`
         self.is_time = value in ("date", "timestamp")
         self.is_nested = value in ("struct", "array")
 

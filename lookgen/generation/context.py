@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,6 +14,13 @@ from lookgen.generation.names.fields import Claims
 from lookgen.generation.names.spelling import lookml_name
 from lookgen.lookml.escape import prose
 from lookgen.settings.options import NO_COLUMN_OPTIONS, NO_TABLE_OPTIONS, ColumnOptions, TableOptions
+
+_STARTS_SQL = re.compile(r"(sql|expression)(_\w+)?|html")
+
+
+@lru_cache(maxsize=1 << 14)
+def _title(name: str) -> str:
+    return name.replace("__", " ").replace("_", " ").title()
 
 
 class _Annotated:
@@ -63,7 +71,7 @@ class FieldContext(Struct, _Annotated, gc=False):
     @property
     def title(self) -> str:
         """Its label, or else the one that Looker makes from its name."""
-        return self.label or self.name.replace("__", " ").replace("_", " ").title()
+        return self.label or _title(self.name)
 
     @property
     def column(self) -> str:
@@ -96,7 +104,7 @@ class FieldContext(Struct, _Annotated, gc=False):
     @property
     def filterable(self) -> bool:
         """In `filters: [sql: "yes"]` a parser sees the start of SQL, not a field."""
-        return not re.fullmatch(r"(sql|expression)(_\w+)?|html", self.name)
+        return not _STARTS_SQL.fullmatch(self.name)
 
 
 class Measure(Struct, frozen=True):

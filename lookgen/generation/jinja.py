@@ -2,6 +2,7 @@
 
 import re
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from lookgen.generation.context import FieldContext, ViewContext
 from lookgen.text import one_line
 
-Run = Callable[[Sequence[object]], str]  # from the values of its variables, to its text with no blanks around it
+# Given the values of a template's variables, it yields that text, with no blanks around it.
+Loop = tuple[deque[Sequence[object]], Iterator[str]]
 
 # Jinja's usual delimiters are Liquid's, and LookML is full of Liquid.
 _OPTIONS: dict[str, Any] = {
@@ -99,16 +101,10 @@ def _compile(environment: jinja2.Environment, folder: Path, name: str, variables
     return jinja2.Template.from_code(environment, code, environment.make_globals(None))
 
 
-def started(template: jinja2.Template) -> Run:
+def started(template: jinja2.Template) -> Loop:
     """It is for one thread, and is spent once it has raised an error."""
-    calls: list[Sequence[object]] = []
-    texts: Iterator[str] = template.generate(_calls=iter(calls.pop, None))
-
-    def run(values: Sequence[object]) -> str:
-        calls.append(values)
-        return next(texts)
-
-    return run
+    calls: deque[Sequence[object]] = deque()
+    return calls, template.generate(_calls=iter(calls.pop, None))
 
 
 def explained(error: Exception, name: str) -> tuple[str, str]:

@@ -1,12 +1,14 @@
 """Finds the templates, lookgen's and the user's, and has each write its piece of LookML."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from pathlib import Path
 
 from lookgen.catalog import TableName
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
-from lookgen.generation.jinja import Run, built_in_template, explained, own_template, started
+from lookgen.generation.jinja import Loop, built_in_template, explained, own_template, started
 from lookgen.lookml.parser import LookmlSyntaxError, parse
 from lookgen.lookml.tree import Node
 from lookgen.text import one_line, shown, suggestion
@@ -55,14 +57,15 @@ class Templates:
 
     def render(self, name: str, values: Sequence[object], table: TableName, column: str = "") -> str:
         """`values` are its variables, in order."""
-        run = self._running.get(name) or self._running.setdefault(name, self._start(name))
+        calls, texts = self._running.get(name) or self._running.setdefault(name, self._start(name))
+        calls.append(values)
         try:
-            return run(values)
+            return next(texts)
         except Exception as error:  # a template can raise anything
             del self._running[name]
             raise _failure(error, name, _on(table, column)) from None
 
-    def _start(self, name: str) -> Run:
+    def _start(self, name: str) -> Loop:
         if self._folder and name in self.own:
             try:
                 return started(own_template(self._folder, BUILT_IN, name + SUFFIX, _VARIABLES[name]))
@@ -71,7 +74,7 @@ class Templates:
             except Exception as error:
                 raise _failure(error, name, "") from None
         if name in _NOT_BUILT_IN:
-            return lambda values: ""
+            return deque(maxlen=0), repeat("")
         if not (file := BUILT_IN / (name + SUFFIX)).is_file():
             raise LookgenError(f"lookgen's own template {file} is missing. Install lookgen again.")
         return started(built_in_template(BUILT_IN, name + SUFFIX, _VARIABLES[name]))

@@ -1,6 +1,7 @@
 """Keeps text from being read as LookML, Liquid or a substitution."""
 
 import re
+from functools import lru_cache
 
 from lookgen.text import CONTROL_CHARACTERS, one_line
 
@@ -23,6 +24,7 @@ def inert(text: str) -> str:
     return _OPENER.sub(r"\g<0> ", text) if "{" in text else text
 
 
+@lru_cache(maxsize=1 << 14)  # a column's comment often recurs from table to table
 def prose(text: str) -> str:
     """For between quotes, shown as written."""
     return in_quotes(inert(text))

@@ -1,7 +1,7 @@
 """Gives each column its names. Dimensions, timeframes and measures share one namespace."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
 
 from msgspec import Struct
 
@@ -10,6 +10,7 @@ from lookgen.generation.names.spelling import group_name, hashed
 from lookgen.record import NAMED_BY_RULE, WITHOUT_TIMEFRAME, ColumnRecord, ViewRecord
 
 VIEW = ""  # the owner of `count`, and of other fields that come from no one column
+_DATE = Kind.DATE  # an enum's members are slow to look up
 _MAJOR_TIMEFRAMES = ("raw", "time", "date")
 
 
@@ -54,15 +55,14 @@ class Namespace:
         return True
 
 
-class Claims:
+class Claims(Struct, gc=False):
     """The further names that one owner takes, mostly for measures."""
 
-    __slots__ = ("_earlier", "_owner", "_space", "fallbacks", "given")
-
-    def __init__(self, space: Namespace, owner: str, earlier_fallbacks: Mapping[str, str]) -> None:
-        self._space, self._owner, self._earlier = space, owner, earlier_fallbacks
-        self.given: dict[str, str] = {}
-        self.fallbacks: dict[str, str] = {}  # those that are not what was wanted
+    _space: Namespace
+    _owner: str
+    _earlier: Mapping[str, str]  # the last run's fallbacks
+    given: dict[str, str] = {}
+    fallbacks: dict[str, str] = {}  # those that are not what was wanted
 
     def claim(self, wanted: str, noun: str = "measure", key: str = "") -> str:
         """`key` tells this claim from another that may want the same name."""
@@ -85,6 +85,15 @@ class Claims:
         return name not in self._earlier.values() and self._space.take(name, self._owner)
 
 
+class _EarlierNames:
+    def __init__(self, view: ViewRecord | None) -> None:
+        self._view = view
+
+    @cached_property
+    def all(self) -> set[str]:
+        return {*self._view.fields, *(each.name for each in self._view.columns)} if self._view else set()
+
+
 def metric_key(metric: str) -> str:
     """Tells a metric's claim from another of the view's that wants the same name."""
     return f"metric {metric}"
@@ -93,7 +102,7 @@ def metric_key(metric: str) -> str:
 def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> Namespace:
     """Sets each claim's name, timeframes and dimensions, and returns the namespace for the measures to come."""
     suffixes = previous.time_suffixes if previous else ()
-    staying = [claim for claim in claims if _stays(claim, suffixes)]
+    staying = [claim for claim in claims if claim.previous and _stays(claim, claim.previous, suffixes)]
     stay = set(staying)
     moving = sorted((claim for claim in claims if claim.asked and claim not in stay), key=_precedence)
     while True:
@@ -112,19 +121,20 @@ def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> 
         if claim.name and claim.name == claim.asked:
             claim.named_by_rule = claim.asked != claim.natural
     _name_newcomers([claim for claim in claims if not claim.name], space)
-    earlier_names = cache(lambda: {*previous.fields, *(each.name for each in previous.columns)} if previous else set())
+    earlier_names = _EarlierNames(previous)
     for claim in claims:
         if claim.timeframes:
             _forgo_freed_timeframes(claim, space, earlier_names)
-            given = (each for each in claim.timeframes if space.take(f"{claim.name}_{each}", claim.source))
+            prefix, source = f"{claim.name}_", claim.source
+            given = [frame for frame in claim.timeframes if space.take(prefix + frame, source)]
             claim.timeframes = tuple(given) or _raw_alone(claim, space)
-            claim.dimensions = tuple([f"{claim.name}_{frame}" for frame in claim.timeframes])
+            claim.dimensions = tuple([prefix + frame for frame in claim.timeframes])
         else:
             claim.dimensions = (claim.name,)
     return space
 
 
-def _forgo_freed_timeframes(claim: ColumnClaim, space: Namespace, earlier_names: Callable[[], set[str]]) -> None:
+def _forgo_freed_timeframes(claim: ColumnClaim, space: Namespace, earlier: _EarlierNames) -> None:
     """Dashboards that used a dropped column `created_month` must not be handed the month of the group `created`."""
     had = claim.previous
     if had is None or had.name != claim.name:
@@ -133,26 +143,24 @@ def _forgo_freed_timeframes(claim: ColumnClaim, space: Namespace, earlier_names:
         name = f"{claim.name}_{frame}"
         if name in had.dimensions or frame in claim.asked_timeframes or not space.is_free(name, claim.source):
             continue
-        if (flag := WITHOUT_TIMEFRAME.format(frame)) in had.flags or name in earlier_names():
+        if (flag := WITHOUT_TIMEFRAME.format(frame)) in had.flags or name in earlier.all:
             claim.flags += (flag,)
             claim.timeframes = tuple(each for each in claim.timeframes if each != frame)
 
 
-def _stays(claim: ColumnClaim, earlier_suffixes: tuple[str, ...]) -> bool:
+def _stays(claim: ColumnClaim, had: ColumnRecord, earlier_suffixes: tuple[str, ...]) -> bool:
     """Whether the settings that gave a column its name are still the same."""
-    if claim.previous is None:
-        return False
     if claim.asked:
-        return claim.asked == claim.previous.name
+        return claim.asked == had.name
     same_suffix = not claim.timeframes or group_name(claim.spelled, earlier_suffixes) == claim.natural
-    return same_suffix and NAMED_BY_RULE not in claim.previous.flags
+    return same_suffix and NAMED_BY_RULE not in had.flags
 
 
 def _reserved(staying: Iterable[ColumnClaim], previous: ViewRecord | None) -> Namespace:
     space = Namespace()
     for claim in staying:
         if claim.previous:
-            space.reserve(claim.source, (claim.previous.name, *claim.previous.fields))
+            space.reserve(claim.source, (claim.previous.name, *claim.previous.dimensions, *claim.previous.measures))
     space.reserve(VIEW, ("count", *(previous.dimensions + previous.measures if previous else ())))
     return space
 
@@ -173,17 +181,20 @@ def _precedence(claim: ColumnClaim) -> tuple[bool | str, ...]:
         claim.source != claim.natural,
         source != claim.natural,
         source.removeprefix(f"{claim.natural}_") not in claim.timeframes,
-        claim.kind is not Kind.DATE,
+        claim.kind is not _DATE,
         claim.source,
     )
 
 
 def _settle(claim: ColumnClaim, name: str, space: Namespace) -> bool:
     """A group needs its major timeframes free. It goes without a minor one that is not."""
-    names = [f"{name}_{frame}" for frame in _needed(claim.timeframes)] if claim.timeframes else ()
-    if (names and not all(space.is_free(each, claim.source) for each in names)) or not space.take(name, claim.source):
+    if claim.timeframes:
+        names = [f"{name}_{frame}" for frame in _needed(claim.timeframes)]
+        if not all(space.is_free(each, claim.source) for each in (name, *names)):
+            return False
+        space.reserve(claim.source, names)
+    if not space.take(name, claim.source):
         return False
-    space.reserve(claim.source, names)
     claim.name = name
     return True
 

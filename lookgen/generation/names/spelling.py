@@ -1,6 +1,7 @@
 """Spells any name as a LookML name."""
 
 import re
+from functools import lru_cache
 from hashlib import sha256
 
 MAX_LENGTH = 120  # leaves room in a file name, which is 255 bytes at most
@@ -16,8 +17,13 @@ def lookml_name(source: str, noun: str) -> str:
     """`noun` goes in front of a name that would not start with a letter."""
     name = source.lower()
     is_plain = source.isidentifier() and source.isascii() and (source == name or source.isupper())
-    if is_plain and name == name.strip("_") and len(name) <= MAX_LENGTH:  # as nearly every name is
+    if is_plain and name[0] != "_" != name[-1] and len(name) <= MAX_LENGTH:  # as nearly every name is
         return name
+    return _respelled(source, noun)
+
+
+@lru_cache(maxsize=1 << 14)
+def _respelled(source: str, noun: str) -> str:
     from anyascii import anyascii
 
     name = source

@@ -1,7 +1,8 @@
 """Gives each table its view name. A name stays with whoever has it now."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
@@ -21,12 +22,13 @@ class ViewClaim(Struct, eq=False):
     name: str = ""
     named_by: str = ""
 
-    def candidates(self) -> list[str]:
+    def candidates(self) -> Iterator[str]:
+        yield self.natural
         catalog, schema, _ = self.table
         with_schema = f"{lookml_name(schema, 'schema')}_{self.natural}"
         with_catalog = f"{lookml_name(catalog, 'catalog')}_{with_schema}" if catalog else with_schema
-        fallbacks = (lookml_name(name, "table") for name in (with_schema, with_catalog))
-        return [self.natural, *fallbacks, *hashed(self.natural, "\0".join(self.table))]
+        yield from (lookml_name(name, "table") for name in (with_schema, with_catalog))
+        yield from hashed(self.natural, "\0".join(self.table))
 
 
 def natural_name(table: TableName, pattern: str) -> str:
@@ -54,7 +56,7 @@ def name_views(claims: Sequence[ViewClaim], pattern: str, kept: Collection[str])
         rivals = defaultdict(list)
         for claim in waiting:
             if not claim.name:
-                rivals[claim.candidates()[level]].append(claim)
+                rivals[next(islice(claim.candidates(), level, None))].append(claim)
         for name, group in rivals.items():
             if name not in taken and (winner := _winner(name, group)):
                 _give(winner, name, pattern, taken)

@@ -1,6 +1,7 @@
 """Another tool's meta shapes a new column, but takes no name or field from one that a view already has."""
 
 from dataclasses import replace
+from operator import attrgetter
 
 from lookgen.generation.restrictions import settle_restriction
 from lookgen.generation.views.job import TableJob
@@ -8,10 +9,12 @@ from lookgen.generation.views.leaves import Leaf
 from lookgen.record import NAMED_BY_RULE, ViewRecord
 from lookgen.text import shown
 
+_IS_BORROWED = attrgetter("is_borrowed")
+
 
 def settle_borrowed(leaf: Leaf, job: TableJob, view: ViewRecord | None) -> None:
     """Once it is known what the leaf had on the last run."""
-    if not any(rule.is_borrowed for rule in leaf.rules):
+    if not any(map(_IS_BORROWED, leaf.rules)):
         return
     claim, had = leaf.claim, leaf.claim.previous
     namers = [rule for rule in leaf.rules if rule.options.name]

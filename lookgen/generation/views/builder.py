@@ -150,10 +150,9 @@ class ViewBuilder:
     def _sort_arrays(self) -> tuple[list[Leaf], list[Leaf]]:
         """Those to join, and those not to: with no key, a new join would multiply the sums that it keeps."""
         included = self.columns.included
+        array, string = Kind.ARRAY, Kind.STRING
         arrays = [
-            leaf
-            for leaf in included
-            if leaf.claim.kind is Kind.ARRAY or (leaf.options.split and leaf.claim.kind is Kind.STRING)
+            leaf for leaf in included if leaf.claim.kind is array or (leaf.options.split and leaf.claim.kind is string)
         ]
         if self.job.table.is_metric_view:
             return [], []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lookgen.catalog import Kind
 from lookgen.generation.context import FieldContext, ViewContext
 from lookgen.generation.names.fields import Claims, Namespace
 from lookgen.generation.templates import parsed
@@ -16,6 +17,7 @@ from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.record import NAMED_BY_RULE, ColumnRecord
 
+_DIMENSIONS = {kind.text: f"dimensions/{kind}" for kind in Kind}
 Names = tuple[tuple[str, ...], tuple[str, ...]]  # of dimensions, and of measures
 
 
@@ -33,7 +35,7 @@ class ColumnBlocks:
         earlier = had.fallbacks if had and had.name == claim.name else {}
         claims = view._claims = Claims(self._space, claim.source, earlier)
 
-        template = f"dimensions/{field.kind}"
+        template = _DIMENSIONS[field.kind]
         names: Names = claim.dimensions, ()
         text = self._render(template, (view, field), self._table, claim.source)
         if has_parameters or template in own:

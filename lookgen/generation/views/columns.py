@@ -38,10 +38,15 @@ class Columns:
         # Another tool's measures keep their names, where a new column's own measure would want one of them.
         self.space.reserve(VIEW, (lookml_name(each.name, "metric") for each in job.table.metrics if each.is_borrowed))
         for leaf in wanted:
-            self._go_by_given_name(leaf)
-            self._mention_misfits(leaf)
-            if _is_bookkeeping(leaf):
-                leaf.claim.flags += (BOOKKEEPING,)
+            claim, had = leaf.claim, leaf.claim.previous
+            if claim.asked or claim.name != claim.natural:
+                self._go_by_given_name(leaf)
+            if leaf.rules or not leaf.column.type.known:
+                self._mention_misfits(leaf)
+            if (
+                BOOKKEEPING in had.flags if had else is_bookkeeping(leaf.path[0])
+            ):  # what people have seen stays in sight
+                claim.flags += (BOOKKEEPING,)
         self.included = sorted(wanted, key=attrgetter("claim.name"))
 
     def find(self, name: str) -> Leaf | None:
@@ -134,7 +139,7 @@ class Columns:
             message = f"column {shown(name)} is left out, because LookML cannot write {part} in SQL"
             self._job.warn("column-skipped", message, "Rename it in the warehouse.")
             return False
-        if leaf.mask not in ("", name) and not leaf.claim.previous:
+        if leaf.behind and leaf.mask != name and not leaf.claim.previous:
             message = f"{shown(name)} is left out, because it would show what the sql of {shown(leaf.mask)} may mask"
             self._job.warn("column-masked", message, "Give it sql of its own in a rule, or exclude it.")
             return False
@@ -154,12 +159,6 @@ class Columns:
 def is_plain_key(key: Sequence[Leaf]) -> bool:
     """Whether its column's own dimension will do for Looker."""
     return len(key) == 1 and key[0].claim.kind in (Kind.STRING, Kind.NUMBER)
-
-
-def _is_bookkeeping(leaf: Leaf) -> bool:
-    """One that people have been shown stays in sight."""
-    had = leaf.claim.previous
-    return BOOKKEEPING in had.flags if had else is_bookkeeping(leaf.path[0])
 
 
 @cache

@@ -25,11 +25,11 @@ def field_for(job: TableJob, leaf: Leaf) -> FieldContext:
     if claim.timeframes:
         ref = f"${{{name}_raw}}" if "raw" in claim.timeframes else sql
     description = prose(column.comment) if column.comment else ""
-    field = FieldContext(name, str(kind), sql, ref, description, measures.aggregates(leaf), column, ref, ref)
+    field = FieldContext(name, kind.text, sql, ref, description, measures.aggregates(leaf), column, ref, ref)
     field._tags, field._options = job.flattener.tags_of(leaf), options
 
     if kind is _STRING:
-        field.suggestions = tuple(map(prose, column.values))
+        field.suggestions = tuple(map(prose, column.values)) if column.values else ()
     elif kind is _NUMBER:
         field.operand, field.avg_operand = of.operand.format(ref), (of.avg_operand or of.operand).format(ref)
     elif kind is _BOOLEAN:

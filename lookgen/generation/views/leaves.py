@@ -1,7 +1,7 @@
 """Flattens a table's columns to the values that fields are made from, and applies the rules to each."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from msgspec import Struct
@@ -23,7 +23,7 @@ _PATH_PART = re.compile(r'"((?:[^"]|"")*)"|([^.]+)')
 _TIME_IN_NUMBER = {"epoch": Kind.TIMESTAMP, "yyyymmdd": Kind.DATE}
 
 
-class Leaf(Struct, eq=False):
+class Leaf(Struct, eq=False, gc=False):
     column: Column  # named by its dotted path
     path: tuple[str, ...]
     sql: str  # as it is stored, with no cast
@@ -65,7 +65,10 @@ class Flattener:
 
     def of_table(self) -> list[Leaf]:
         columns = self._columns | self._redefined() if self._table.redefined else self._columns
-        return [leaf for name in sorted(columns) for leaf in self._flatten(self._top(columns[name]))]
+        leaves: list[Leaf] = []
+        for name in sorted(columns):
+            leaves += self._flatten(self._top(columns[name]))
+        return leaves
 
     def _redefined(self) -> dict[str, Column]:
         """Not one that the view has as another kind, whose fields would go."""
@@ -108,17 +111,17 @@ class Flattener:
         sql: str,
         spelled: str,
         inherited: Sequence[ColumnRule],
-        *,
         is_retaken: bool = False,
     ) -> Leaf:
         kind = column.type.kind
         natural = group_name(spelled, self._time_suffixes) if kind.is_time else spelled
-        leaf = Leaf(column, path, sql, ColumnClaim(column.name, kind, spelled, natural), inherited=inherited)
+        leaf = Leaf(column, path, sql, ColumnClaim(column.name, kind, spelled, natural), (), inherited)
         if self._has_rules:
             self.apply_rules(leaf)
         if not leaf.rules:
             return leaf
-        in_number = _TIME_IN_NUMBER.get(leaf.options.text("datatype") or "") if kind is Kind.NUMBER else None
+        is_time = "datatype" in leaf.options.parameters and kind is Kind.NUMBER
+        in_number = _TIME_IN_NUMBER.get(leaf.options.text("datatype") or "") if is_time else None
         if (taken_for := leaf.options.kind or in_number or kind) is not kind and not is_retaken:
             column = column.of_type(replace(column.type, kind=taken_for))
             return self._leaf(column, path, sql, spelled, inherited, is_retaken=True)
@@ -128,25 +131,23 @@ class Flattener:
         return leaf
 
     def _top(self, column: Column) -> Leaf:
-        sql, inherited = f"${{TABLE}}.{self._sql.quote(column.name)}", []
-        sources: dict[ColumnRef, Leaf] = {}
+        name = column.name
         if column.expression:
-            sources = {
-                part: self._top(self._columns[part.name]) for part in column.expression if isinstance(part, ColumnRef)
-            }
-            parts = (sources[part].sql if isinstance(part, ColumnRef) else str(part) for part in column.expression)
-            sql = verbatim("".join(parts))
-            rules = (rule for part, source in sources.items() if part.name != column.name for rule in source.rules)
-            # The other tools hide or rename a column, and still show what is made from it.
-            inherited = [
-                rule for rule in rules if not rule.is_borrowed or rule.options.restriction or rule.options.grants
-            ]
-        leaf = self._leaf(column, (column.name,), sql, lookml_name(column.name, "column"), inherited)
-        if sources:
-            leaf.behind = max(source.mask for source in sources.values())
+            return self._computed(column)
+        return self._leaf(column, (name,), f"${{TABLE}}.{self._sql.quote(name)}", lookml_name(name, "column"), ())
+
+    def _computed(self, column: Column) -> Leaf:
+        references = (part for part in column.expression if isinstance(part, ColumnRef))
+        sources = {part: self._top(self._columns[part.name]) for part in references}
+        sql = "".join(sources[part].sql if isinstance(part, ColumnRef) else str(part) for part in column.expression)
+        rules = (rule for part, source in sources.items() if part.name != column.name for rule in source.rules)
+        # The other tools hide or rename a column, and still show what is made from it.
+        inherited = [rule for rule in rules if not rule.is_borrowed or rule.options.restriction or rule.options.grants]
+        leaf = self._leaf(column, (column.name,), verbatim(sql), lookml_name(column.name, "column"), inherited)
+        leaf.behind = max((source.mask for source in sources.values()), default="")
         return leaf
 
-    def _flatten(self, leaf: Leaf) -> Iterator[Leaf]:
+    def _flatten(self, leaf: Leaf) -> Iterable[Leaf]:
         of = leaf.column.type
         if of.is_too_deep and not leaf.options.exclude:
             why = f"the type of column {shown(leaf.column.name)} is nested more than {MAX_DEPTH} levels deep"
@@ -158,14 +159,13 @@ class Flattener:
             if of.kind is Kind.STRUCT and of.fields:
                 leaf.column = leaf.column.of_type(of)
                 label = leaf.options.text("label")
-                yield from self._members(leaf, _prefix(leaf), (*leaf.labels, leaf.path[-1] if label is None else label))
-                return
+                return self._members(leaf, _prefix(leaf), (*leaf.labels, leaf.path[-1] if label is None else label))
             if of.kind is Kind.STRUCT or not (of.element and self._sql.unnest):
                 leaf.column, leaf.claim.kind = leaf.column.of_type(replace(of, kind=Kind.OTHER)), Kind.OTHER
-        yield leaf
         if leaf.options.paths and leaf.claim.kind in (Kind.STRING, Kind.OTHER) and not of.unselectable:
-            for path, kind in sorted(leaf.options.paths.items()):
-                yield self._at_path(leaf, path.split("."), kind)
+            paths = sorted(leaf.options.paths.items())
+            return [leaf, *(self._at_path(leaf, path.split("."), kind) for path, kind in paths)]
+        return (leaf,)
 
     def _members(self, struct: Leaf, prefix: str, labels: tuple[str, ...]) -> Iterator[Leaf]:
         for name, of in sorted(struct.column.type.fields, key=lambda member: member[0]):

@@ -31,6 +31,7 @@ _WORDING = {
     "count_distinct": ("Counts", "Number of distinct values of"),
 }
 _IGNORE_REPEATS = frozenset(("min", "max", "count_distinct"))
+_LABEL, _BOOLEAN = Meaning.LABEL, Kind.BOOLEAN  # an enum's members are slow to look up
 _FLAGS = {Meaning.AMOUNT: (), Meaning.RATE: (RATE_FROM_THE_START,), Meaning.LABEL: (KEY_FROM_THE_START,)}
 
 
@@ -38,11 +39,11 @@ def withhold_unfit(leaf: Leaf, *, is_key: bool, is_multiplied: bool) -> None:
     """Flags a number or a boolean for the measures that it goes without. It keeps those that dashboards may use."""
     claim = leaf.claim
     if is_multiplied or leaf.is_bookkeeping:
-        meaning = Meaning.LABEL
-    elif claim.kind is Kind.BOOLEAN:
+        meaning = _LABEL
+    elif claim.kind is _BOOLEAN:
         return
     else:
-        meaning = Meaning.LABEL if is_key else _by_name(leaf)
+        meaning = _LABEL if is_key else _by_name(leaf)
     if meaning:
         claim.flags += _FLAGS[min(meaning, _treated_as(claim))]
 
