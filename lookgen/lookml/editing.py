@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -25,10 +26,10 @@ class Raw(Struct, frozen=True):
 
 Value = bool | str | Quoted | Raw | tuple[str | Quoted, ...] | list[dict[str, Quoted]]
 Parameters = Mapping[str, Value]
-Statements = Mapping[str, str]  # parameters as they are written, by key
+Statements = tuple[tuple[str, str], ...]  # each parameter's key, and all of it as it is written
 
 
-class Edit(Struct, order=True, frozen=True, gc=False):
+class Edit(NamedTuple):
     start: int
     end: int
     text: str
@@ -44,12 +45,12 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 
 def statements(parameters: Parameters) -> Statements:
-    return {key: written(key, value) for key, value in parameters.items()}
+    return tuple((key, written(key, value)) for key, value in parameters.items())
 
 
 def set_parameters(block: Node, parameters: Statements) -> list[Edit]:
     """Each takes the place of one of the same name, or else follows what says what the block is."""
-    edits, pending, position = [], {**parameters}, block.value_start
+    edits, pending, position = [], dict(parameters), block.value_start
     for child in block.children or ():
         if child.key in pending and child.children is None:
             edits.append(Edit(child.start, child.end, pending.pop(child.key)))

@@ -8,7 +8,7 @@ from lookgen.generation.names.fields import VIEW, Claims, metric_key
 from lookgen.generation.templates import parsed
 from lookgen.generation.views import measures
 from lookgen.generation.views.abridged import STAND_IN, Abridged
-from lookgen.generation.views.column_blocks import ColumnBlocks, declared
+from lookgen.generation.views.column_blocks import ColumnBlocks
 from lookgen.generation.views.columns import Columns, is_plain_key
 from lookgen.generation.views.fields import field_for
 from lookgen.generation.views.job import TableJob
@@ -18,6 +18,7 @@ from lookgen.generation.views.omissions import Omissions
 from lookgen.generation.views.outlines import UsersPart, are_inert
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
 from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of
+from lookgen.generation.views.stencils import declared
 from lookgen.generation.views.template_grants import missing_grants
 from lookgen.lookml.editing import Parameters, edited, set_parameters
 from lookgen.lookml.escape import prose
@@ -129,6 +130,7 @@ class ViewBuilder:
             text = self._with_parameters(short.text, "view", parameters)
             if is_users or not are_inert(self.job.options):
                 self.job.has_doubts |= bool(needs_all) or not short.is_complete
+                self.job.has_unclaimed_names |= is_users
                 self._blocks.users_parts.append(UsersPart(text, None, built_in=built_in))
             if omissions:
                 text = omissions.applied_to(text, self.view.name)

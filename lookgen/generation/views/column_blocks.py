@@ -1,7 +1,5 @@
 """Renders each column's dimension and measures, and records the fields that they make."""
 
-from collections.abc import Iterable
-
 from lookgen.catalog import Kind
 from lookgen.generation.context import FieldContext, ViewContext
 from lookgen.generation.names.fields import Claims, Namespace
@@ -10,15 +8,11 @@ from lookgen.generation.views import measures
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.outlines import UsersPart, are_inert
-from lookgen.generation.views.rule_parameters import for_field, reaches_measures
-from lookgen.lookml.blocks import Block, field_names
-from lookgen.lookml.editing import Edit, edited, set_parameters
-from lookgen.lookml.tree import Node
-from lookgen.lookml.vocabulary import FIELD_KEYS
+from lookgen.generation.views.rule_parameters import reaches_measures
+from lookgen.generation.views.stencils import Names, Stencil, stencil_of
 from lookgen.record import NAMED_BY_RULE, ColumnRecord
 
 _DIMENSIONS = {kind.text: f"dimensions/{kind}" for kind in Kind}
-Names = tuple[tuple[str, ...], tuple[str, ...]]  # of dimensions, and of measures
 
 
 class ColumnBlocks:
@@ -68,33 +62,15 @@ class ColumnBlocks:
 
     def _amended(self, text: str, template: str, leaf: Leaf, field: FieldContext, names: Names) -> tuple[str, Names]:
         """Rules' parameters are set on the blocks that a template has written, so that no template can miss one."""
-        nodes, options = parsed(text, template, self._table, leaf.claim.source), leaf.options
-        is_inert = True
+        options, is_users = leaf.options, template in self._own
+        stencil = stencil_of(text, field) or Stencil(text, parsed(text, template, self._table, leaf.claim.source))
         if options.parameters or options.refined_grants:
-            edits: list[Edit] = []
-            for block in nodes:
-                if block.children is not None:
-                    edits += set_parameters(block, for_field(options, field, block))
-            text, is_inert = edited(text, edits), are_inert(options)
-        if template in self._own:
-            wanted, names = names[0], declared(nodes)
-            # Other blocks refer to its dimensions, and anything but a field bears on the whole view.
-            if (wanted != names[0] and not set(wanted) <= set(names[0])) or not all(map(_is_field, nodes)):
-                self._job.has_doubts = True
-        if template in self._own or not is_inert:
-            self.users_parts.append(UsersPart(nodes if is_inert else text, field, tuple(options.parameters)))
+            text = stencil.with_parameters(field, options)
+        if is_users and (found := stencil.names(field)) != names:
+            # The view's other blocks refer to its dimensions.
+            self._job.has_doubts |= not set(names[0]) <= set(found[0])
+            self._job.has_unclaimed_names, names = True, found
+        if is_users or not are_inert(options):
+            self._job.has_doubts |= not stencil.has_only_fields
+            self.users_parts.append(UsersPart(text, field, (stencil, options)))
         return text, names
-
-
-def declared(nodes: Iterable[Node]) -> Names:
-    """The names of the dimensions among them, with filters and parameters, and those of the measures."""
-    dimensions: list[str] = []
-    its_measures: list[str] = []
-    for node in filter(_is_field, nodes):
-        names = field_names(Block([node])) if node.key == "dimension_group" else [node.name]
-        (its_measures if node.key == "measure" else dimensions).extend(names)
-    return tuple(dimensions), tuple(its_measures)
-
-
-def _is_field(node: Node) -> bool:
-    return node.key in FIELD_KEYS and node.children is not None

@@ -23,6 +23,7 @@ class TableJob(Struct):
     refined_grants: RefinedGrants
     findings: list[Finding] = []
     users_parts: dict[str, list[UsersPart]] = {}  # by view
+    has_unclaimed_names: bool = False  # and so perhaps one twice
     has_doubts: bool = False  # whether the file has to be checked, whatever the outline of those
 
     def warn(self, code: str, message: str, fix: str = "") -> None:

@@ -5,12 +5,13 @@ found clean needs no check of its own. A doubt costs only the time of that check
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
 from lookgen.generation.context import FieldContext
 from lookgen.generation.views.abridged import STAND_IN
+from lookgen.generation.views.stencils import PROSE_KEYS, Stencil
 from lookgen.lookml.built_ins import BUILT_IN
 from lookgen.lookml.editing import Quoted, Value
 from lookgen.lookml.parser import parse
@@ -20,7 +21,6 @@ from lookgen.record import ColumnRecord, ViewRecord
 from lookgen.settings.options import ColumnOptions, TableOptions
 
 _BUILT_IN = {"value_format_name": BUILT_IN["named_value_format"], "map_layer_name": BUILT_IN["map_layer"]}
-_PROSE = frozenset({"label", "description", "group_label", "group_item_label", "view_label", "suggestions"})
 # What these mean hangs on more than the file, or on how many blocks have them.
 _FAR_REACHING = frozenset({"extends", "extension", "final", "derived_table", "required_access_grants", "alias"})
 
@@ -28,9 +28,9 @@ _FAR_REACHING = frozenset({"extends", "extension", "final", "derived_table", "re
 class UsersPart(Struct, gc=False):
     """What a user's template wrote, or a rule changed, for one column or else for the whole view."""
 
-    written: Sequence[Node] | str
+    text: str
     field: FieldContext | None
-    parameters: tuple[str, ...] = ()  # that a rule then set
+    made_from: tuple[Stencil, ColumnOptions] | None = None
     built_in: Sequence[str] = ()  # the fields in it that are lookgen's own
 
 
@@ -56,26 +56,37 @@ def outlines_of(parts: Mapping[str, Sequence[UsersPart]], record: ViewRecord) ->
     """Of the `parts` of each view of one file. None if there is a doubt."""
     try:
         views = (_Outliner(view) for view in record.all_views if parts.get(view.view))
-        return frozenset(hash(view.of_part(part)) for view in views for part in parts[view.name])
+        return frozenset(view.of_part(part) for view in views for part in parts[view.name])
     except _DoubtError:
         return None
 
 
 class _Outliner:
     def __init__(self, view: ViewRecord) -> None:
-        self.name, self._view, self._columns = view.view, view, view.fields
-        own = len(view.dimensions) + len(view.measures)
-        if len(self._columns) < own + sum(len(each.dimensions) + len(each.measures) for each in view.columns):
-            raise _DoubtError  # a name is declared twice
+        self.name, self._view = view.view, view
+        self._has_looked_around = False
 
-    def of_part(self, part: UsersPart) -> Hashable:
-        nodes, field = parse(part.written) if isinstance(part.written, str) else part.written, part.field
-        if field:
-            return field.kind, field.measures, field.primary_key, part.parameters, self._of_each(nodes, field)
+    @cached_property
+    def _columns(self) -> dict[str, ColumnRecord | None]:
+        return self._view.fields
+
+    def of_part(self, part: UsersPart) -> int:
+        if not (part.field and part.made_from):
+            return hash(self._of_view(parse(part.text), part.built_in))
+        field, (stencil, options) = part.field, part.made_from
+        setting = field.kind, field.measures, field.primary_key
+        if (outline := stencil.outlines.get((setting, options))) is None:
+            self._has_looked_around = False
+            outline = hash((setting, self._of_each(parse(part.text), field)))
+            if not self._has_looked_around:  # so any column's would be the same
+                stencil.outlines[setting, options] = outline
+        return outline
+
+    def _of_view(self, nodes: Sequence[Node], built_in: Sequence[str]) -> Hashable:
         if [(node.key, node.value) for node in nodes] != [("view", self.name)]:
             raise _DoubtError
-        statements = (each for each in nodes[0].children or () if each.value not in part.built_in or not each.children)
-        return part.parameters, self._of_each((each for each in statements if STAND_IN not in each.value), None)
+        statements = (each for each in nodes[0].children or () if each.value not in built_in or not each.children)
+        return self._of_each((each for each in statements if STAND_IN not in each.value), None)
 
     def _of_each(self, nodes: Iterable[Node], field: FieldContext | None) -> Hashable:
         return tuple([self._of(node, field) for node in nodes])
@@ -97,7 +108,7 @@ class _Outliner:
             return key, self._of_sql(node, field)
         if "{" in text:
             return key, node.form.name, self._with_roles(node, text, field)
-        return (key,) if key in _PROSE and node.form is Form.STRING else (key, node.form.name, text)
+        return (key,) if key in PROSE_KEYS and node.form is Form.STRING else (key, node.form.name, text)
 
     def _of_sql(self, node: Node, field: FieldContext | None) -> Hashable:
         text = node.value
@@ -112,6 +123,8 @@ class _Outliner:
     def _with_roles(self, node: Node, text: str, field: FieldContext | None) -> Hashable:
         roles = []
         for found in references_in(node):
+            if field and f"${{{found.name}}}" == field.ref and not found.view:
+                continue  # its own dimension, which it is known to have
             if found.view not in ("", self.name):
                 raise _DoubtError
             column = self._columns.get(found.name)
@@ -124,7 +137,7 @@ class _Outliner:
     def _role(self, name: str, field: FieldContext | None) -> Hashable:
         if "." in name or "{" in name:
             raise _DoubtError
-        column: ColumnRecord | None = self._columns.get(name)
+        self._has_looked_around, column = True, self._columns.get(name)
         if column is None:
             return name, name in self._columns
         if field and column.name == field.name:
@@ -133,5 +146,5 @@ class _Outliner:
 
 
 def _of_item(key: str, item: Node) -> Hashable:
-    is_prose = key in _PROSE and item.form is Form.STRING and "{" not in item.value
+    is_prose = key in PROSE_KEYS and item.form is Form.STRING and "{" not in item.value
     return item.key, item.form.name, "" if is_prose else item.value

@@ -8,7 +8,6 @@ from lookgen.generation.templates import verbatim
 from lookgen.lookml.editing import Parameters, Raw, Statements, statements
 from lookgen.lookml.language import BLOCKS
 from lookgen.lookml.tree import Node
-from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.settings.options import ColumnOptions, TableOptions
 
 _FOR_EVERY_FIELD = ("hidden", "required_access_grants", "view_label")
@@ -21,17 +20,14 @@ def for_view(options: TableOptions) -> Parameters:
     return {**hidden, **_only(options.parameters, options.parameters)}
 
 
-def for_field(options: ColumnOptions, field: FieldContext, block: Node) -> Statements:
+def for_field(options: ColumnOptions, field: FieldContext, key: str, name: str, type_name: str) -> Statements:
     """The column's dimension takes them all. Its other fields take those that must cover them."""
-    if block.key not in FIELD_KEYS:
-        return {}
-    if block.value == field.name and block.key != "measure":
-        return _for_block(options, None, block.key, block.get("type"))
+    if name == field.name and key != "measure":
+        return _for_block(options, None, key, type_name)
     # An amount's sum is in the amount's unit. Its count is not.
-    in_same_unit = field.kind == "number" and not block.value.startswith(("count_", "distinct_"))
-    is_time = bool(field.timeframes) and block.value.startswith(("min_", "max_"))
-    keys = _FOR_EVERY_FIELD + _FORMATS * in_same_unit + ("datatype",) * is_time
-    return _for_block(options, keys, block.key, block.get("type"))
+    in_same_unit = field.kind == "number" and not name.startswith(("count_", "distinct_"))
+    is_time = bool(field.timeframes) and name.startswith(("min_", "max_"))
+    return _for_block(options, _FOR_EVERY_FIELD + _FORMATS * in_same_unit + ("datatype",) * is_time, key, type_name)
 
 
 @lru_cache(maxsize=1024)
