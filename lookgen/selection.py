@@ -63,7 +63,7 @@ class Globs:
 
     def matching(self, path: Sequence[str]) -> list[int]:
         name, whole = path[-1].lower(), ".".join(path).lower()
-        likely = [number for piece, number in self._by_middle if piece in whole]
+        likely = [number for piece, number in self._by_middle if piece in whole] if self._by_middle else []
         for where, numbers in self._slices:
             if (piece := name[where]) in numbers:
                 likely += numbers[piece]

@@ -58,6 +58,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         return getattr(obj, attribute) if attribute in _OFFERED.get(type(obj), ()) else super().getattr(obj, attribute)
 
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        is_offered = isinstance(argument, str) and argument in _OFFERED.get(type(obj), ())
+        return getattr(obj, argument) if is_offered else super().getitem(obj, argument)
+
     def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if getattr(function, "__func__", None) is ViewContext.claim and len(arguments) == 1:
             return function(*arguments)

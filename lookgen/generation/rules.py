@@ -36,9 +36,10 @@ class Matcher(Generic[Options]):
         if not self.rules:
             return []
         found: set[int] = set()
-        *parents, name = path
-        for alias in {*aliases} - {"", name.lower()}:
-            self._add_matches((*parents, alias), found)
+        name = path[-1].lower()
+        for alias in aliases:
+            if alias and alias != name:
+                self._add_matches((*path[:-1], alias), found)
         self._add_matches(path, found, is_source=True)
         for tag in tags if self._tagged else ():
             found.update(self._tagged.get(tag, ()))
@@ -64,6 +65,12 @@ def _column_matcher(rule: TableRule) -> Callable[..., tuple[ColumnRule, ...]]:
     return lru_cache(maxsize=1 << 14)(lambda name, aliases, tags: tuple(match((name,), aliases, tags)))
 
 
+@lru_cache(maxsize=64)
+def _in_order(rules: tuple[TableRule, ...]) -> tuple[list[ColumnRule], dict[ColumnRule, int]]:
+    of_columns = [each for rule in rules for each in rule.columns]
+    return of_columns, {rule: place for place, rule in enumerate(of_columns)}
+
+
 @lru_cache(maxsize=1024)
 def _applied(rules: tuple[ColumnRule, ...], own: tuple[ColumnRule, ...]) -> Applied:
     layers = (rule.options if rule in own else rule.options.handed_down() for rule in rules)
@@ -75,20 +82,20 @@ class ColumnRules:
 
     def __init__(self, rules: Sequence[TableRule], columns: Iterable[Column] = ()) -> None:
         """`columns` tell apart those whose names differ only in letter case."""
-        self._of_table = [rule for rule in rules if rule.columns]
+        self._of_table = tuple(rule for rule in rules if rule.columns)
         self._matchers, self._columns = list(map(_column_matcher, self._of_table)), columns
         self.used: set[ColumnRule] = set()
 
     def __bool__(self) -> bool:
         return bool(self._matchers)
 
-    @cached_property
+    @property
     def all(self) -> list[ColumnRule]:
-        return [each for rule in self._of_table for each in rule.columns]
+        return _in_order(self._of_table)[0]
 
-    @cached_property
+    @property
     def places(self) -> dict[ColumnRule, int]:
-        return {rule: place for place, rule in enumerate(self.all)}
+        return _in_order(self._of_table)[1]
 
     def apply(
         self, column: Column, path: Sequence[str], aliases: tuple[str, ...], inherited: Sequence[ColumnRule]

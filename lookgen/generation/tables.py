@@ -212,7 +212,7 @@ class TableRenderer:
         new_views = [each.view for each in view.record.children if each.view not in self._had]
         if view.packed == as_it_was:  # so that memory holds it once
             view.packed = Packed(b"")
-        return _Rendered(view, new_views, [rules.places[rule] for rule in rules.used])
+        return _Rendered(view, new_views, list(map(rules.places.__getitem__, rules.used)))
 
     def _take(self, candidate: _Candidate, rendered: _Rendered) -> None:
         view, rules = rendered.view, ColumnRules(candidate.rules)
@@ -222,7 +222,7 @@ class TableRenderer:
             self._result.views[candidate.identity] = view
             self._result.findings += view.findings
         self._taken.update(rendered.new_views)
-        self._used |= (used := {rules.all[place] for place in rendered.used_rules})
+        self._used |= (used := set(map(rules.all.__getitem__, rendered.used_rules)))
         for owner in (rule for rule in candidate.rules if rule.exact_columns):
             self._tables_of.setdefault(owner, []).append(candidate.table)
             if owner.is_exact:

@@ -89,3 +89,23 @@ def test_ruling_out_unlike_names_loses_no_like_one():
     names += [name + dice.choice(["x", "xy", "a"]) for name in names]
     for name in names:
         assert _near(name, names) == [each for each in names if get_close_matches(name, [each], cutoff=0.85)]
+
+
+def test_a_stencil_gives_what_editing_each_columns_own_text_does(project, monkeypatch):
+    dice = random.Random(0)
+    words = ["type", "sql", "e", "date", "id", "count", "min", "label", "sum", "Sums", "yes", "value", "amount", "zip"]
+    kinds, comments = ["text", "numeric", "boolean", "date", "timestamp"], [*words, "", "a ;; b", 'x" label: "y', "} #"]
+    tables = [
+        table(f"t{number}", {name: (dice.choice(kinds), dice.choice(comments)) for name in dice.sample(words, 5)})
+        for number in range(40)
+    ]
+    project.write(
+        "mine/measures/string.lkml.j2",
+        "# << field.description >>\nmeasure: << view.claim(field.name ~ '_kinds') >> "
+        '{ type: count_distinct label: "<< field.title >>" sql: << field.ref >> ;; }',
+    )
+    everywhere = {"hidden": True, "label": "L", "value_format_name": "usd", "measures": ["sum", "min", "count"]}
+    settings = {"templates": str(project.root / "mine"), "tables": {"*": {"columns": {"*": everywhere}}}}
+    with_stencils = project.plan(*tables, **settings)
+    monkeypatch.setattr("lookgen.generation.views.column_blocks.stencil_of", lambda text, field: None)
+    assert dict(project.plan(*tables, **settings).texts) == dict(with_stencils.texts)
