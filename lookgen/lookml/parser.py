@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Iterator
+from functools import cache, lru_cache
 
 from lookgen.lookml.tree import Form, Node, Source
 from lookgen.lookml.vocabulary import FIELD_KEYS, RAW_KEY
@@ -83,23 +84,30 @@ def parse(text: str, path: str = "") -> list[Node]:
                 Node(match["key"], match[kind][1:-1], _STRING_FORM, source, start, end, match.start(kind) + 1)
             )
         elif kind == "list":
-            within = match.start(kind) + 1
-            items = list(_items(source, within))
-            siblings.append(Node(match["key"], "", _LIST_FORM, source, match.start("key"), end, within, None, items))
+            at = match.start(kind)
+            items = [
+                Node(key, value, form, source, at + first, at + last, at + value_start)
+                for key, value, form, first, last, value_start in _items(match[kind])
+            ]
+            siblings.append(Node(match["key"], "", _LIST_FORM, source, match.start("key"), end, at + 1, None, items))
         elif kind != "end" or opened:
             raise _fault(match, source, top, opened[-1][0] if opened else None)
     return top
 
 
-def _items(source: Source, position: int) -> Iterator[Node]:
-    while match := _NEXT_ITEM.match(source.text, position):
+@lru_cache(maxsize=64)
+def _items(listed: str) -> list[tuple[str, str, Form, int, int, int]]:
+    """With their places in the list. Most lists are timeframes, and the same as an earlier one."""
+    found, end = [], 1
+    while match := _NEXT_ITEM.match(listed, end):
         key, value = match.groups("")
-        start, position = match.start(1 if key else 2), match.end()
+        start, end = match.start(1 if key else 2), match.end()
         if value[0] == '"':
-            yield Node(key.strip('"'), value[1:-1], _STRING_FORM, source, start, position, match.start(2) + 1)
+            found.append((key.strip('"'), value[1:-1], _STRING_FORM, start, end, match.start(2) + 1))
         else:
             word = "".join(value.split()) if value[0] == "-" else value
-            yield Node(key.strip('"'), word, _WORD_FORM, source, start, position, match.start(2))
+            found.append((key.strip('"'), word, _WORD_FORM, start, end, match.start(2)))
+    return found
 
 
 def _fault(match: re.Match[str], source: Source, so_far: list[Node], block: Node | None) -> LookmlSyntaxError:
@@ -153,6 +161,18 @@ def may_declare(text: str, key: str) -> Iterator[str]:
         if not is_comment and text.startswith(":", colon := past_gap(match.end())):
             start = past_gap(_end_of(_COLONS, text, colon))
             yield text[start : _end_of(_NAME, text, start)]
+
+
+def may_declare_any(text: str, keys: tuple[str, ...]) -> bool:
+    """Rougher still, but one pass for all the keys. It rules most files out."""
+    return bool(_colon_after(keys).search(text))
+
+
+@cache
+def _colon_after(keys: tuple[str, ...]) -> re.Pattern[str]:
+    """Or after a blank, which may hide one. Most colons are passed over by their last letters, at one glance."""
+    ending = "".join(f"[{''.join(letters)}]" for letters in zip(*(key[-4:] for key in keys), strict=True))
+    return re.compile(rf":(?:(?<=\s:)|(?<={ending}:)(?:{'|'.join(f'(?<={key}:)' for key in keys)}))")
 
 
 def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:

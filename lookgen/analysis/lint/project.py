@@ -1,5 +1,6 @@
 """Checks a project, model by model."""
 
+from collections import defaultdict
 from collections.abc import Collection, Hashable
 from functools import cache
 
@@ -10,7 +11,8 @@ from lookgen.analysis.lint.language import check_parameters, check_words
 from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
 from lookgen.analysis.lint.text import check_text
 from lookgen.analysis.lint.views import ViewChecker
-from lookgen.analysis.resolve.model import MAX_EXTENDS, parents_in
+from lookgen.analysis.resolve.model import MAX_EXTENDS, Model, parents_in
+from lookgen.analysis.resolve.constants import uses_constants
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Wants, references_in
@@ -20,26 +22,55 @@ def lint_files(
     project: ResolvedProject, paths: Collection[str], dropped: Collection[str] = (), report: LintReport | None = None
 ) -> LintReport:
     """Checks all that those files declare. `dropped` are generated views and fields that have just gone."""
-    report, views = report or LintReport(), ViewChecker()
-    for path in paths:
+    report, sources = report or LintReport(), project.sources
+    # The text of a plain file is checked along with its views, so that it is parsed once and can then go.
+    later = {path for path in paths if path in sources.plain and not uses_constants(sources.files[path])}
+    for path in (path for path in paths if path not in later):
         _check_file(path, project, report)
-        check_words(path, project.sources, report)
-    lookups = cache(lambda model: Lookup(project, model, report, dropped))
-    models, outlooks = set(), dict[Hashable, int]()
-    # What many models see alike is checked in the first of them.
-    outlook = cache(lambda model, key: outlooks.setdefault(model.outlook(key), len(outlooks)))
-    settled: set[tuple[object, ...]] = set()
-    for model, (key, name) in project.declared_in(paths):
-        models.add(model)
-        nodes = model.declarations(key, name)
-        if (seen := (outlook(model, key), *nodes)) not in settled:
-            is_closed = _check_block(key, name, lookups(model), views) and not any(parents_in(nodes))
-            if is_closed and not (key == "explore" and report.followed is not None):  # those are wanted by model
-                settled.add(seen)
-    for node in (node for model in models for node in model.cycles):
+    blocks = _BlockChecker(project, report, dropped)
+    finished = _finished_after(paths, project) if report.followed is None else {}  # those hold on to their nodes
+    for path, declared in project.declared_by_file(paths):
+        if path in later:
+            _check_file(path, project, report)
+        for model, name in declared:
+            blocks.check(model, *name)
+        for each in finished.get(path, ()):
+            project.release(each)
+    for node in (node for model in blocks.lookups for node in model.cycles):
         message = f"extending {node.value} leads in a circle, or over {MAX_EXTENDS} deep"
         report.add(Fault("circular-reference", Subject("extends", node.value), node.value), node, message)
     return report
+
+
+def _finished_after(paths: Collection[str], project: ResolvedProject) -> dict[str, list[str]]:
+    """By each file, the plain ones that no later file is likely to need."""
+    places, finished = {path: place for place, path in enumerate(paths)}, defaultdict(list)
+    for path in paths:
+        if views := project.sources.plain.get(path):
+            users = (each for each in (path, *project.files_joining(views)) if each in places)
+            finished[max(users, key=places.__getitem__)].append(path)
+    return finished
+
+
+class _BlockChecker:
+    """What many models see alike is checked in the first of them."""
+
+    def __init__(self, project: ResolvedProject, report: LintReport, dropped: Collection[str]) -> None:
+        self._project, self._report, self._dropped, self._views = project, report, dropped, ViewChecker()
+        self.lookups: dict[Model, Lookup] = {}
+        outlooks: dict[Hashable, int] = {}
+        self._outlook = cache(lambda model, key: outlooks.setdefault(model.outlook(key), len(outlooks)))
+        self._settled: set[tuple[object, ...]] = set()
+
+    def check(self, model: Model, key: str, name: str) -> None:
+        if model not in self.lookups:
+            self.lookups[model] = Lookup(self._project, model, self._report, self._dropped)
+        nodes = model.declarations(key, name)
+        seen = self._outlook(model, key), name, *[(node.source.path, node.start) for node in nodes]
+        if seen not in self._settled:
+            is_closed = _check_block(key, name, self.lookups[model], self._views) and not any(parents_in(nodes))
+            if is_closed and not (key == "explore" and self._report.followed is not None):  # those are wanted by model
+                self._settled.add(seen)
 
 
 def _check_block(key: str, name: str, lookup: Lookup, views: ViewChecker) -> bool:
@@ -71,6 +102,7 @@ def _check_file(path: str, project: ResolvedProject, report: LintReport) -> None
         report.add(
             Fault("missing-include", subject, node.value), node, f'it includes "{node.value}", which does not exist'
         )
+    check_words(path, project.sources, report)
 
 
 def _check_declarations(subject: Subject, lookup: Lookup) -> None:

@@ -1,6 +1,7 @@
 """Checks one view, as one model resolves it."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 from lookgen.analysis.lint.circles import check_circle_of_tables, check_circles_in_view
 from lookgen.analysis.lint.explores import check_explore_source
@@ -20,8 +21,8 @@ class ViewChecker:
     """What does not hang on the model is checked once, however many models have the view."""
 
     def __init__(self) -> None:
-        self._outward: dict[View, list[tuple[Subject, Block, Reference]]] = {}
-        self._named: dict[View, list[tuple[Subject, Node]]] = {}
+        self._outward = WeakKeyDictionary[View, list[tuple[Subject, Block, Reference]]]()
+        self._named = WeakKeyDictionary[View, list[tuple[Subject, Node]]]()
 
     def check(self, view: View, lookup: Lookup) -> bool:
         """Tells whether it names no other view, and no explore."""

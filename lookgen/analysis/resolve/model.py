@@ -22,17 +22,33 @@ Name = tuple[str, str]  # such as ("view", "orders")
 
 
 @dataclass
+class Resolutions:
+    """All that a project's models have made of one name."""
+
+    layers: dict[Model, tuple[list[Node], bool]] = field(default_factory=dict)  # and whether some are missing
+    views: dict[tuple[tuple[Node, ...], bool], View] = field(default_factory=dict)
+
+
+@dataclass
 class Shared:
     """What is made from the very same layers is made once: views for a project's models, blocks for its states too."""
 
-    views: dict[tuple[tuple[Node, ...], bool], View] = field(default_factory=dict)
+    resolutions: defaultdict[Name, Resolutions] = field(default_factory=lambda: defaultdict(Resolutions))
     blocks: dict[tuple[Node, ...], Block] = field(default_factory=dict)
+    joining: defaultdict[str, list[Explore]] = field(default_factory=lambda: defaultdict(list))  # by view
 
     def block(self, layers: list[Node]) -> Block:
         key = tuple(layers)
         if key not in self.blocks:
             self.blocks[key] = Block(layers)
         return self.blocks[key]
+
+    def release(self, view: str) -> None:
+        made = self.resolutions.pop(("view", view), Resolutions())
+        for layers, _ in made.views:
+            self.blocks.pop(layers, None)
+        for explore in self.joining.get(view, ()):
+            explore.release_views()
 
 
 class Model:
@@ -67,7 +83,6 @@ class Model:
                 self.statements.setdefault((node.key, node.name), []).append(node)
             elif node.key != "include":
                 self.parameters[node.key] = node
-        self._layers: dict[Name, tuple[list[Node], bool]] = {}
         self._explores: dict[str, Explore | None] = {}
 
     def _follow(self, roots: list[str], includes: Includes) -> None:
@@ -160,20 +175,22 @@ class Model:
 
     def view(self, name: str) -> View | None:
         layers, is_open = self._resolve("view", name, ())
-        key = tuple(layers), is_open
-        if layers and key not in self._shared.views:
+        key, views = (tuple(layers), is_open), self._shared.resolutions["view", name].views
+        if layers and key not in views:
             record = next(filter(None, map(self.sources.record_of, reversed(layers))), None)
             is_defined = self.base_of("view", name) is not None
-            self._shared.views[key] = View(name, self._shared.block(layers), record, is_open, is_defined)
-        return self._shared.views.get(key)
+            views[key] = View(name, self._shared.block(layers), record, is_open, is_defined)
+        return views.get(key)
 
     def explore(self, name: str) -> Explore | None:
         if name not in self._explores:
             layers, is_open = self._resolve("explore", name, ())
             is_defined = self.base_of("explore", name) is not None
-            self._explores[name] = (
-                Explore(name, self._shared.block(layers), self.view, is_open, is_defined) if layers else None
-            )
+            explore = Explore(name, self._shared.block(layers), self.view, is_open, is_defined) if layers else None
+            self._explores[name] = explore
+            if explore:
+                for view in explore.view_names.values():
+                    self._shared.joining[view].append(explore)
         return self._explores[name]
 
     @cached_property
@@ -242,7 +259,8 @@ class Model:
 
     def _resolve(self, key: str, name: str, children: tuple[str, ...]) -> tuple[list[Node], bool]:
         """The layers, parents first, and whether some are missing."""
-        if (key, name) not in self._layers:
+        known = self._shared.resolutions[key, name].layers
+        if self not in known:
             base = self.base_of(key, name)
             own = _until_final([*([base] if base else []), *self._refinements(key, name)])
             layers: list[Node] = []
@@ -255,8 +273,8 @@ class Model:
                 inherited, lacks = self._resolve(key, parent.value, (*children, name))
                 layers += inherited
                 is_open |= lacks
-            self._layers[key, name] = list(dict.fromkeys(reversed(layers + own)))[::-1], is_open
-        return self._layers[key, name]
+            known[self] = list(dict.fromkeys(reversed(layers + own)))[::-1], is_open
+        return known[self]
 
     def _refinements(self, key: str, name: str) -> list[Node]:
         borrowed = self._fallback.statements.get((key, name), []) if self._fallback else []

@@ -119,6 +119,9 @@ class Explore:
         """By alias. None for one that cannot be found."""
         return {alias: self.find_view(name) for alias, name in self.view_names.items()}
 
+    def release_views(self) -> None:
+        vars(self).pop("views", None)
+
     @cached_property
     def limits_fields(self) -> bool:
         return any("fields" in block.parameters for block in (self.block, *self.joins.values()))

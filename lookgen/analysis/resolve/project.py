@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
 from lookgen.analysis.resolve.includes import Includes
 from lookgen.analysis.resolve.model import Model, Name, Shared
@@ -28,6 +29,7 @@ class ResolvedProject:
         self.paths = sorted(path for path in files if not root_of(path))  # its own, and no imported project's
         self._shared: Shared = Shared(blocks=earlier._shared.blocks) if earlier else Shared()
         self._loose: dict[str, Model] = {}
+        self._earlier = earlier
 
     @cached_property
     def models(self) -> dict[str, Model]:
@@ -68,6 +70,19 @@ class ResolvedProject:
         records = {path: self.sources.records[path]} if path in self.sources.records else {}
         return ResolvedProject({each: self.sources.files[each] for each in paths}, records, self)
 
+    def release(self, path: str) -> None:
+        """Frees a plain file's tree and its views, here and in the earlier state. They are made anew if asked for.
+
+        A view that is extended stays, since its heirs hold its nodes, and nodes are told apart by identity.
+        """
+        names = self.sources.plain.get(path, ())
+        if names and not any(("view", name) in self.whole.children for name in names):
+            self.sources.release(path)
+            for name in names:
+                self._shared.release(name)
+        if self._earlier:
+            self._earlier.release(path)
+
     def models_of(self, path: str) -> list[Model]:
         """Those that include a file. If none does, what it can be taken to mean by itself."""
         return [model for model in self.models.values() if model.includes_file(path)] or [self._loose_model(path)]
@@ -77,17 +92,26 @@ class ResolvedProject:
 
     def declared_in(self, paths: Collection[str]) -> Iterator[tuple[Model, Name]]:
         """What those files define or refine, and what extends that, once for each model that has it."""
+        return chain.from_iterable(declared for _, declared in self.declared_by_file(paths))
+
+    def declared_by_file(self, paths: Collection[str]) -> Iterator[tuple[str, list[tuple[Model, Name]]]]:
+        """The same, each with the first file that leads to it."""
         seen: defaultdict[Model, set[Name]] = defaultdict(set)
         for path in paths:
             names = [(node.key, node.name) for node in self.sources.nodes(path) if node.children is not None]
-            pending = [(model, name) for model in self.models_of(path) for name in names][::-1]
+            declared, pending = [], [(model, name) for model in self.models_of(path) for name in names][::-1]
             while pending:
                 model, name = found = pending.pop()
                 if name not in seen[model]:
                     seen[model].add(name)
-                    yield found
+                    declared.append(found)
                     if name in model.children:
                         pending += ((model, child) for child in model.children[name])
+            yield path, declared
+
+    def files_joining(self, views: Collection[str]) -> set[str]:
+        """Those with a part of an explore that may have one of the views."""
+        return {node.path for name in self.may_join(views) for node in self.whole.statements["explore", name]}
 
     def joining(self, views: Collection[str]) -> Iterator[tuple[Explore, str]]:
         """Where any model has one of the views, and under what alias. It resolves only explores that may have."""

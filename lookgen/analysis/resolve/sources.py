@@ -8,7 +8,7 @@ from functools import cached_property
 from lookgen.analysis.resolve.constants import filled, overrides_for, read_constants, uses_constants, with_constants
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.dashboard import is_dashboard, parse_dashboards
-from lookgen.lookml.parser import LookmlSyntaxError, may_declare, parse
+from lookgen.lookml.parser import LookmlSyntaxError, may_declare, may_declare_any, parse
 from lookgen.lookml.tree import Node
 from lookgen.record import Record, ViewRecord
 
@@ -64,6 +64,11 @@ class Sources:
         """Why it cannot be read."""
         parsed = self._parse(path) if path in self.files else ()
         return parsed if isinstance(parsed, Finding) else None
+
+    def release(self, path: str) -> None:
+        self._views.pop(path, None)
+        if not isinstance(self._parsed.get(path), Finding):
+            self._parsed.pop(path, None)
 
     def declares(self, path: str) -> set[tuple[str, str]]:
         """The keys and names of its blocks. For a plain file that takes no parse, and may give too many."""
@@ -179,4 +184,5 @@ def _plain_views(text: str) -> list[str] | None:
     names = list(dict.fromkeys(may_declare(text, "view")))
     if any(name.startswith("+") for name in names):
         return None
-    return None if any(key in text and list(may_declare(text, key)) for key in _BEYOND_PLAIN_VIEWS) else names
+    keys = _BEYOND_PLAIN_VIEWS if may_declare_any(text, _BEYOND_PLAIN_VIEWS) else ()
+    return None if any(key in text and list(may_declare(text, key)) for key in keys) else names
