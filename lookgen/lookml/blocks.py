@@ -1,6 +1,5 @@
 """Lays the parts of one block over one another, as refinements and `extends` do."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from lkml.keys import PLURAL_KEYS
@@ -27,22 +26,24 @@ class Block:
     __slots__ = ("blocks", "key", "layers", "name", "parameters", "repeated")
 
     def __init__(self, layers: Sequence[Node]) -> None:
-        self.layers = layers
-        self.key, self.name = layers[-1].key, layers[-1].name
-        self.parameters: dict[str, Node] = {}
+        last = layers[-1]
+        self.layers, self.key, self.name = layers, last.key, last.value.removeprefix("+")
         self.repeated: dict[str, list[Node]] = {}  # such as `link`, which may be given many times
-        within: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
+        self.parameters: dict[str, Node] = {}
+        parameters = self.parameters
+        within: dict[tuple[str, str], list[Node]] = {}
         for layer in layers:
             for child in layer.children or ():
-                if child.children is not None and (child.value or child.key not in REPEATABLE):
-                    within[child.key, child.value].append(child)
-                elif child.key in REPEATABLE:
+                key = child.key
+                if child.children is not None and (child.value or key not in REPEATABLE):
+                    within.setdefault((key, child.value), []).append(child)
+                elif key in REPEATABLE:
                     self._repeat(child, layer)
-                elif child.key in self.parameters:
-                    self.parameters[child.key] = _extending(child, self.parameters[child.key])
+                elif key in parameters:
+                    parameters[key] = _extending(child, parameters[key])
                 else:
-                    self.parameters[child.key] = child
-        self.blocks = {key: Block(nodes) for key, nodes in within.items()} if within else {}
+                    parameters[key] = child
+        self.blocks = dict(zip(within, map(Block, within.values()), strict=True)) if within else {}
 
     def _repeat(self, node: Node, layer: Node) -> None:
         earlier = self.repeated.setdefault(node.key, [])

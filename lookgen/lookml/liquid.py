@@ -14,6 +14,7 @@ from lookgen.text import one_line, suggestion
 # The way to a piece of text: for each `if` or `case` around it, where that starts and which of its branches this is.
 _Way = tuple[tuple[int, int], ...]
 _MOST_LEFT_OPEN = 20
+_OPENING = re.compile(r"\{[{%]")
 _PAIRS = (
     ("{{", r"\{\{", r"\}\}"),
     ("{%", r"\{%", r"%\}"),
@@ -34,7 +35,7 @@ class _Piece(NamedTuple):
 
 
 def has_liquid(text: str) -> bool:
-    return "{{" in text or "{%" in text
+    return bool(_OPENING.search(text))
 
 
 @lru_cache(maxsize=4096)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
@@ -17,7 +19,7 @@ class Wants(Enum):
     FIELD_OR_VIEW = auto()
 
 
-class Reference(NamedTuple):
+class Reference(Struct, frozen=True, gc=False):
     view: str  # empty if it is not qualified
     name: str
     wants: Wants
@@ -147,7 +149,7 @@ def _in_liquid(node: Node) -> Iterator[Reference]:
             if name and name.partition(".")[0] not in variables:
                 either = use["property"] in ("in_query", "name", "is_filtered", "is_selected")
                 wants = Wants.FIELD_OR_VIEW if either and "." not in name else Wants.FIELD
-                yield reference(name, wants, node, tag.start() + use.start())._replace(may_be_a_variable=bool(plain))
+                yield replace(reference(name, wants, node, tag.start() + use.start()), may_be_a_variable=bool(plain))
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -29,7 +29,15 @@ def check_circles_in_view(view: View, lookup: Lookup) -> None:
         sets = (view.block.blocks.get(("set", found.name)) for found in own if found.wants is Wants.SET)
         return filter(None, sets)
 
-    _report([_link(view, block, block.name) for block in _circle(view.references, reads)], lookup)
+    # Most that refer to anything are measures of a dimension that refers to nothing.
+    fields, references = view.fields, view.references
+    chained = [
+        block
+        for block, own in references.items()
+        for found in own
+        if block.key == "set" or fields.get(found.name) in references
+    ]
+    _report([_link(view, block, block.name) for block in _circle(chained, reads)], lookup)
 
 
 def check_circle_of_tables(view: View, lookup: Lookup) -> None:

@@ -1,8 +1,9 @@
 """Checks LookML against the table of the language: each file's words, and each resolved block's parameters."""
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Collection, Iterator
+from functools import lru_cache, reduce
+from typing import NamedTuple
 
 from lookgen.analysis.lint.faults import Fault, LintReport, Subject
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources
@@ -43,7 +44,7 @@ def _check(block: Block, subject: Subject, report: LintReport, is_open: bool, pl
         if orphan not in report.faults:  # which says why it lacks so much
             _add(slip, subject, place, report)
     for inner in block.blocks.values():
-        if inner.key in grammar.parameters:
+        if inner.key in grammar.parameters and (inner.blocks or inner.repeated or _misfits_of(inner)):
             _check(inner, subject if subject.part else subject.within(inner), report, is_open, place)
     for key, nodes in block.repeated.items():  # each of these is whole as it is written
         for index, node in enumerate(nodes):
@@ -51,20 +52,43 @@ def _check(block: Block, subject: Subject, report: LintReport, is_open: bool, pl
                 _check(Block([node]), subject, report, False, index)
 
 
+class _Misfits(NamedTuple):
+    lacking: str
+    unfit: frozenset[str]  # parameters that do not go with the type
+    has_needless_sql: bool
+
+
+def _misfits_of(block: Block) -> _Misfits | None:
+    inner = frozenset(key for key, _ in block.blocks) if block.blocks else ()
+    return _misfits(block.key, block.get("type"), (*block.parameters, *block.repeated), inner)
+
+
+@lru_cache(maxsize=4096)
+def _misfits(kind: str, type_name: str, keys: tuple[str, ...], inner: Collection[str]) -> _Misfits | None:
+    """Most blocks have the type and the keys of an earlier one."""
+    if (grammar := BLOCKS.get(kind)) is None:
+        return None
+    type_name, given = type_name or grammar.default_type, {*keys, *inner}
+    needs = grammar.needs or grammar.needs_by_type.get(type_name, ())
+    found = _Misfits(
+        " and ".join(either(group) for group in needs if given.isdisjoint(group)),
+        frozenset(key for key in keys if key in grammar.only_for and not grammar.fits(key, type_name)),
+        "sql" in keys and type_name in grammar.without_sql,
+    )
+    return found if any(found) else None
+
+
 def _of_the_whole(block: Block, grammar: Grammar) -> list[Slip]:
+    if (misfits := _misfits_of(block)) is None:
+        return []
     type_name = block.get("type") or grammar.default_type
     found = []
-    if needs := grammar.needs or grammar.needs_by_type.get(type_name):
-        given = {*block.parameters, *block.repeated, *(key for key, _ in block.blocks)}
-        if lacking := " and ".join(either(group) for group in needs if given.isdisjoint(group)):
-            typed = None if grammar.needs else block.parameters.get("type")
-            node, message = typed or block.layers[0], f"{block}{f' of type {type_name}' * bool(typed)} needs {lacking}"
-            found.append(Slip("missing-parameter", node, block.key, lacking, message, is_sure=not grammar.is_lenient))
-    if not (
-        grammar.only_for.keys().isdisjoint(block.parameters) and grammar.only_for.keys().isdisjoint(block.repeated)
-    ):
-        found += _unfit(block, grammar, type_name)
-    if (sql := block.parameters.get("sql")) and type_name in grammar.without_sql and not _is_retyped(block, sql):
+    if lacking := misfits.lacking:
+        typed = None if grammar.needs else block.parameters.get("type")
+        node, message = typed or block.layers[0], f"{block}{f' of type {type_name}' * bool(typed)} needs {lacking}"
+        found.append(Slip("missing-parameter", node, block.key, lacking, message, is_sure=not grammar.is_lenient))
+    found += _unfit(block, misfits.unfit, grammar, type_name)
+    if misfits.has_needless_sql and not _is_retyped(block, sql := block.parameters["sql"]):
         message = f"{block} is of type {type_name}, which has no use for sql"
         found.append(Slip("unfit-parameter", sql, "sql", "sql", message, is_sure=False))
     # A faulty word has its own finding, and may be the very thing that is missed.
@@ -72,9 +96,9 @@ def _of_the_whole(block: Block, grammar: Grammar) -> list[Slip]:
     return [] if found and any(not slip.within for slip in slips_in(own, block.key)) else found
 
 
-def _unfit(block: Block, grammar: Grammar, type_name: str) -> Iterator[Slip]:
+def _unfit(block: Block, keys: Collection[str], grammar: Grammar, type_name: str) -> Iterator[Slip]:
     for node in (*block.parameters.values(), *(nodes[0] for nodes in block.repeated.values())):
-        if node.key not in grammar.only_for or grammar.fits(node.key, type_name) or node.items == []:
+        if node.key not in keys or node.items == []:
             continue
         types = grammar.only_for[node.key]
         fix = f"It goes with {either(types) if len(types) < 4 else f'types such as {types[0]}'}."

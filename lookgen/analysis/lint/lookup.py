@@ -30,7 +30,14 @@ class Lookup:
         self.project, self.model, self.report, self.dropped = project, model, report, dropped
 
     def is_handwritten(self, node: Node) -> bool:
-        return node.path not in self.project.sources.records
+        return node.source.path not in self.project.sources.records
+
+    def is_partly_handwritten(self, view: View) -> bool:
+        return any(map(self.is_handwritten, view.block.layers))
+
+    def notes_uses_in(self, view: View) -> bool:
+        """Whether the report may want to know even of a sound reference from the view to one of its own fields."""
+        return self.report.followed is not None or (view.record is not None and self.is_partly_handwritten(view))
 
     def absence(self, name: str) -> str:
         return "was dropped" if name in self.dropped else "does not exist"

@@ -11,8 +11,8 @@ from lookgen.analysis.lint.language import check_parameters, check_words
 from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
 from lookgen.analysis.lint.text import check_text
 from lookgen.analysis.lint.views import ViewChecker
-from lookgen.analysis.resolve.model import MAX_EXTENDS, Model, parents_in
 from lookgen.analysis.resolve.constants import uses_constants
+from lookgen.analysis.resolve.model import MAX_EXTENDS, Model, parents_in
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Wants, references_in

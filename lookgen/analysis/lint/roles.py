@@ -24,6 +24,10 @@ def check_role(found: Reference, used: Block | None, user: Block, subject: Subje
         report.add(Fault("wrong-sort-of-field", subject, str(found)), found.node, message, fix, found.line)
 
 
+def suits_any_user(found: Reference, used: Block) -> bool:
+    return used.key != "measure" and found.parameter not in _CALLS_FOR
+
+
 def _wrong_role(found: Reference, used: Block, user: Block) -> tuple[str, str] | None:
     if (sorts := _CALLS_FOR.get(found.parameter)) and used.key not in sorts:
         return f"{found.parameter} takes a {sorts[0]}", ""

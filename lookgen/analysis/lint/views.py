@@ -8,13 +8,16 @@ from lookgen.analysis.lint.explores import check_explore_source
 from lookgen.analysis.lint.faults import Fault, Subject
 from lookgen.analysis.lint.language import check_parameters
 from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
-from lookgen.analysis.lint.roles import check_role
+from lookgen.analysis.lint.roles import check_role, suits_any_user
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block, field_names, has_own_sql
 from lookgen.lookml.references import Reference, Wants, reference
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import listed
+
+_OF_A_FIELD = (Wants.FIELD, Wants.LISTED)
+_NAMING = frozenset(DEFINED_BY)
 
 
 class ViewChecker:
@@ -52,20 +55,23 @@ class ViewChecker:
 def _naming_definitions(view: View) -> Iterator[tuple[Subject, Node]]:
     whole = Subject("view", view.name)
     for block in (view.block, *view.block.blocks.values()):
-        for key in DEFINED_BY.keys() & block.parameters.keys():
+        for key in () if _NAMING.isdisjoint(block.parameters) else DEFINED_BY.keys() & block.parameters.keys():
             yield whole if block is view.block else whole.within(block), block.parameters[key]
 
 
 def _check_own_references(view: View, lookup: Lookup) -> Iterator[tuple[Subject, Block, Reference]]:
     """Yields the others."""
-    whole = Subject("view", view.name)
+    whole, fields, notes_uses = Subject("view", view.name), view.fields, lookup.notes_uses_in(view)
     for block, references in view.references.items():
-        subject = whole if block is view.block else whole.within(block)
         for found in references:
-            if found.view or found.wants not in (Wants.FIELD, Wants.LISTED):
-                yield subject, block, found
-            else:
+            is_own = not found.view and found.wants in _OF_A_FIELD
+            if is_own and not notes_uses and found.name in fields and suits_any_user(found, fields[found.name]):
+                continue
+            subject = whole if block is view.block else whole.within(block)
+            if is_own:
                 check_role(found, lookup.from_view(found, view, subject), block, subject, lookup.report)
+            else:
+                yield subject, block, found
 
 
 def _check_duplicates(view: View, lookup: Lookup) -> None:
@@ -84,12 +90,12 @@ def _check_duplicates(view: View, lookup: Lookup) -> None:
             if node.key in FIELD_KEYS and seen.setdefault((node.key, node.value), node) is not node:
                 report(node.value, seen[node.key, node.value], node)
     owners: dict[str, Block] = {}
-    for block in view.field_blocks:
+    named = view.named_fields
+    for name, block in named if len(dict(named)) < len(named) else ():
         # Which timeframes a group has by default is not known for sure.
         is_sure = block.key != "dimension_group" or block.parameters.keys() & {"timeframes", "intervals"}
-        for name in field_names(block) if is_sure else ():
-            if owners.setdefault(name, block) is not block:
-                report(name, owners[name].layers[0], block.layers[0])
+        if is_sure and owners.setdefault(name, block) is not block:
+            report(name, owners[name].layers[0], block.layers[0])
 
 
 def _check_keys(view: View, lookup: Lookup) -> None:
@@ -103,7 +109,7 @@ def _check_keys(view: View, lookup: Lookup) -> None:
 
 def _check_refined_fields(view: View, lookup: Lookup) -> None:
     """Looker takes a refinement of a field that has gone for a new field, which then fails in a query."""
-    if view.record is None or view.derived_table or not any(map(lookup.is_handwritten, view.block.layers)):
+    if view.record is None or view.derived_table or not lookup.is_partly_handwritten(view):
         return
     columns = {column.column.lower() for column in view.record.columns}
     for block in view.field_blocks:

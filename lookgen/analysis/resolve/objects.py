@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from lookgen.lookml.blocks import Block, field_names, other_names
 from lookgen.lookml.references import FIELD_LISTS, Reference, aliases_in, references_in
 from lookgen.lookml.vocabulary import FIELD_KEYS
@@ -20,17 +22,24 @@ class View:
 
     @cached_property
     def field_blocks(self) -> list[Block]:
-        return list(self.block.each(*FIELD_KEYS))
+        return [block for block in self.block.blocks.values() if block.key in FIELD_KEYS]
+
+    @cached_property
+    def named_fields(self) -> list[tuple[str, Block]]:
+        """Each field, with the block that makes it. A name that is taken twice comes twice."""
+        return [(name, block) for block in self.field_blocks for name in field_names(block)]
 
     @cached_property
     def fields(self) -> dict[str, Block]:
         """By every name that a reference may use."""
-        others = {name: block for block in reversed(self.field_blocks) for name in other_names(block)}
-        return others | {name: block for block in self.field_blocks for name in field_names(block)}
+        fields = {name: block for block in reversed(self.field_blocks) for name in other_names(block)}
+        fields.update(self.named_fields)
+        return fields
 
     @property
     def keys(self) -> list[Block]:
-        return [block for block in self.field_blocks if block.get("primary_key") == "yes"]
+        stating = (block for block in self.field_blocks if "primary_key" in block.parameters)
+        return [block for block in stating if block.get("primary_key") == "yes"]
 
     @property
     def derived_table(self) -> Block | None:
@@ -43,7 +52,7 @@ class View:
         for block in (self.block, *self.block.blocks.values()):
             is_flat = block is self.block or not (block.blocks or block.repeated)
             for node in block.parameters.values() if is_flat else block.walk(skip=("explore_source",)):
-                if "{" in node.value or node.key in FIELD_LISTS:  # few have any
+                if node.key in FIELD_LISTS or ("{" in node.value and "{" in node.value.replace("${TABLE}", "")):
                     for each in references_in(node):
                         found.setdefault(block, []).append(self._own(each) if each.view else each)
         return found
@@ -51,7 +60,7 @@ class View:
     def _own(self, found: Reference) -> Reference:
         """A field's own name may have a dot in it."""
         name = f"{found.view}.{found.name}"
-        return found._replace(view="", name=name) if name in self.fields else found
+        return replace(found, view="", name=name) if name in self.fields else found
 
     def reads(self, field: Block) -> list[Block]:
         """The fields of this view that are put into a field's SQL."""
@@ -154,7 +163,7 @@ class Explore:
 
     def _all_of(self, alias: str) -> set[str]:
         view = self.views.get(alias)
-        return {f"{alias}.{name}" for block in view.field_blocks for name in field_names(block)} if view else set()
+        return {f"{alias}.{name}" for name, _ in view.named_fields} if view else set()
 
     def _listed(self, block: Block, home: str) -> set[str]:
         return set(expanded(block.items("fields"), lambda item: self._members(item, home)))
