@@ -23,20 +23,36 @@ from lookgen.warehouse.widening import is_whole
 
 
 class Impact:
-    def __init__(self, old: ResolvedProject, new: ResolvedProject, review: Review, syntax: SqlSyntax) -> None:
+    """`dropped_columns` are by view, with an empty one for a whole table."""
+
+    def __init__(
+        self,
+        old: ResolvedProject,
+        new: ResolvedProject,
+        review: Review,
+        syntax: SqlSyntax,
+        dropped_columns: Sequence[tuple[str, str]],
+    ) -> None:
+        self._dropped_columns = dropped_columns
         self._old, self._new, self._review, self._snippets = old, new, review, Snippets(syntax)
         self._paths = [*review.checked, *new.imported_paths]
 
     @cached_property
     def _readers(self) -> SqlReaders:
-        return SqlReaders(self._new, sites_in(self._new, self._paths, self._snippets), self._snippets)
+        """Generated SQL is asked only about dropped columns."""
+        new, words = self._new, {word_of(column.rpartition(".")[2]) for _, column in self._dropped_columns if column}
 
-    def findings(self, dropped_columns: Sequence[tuple[str, str]]) -> list[Finding]:
-        """`dropped_columns` are by view, with an empty one for a whole table."""
+        def matters(path: str) -> bool:
+            is_only_generated = path in new.sources.records and new.is_left_alone(path)
+            return not is_only_generated or (bool(words) and may_read(new.sources.files[path], words))
+
+        return SqlReaders(new, sites_in(new, list(filter(matters, self._paths)), self._snippets), self._snippets)
+
+    def findings(self) -> list[Finding]:
         clashes = {(each.place, each.line) for each in self._review.faults if each.code == "duplicate-field"}
         changed = [*self._collisions(), *(each for change in self._review.changes for each in self._changed(change))]
         changed = [each for each in changed if (each.place, each.line) not in clashes]
-        return [*self._dropped(dropped_columns), *self._added(), *changed]
+        return [*self._dropped(), *self._added(), *changed]
 
     def with_divisions_held(self, change: Change) -> Change:
         """Whole numbers divide to a whole number in some warehouses, so people's SQL may now give another result."""
@@ -62,8 +78,8 @@ class Impact:
         ways = [(table, column), *as_member(record, column)]
         return [reader for way in ways for reader in self._readers.of_column(*way, peoples_only=peoples_only)]
 
-    def _dropped(self, columns: Sequence[tuple[str, str]]) -> Iterator[Finding]:
-        for view, column in columns:
+    def _dropped(self) -> Iterator[Finding]:
+        for view, column in self._dropped_columns:
             record, now = (each.sources.generated_views.get(view) for each in (self._old, self._new))
             if record is None:
                 continue
@@ -81,7 +97,7 @@ class Impact:
         added = [
             (record, column)
             for view, record in sources.generated_views.items()
-            if view in old and record is not old[view] and not record.array
+            if view in old and not record.array and record is not old[view] and record != old[view]
             for column in sorted(_top_columns(record) - _top_columns(old[view]))
         ]
         words = {word_of(column) for _, column in added}
@@ -107,7 +123,11 @@ class Impact:
                 )
                 message = f"uses {view}, from an imported project, and a new generated view has that name"
                 yield from _at(before - after, "name-collision", message, "Give the table another name with a rule.")
-            elif record is not old[view] and (added := record.fields.keys() - old[view].fields.keys()):
+            elif (
+                record is not old[view]
+                and record != old[view]
+                and (added := record.fields.keys() - old[view].fields.keys())
+            ):
                 had, has = _definitions(self._old, view), _definitions(self._new, view)
                 for name in added & had.keys():  # one written along with this change is meant
                     fix = "Rename it, remove its sql to refine the new field, or rename the column with a rule."

@@ -23,14 +23,16 @@ class Review:
     after: LintReport
 
 
-def review(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None) -> Review:
-    """`syntax` is the warehouse's, if that is known."""
+def review(
+    old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None, sound: Collection[str] = ()
+) -> Review:
+    """`syntax` is the warehouse's, if that is known. The `sound` files have no fault, and refer to nothing else."""
     comparison = compare(old, new, syntax)
     checked = _in_question(old, new, comparison)
     dropped = set(_dropped(old, new, comparison.paths))
     for paths in (affected(old, new, comparison.paths, checked), checked):
-        before = lint_files(old, [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files])
-        after = lint_files(new, paths, dropped)
+        after = lint_files(new, [path for path in paths if not (path in sound and new.is_left_alone(path))], dropped)
+        before = lint_files(old, _may_have_had(after, old, new, {*paths, *comparison.paths}))
         faults = dict(_new_faults(before, after))
         # A circle is reported by whatever leads to it, so only the other files can tell whether it is new.
         if paths == checked or not any(fault.code == "circular-reference" for fault in faults):
@@ -59,11 +61,23 @@ def _in_question(old: ResolvedProject, new: ResolvedProject, comparison: Compari
     return [path for path in paths if path in due]
 
 
+def _may_have_had(after: LintReport, old: ResolvedProject, new: ResolvedProject, paths: set[str]) -> list[str]:
+    """Of those files, the earlier ones that may tell which faults are old, or that a new view was an imported one."""
+    sources, paths = old.sources, paths & old.sources.files.keys()
+    if any(fault.code == "circular-reference" for fault in after.faults):
+        return sorted(paths)
+    at_fault = {each for fault in after.faults for each in (fault.subject.name, fault.path)}
+    generated = (path for path in paths if path in sources.records and old.is_left_alone(path))
+    faultless = {path for path in generated if at_fault.isdisjoint((path, *sources.plain[path]))}
+    arrived = new.sources.generated_views.keys() - sources.generated_views.keys()
+    return sorted(paths - faultless.difference(sources.mentioning(arrived, faultless)))
+
+
 def _dropped(old: ResolvedProject, new: ResolvedProject, paths: Collection[str]) -> Iterator[str]:
     for path in paths:
         for name in old.sources.plain.get(path, ()):
-            if record := old.sources.generated_views.get(name):
-                now = new.sources.generated_views.get(name)
+            record, now = old.sources.generated_views.get(name), new.sources.generated_views.get(name)
+            if record and record != now:
                 yield from [name] if now is None else ()
                 had = {*record.fields, *(column.name for column in record.columns)}
                 has = {*now.fields, *(column.name for column in now.columns)} if now else set()

@@ -22,16 +22,14 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
     """`before` differs from the plan's own project if a person has committed on the branch."""
     log.info("Checking what changes")
     old, new = before.resolved, plan.resolved_after(before)
-    for path, file in plan.writes.items():
-        if not file.is_stock:
-            check_validity(path, new)
-    reviewed = review(old, new, syntax)
-    impact = Impact(old, new, reviewed, syntax)
+    sound = {path for path, file in plan.writes.items() if file.is_stock or check_validity(path, new)}
+    reviewed = review(old, new, syntax, sound)
+    impact = Impact(old, new, reviewed, syntax, plan.dropped_columns)
     plan.changes = sorted([*plan.exposures, *map(impact.with_divisions_held, reviewed.changes)], key=by_importance)
     unreadable = [fault for path in reviewed.checked if (fault := new.sources.fault(path))]
     plan.findings += (replace(fault, fix=_CANNOT_TELL) for fault in unreadable)
     plan.findings += (fault for fault in reviewed.faults if fault not in unreadable)
-    plan.findings += impact.findings(plan.dropped_columns)
+    plan.findings += impact.findings()
     if plan.dropped_columns or any(change.kind in REMOVALS for change in plan.changes):
         project = plan.project
         for path, problem, fix in project.linked.unread if project.linked else unread_folders(project.root):

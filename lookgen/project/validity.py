@@ -9,7 +9,7 @@ from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.findings import Finding, Severity
 from lookgen.generation.templates import invalid
-from lookgen.lookml.blocks import Block, has_own_sql
+from lookgen.lookml.blocks import REPEATABLE, Block, has_own_sql
 from lookgen.lookml.language import AGGREGATE_TYPES
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
@@ -17,35 +17,37 @@ from lookgen.record import ViewRecord
 from lookgen.text import shown
 
 _IN_ITSELF = ("unknown-field", "unknown-parameter", "unknown-value", "missing-parameter")
+_LEGAL_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _ADVICE = {"duplicate-field": "; view.claim() gives a free name"}
 
 
-def check_validity(path: str, project: ResolvedProject) -> None:
-    """What it says of other files is the review's to judge, like anything that people write."""
-    if fault := next((each for each in _faults(path, project) if each.severity is Severity.ERROR), None):
+def check_validity(path: str, project: ResolvedProject) -> bool:
+    """What it says of other files is the review's to judge. Tells whether it has no fault and says nothing of them."""
+    report = LintReport()
+    if fault := next((each for each in _faults(path, project, report) if each.severity is Severity.ERROR), None):
         record, text = project.sources.records[path], project.sources.files[path]
         problem = fault.message + _ADVICE.get(fault.code, "")
         hint = fault.fix if fault.code not in _ADVICE else ""
         raise invalid(f"for {shown(record.table)}, the templates and rules yield", problem, text, fault.line or 1, hint)
+    return path in project.sources.plain and not (report.faults or report.looks_outward)
 
 
-def _faults(path: str, project: ResolvedProject) -> Iterator[Finding]:
+def _faults(path: str, project: ResolvedProject, report: LintReport) -> Iterator[Finding]:
     sources = project.sources
     record, nodes = sources.records[path], sources.nodes(path)
     yield from filter(None, [sources.fault(path)])
     yield from _untidy(nodes)
     if not isinstance(record, ViewRecord):
-        check_words(path, sources, report := LintReport())
+        check_words(path, sources, report)
         yield from report.faults.values()
     else:
         names = {view.view for view in record.all_views}
         for name in sorted(names - {node.value for node in nodes if node.key == "view"}):
             yield Finding("unknown-view", f"there is no view called {name}")
         yield from _measures_of_nothing(nodes, record)
-        faults = lint_files(project.only(path), [path]).faults
         yield from (
             each
-            for fault, each in faults.items()
+            for fault, each in lint_files(project.only(path), [path], report=report).faults.items()
             if not fault.code.startswith(("unknown-", "missing-")) or fault.code in _IN_ITSELF
         )
 
@@ -62,15 +64,13 @@ def _measures_of_nothing(nodes: Sequence[Node], record: ViewRecord) -> Iterator[
 
 def _untidy(nodes: Sequence[Node]) -> Iterator[Finding]:
     """What Looker may put up with, but lookgen does not write."""
-    for block in (node for node in nodes if node.children is not None):
-        if block.key in FIELD_KEYS and not re.fullmatch(r"[A-Za-z]\w*", block.value, re.ASCII):
+    for block in nodes:
+        if (children := block.children) is None:
+            continue
+        if block.key in FIELD_KEYS and not _LEGAL_NAME.fullmatch(block.value):
             yield error_at(block, "syntax-error", f"this {block.key} has no legal name")
-        counted = (
-            Block([block]).parameters
-            if len({each.key for each in block.children or ()}) < len(block.children or ())
-            else {}
-        )
-        for child in block.children or ():
-            if counted.get(child.key, child) is not child:
+        if len({child.key for child in children}) < len(children):
+            last = {child.key: child for child in children if child.children is None and child.key not in REPEATABLE}
+            for child in (child for child in children if last.get(child.key, child) is not child):
                 yield error_at(child, "duplicate-parameter", f"{child.key} is given twice")
-        yield from _untidy(block.children or ())
+        yield from _untidy(children)

@@ -21,7 +21,13 @@ _Guarded = tuple[View, Block]
 _Found = Iterator[tuple[Model, Change]]
 
 
-class GuardedColumns:
+def openings(old: ResolvedProject, new: ResolvedProject, paths: Collection[str], syntax: SqlSyntax | None) -> _Found:
+    """In those files of the new project."""
+    if paths and any(GRANTS in text for text in new.sources.files.values()):
+        yield from _GuardedColumns(old, new, paths, syntax).openings()
+
+
+class _GuardedColumns:
     """Among what `paths` declare. What a derived table selects is as well kept as the fields that show it."""
 
     def __init__(

@@ -1,14 +1,14 @@
 """Compares one model before and after, looking only at what could differ."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from lookgen.analysis.compare.columns import own_record, source_of
 from lookgen.analysis.compare.definitions import compare_definitions
 from lookgen.analysis.compare.explores import compare_explores
-from lookgen.analysis.compare.exposure import GuardedViews, left_out_but_shown, unguarded_fields, unguarded_in_new_view
+from lookgen.analysis.compare.exposure import left_out_but_shown, unguarded_fields, unguarded_in_new_view
 from lookgen.analysis.compare.parameters import GRANTS, differences, emptied, parameters_of, unknown_parameters
+from lookgen.analysis.compare.sides import Sides
 from lookgen.analysis.compare.statements import new_statements
 from lookgen.analysis.compare.views import ViewComparison
 from lookgen.analysis.resolve import defaults
@@ -16,47 +16,20 @@ from lookgen.analysis.resolve.model import Model, Name
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MANIFESTS
-from lookgen.catalog import TableName
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.tree import Form, Node, Source
 from lookgen.text import counted, listed
-from lookgen.warehouse.syntax import SqlSyntax
-
-
-@dataclass
-class Sides:
-    """The two projects, and what all their models' comparisons share."""
-
-    old: ResolvedProject
-    new: ResolvedProject
-    syntax: SqlSyntax | None
-    touched: set[Name]  # declared in a file that differs
-    unread: Collection[str]  # new generated views that need no parse
-    compared: dict[tuple[View, View], list[Change]] = field(default_factory=dict)
-
-    @cached_property
-    def guarded(self) -> GuardedViews:
-        return GuardedViews(self.old.models.values() or [self.old.whole])
-
-    @cached_property
-    def views_have_moved(self) -> bool:
-        return self.old.sources.plain_paths != self.new.sources.plain_paths
-
-    @cached_property
-    def new_names(self) -> dict[tuple[TableName, str], str]:
-        return {(each.table, each.array): name for name, each in self.new.sources.generated_views.items()}
 
 
 class ModelComparison:
     def __init__(self, old: Model, new: Model, sides: Sides) -> None:
         self._old, self._new, self._sides = old, new, sides
 
-    @cached_property
-    def suspects(self) -> set[Name]:
-        """All that is not resolved from the very same parts."""
+    def suspects(self, touched: Iterable[Name]) -> set[Name]:
+        """All that is not resolved from the very same parts. The `touched` are declared in a file that differs."""
         old, new = self._old, self._new
-        suspects = set(self._sides.touched)
+        suspects = set(touched)
         suspects.update(
             name for name in {*old.statements, *new.statements} if old.statements.get(name) != new.statements.get(name)
         )
@@ -130,8 +103,10 @@ class ModelComparison:
             if old is not new and (old, new) not in sides.compared:
                 sides.compared[old, new] = ViewComparison(old, new, sides.syntax).changes()
             yield from sides.compared.get((old, new), ())
-            added = (block for block in new.field_blocks if (block.key, block.name) not in old.block.blocks)
-            yield from unguarded_fields(new, added, self._new)
+            if added := [block for block in new.field_blocks if (block.key, block.name) not in old.block.blocks]:
+                yield from unguarded_fields(new, added, self._new)
+            elif not new.derived_table:
+                sides.reading_no_more.add(name)
         elif new and not _is_defined_in(sides.old, name):  # one that is only included anew shows in its explores
             yield self._view_added(name, new).at(new.block.node)
             for block in (new.block, *new.field_blocks):

@@ -54,13 +54,25 @@ class Difference(NamedTuple):
         before, after = (each and each.unlabelled for each in (self.old, self.new))
         return ChangeKind.RESTYLED if self.key in PRESENTATION or (before and before == after) else otherwise
 
-    def as_change(self, kind: ChangeKind, subject: str, block: Block) -> Change:
+    def as_change(
+        self, kind: ChangeKind, subject: str, block: Block, view: str = "", fields: tuple[str, ...] = ()
+    ) -> Change:
         """`block` is where to look if nothing sets the parameter any more."""
         before, after = (each.text if each else None for each in (self.old, self.new))
         node = self.new.node if self.new and self.new.node else block.node
         at = first_difference(before, after) if before and after and is_sql(node.key) else None
         message = f"{subject}: {self.key} {contrasted(before, after, at)}"
-        return Change(kind, message, parameter=self.key, before=before, after=after, place=node.path, line=node.line)
+        return Change(
+            kind,
+            message,
+            view=view,
+            fields=fields,
+            parameter=self.key,
+            before=before,
+            after=after,
+            place=node.path,
+            line=node.line,
+        )
 
 
 def parameters_of(
@@ -73,9 +85,13 @@ def parameters_of(
 ) -> dict[str, Parameter]:
     """With those of the blocks in it. `view` has the sets that its lists of fields may name."""
     found = {
-        key: Parameter(_meaning(key, text, syntax) if is_sql(key) else text, text) for key, text in defaults.items()
+        key: Parameter(_meaning(key, text, syntax) if is_sql(key) else text, text)
+        for key, text in defaults.items()
+        if key not in skip and key not in block.parameters
     }
     for key, node in block.parameters.items():
+        if key in skip:
+            continue
         found[key] = _parameter(node, syntax, view)
         if block.key in (*FIELD_KEYS, "when") and is_sql(key) and ends_in_a_comment(node):
             found[key] = Parameter(f"{found[key].meaning} --", f"{node.value} ;;", node)
@@ -122,7 +138,17 @@ def unknown_parameters(block: Block, subject: str) -> Iterator[Change]:
 
 def says_the_same(old: Block, new: Block) -> bool:
     """Word for word, which is quick to tell."""
-    return len(old.layers) == len(new.layers) and all(map(_is_same, old.layers, new.layers))
+    return len(old.layers) == len(new.layers) and all(map(_is_same_block, old.layers, new.layers))
+
+
+def keys_alike(old: Block, new: Block, old_defaults: Mapping[str, str], new_defaults: Mapping[str, str]) -> set[str]:
+    """Those that both give word for word, or leave to the same default. A list of fields may yet mean others."""
+    before, after = old.parameters, new.parameters
+    alike = {key for key, _ in old_defaults.items() & new_defaults.items()}.difference(before, after)
+    for key in before.keys() & after.keys():
+        if before[key].form is after[key].form and _is_same(before[key], after[key]) and key not in _FIELD_LISTS:
+            alike.add(key)
+    return alike
 
 
 def emptied(block: Block) -> Block:
@@ -130,13 +156,20 @@ def emptied(block: Block) -> Block:
     return Block([replace(block.node, children=())])
 
 
-def _is_same(old: Node, new: Node) -> bool:
-    if old is new:
-        return True
-    before, after = (node.children or node.items or () for node in (old, new))
-    if old.form is Form.RAW and ends_in_a_comment(old) != ends_in_a_comment(new):
+def _is_same_block(old: Node, new: Node) -> bool:
+    if len(old.children or ()) != len(new.children or ()):  # as where one is emptied, and its text is not
         return False
-    return (old.key, old.value, len(before)) == (new.key, new.value, len(after)) and all(map(_is_same, before, after))
+    text = old.source.text[old.start : old.end]
+    return (text == new.source.text[new.start : new.end] and "@{" not in text) or _is_same(old, new)
+
+
+def _is_same(old: Node, new: Node) -> bool:
+    if old.value != new.value or old.key != new.key:
+        return False
+    if "--" in old.value and old.form is Form.RAW and ends_in_a_comment(old) != ends_in_a_comment(new):
+        return False
+    before, after = old.children or old.items or (), new.children or new.items or ()
+    return len(before) == len(after) and (not before or all(map(_is_same, before, after)))
 
 
 def _parameter(node: Node, syntax: SqlSyntax | None, view: View | None) -> Parameter:

@@ -1,12 +1,13 @@
 """The one comparison of two projects. The verdict, the pull request's text and `lookgen diff` all read its list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lookgen.analysis.compare.columns import new_schemas
 from lookgen.analysis.compare.definitions import compare_definitions, compare_manifest_settings
-from lookgen.analysis.compare.guarded_columns import GuardedColumns
-from lookgen.analysis.compare.models import ModelComparison, Sides
+from lookgen.analysis.compare.guarded_columns import openings
+from lookgen.analysis.compare.models import ModelComparison
+from lookgen.analysis.compare.sides import Sides
 from lookgen.analysis.resolve.model import Name
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MANIFESTS
@@ -25,56 +26,64 @@ class Comparison:
 
 
 def compare(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None) -> Comparison:
-    stock = new.sources.stock
-    paths = sorted(
-        path for path in {*old.sources.files, *new.sources.files} if not new.sources.is_same(path, old.sources)
-    )
-    unreadable = {
-        path: fault
-        for path in paths
-        if path not in stock and (fault := new.sources.fault(path) or old.sources.fault(path))
-    }
-    declared = {path: old.sources.declares(path) | new.sources.declares(path) for path in paths}
-    unread = {name for path in stock for _, name in declared[path]}
-    sides = Sides(old, new, syntax, set().union(*declared.values()), unread)
-    # All that an unreadable file held would seem to come or go.
-    in_doubt = {name for path in unreadable for name in declared[path]}
-
-    seen_by: dict[Change, list[str]] = {}
-    suspects = set(sides.touched)
-    for name in sorted(old.models.keys() | new.models.keys()):
-        before, after = (project.models.get(name) or project.nothing for project in (old, new))
-        comparison = ModelComparison(before, after, sides)
-        if name in new.models:
-            suspects |= comparison.suspects
-            found = [change for each in sorted(comparison.suspects - in_doubt) for change in comparison.of(*each)]
-            added = Change(ChangeKind.EXPLORE_ADDED, f"model {name} is added", place=after.root)
-            if after.root not in unreadable:
-                found += comparison.of_the_model() if name in old.models else [added]
-        else:
-            found = [Change(ChangeKind.VIEW_REMOVED, f"model {name} is removed", before=name, place=before.root)]
-        for change in found:
-            seen_by.setdefault(change, []).append(name)
-    legible = [path for path in paths if path in new.sources.files and path not in stock and path not in unreadable]
-    for model, change in GuardedColumns(old, new, legible, syntax).openings():
-        if (is_a_model := model in new.models.values()) or not new.models:
-            seen_by.setdefault(change, []).extend([model.name] * is_a_model)
-
+    sides = Sides(old, new, syntax)
+    paths = list(sides.declared)
     loose = [
         path for path in paths if path not in MANIFESTS and not (old.is_in_a_model(path) or new.is_in_a_model(path))
     ]
     generated = old.sources.records.keys() | new.sources.records.keys()
-    unseen = [path for path in loose if path not in generated] if old.models or new.models else []
+    unseen = {path for path in loose if path not in generated} if old.models or new.models else set()
+
+    by_model, suspects = _in_models(sides)
     others = [
-        *_outside_models({path: declared[path] - in_doubt for path in set(loose) - set(unseen)}, sides),
+        *_outside_models([path for path in loose if path not in unseen], sides),
         *_of_manifests(old, new),
         *new_schemas(old.sources.generated_views.values(), _not_adopted(old, new), syntax),
-        *(_unreadable(fault, new) for path, fault in unreadable.items() if path not in unseen),
+        *(_unreadable(fault, new) for path in paths if (fault := sides.fault(path)) and path not in unseen),
     ]
+    seen_by: dict[Change, list[str]] = {}
+    for name, found in by_model.items():
+        for change in found:
+            seen_by.setdefault(change, []).append(name)
+    for model, change in openings(old, new, [path for path in paths if _may_read_more(path, sides)], syntax):
+        if (is_a_model := model in new.models.values()) or not new.models:
+            seen_by.setdefault(change, []).extend([model.name] * is_a_model)
     changes = [replace(change, models=tuple(dict.fromkeys(models))) for change, models in seen_by.items()]
     changes += (change for change in dict.fromkeys(others) if change not in seen_by)
-    views = {name for key, name in suspects if key == "view"}
-    return Comparison(changes, paths, views, unseen)
+    views = {name for key, name in (*sides.touched, *suspects) if key == "view"}
+    return Comparison(changes, paths, views, sorted(unseen))
+
+
+def _in_models(sides: Sides) -> tuple[dict[str, list[Change]], set[Name]]:
+    """The changes by model, and all that was compared. Each name is done in all models, so that its file can go."""
+    old, new = sides.old, sides.new
+    found: dict[str, list[Change]] = {name: [] for name in sorted(old.models.keys() | new.models.keys())}
+    comparisons = {
+        name: ModelComparison(old.models.get(name) or old.nothing, model, sides) for name, model in new.models.items()
+    }
+    suspects = {name: comparison.suspects(sides.touched) for name, comparison in comparisons.items()}
+    everywhere = set[Name]().union(*suspects.values())
+    for suspect in sides.one_by_one(everywhere):
+        for name, comparison in comparisons.items():
+            if suspect in suspects[name]:
+                found[name] += comparison.of(*suspect)
+    for name, changes in found.items():
+        if name not in new.models:
+            place = old.models[name].root
+            changes.append(Change(ChangeKind.VIEW_REMOVED, f"model {name} is removed", before=name, place=place))
+        elif not ((place := new.models[name].root) in sides.declared and sides.fault(place)):
+            added = Change(ChangeKind.EXPLORE_ADDED, f"model {name} is added", place=place)
+            changes += comparisons[name].of_the_model() if name in old.models else [added]
+    return found, everywhere
+
+
+def _may_read_more(path: str, sides: Sides) -> bool:
+    """Whether a file that differs may have new SQL."""
+    sources = sides.new.sources
+    if path not in sources.files or path in sources.stock or sides.fault(path):
+        return False
+    is_alike_in_all_models = sides.old.is_left_alone(path) and sides.new.is_left_alone(path)
+    return not (is_alike_in_all_models and sides.reading_no_more.issuperset(sources.plain[path]))
 
 
 def _not_adopted(old: ResolvedProject, new: ResolvedProject) -> Iterator[ViewRecord]:
@@ -92,21 +101,18 @@ def _unreadable(fault: Finding, project: ResolvedProject) -> Change:
     return Change(ChangeKind.UNREADABLE, message, models, place=fault.place, line=fault.line)
 
 
-def _outside_models(declared: dict[str, set[Name]], sides: Sides) -> Iterator[Change]:
+def _outside_models(paths: Sequence[str], sides: Sides) -> Iterator[Change]:
     """Another project may import these, or a model may come to include them."""
-    if not declared:
+    if not paths:
         return
     old, new = sides.old, sides.new
-    whole = ModelComparison(old.whole, new.whole, replace(sides, touched=set().union(*declared.values())))
-    has_namesakes = old.whole.namesakes | new.whole.namesakes
-    for name in sorted(
-        whole.suspects - has_namesakes
-        if not (old.models or new.models)
-        else set().union(*declared.values()) - has_namesakes
-    ):
+    whole, has_namesakes = ModelComparison(old.whole, new.whole, sides), old.whole.namesakes | new.whole.namesakes
+    touched = {name for path in paths for name in sides.declared[path]}
+    suspects = touched if old.models or new.models else whole.suspects(touched)
+    for name in sides.one_by_one(suspects - has_namesakes):
         yield from whole.of(*name)
-    for path, names in declared.items():
-        for name in sorted(names & has_namesakes):
+    for path in paths:
+        for name in sides.one_by_one(sides.declared[path] & has_namesakes):
             yield from ModelComparison(old.models_of(path)[0], new.models_of(path)[0], sides).of(*name)
 
 

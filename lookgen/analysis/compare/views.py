@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 from lookgen.analysis.compare.columns import own_record, table_change, type_changes
@@ -14,6 +13,7 @@ from lookgen.analysis.compare.parameters import (
     Parameter,
     differences,
     emptied,
+    keys_alike,
     parameters_of,
     says_the_same,
     unknown_parameters,
@@ -44,7 +44,7 @@ class ViewComparison:
     def __init__(self, old: View, new: View, syntax: SqlSyntax | None) -> None:
         self._old, self._new, self._syntax = old, new, syntax
         self._old_fields, self._new_fields = _fields(old), _fields(new)
-        self._parameters = cache(self._read_parameters)
+        self._known: dict[tuple[Block, View], dict[str, Parameter]] = {}
         if not new.is_defined:
             self._add_refined_fields()
 
@@ -55,11 +55,11 @@ class ViewComparison:
         found += self._of_fields({name for each in retyped if not each.harmless for name in each.fields})
         if old and new and not any(each.parameter == "sql_table_name" for each in found):
             found += filter(None, [table_change(old, new, self._syntax)])
+        return [each if each.view else self._placed(each) for each in found]
+
+    def _placed(self, change: Change) -> Change:
         node = self._new.block.layers[0]
-        return [
-            replace(each, view=self._new.name, place=each.place or node.path, line=each.line or node.line)
-            for each in found
-        ]
+        return replace(change, view=self._new.name, place=change.place or node.path, line=change.line or node.line)
 
     def _add_refined_fields(self) -> None:
         """Where the view is another project's, a field with no SQL is too, and neither comes nor goes."""
@@ -111,9 +111,10 @@ class ViewComparison:
     def _added(self) -> Iterator[Change]:
         old, new, view = own_record(self._old), own_record(self._new), self._new.name
         had = {column.column for column in old.columns} if old else set()
+        columns = new.fields if new and not self._new_fields.keys() <= self._old_fields.keys() else {}
         for (column, block), names in _by_source(self._new_fields, self._old_fields, self._new).items():
             kind, what = ChangeKind.FIELDS_ADDED, f"{view} gains {listed(names)}"
-            if column and new and (record := new.fields[names[0]]):
+            if column and (record := columns[names[0]]):
                 fate = f"gains {listed(names)}" if column in had else f"is added, of type {shown(record.type)}"
                 what = f"{view}: column {shown(column)} {fate}"
             elif (block.key, block.name) not in self._old.block.blocks and block.name not in self._old_fields:
@@ -129,25 +130,43 @@ class ViewComparison:
     def _of_fields(self, retyped: Collection[str]) -> Iterator[Change]:
         """Fields that change alike, such as the timeframes of a group, make one change."""
         alike: dict[tuple[object, ...], tuple[Difference, ChangeKind, dict[str, Block]]] = {}
-        inherit_the_same = self._inherit_the_same()
-        for name, new in self._new_fields.items():
-            old = self._old_fields.get(name)
-            if old is None or (
-                inherit_the_same and old.timeframe == new.timeframe and says_the_same(old.block, new.block)
-            ):
-                continue
-            for difference in differences(self._of_field(old, self._old), self._of_field(new, self._new)):
-                kind = self._kind_of(difference, new.block)
-                if kind and not (
-                    name in retyped and difference.key in _FOLLOW_THE_COLUMN and kind is not ChangeKind.REPOINTED
-                ):
-                    texts = (each and each.text for each in (difference.old, difference.new))
-                    alike.setdefault((kind, difference.key, *texts), (difference, kind, {}))[2][name] = new.block
+        for name, new, found in self._differences_by_field():
+            for difference in found:
+                kind, (key, before, after) = self._kind_of(difference, new), difference
+                if kind and not (name in retyped and key in _FOLLOW_THE_COLUMN and kind is not ChangeKind.REPOINTED):
+                    way = kind, key, before and before.text, after and after.text
+                    alike.setdefault(way, (difference, kind, {}))[2][name] = new
         for difference, kind, fields in alike.values():
             blocks = list(dict.fromkeys(fields.values()))
             names = list(fields) if len(fields) == 1 else [block.name for block in blocks]
-            change = difference.as_change(kind, listed([f"{self._new.name}.{name}" for name in names]), blocks[0])
-            yield replace(change, fields=tuple(fields))
+            subject = listed([f"{self._new.name}.{name}" for name in names])
+            yield difference.as_change(kind, subject, blocks[0], self._new.name, tuple(fields))
+
+    def _differences_by_field(self) -> Iterator[tuple[str, Block, Iterable[Difference]]]:
+        inherit_the_same = self._inherit_the_same()
+        by_blocks: dict[tuple[Block, Block], list[Difference]] = {}  # which serve all the timeframes of a group
+        for name, new in self._new_fields.items():
+            if (old := self._old_fields.get(name)) is None:
+                continue
+            pair, is_same_timeframe = (old.block, new.block), old.timeframe == new.timeframe
+            if pair not in by_blocks and is_same_timeframe and inherit_the_same and says_the_same(*pair):
+                by_blocks[pair] = []
+            elif pair not in by_blocks and is_same_timeframe and self._are_of_one_type(*pair):
+                by_blocks[pair] = self._differences_between(*pair)
+            if is_same_timeframe and pair in by_blocks:
+                yield name, new.block, by_blocks[pair]
+            else:
+                yield name, new.block, differences(self._of_field(old, self._old), self._of_field(new, self._new))
+
+    def _are_of_one_type(self, old: Block, new: Block) -> bool:
+        return (old.key, old.get("type"), self._old.is_defined) == (new.key, new.get("type"), self._new.is_defined)
+
+    def _differences_between(self, old: Block, new: Block) -> list[Difference]:
+        """Without working out the meaning of what both say alike."""
+        had, has = defaults.of_field(old, self._old), defaults.of_field(new, self._new)
+        skip = keys_alike(old, new, had, has).union(_SEEN_ELSEWHERE)
+        before = parameters_of(old, had, self._syntax, skip=skip, view=self._old)
+        return list(differences(before, parameters_of(new, has, self._syntax, skip=skip, view=self._new)))
 
     def _inherit_the_same(self) -> bool:
         old, new = self._old.block, self._new.block
@@ -182,8 +201,11 @@ class ViewComparison:
 
         return _FIELD.sub(column, sql.meaning)
 
-    def _read_parameters(self, field: Block, view: View) -> dict[str, Parameter]:
-        return parameters_of(field, defaults.of_field(field, view), self._syntax, skip=_SEEN_ELSEWHERE, view=view)
+    def _parameters(self, field: Block, view: View) -> dict[str, Parameter]:
+        if (field, view) not in self._known:
+            given = defaults.of_field(field, view)
+            self._known[field, view] = parameters_of(field, given, self._syntax, skip=_SEEN_ELSEWHERE, view=view)
+        return self._known[field, view]
 
     def _of_field(self, field: _Field, view: View) -> dict[str, Parameter]:
         """A timeframe is what a dimension of that type would be."""
@@ -210,11 +232,11 @@ def _fields(view: View) -> dict[str, _Field]:
 
 def _by_source(fields: dict[str, _Field], others: Collection[str], view: View) -> dict[tuple[str, Block], list[str]]:
     """Those that are not among `others`, by the column that they are made from, or else by their block."""
-    record = own_record(view)
-    columns = record.fields if record else {}
+    record, names = own_record(view), [name for name in fields if name not in others]
+    columns = record.fields if record and names else {}
     first: dict[str, Block] = {}
     grouped = defaultdict(list)
-    for name in (name for name in fields if name not in others):
+    for name in names:
         block, column = fields[name].block, columns.get(name)
         grouped[(column.column, first.setdefault(column.column, block)) if column else ("", block)].append(name)
     return grouped

@@ -66,6 +66,7 @@ class LintReport:
     sql_uses: set[tuple[str, str]] = field(default_factory=set)
     imported_uses: dict[str, set[Place]] = field(default_factory=dict)  # of views taken to be an imported project's
     followed: list[FollowedReference] | None = None  # every reference to a field, if they are asked for
+    looks_outward: bool = False  # whether something was passed over that other files could show to be a fault
     _searches: int = 0
 
     def has(self, fault: Fault, node: Node, severity: Severity = Severity.ERROR) -> bool:

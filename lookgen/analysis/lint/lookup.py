@@ -63,6 +63,7 @@ class Lookup:
         if self.report.has(fault, node, severity):
             return
         if self.model.may_hide(key, name) and not is_dropped:
+            self.report.looks_outward = True
             if key == "view":
                 self.report.imported_uses.setdefault(name, set()).add(Place(node.path, line or node.line, subject))
             return
@@ -80,10 +81,12 @@ class Lookup:
 
     def require_definitions(self, node: Node, subject: Subject) -> None:
         """Grants, datagroups, formats and map layers are a model's, so a file that is in none cannot lack one."""
-        if (key := DEFINED_BY.get(node.key)) and self.model.root.endswith(".model.lkml"):
+        if key := DEFINED_BY.get(node.key):
             for item in node.listed:
                 if item.value and item.value not in BUILT_IN.get(key, ()):
-                    self.require(key, item.value, item, subject)
+                    self.report.looks_outward = True
+                    if self.model.root.endswith(".model.lkml"):
+                        self.require(key, item.value, item, subject)
 
     def from_view(self, found: Reference, view: View, subject: Subject) -> Block | None:
         """Gives the field, if known. Another view's name means what it does in the explores that join this one."""
@@ -136,6 +139,7 @@ class Lookup:
         return sql is not None and self.is_handwritten(sql) and "${EXTENDED}" not in field.node.get("sql")
 
     def _in_another_view(self, found: Reference, view: View, subject: Subject) -> Block | None:
+        self.report.looks_outward = True
         beside = [explore for explore, _ in self.model.joined.get(view.name, ()) if found.view in explore.view_names]
         # An explore's `fields` may leave this field out.
         unlimited = (explore.views[found.view] for explore in beside if "fields" not in explore.block.parameters)
@@ -198,6 +202,7 @@ class Lookup:
     def _report_missing(self, view: View, found: Reference, subject: Subject, severity: Severity) -> None:
         name, is_set = found.name, found.wants is Wants.SET
         if found.may_be_a_variable and self.generated_name(view, name) not in self.dropped:
+            self.report.looks_outward = True
             return
         fault = Fault("unknown-field", subject, f"{view.name}.{name}", found.node.path)
         if self.report.has(fault, found.node, severity):

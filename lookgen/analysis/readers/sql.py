@@ -14,6 +14,7 @@ from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.snippets import FILLER, OF_VIEW, OWN_TABLE, Snippet, Snippets, words_in
+from lookgen.analysis.resolve.sources import MOST_SEARCHES
 from lookgen.record import ViewRecord
 from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts, Relation, Trace
 
@@ -191,10 +192,11 @@ class _Search:
         return bool(records) and top not in names
 
 
-def may_read(text: str, words: Collection[str]) -> bool:
+def may_read(text: str, words: set[str]) -> bool:
     """Whether a file could read a column with one of those words, told from its text alone."""
     lower = text.lower()
-    if any(word in lower for word in (*words, *_NAMELESS, "@{")):
+    sought = words & {"", *words_in(lower)} if len(words) > MOST_SEARCHES else words
+    if any(word in lower for word in (*sought, *_NAMELESS, "@{")):
         return True
     return "*" in text and (any(word in lower for word in _BY_POSITION) or bool(_NAMES_COLUMNS.search(text)))
 

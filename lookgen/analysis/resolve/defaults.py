@@ -9,7 +9,7 @@ _WRITTEN_BY_LOOKER = ("duration", "location", "distance")
 
 
 def title(name: str) -> str:
-    return " ".join(word[:1].upper() + word[1:] for word in name.split("_") if word)
+    return " ".join([word[0].upper() + word[1:] for word in name.split("_") if word])
 
 
 def of_view(view: View) -> dict[str, str]:

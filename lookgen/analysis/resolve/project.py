@@ -83,6 +83,13 @@ class ResolvedProject:
         if self._earlier:
             self._earlier.release(path)
 
+    def is_left_alone(self, path: str) -> bool:
+        """Whether it is a plain file whose views nothing refines, extends or defines again. All models then agree."""
+        whole, names = self.whole, [("view", name) for name in self.sources.plain.get(path, ())]
+        return bool(names) and not any(
+            name in whole.statements or name in whole.children or name in whole.namesakes for name in names
+        )
+
     def models_of(self, path: str) -> list[Model]:
         """Those that include a file. If none does, what it can be taken to mean by itself."""
         return [model for model in self.models.values() if model.includes_file(path)] or [self._loose_model(path)]

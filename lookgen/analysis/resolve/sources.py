@@ -44,6 +44,7 @@ class Sources:
     ) -> None:
         self.files, self.records, self._earlier, self.stock = files, records, earlier, stock
         self._parsed: dict[str, Sequence[Node] | Finding] = {}
+        self._released: set[str] = set()  # and so known to parse
         self._views: dict[str, dict[str, list[Node]]] = {}
         self._constants: dict[str, dict[str, str]] = {}
         self.dashboards = {path for path in files if is_dashboard(path, files[path])}
@@ -62,13 +63,15 @@ class Sources:
 
     def fault(self, path: str) -> Finding | None:
         """Why it cannot be read."""
-        parsed = self._parse(path) if path in self.files else ()
+        parsed = self._parse(path) if path in self.files and path not in self._released else ()
         return parsed if isinstance(parsed, Finding) else None
 
     def release(self, path: str) -> None:
-        self._views.pop(path, None)
-        if not isinstance(self._parsed.get(path), Finding):
-            self._parsed.pop(path, None)
+        """Frees its tree. Only ResolvedProject.release does so safely, with all that is made from that."""
+        if path in self._parsed and not self.fault(path):
+            del self._parsed[path]
+            self._views.pop(path, None)
+            self._released.add(path)
 
     def declares(self, path: str) -> set[tuple[str, str]]:
         """The keys and names of its blocks. For a plain file that takes no parse, and may give too many."""

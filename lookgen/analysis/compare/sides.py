@@ -1,0 +1,67 @@
+"""The two projects, and what all their models' comparisons share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from lookgen.analysis.compare.exposure import GuardedViews
+from lookgen.analysis.resolve.model import Name
+from lookgen.analysis.resolve.objects import View
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.catalog import TableName
+from lookgen.changes import Change
+from lookgen.findings import Finding
+from lookgen.warehouse.syntax import SqlSyntax
+
+MOST_KEPT = 200  # files that differ. Of more, each is freed once compared, though lint may then parse it again
+
+
+class Sides:
+    def __init__(self, old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None) -> None:
+        self.old, self.new, self.syntax = old, new, syntax
+        paths = (
+            path for path in {*old.sources.files, *new.sources.files} if not new.sources.is_same(path, old.sources)
+        )
+        # By each file that differs.
+        self.declared = {path: old.sources.declares(path) | new.sources.declares(path) for path in sorted(paths)}
+        self.touched: defaultdict[Name, list[str]] = defaultdict(list)  # the same, by name
+        for path, names in self.declared.items():
+            for name in names:
+                self.touched[name].append(path)
+        # New generated views, which need no parse.
+        self.unread = {name for path in new.sources.stock for _, name in self.declared[path]}
+        self.compared: dict[tuple[View, View], list[Change]] = {}
+        self.reading_no_more: set[str] = set()  # views that are seen to have no new field, and no derived table
+
+    def fault(self, path: str) -> Finding | None:
+        """Why a file cannot be read, before or after."""
+        return None if path in self.new.sources.stock else self.new.sources.fault(path) or self.old.sources.fault(path)
+
+    def one_by_one(self, names: Iterable[Name]) -> Iterator[Name]:
+        """Less those of a file that cannot be read, all of which would seem to come or go."""
+        for name in sorted(names):
+            if not any(map(self.fault, self.touched.get(name, ()))):
+                yield name
+            self.compared.clear()
+            for path in self._ending_with.get(name, ()):
+                self.new.release(path)
+
+    @cached_property
+    def _ending_with(self) -> dict[Name, list[str]]:
+        found = defaultdict(list)
+        for path, names in self.declared.items() if len(self.declared) > MOST_KEPT else ():
+            if names:
+                found[max(names)].append(path)
+        return found
+
+    @cached_property
+    def guarded(self) -> GuardedViews:
+        return GuardedViews(self.old.models.values() or [self.old.whole])
+
+    @cached_property
+    def views_have_moved(self) -> bool:
+        return self.old.sources.plain_paths != self.new.sources.plain_paths
+
+    @cached_property
+    def new_names(self) -> dict[tuple[TableName, str], str]:
+        return {(each.table, each.array): name for name, each in self.new.sources.generated_views.items()}
