@@ -7,7 +7,7 @@ from lookgen.analysis.compare.project import Comparison, compare
 from lookgen.analysis.lint.affected import affected
 from lookgen.analysis.lint.faults import Fault, LintReport, once_each
 from lookgen.analysis.lint.project import lint_files
-from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.changes import Change, by_importance
 from lookgen.findings import Finding, Severity
 from lookgen.warehouse.syntax import SqlSyntax
@@ -67,8 +67,11 @@ def _may_have_had(after: LintReport, old: ResolvedProject, new: ResolvedProject,
     if any(fault.code == "circular-reference" for fault in after.faults):
         return sorted(paths)
     at_fault = {each for fault in after.faults for each in (fault.subject.name, fault.path)}
-    generated = (path for path in paths if path in sources.records and old.is_left_alone(path))
-    faultless = {path for path in generated if at_fault.isdisjoint((path, *sources.plain[path]))}
+    faultless = {
+        path
+        for path in paths & sources.records.keys()
+        if at_fault.isdisjoint((path, *(name for _, name in with_heirs(sources.declares(path), old))))
+    }
     arrived = new.sources.generated_views.keys() - sources.generated_views.keys()
     return sorted(paths - faultless.difference(sources.mentioning(arrived, faultless)))
 

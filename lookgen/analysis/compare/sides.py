@@ -13,8 +13,6 @@ from lookgen.changes import Change
 from lookgen.findings import Finding
 from lookgen.warehouse.syntax import SqlSyntax
 
-MOST_KEPT = 200  # files that differ. Of more, each is freed once compared, though lint may then parse it again
-
 
 class Sides:
     def __init__(self, old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None) -> None:
@@ -38,7 +36,10 @@ class Sides:
         return None if path in self.new.sources.stock else self.new.sources.fault(path) or self.old.sources.fault(path)
 
     def one_by_one(self, names: Iterable[Name]) -> Iterator[Name]:
-        """Less those of a file that cannot be read, all of which would seem to come or go."""
+        """Less those of a file that cannot be read, all of which would seem to come or go.
+
+        A file is released after its last name.
+        """
         for name in sorted(names):
             if not any(map(self.fault, self.touched.get(name, ()))):
                 yield name
@@ -49,7 +50,7 @@ class Sides:
     @cached_property
     def _ending_with(self) -> dict[Name, list[str]]:
         found = defaultdict(list)
-        for path, names in self.declared.items() if len(self.declared) > MOST_KEPT else ():
+        for path, names in self.declared.items():
             if names:
                 found[max(names)].append(path)
         return found

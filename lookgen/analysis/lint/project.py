@@ -44,11 +44,10 @@ def lint_files(
 
 def _finished_after(paths: Collection[str], project: ResolvedProject) -> dict[str, list[str]]:
     """By each file, the plain ones that no later file is likely to need."""
-    places, finished = {path: place for place, path in enumerate(paths)}, defaultdict(list)
-    for path in paths:
-        if views := project.sources.plain.get(path):
-            users = (each for each in (path, *project.files_joining(views)) if each in places)
-            finished[max(users, key=places.__getitem__)].append(path)
+    last_users = {plain: path for path in paths for plain in project.plain_files_behind(path)}
+    finished = defaultdict(list)
+    for plain, path in last_users.items():
+        finished[path].append(plain)
     return finished
 
 

@@ -11,6 +11,7 @@ from lookgen.analysis.resolve.includes import Includes
 from lookgen.analysis.resolve.model import Model, Name, Shared
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources, root_of
+from lookgen.lookml.tree import Node
 from lookgen.record import Record
 
 
@@ -71,11 +72,11 @@ class ResolvedProject:
         return ResolvedProject({each: self.sources.files[each] for each in paths}, records, self)
 
     def release(self, path: str) -> None:
-        """Frees a plain file's tree and its views, here and in the earlier state. They are made anew if asked for.
+        """Lets a plain file's tree and its views go, here and in the earlier state. They are made anew if asked for.
 
         A view that is extended stays, since its heirs hold its nodes, and nodes are told apart by identity.
         """
-        names = self.sources.plain.get(path, ())
+        names = self.sources.plain.get(path, ()) if self.sources.is_crowded else ()
         if names and not any(("view", name) in self.whole.children for name in names):
             self.sources.release(path)
             for name in names:
@@ -116,9 +117,14 @@ class ResolvedProject:
                         pending += ((model, child) for child in model.children[name])
             yield path, declared
 
-    def files_joining(self, views: Collection[str]) -> set[str]:
-        """Those with a part of an explore that may have one of the views."""
-        return {node.path for name in self.may_join(views) for node in self.whole.statements["explore", name]}
+    def plain_files_behind(self, path: str) -> list[str]:
+        """Itself, or those with the views that it refines or joins."""
+        if path in self.sources.plain:
+            return [path]
+        nodes = self.sources.nodes(path)
+        joined = (view for node in nodes if node.key == "explore" for view in _views_named_by(node))
+        views = (*(node.name for node in nodes if node.key == "view"), *joined)
+        return [each for view in views for each in self.sources.plain_paths.get(view, ())]
 
     def joining(self, views: Collection[str]) -> Iterator[tuple[Explore, str]]:
         """Where any model has one of the views, and under what alias. It resolves only explores that may have."""
@@ -138,9 +144,8 @@ class ResolvedProject:
         found = defaultdict(list)
         explores = (node for (key, _), nodes in self.whole.statements.items() if key == "explore" for node in nodes)
         for explore in explores:
-            for block in (explore, *explore.each("join")):
-                for view in (block.name, *(each.value for each in (*block.each("from"), *block.each("view_name")))):
-                    found[view].append(explore.name)
+            for view in _views_named_by(explore):
+                found[view].append(explore.name)
         return found
 
     def _loose_model(self, path: str) -> Model:
@@ -161,6 +166,11 @@ class ResolvedProject:
                 for included in self.includes.of(path).in_order:
                     roots.setdefault(included, root)
         return roots
+
+
+def _views_named_by(explore: Node) -> Iterator[str]:
+    for block in (explore, *explore.each("join")):
+        yield from (block.name, *(each.value for each in (*block.each("from"), *block.each("view_name"))))
 
 
 def with_heirs(blocks: set[Name], *sides: ResolvedProject) -> set[Name]:

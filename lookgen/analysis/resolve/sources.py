@@ -17,6 +17,7 @@ IMPORTED = "imported_projects/"
 MANIFESTS = ("manifest.lkml", "manifest_lock.lkml")
 
 MOST_SEARCHES = 100  # past this, parsing a file is as quick as searching it for each name
+MOST_KEPT = 200  # parsed files, each of which takes over ten times the memory of its text
 _BEYOND_PLAIN_VIEWS = (
     *("include", "explore", "extends", "test", "connection", "persist_with"),
     *("access_grant", "datagroup", "map_layer", "named_value_format"),
@@ -65,6 +66,11 @@ class Sources:
         """Why it cannot be read."""
         parsed = self._parse(path) if path in self.files and path not in self._released else ()
         return parsed if isinstance(parsed, Finding) else None
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether so much is parsed that it pays to free a file, which may then have to be parsed again."""
+        return len(self._parsed) > MOST_KEPT or (self._earlier is not None and self._earlier.is_crowded)
 
     def release(self, path: str) -> None:
         """Frees its tree. Only ResolvedProject.release does so safely, with all that is made from that."""
