@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from lookgen.analysis.lint.faults import Place, Subject
+from lookgen.analysis.lint.faults import LintReport, Place, Subject
+from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.readers.newcomers import disturbed_by
 from lookgen.analysis.readers.sites import sites_in
 from lookgen.analysis.readers.sql import Reader, SqlReaders, may_read
@@ -115,12 +116,12 @@ class Impact:
     def _collisions(self) -> Iterator[Finding]:
         """Looker would merge a new generated field with a hand-written one of its name, without a word."""
         old, new = self._old.sources.generated_views, self._new.sources.generated_views
+        mentioning = self._old.sources.mentioning(new.keys() - old.keys(), self._review.earlier)
+        reports = lint_files(self._old, mentioning, report=LintReport(searches_left=0)), self._review.after
         for view, record in new.items():
             if view not in old:
                 # Only where a model sees both: it leaned on an imported view before, and no longer has to.
-                before, after = (
-                    each.imported_uses.get(view, set()) for each in (self._review.before, self._review.after)
-                )
+                before, after = (each.imported_uses.get(view, set()) for each in reports)
                 message = f"uses {view}, from an imported project, and a new generated view has that name"
                 yield from _at(before - after, "name-collision", message, "Give the table another name with a rule.")
             elif (

@@ -1,6 +1,6 @@
 """Reviews a change to a project: what differs for Looker's users, and which faults are new."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from lookgen.analysis.compare.project import Comparison, compare
@@ -19,8 +19,8 @@ class Review:
     faults: list[Finding]  # the new ones
     unseen: list[str]  # hand-written files that differ, but that no model includes
     checked: list[str]  # people's files, and the generated ones that the change bears on
-    before: LintReport  # of those among them that could have gained a fault
-    after: LintReport
+    earlier: list[str]  # the old project's files that differ, or that could have gained a fault
+    after: LintReport  # of the new project's files that could have
 
 
 def review(
@@ -32,17 +32,16 @@ def review(
     dropped = set(_dropped(old, new, comparison.paths))
     for paths in (affected(old, new, comparison.paths, checked), checked):
         after = lint_files(new, [path for path in paths if not (path in sound and new.is_left_alone(path))], dropped)
-        before = lint_files(old, _may_have_had(after, old, new, {*paths, *comparison.paths}))
-        faults = dict(_new_faults(before, after))
-        # A circle is reported by whatever leads to it, so only the other files can tell whether it is new.
-        if paths == checked or not any(fault.code == "circular-reference" for fault in faults):
+        earlier = [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files]
+        faults = dict(_new_faults(_earlier_faults(after, old, earlier), after))
+        if paths == checked or not _has_a_circle(faults):
             break
     by_subject: dict[tuple[str, str], list[Fault]] = {}
     for fault in (fault for fault, finding in faults.items() if finding.severity is Severity.ERROR):
         by_subject.setdefault(fault.subject[:2], []).append(fault)
     changes = [_marked(change, by_subject) for change in comparison.changes] if faults else comparison.changes
     return Review(
-        sorted(changes, key=by_importance), once_each(faults.items()), comparison.unseen, checked, before, after
+        sorted(changes, key=by_importance), once_each(faults.items()), comparison.unseen, checked, earlier, after
     )
 
 
@@ -61,19 +60,22 @@ def _in_question(old: ResolvedProject, new: ResolvedProject, comparison: Compari
     return [path for path in paths if path in due]
 
 
-def _may_have_had(after: LintReport, old: ResolvedProject, new: ResolvedProject, paths: set[str]) -> list[str]:
-    """Of those files, the earlier ones that may tell which faults are old, or that a new view was an imported one."""
-    sources, paths = old.sources, paths & old.sources.files.keys()
-    if any(fault.code == "circular-reference" for fault in after.faults):
-        return sorted(paths)
+def _earlier_faults(after: LintReport, old: ResolvedProject, paths: Collection[str]) -> LintReport:
+    """Of those files, as far as it takes to tell which of the present faults are old."""
     at_fault = {each for fault in after.faults for each in (fault.subject.name, fault.path)}
-    faultless = {
-        path
-        for path in paths & sources.records.keys()
-        if at_fault.isdisjoint((path, *(name for _, name in with_heirs(sources.declares(path), old))))
-    }
-    arrived = new.sources.generated_views.keys() - sources.generated_views.keys()
-    return sorted(paths - faultless.difference(sources.mentioning(arrived, faultless)))
+
+    def may_tell(path: str) -> bool:
+        names = (name for _, name in with_heirs(old.sources.declares(path), old))
+        return path.endswith(".model.lkml") or not at_fault.isdisjoint((path, *names))
+
+    if not _has_a_circle(after.faults):
+        paths = list(filter(may_tell, paths)) if at_fault else []
+    return lint_files(old, paths, report=LintReport(searches_left=0))
+
+
+def _has_a_circle(faults: Iterable[Fault]) -> bool:
+    """One is reported by whatever leads to it, so only the other files can tell whether it is new."""
+    return any(fault.code == "circular-reference" for fault in faults)
 
 
 def _dropped(old: ResolvedProject, new: ResolvedProject, paths: Collection[str]) -> Iterator[str]:

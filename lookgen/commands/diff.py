@@ -14,7 +14,6 @@ from lookgen.project.files import read_files
 from lookgen.project.local import from_here, resolve_files, seen_from_here
 from lookgen.project.revision import commit_of, files_at, merge_base
 from lookgen.project.root import enclosing_project
-from lookgen.report.markdown import describe_diff
 from lookgen.result import Outcome, Result
 from lookgen.settings import values
 from lookgen.settings.layers import local_settings
@@ -81,6 +80,8 @@ def diff(
     result = Result(Outcome.UNCHANGED, "", changes=changes, findings=seen_from_here(findings, root), by_model=True)
     _conclude(result)
     if markdown:
+        from lookgen.report.markdown import describe_diff  # which imports Jinja
+
         result.summary = describe_diff(result)
     return result
 

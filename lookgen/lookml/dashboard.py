@@ -1,13 +1,15 @@
 """Reads LookML dashboards, which are YAML, into the same tree as the rest."""
 
 import re
+from collections.abc import Mapping
 
 from lookgen.lookml.parser import MAX_DEPTH, LookmlSyntaxError
 from lookgen.lookml.tree import Form, Node, Source
 
 
-def is_dashboard(path: str, text: str) -> bool:
-    return path.endswith((".lookml", ".dashboard.lkml")) and not re.match(r"(?:\s|#.*)*+\w+:", text)
+def dashboards_among(files: Mapping[str, str]) -> set[str]:
+    named = (path for path in files if path.endswith((".lookml", ".dashboard.lkml")))
+    return {path for path in named if not re.match(r"(?:\s|#.*)*+\w+:", files[path])}
 
 
 def parse_dashboards(text: str, path: str) -> list[Node]:

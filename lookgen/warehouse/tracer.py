@@ -1,5 +1,6 @@
 """Follows the names in SQL through its scopes, to the tables that they come from."""
 
+import gc
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,14 @@ _AS_TABLES = (exp.Table, exp.Subquery, exp.Unnest, exp.Lateral)
 
 def trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
     """`forms` are patterns that may make statements of it. The first that parses counts."""
+    try:
+        return _first_trace(sql, forms, syntax)
+    finally:
+        # sqlglot's trees are cycles, and hundreds of times the size of their SQL. Commands turn collection off.
+        gc.collect(0)
+
+
+def _first_trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
     for form in forms:
         for statements, _ in parses(form.format(sql), syntax):
             if all(isinstance(each, _STATEMENTS) for each in statements):

@@ -154,8 +154,9 @@ def unguarded_fields(view: View, fields: Iterable[Block], model: Model) -> Itera
 
 def left_out_but_shown(old: Explore, new: Explore, model: Model) -> Iterator[Change]:
     """Of new fields that the explore offers, and that read a field which it leaves out with a minus, or its column."""
+    with_exclusions = {field.partition(".")[0] for field in old.excluded_fields}
     for alias, view in new.views.items():
-        if view is None or alias not in old.view_names:
+        if view is None or alias not in old.view_names or alias.partition(".")[0] not in with_exclusions:
             continue
         had, offered, excluded = (_of_alias(each, alias) for each in (old.fields, new.fields, old.excluded_fields))
         shown = {view.fields[name] for name in had if name in view.fields}

@@ -15,11 +15,11 @@ from lookgen.warehouse.syntax import SqlSyntax
 
 
 class Sides:
+    """`old` is the earlier state of `new`."""
+
     def __init__(self, old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None) -> None:
         self.old, self.new, self.syntax = old, new, syntax
-        paths = (
-            path for path in {*old.sources.files, *new.sources.files} if not new.sources.is_same(path, old.sources)
-        )
+        paths = (path for path in {*old.sources.files, *new.sources.files} if not new.sources.is_same(path))
         # By each file that differs.
         self.declared = {path: old.sources.declares(path) | new.sources.declares(path) for path in sorted(paths)}
         self.touched: defaultdict[Name, list[str]] = defaultdict(list)  # the same, by name

@@ -67,7 +67,7 @@ class LintReport:
     imported_uses: dict[str, set[Place]] = field(default_factory=dict)  # of views taken to be an imported project's
     followed: list[FollowedReference] | None = None  # every reference to a field, if they are asked for
     looks_outward: bool = False  # whether something was passed over that other files could show to be a fault
-    _searches: int = 0
+    searches_left: int = _MOST_SUGGESTIONS
 
     def has(self, fault: Fault, node: Node, severity: Severity = Severity.ERROR) -> bool:
         """A warning gives way to an error of the same fault, which another model may find."""
@@ -89,8 +89,8 @@ class LintReport:
 
     def nearest(self, name: str, known: Iterable[str]) -> str:
         """Only for the first faults, since each is a search of all that is known."""
-        self._searches += 1
-        return suggestion(name, known).strip() if self._searches <= _MOST_SUGGESTIONS else ""
+        self.searches_left -= 1
+        return suggestion(name, known).strip() if self.searches_left >= 0 else ""
 
 
 def error_at(node: Node, code: str, message: str, fix: str = "", line: int | None = None) -> Finding:

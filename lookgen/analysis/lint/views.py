@@ -1,6 +1,7 @@
 """Checks one view, as one model resolves it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from lookgen.analysis.lint.circles import check_circle_of_tables, check_circles_in_view
@@ -20,36 +21,46 @@ _OF_A_FIELD = (Wants.FIELD, Wants.LISTED)
 _NAMING = frozenset(DEFINED_BY)
 
 
+class _ForEachModel(NamedTuple):
+    """What is left of a view's check."""
+
+    outward: list[tuple[Subject, Block, Reference]]
+    naming_definitions: list[tuple[Subject, Node]]
+    suggesting: list[Block]
+
+
 class ViewChecker:
     """What does not hang on the model is checked once, however many models have the view."""
 
     def __init__(self) -> None:
-        self._outward = WeakKeyDictionary[View, list[tuple[Subject, Block, Reference]]]()
-        self._named = WeakKeyDictionary[View, list[tuple[Subject, Node]]]()
+        self._for_each_model = WeakKeyDictionary[View, _ForEachModel]()  # since a view may be released
 
     def check(self, view: View, lookup: Lookup) -> bool:
         """Tells whether it names no other view, and no explore."""
         subject = Subject("view", view.name)
-        if view not in self._outward:
+        if view not in self._for_each_model:
             _check_duplicates(view, lookup)
             _check_keys(view, lookup)
             check_circles_in_view(view, lookup)
             _check_refined_fields(view, lookup)
             check_parameters(view.block, subject, lookup.report, is_open=view.is_open)
-            self._outward[view] = list(_check_own_references(view, lookup))
-            self._named[view] = list(_naming_definitions(view))
-        for part, block, found in self._outward[view]:
+            self._for_each_model[view] = _ForEachModel(
+                list(_check_own_references(view, lookup)),
+                list(_naming_definitions(view)),
+                [block for block in view.field_blocks if "suggest_dimension" in block.parameters],
+            )
+        outward, naming_definitions, suggesting = self._for_each_model[view]
+        for part, block, found in outward:
             check_role(found, lookup.from_view(found, view, part), block, part, lookup.report)
         if view.derived_table:
             check_circle_of_tables(view, lookup)
             for source in view.derived_table.each("explore_source"):
                 check_explore_source(source, lookup, subject)
-        for part, node in self._named[view]:
+        for part, node in naming_definitions:
             lookup.require_definitions(node, part)
-        suggesting = [block for block in view.field_blocks if "suggest_dimension" in block.parameters]
         for block in suggesting:
             _check_suggestions(block, view, lookup)
-        return not (self._outward[view] or view.derived_table or suggesting)
+        return not (outward or view.derived_table or suggesting)
 
 
 def _naming_definitions(view: View) -> Iterator[tuple[Subject, Node]]:

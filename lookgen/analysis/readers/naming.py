@@ -41,8 +41,8 @@ def _files_near(project: ResolvedProject, words: set[str], of_generated: set[str
     sources = project.sources
 
     def has(path: str, sought: Iterable[str]) -> bool:
-        text = sources.filled(path).lower()
-        return any(word in text for word in sought)
+        text = _folded(sources.filled(path))
+        return any(_folded(word) in text for word in sought)
 
     def is_near(path: str) -> bool:
         if (record := sources.records.get(path)) is None:
@@ -60,6 +60,11 @@ def _files_near(project: ResolvedProject, words: set[str], of_generated: set[str
         others = [path for path in sources.records if path not in sources.plain]
         near.update(path for path in (*peoples, *others) if has(path, names))
     return [path for path in project.paths if path in near]
+
+
+def _folded(text: str) -> bytes:
+    """In lower case, and with all other letters than English ones alike. That is far quicker than str.lower()."""
+    return text.encode("ascii", "replace").lower()
 
 
 def referents(parts: Parts, project: ResolvedProject, readers: SqlReaders) -> list[Referent]:

@@ -26,7 +26,8 @@ class Resolutions:
     """All that a project's models have made of one name."""
 
     layers: dict[Model, tuple[list[Node], bool]] = field(default_factory=dict)  # and whether some are missing
-    views: dict[tuple[tuple[Node, ...], bool], View] = field(default_factory=dict)
+    views: dict[tuple[tuple[Node, ...], bool], View] = field(default_factory=dict)  # by those
+    by_model: dict[Model, View | None] = field(default_factory=dict)
 
 
 @dataclass
@@ -174,13 +175,16 @@ class Model:
         return "required" in given
 
     def view(self, name: str) -> View | None:
-        layers, is_open = self._resolve("view", name, ())
-        key, views = (tuple(layers), is_open), self._shared.resolutions["view", name].views
-        if layers and key not in views:
-            record = next(filter(None, map(self.sources.record_of, reversed(layers))), None)
-            is_defined = self.base_of("view", name) is not None
-            views[key] = View(name, self._shared.block(layers), record, is_open, is_defined)
-        return views.get(key)
+        made = self._shared.resolutions["view", name]
+        if self not in made.by_model:
+            layers, is_open = self._resolve("view", name, ())
+            key = tuple(layers), is_open
+            if layers and key not in made.views:
+                record = next(filter(None, map(self.sources.record_of, reversed(layers))), None)
+                is_defined = self.base_of("view", name) is not None
+                made.views[key] = View(name, self._shared.block(layers), record, is_open, is_defined)
+            made.by_model[self] = made.views.get(key)
+        return made.by_model[self]
 
     def explore(self, name: str) -> Explore | None:
         if name not in self._explores:
@@ -265,7 +269,7 @@ class Model:
             own = _until_final([*([base] if base else []), *self._refinements(key, name)])
             layers: list[Node] = []
             is_open = base is None or (key, name) in self._unreadable
-            for parent in parents_in(own):
+            for parent in parents_in([node for node in own if node.path in self.sources.extending]):
                 if parent.value == name or parent.value in children or len(children) >= MAX_EXTENDS:
                     self.cycles.append(parent)
                     is_open = True
@@ -287,7 +291,7 @@ class Model:
 
 
 def _until_final(layers: list[Node]) -> list[Node]:
-    last = next((place for place, node in enumerate(layers) if node.get("final") == "yes"), len(layers))
+    last = next((place for place, node in enumerate(layers[:-1]) if node.get("final") == "yes"), len(layers))
     return layers[: last + 1]
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lookgen.analysis.resolve.constants import filled, overrides_for, read_constants, uses_constants, with_constants
 from lookgen.findings import Finding, Severity
-from lookgen.lookml.dashboard import is_dashboard, parse_dashboards
+from lookgen.lookml.dashboard import dashboards_among, parse_dashboards
 from lookgen.lookml.parser import LookmlSyntaxError, may_declare, may_declare_any, parse
 from lookgen.lookml.tree import Node
 from lookgen.record import Record, ViewRecord
@@ -48,7 +48,7 @@ class Sources:
         self._released: set[str] = set()  # and so known to parse
         self._views: dict[str, dict[str, list[Node]]] = {}
         self._constants: dict[str, dict[str, str]] = {}
-        self.dashboards = {path for path in files if is_dashboard(path, files[path])}
+        self.dashboards = dashboards_among(files)
 
     def nodes(self, path: str) -> Sequence[Node]:
         parsed = self._parse(path) if path in self.files else ()
@@ -105,11 +105,17 @@ class Sources:
     def faults_so_far(self) -> list[Finding]:
         return [parsed for parsed in self._parsed.values() if isinstance(parsed, Finding)]
 
-    def is_same(self, path: str, other: "Sources") -> bool:
-        text = self.files.get(path)
-        if text is None or text != other.files.get(path):
+    def is_same(self, path: str) -> bool:
+        """As in the earlier state, with its constants."""
+        if self._earlier is None or path not in self._unedited:
             return False
-        return not uses_constants(text) or path.endswith(MANIFESTS) or self.constants(path) == other.constants(path)
+        has_same_constants = path.endswith(MANIFESTS) or self.constants(path) == self._earlier.constants(path)
+        return has_same_constants or not uses_constants(self.files[path])
+
+    @cached_property
+    def _unedited(self) -> set[str]:
+        earlier = self._earlier.files if self._earlier else {}
+        return {path for path in self.files if path in earlier and earlier[path] == self.files[path]}
 
     def constants(self, path: str = "") -> dict[str, str]:
         """Those that a file can use."""
@@ -137,13 +143,14 @@ class Sources:
         """
         known = self._earlier.plain if self._earlier else {}
         found = {}
-        for path, text in self.files.items():
-            if self._earlier and self._earlier.files.get(path) == text:
+        for path in self.files:
+            if path in self._unedited:
                 names = known.get(path)
             elif path in self.stock and isinstance(record := self.records[path], ViewRecord):
                 names = [view.view for view in record.all_views]
             else:
-                names = None if path in self.dashboards or path.endswith(".model.lkml") else _plain_views(text)
+                may_be_plain = path not in self.dashboards and not path.endswith(".model.lkml")
+                names = _plain_views(self.files[path]) if may_be_plain else None
             if names:
                 found[path] = names
         return found
@@ -160,7 +167,7 @@ class Sources:
     @cached_property
     def extending(self) -> set[str]:
         """The files that may have an `extends`."""
-        return {path for path, text in self.files.items() if path not in self.plain and "extends" in text}
+        return {path for path in self.files if path not in self.plain and "extends" in self.files[path]}
 
     @cached_property
     def namesakes(self) -> list[str]:
@@ -169,8 +176,9 @@ class Sources:
 
     def _parse(self, path: str) -> Sequence[Node] | Finding:
         if path not in self._parsed:
-            is_known = self._earlier and self.is_same(path, self._earlier)
-            self._parsed[path] = self._earlier._parse(path) if self._earlier and is_known else self._read(path)
+            self._parsed[path] = (
+                self._earlier._parse(path) if self._earlier and self.is_same(path) else self._read(path)
+            )
         return self._parsed[path]
 
     def _read(self, path: str) -> Sequence[Node] | Finding:
