@@ -10,6 +10,7 @@ from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.changes import Change, by_importance
 from lookgen.findings import Finding, Severity
+from lookgen.lookml.liquid import has_liquid
 from lookgen.warehouse.syntax import SqlSyntax
 
 
@@ -26,12 +27,16 @@ class Review:
 def review(
     old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None, sound: Collection[str] = ()
 ) -> Review:
-    """`syntax` is the warehouse's, if that is known. The `sound` files have no fault, and refer to nothing else."""
+    """`syntax` is the warehouse's, if that is known. The `sound` files are known to have no fault of their own."""
     comparison = compare(old, new, syntax)
     checked = _in_question(old, new, comparison)
     dropped = set(_dropped(old, new, comparison.paths))
+    # A plain name in Liquid is a fault only where that field has just gone.
+    sound = {
+        path for path in sound if new.is_left_alone(path) and not (dropped and has_liquid(new.sources.files[path]))
+    }
     for paths in (affected(old, new, comparison.paths, checked), checked):
-        after = lint_files(new, [path for path in paths if not (path in sound and new.is_left_alone(path))], dropped)
+        after = lint_files(new, [path for path in paths if path not in sound], dropped)
         earlier = [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files]
         faults = dict(_new_faults(_earlier_faults(after, old, earlier), after))
         if paths == checked or not _has_a_circle(faults):

@@ -21,33 +21,32 @@ _LEGAL_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _ADVICE = {"duplicate-field": "; view.claim() gives a free name"}
 
 
-def check_validity(path: str, project: ResolvedProject) -> bool:
-    """What it says of other files is the review's to judge. Tells whether it has no fault and says nothing of them."""
-    report = LintReport()
-    if fault := next((each for each in _faults(path, project, report) if each.severity is Severity.ERROR), None):
+def check_validity(path: str, project: ResolvedProject) -> None:
+    """What it says of other files is the review's to judge, like anything that people write."""
+    if fault := next((each for each in _faults(path, project) if each.severity is Severity.ERROR), None):
         record, text = project.sources.records[path], project.sources.files[path]
         problem = fault.message + _ADVICE.get(fault.code, "")
         hint = fault.fix if fault.code not in _ADVICE else ""
         raise invalid(f"for {shown(record.table)}, the templates and rules yield", problem, text, fault.line or 1, hint)
-    return path in project.sources.plain and not (report.faults or report.looks_outward)
 
 
-def _faults(path: str, project: ResolvedProject, report: LintReport) -> Iterator[Finding]:
+def _faults(path: str, project: ResolvedProject) -> Iterator[Finding]:
     sources = project.sources
     record, nodes = sources.records[path], sources.nodes(path)
     yield from filter(None, [sources.fault(path)])
     yield from _untidy(nodes)
     if not isinstance(record, ViewRecord):
-        check_words(path, sources, report)
+        check_words(path, sources, report := LintReport())
         yield from report.faults.values()
     else:
         names = {view.view for view in record.all_views}
         for name in sorted(names - {node.value for node in nodes if node.key == "view"}):
             yield Finding("unknown-view", f"there is no view called {name}")
         yield from _measures_of_nothing(nodes, record)
+        faults = lint_files(project.only(path), [path]).faults
         yield from (
             each
-            for fault, each in lint_files(project.only(path), [path], report=report).faults.items()
+            for fault, each in faults.items()
             if not fault.code.startswith(("unknown-", "missing-")) or fault.code in _IN_ITSELF
         )
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
@@ -10,6 +11,7 @@ from lookgen.generation.context import ExploreContext, ExploreJoin
 from lookgen.generation.explores.joins import Join, JoinPlanner, ViewIndex
 from lookgen.generation.explores.rollups import Rollups
 from lookgen.generation.names.spelling import short_hash
+from lookgen.generation.templates import parsed
 from lookgen.generation.views.arrays import ArrayJoin
 from lookgen.generation.views.file import RenderedView
 from lookgen.lookml.blocks import Block
@@ -19,8 +21,7 @@ from lookgen.packing import Packed, pack, unpack
 from lookgen.record import ExploreRecord, JoinRecord, ViewRecord, explore_header, write_record
 
 
-@dataclass(frozen=True)
-class RenderedExplore:
+class RenderedExplore(Struct, frozen=True):
     packed: Packed
     record: ExploreRecord
     findings: list[Finding]
@@ -31,8 +32,7 @@ class RenderedExplore:
         return unpack(self.packed)
 
 
-@dataclass(frozen=True)
-class ExploreWriter:
+class ExploreWriter(Struct, frozen=True):
     config: RunConfig
     index: ViewIndex
     paths: Mapping[str, str]  # of each generated view
@@ -58,7 +58,9 @@ class ExploreWriter:
             rollups=list(rollups.build(view.options.aggregates or {}, settings.datagroup)),
             tested_key=base.key_field if settings.data_tests else "",
         )
-        text = self.config.templates.render("explore", [explore], base.table).text
+        text = self.config.templates.render("explore", [explore], base.table)
+        if "explore" in self.config.templates.own:
+            parsed(text, "explore", base.table)
         recorded = {join.key: _record(join) for join in joins}
         recorded |= {f"{join.path}[]": JoinRecord(join.view, join.view) for join in view.array_joins}
         filters = (*map(": ".join, explore.always_filters.items()), *filter(None, [explore.current]))
