@@ -7,6 +7,8 @@ from io import BytesIO
 from itertools import takewhile
 from pathlib import Path
 
+from msgspec import structs
+
 from lookgen.adoption.decisions import Decisions, Rule
 from lookgen.adoption.matching import Match
 from lookgen.adoption.refining import including, refined
@@ -58,7 +60,8 @@ class Handover:
 def under_rules(config: RunConfig, rules: Mapping[str, Rule]) -> RunConfig:
     """As if they were in the file already."""
     added = tuple(map(bound, table_rules(rules, ADOPTED_FILE)))
-    return replace(config, settings=replace(config.settings, tables=added + config.settings.tables, prune=False))
+    settings = replace(config.settings, tables=added + config.settings.tables, prune=False)
+    return structs.replace(config, settings=settings)
 
 
 def hand_over(
