@@ -46,6 +46,5 @@ def _review(
 ) -> tuple[ResolvedProject, Review]:
     new = plan.resolved_after(before, spoken_for)
     sound = {path for path, file in plan.writes.items() if file.is_stock or path in spoken_for}
-    for path in (path for path in plan.writes if path not in sound):
-        check_validity(path, new)
+    check_validity([path for path in plan.writes if path not in sound], new)
     return new, review(before.resolved, new, syntax, sound)

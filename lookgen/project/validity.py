@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from lookgen.analysis.lint.faults import LintReport, error_at
 from lookgen.analysis.lint.language import check_words
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.findings import Finding, Severity
+from lookgen.forking import ahead_of_time
 from lookgen.generation.templates import invalid
 from lookgen.lookml.blocks import REPEATABLE, Block, has_own_sql
 from lookgen.lookml.language import AGGREGATE_TYPES
@@ -21,13 +23,20 @@ _LEGAL_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _ADVICE = {"duplicate-field": "; view.claim() gives a free name"}
 
 
-def check_validity(path: str, project: ResolvedProject) -> None:
-    """What it says of other files is the review's to judge, like anything that people write."""
+def check_validity(paths: Sequence[str], project: ResolvedProject) -> None:
+    """What they say of other files is the review's to judge, like anything that people write."""
+    for path, is_valid in zip(paths, ahead_of_time(lambda path: _check(path, project), paths), strict=True):
+        if not is_valid:
+            _check(path, project)
+
+
+def _check(path: str, project: ResolvedProject) -> Literal[True]:
     if fault := next((each for each in _faults(path, project) if each.severity is Severity.ERROR), None):
         record, text = project.sources.records[path], project.sources.files[path]
         problem = fault.message + _ADVICE.get(fault.code, "")
         hint = fault.fix if fault.code not in _ADVICE else ""
         raise invalid(f"for {shown(record.table)}, the templates and rules yield", problem, text, fault.line or 1, hint)
+    return True
 
 
 def _faults(path: str, project: ResolvedProject) -> Iterator[Finding]:

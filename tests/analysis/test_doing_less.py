@@ -3,10 +3,12 @@
 import random
 from importlib import import_module
 from pathlib import Path
+from weakref import WeakSet
 
 import pytest
 
 import lookgen
+from lookgen import forking
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.readers import naming
 from lookgen.analysis.readers.fields import Field, FieldReaders, fields_of
@@ -14,6 +16,7 @@ from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve import sources
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.review import review
+from lookgen.collecting import without_collecting
 from lookgen.project.local import resolve_files
 from tests.support.git_host import git
 from tests.support.workspace import table
@@ -89,6 +92,26 @@ def test_a_change_has_the_new_faults_that_a_check_of_every_file_finds(seed, monk
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_a_review_is_the_same_when_files_are_freed_and_few_earlier_ones_are_linted(seed, monkeypatch):
+    dice, module = random.Random(seed), import_module(review.__module__)
+    for _ in range(15):
+        files = _project(dice)
+        edited = files | dict(dice.sample(sorted(_project(dice).items()), 8))
+
+        def reviewed(files=files, edited=edited):
+            old, _ = resolve_files(files)
+            found = review(old, resolve_files(edited, old)[0])
+            return found.changes, found.faults, found.after.faults
+
+        with monkeypatch.context() as patch:
+            patch.setattr(sources, "MOST_KEPT", 0)
+            quick = reviewed()
+        with monkeypatch.context() as patch:
+            patch.setattr(module, "_earlier_faults", lambda _, old, paths: lint_files(old, paths))
+            assert quick == reviewed(), (files, edited)
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_models_that_share_files_have_the_faults_that_a_check_of_each_finds(seed, monkeypatch):
     dice = random.Random(seed)
     for files in (_project(dice) for _ in range(20)):
@@ -146,8 +169,8 @@ def parsed(project, monkeypatch):
         project.write(f"own/r{number}.lkml", f"view: +t{number}x {{ dimension: twice {{ sql: 2 * ${{id}} ;; }} }}")
     for arguments in (("init",), ("add", "."), ("commit", "--message", "Start")):
         git(project.root, *arguments)
-    names, parse = set(), sources.parse
-    monkeypatch.setattr(sources, "parse", lambda text, path: names.add(Path(path).name) or parse(text, path))
+    names, parse = [], sources.parse
+    monkeypatch.setattr(sources, "parse", lambda text, path: names.append(Path(path).name) or parse(text, path))
     return lambda: sorted(name for name in names if name.endswith(".view.lkml"))
 
 
@@ -161,3 +184,56 @@ def test_a_diff_of_one_file_parses_only_the_view_that_it_refines(project, parsed
 def test_the_uses_of_a_column_that_every_table_has_are_found_by_parsing_one_view(project, parsed):
     assert "t7x.twice" in [use.name for use in lookgen.uses("t7x.id", project=project.root).uses]
     assert parsed() == ["t7x.view.lkml"]
+
+
+def _views(count, sql="${TABLE}.a"):
+    return {
+        f"v{number}.view.lkml": f"view: v{number} {{ dimension: a {{ sql: {sql} ;; }} }}" for number in range(count)
+    }
+
+
+@pytest.fixture
+def trees(monkeypatch):
+    """For each parse of a view's file, its path and how many such trees were alive."""
+    seen, alive, parse = [], WeakSet(), sources.parse
+
+    def watched(text, path):
+        nodes = parse(text, path)
+        if path.endswith(".view.lkml"):
+            alive.add(nodes[0].source)
+            seen.append((path, len(alive)))
+        return nodes
+
+    monkeypatch.setattr(sources, "parse", watched)
+    monkeypatch.setattr(sources, "MOST_KEPT", 0)
+    with without_collecting():  # as the commands are, so that a cycle would keep a tree
+        yield seen
+
+
+def test_lint_parses_each_view_once_and_keeps_it_only_until_its_explore_is_checked(trees):
+    files = _views(20, "${gone}") | {f"v{number}.view_explore.lkml": f"explore: v{number} {{}}" for number in range(20)}
+    project, _ = resolve_files(files | {"z.model.lkml": 'include: "*.lkml"'})
+    assert len(lint_files(project, project.paths).faults) == 20
+    assert sorted(path for path, _ in trees) == sorted(_views(20))
+    assert max(alive for _, alive in trees) == 1
+
+
+def test_a_review_of_every_view_holds_one_at_a_time_and_lints_none_that_is_known_to_be_sound(trees):
+    old, _ = resolve_files(_views(20))
+    new, _ = resolve_files(_views(20, "${TABLE}.b"), old)
+    assert len(review(old, new, sound=new.paths).changes) == 20
+    assert len(trees) == 2 * 20
+    assert max(alive for _, alive in trees) == 2
+
+
+def test_a_comparison_that_is_spread_over_cores_finds_the_same(monkeypatch):
+    def reviewed():
+        old, _ = resolve_files(_views(60))
+        edited = _views(60, "${TABLE}.b") | {"v35.view.lkml": "view: v35 {"}
+        found = review(old, resolve_files(edited, old)[0])
+        return found.changes, found.faults
+
+    alone = reviewed()
+    monkeypatch.setattr(forking, "_processes", lambda _: 2)
+    assert reviewed() == alone
+    assert len(alone[0]) == 60

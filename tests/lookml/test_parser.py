@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lookgen.lookml.parser import LookmlSyntaxError, may_declare, parse
+from lookgen.lookml.parser import LookmlSyntaxError, may_declare, may_declare_any, parse
 
 TEXT = """# Above.
 view: +orders { # Beside.
@@ -54,6 +54,18 @@ def test_it_reads_what_lkml_reads(text):
     theirs = [{"name": view["name"], "dimension": view["dimensions"][0]} for view in lkml.load(text).get("views", [])]
     assert list(map(plain, parse(text))) == theirs
     assert {view["name"] for view in theirs} <= set(may_declare(text, "view"))
+
+
+@pytest.mark.parametrize("gap", ["", " ", "\n", " # why\n"])
+def test_one_pass_finds_any_of_several_keys_whatever_stands_before_its_colon(gap):
+    keys = "test", "extends"
+    assert may_declare_any(f"view: a {{ extends{gap}: [b] }}", keys)
+    assert not may_declare_any('view: a { label: "test extends" }', keys)
+
+
+def test_lists_that_read_alike_each_have_their_own_places():
+    first, second = parse("tags: [a, b]\ntags: [a, b]")
+    assert [item.line for item in (*first.items, *second.items)] == [1, 1, 2, 2]
 
 
 @pytest.mark.parametrize(

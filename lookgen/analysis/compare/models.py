@@ -106,7 +106,7 @@ class ModelComparison:
             if added := [block for block in new.field_blocks if (block.key, block.name) not in old.block.blocks]:
                 yield from unguarded_fields(new, added, self._new)
             elif not new.derived_table:
-                sides.reading_no_more.add(name)
+                sides.reading_no_more.add(("view", name))
         elif new and not _is_defined_in(sides.old, name):  # one that is only included anew shows in its explores
             yield self._view_added(name, new).at(new.block.node)
             for block in (new.block, *new.field_blocks):

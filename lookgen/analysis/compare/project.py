@@ -63,10 +63,13 @@ def _in_models(sides: Sides) -> tuple[dict[str, list[Change]], set[Name]]:
     }
     suspects = {name: comparison.suspects(sides.touched) for name, comparison in comparisons.items()}
     everywhere = set[Name]().union(*suspects.values())
-    for suspect in sides.one_by_one(everywhere):
-        for name, comparison in comparisons.items():
-            if suspect in suspects[name]:
-                found[name] += comparison.of(*suspect)
+
+    def in_each_model(suspect: Name) -> list[tuple[str, Change]]:
+        models = (name for name in comparisons if suspect in suspects[name])
+        return [(name, change) for name in models for change in comparisons[name].of(*suspect)]
+
+    for name, change in sides.compare_each(everywhere, in_each_model):
+        found[name].append(change)
     for name, changes in found.items():
         if name not in new.models:
             place = old.models[name].root
@@ -82,8 +85,7 @@ def _may_read_more(path: str, sides: Sides) -> bool:
     sources = sides.new.sources
     if path not in sources.files or path in sources.stock or sides.fault(path):
         return False
-    is_alike_in_all_models = sides.old.is_left_alone(path) and sides.new.is_left_alone(path)
-    return not (is_alike_in_all_models and sides.reading_no_more.issuperset(sources.plain[path]))
+    return not (sides.is_left_alone(path) and sides.reading_no_more >= sources.declares(path))
 
 
 def _not_adopted(old: ResolvedProject, new: ResolvedProject) -> Iterator[ViewRecord]:
@@ -109,11 +111,14 @@ def _outside_models(paths: Sequence[str], sides: Sides) -> Iterator[Change]:
     whole, has_namesakes = ModelComparison(old.whole, new.whole, sides), old.whole.namesakes | new.whole.namesakes
     touched = {name for path in paths for name in sides.declared[path]}
     suspects = touched if old.models or new.models else whole.suspects(touched)
-    for name in sides.one_by_one(suspects - has_namesakes):
-        yield from whole.of(*name)
+    yield from _of_each(suspects - has_namesakes, whole, sides)
     for path in paths:
-        for name in sides.one_by_one(sides.declared[path] & has_namesakes):
-            yield from ModelComparison(old.models_of(path)[0], new.models_of(path)[0], sides).of(*name)
+        if names := sides.declared[path] & has_namesakes:
+            yield from _of_each(names, ModelComparison(old.models_of(path)[0], new.models_of(path)[0], sides), sides)
+
+
+def _of_each(names: set[Name], comparison: ModelComparison, sides: Sides) -> list[Change]:
+    return sides.compare_each(names, lambda name: list(comparison.of(*name)))
 
 
 def _of_manifests(old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:

@@ -1,8 +1,9 @@
 """The two projects, and what all their models' comparisons share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
 
 from lookgen.analysis.compare.exposure import GuardedViews
 from lookgen.analysis.resolve.model import Name
@@ -11,7 +12,18 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
 from lookgen.changes import Change
 from lookgen.findings import Finding
+from lookgen.forking import ahead_of_time
 from lookgen.warehouse.syntax import SqlSyntax
+
+Found = TypeVar("Found")
+
+
+class _Outcome(NamedTuple, Generic[Found]):
+    """All that comparing one name has shown."""
+
+    found: list[Found]
+    is_legible: bool
+    reads_no_more: bool
 
 
 class Sides:
@@ -29,26 +41,42 @@ class Sides:
         # New generated views, which need no parse.
         self.unread = {name for path in new.sources.stock for _, name in self.declared[path]}
         self.compared: dict[tuple[View, View], list[Change]] = {}
-        self.reading_no_more: set[str] = set()  # views that are seen to have no new field, and no derived table
+        self.reading_no_more: set[Name] = set()  # views that are seen to have no new field, and no derived table
 
     def fault(self, path: str) -> Finding | None:
         """Why a file cannot be read, before or after."""
         return None if path in self.new.sources.stock else self.new.sources.fault(path) or self.old.sources.fault(path)
 
-    def one_by_one(self, names: Iterable[Name]) -> Iterator[Name]:
-        """Less those of a file that cannot be read, all of which would seem to come or go.
+    def compare_each(self, names: Iterable[Name], compare: Callable[[Name], list[Found]]) -> list[Found]:
+        """Less those of a file that cannot be read, all of which would seem to come or go."""
 
-        A file is released after its last name.
-        """
-        for name in sorted(names):
-            if not any(map(self.fault, self.touched.get(name, ()))):
-                yield name
+        def outcome(name: Name) -> _Outcome[Found]:
+            paths = self.touched.get(name, ())
+            is_legible = not any(map(self.fault, paths))
+            found = compare(name) if is_legible else []
             self.compared.clear()
             for path in self._ending_with.get(name, ()):
                 self.new.release(path)
+            return _Outcome(found, is_legible, name in self.reading_no_more)
+
+        names = sorted(names)
+        # Other processes take only views that owe nothing to another file.
+        apart = [name for name in names if (paths := self.touched.get(name)) and all(map(self.is_left_alone, paths))]
+        outcomes = {
+            name: made or outcome(name) for name, made in zip(apart, ahead_of_time(outcome, apart), strict=True)
+        }
+        for name, made in outcomes.items():
+            self.reading_no_more.update([name] * made.reads_no_more)
+            for side in (self.old, self.new) if made.is_legible else ():
+                side.sources.legible.update(self.touched[name])
+        return [found for name in names for found in (outcomes.get(name) or outcome(name)).found]
+
+    def is_left_alone(self, path: str) -> bool:
+        return self.old.is_left_alone(path) and self.new.is_left_alone(path)
 
     @cached_property
     def _ending_with(self) -> dict[Name, list[str]]:
+        """The files that are done with once a name is."""
         found = defaultdict(list)
         for path, names in self.declared.items():
             if names:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from lookgen.analysis.resolve.model import Name, parents_in
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
-from lookgen.analysis.resolve.sources import MANIFESTS, MOST_SEARCHES, root_of
+from lookgen.analysis.resolve.sources import MANIFESTS, MOST_SEARCHES, Sources, root_of
 
 
 def affected(old: ResolvedProject, new: ResolvedProject, changed: Collection[str], among: Collection[str]) -> list[str]:
@@ -49,10 +49,13 @@ def _differs_only_in_blocks(path: str, old: ResolvedProject, new: ResolvedProjec
         return True
     if path.endswith(".model.lkml") and not (path in old.sources.files and path in new.sources.files):
         return False
-    before, after = (
-        [(node.key, node.value) for node in side.sources.nodes(path) if node.children is None] for side in (old, new)
-    )
+    before, after = (_parameters_in(path, side.sources) for side in (old, new))
     return before == after and not (old.sources.fault(path) or new.sources.fault(path))
+
+
+def _parameters_in(path: str, sources: Sources) -> list[tuple[str, str]]:
+    nodes = () if path in sources.plain else sources.nodes(path)
+    return [(node.key, node.value) for node in nodes if node.children is None]
 
 
 def _aliases(blocks: set[Name], project: ResolvedProject) -> Iterator[tuple[str, str, str]]:

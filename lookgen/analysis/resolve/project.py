@@ -86,10 +86,9 @@ class ResolvedProject:
 
     def is_left_alone(self, path: str) -> bool:
         """Whether it is a plain file whose views nothing refines, extends or defines again. All models then agree."""
-        whole, names = self.whole, [("view", name) for name in self.sources.plain.get(path, ())]
-        return bool(names) and not any(
-            name in whole.statements or name in whole.children or name in whole.namesakes for name in names
-        )
+        names = [("view", name) for name in self.sources.plain.get(path, ())]
+        taken = (self.whole.statements, self.whole.children, self.whole.namesakes) if names else ()
+        return bool(names) and not any(name in each for each in taken for name in names)
 
     def models_of(self, path: str) -> list[Model]:
         """Those that include a file. If none does, what it can be taken to mean by itself."""

@@ -17,7 +17,7 @@ IMPORTED = "imported_projects/"
 MANIFESTS = ("manifest.lkml", "manifest_lock.lkml")
 
 MOST_SEARCHES = 100  # past this, parsing a file is as quick as searching it for each name
-MOST_KEPT = 200  # parsed files, each of which takes over ten times the memory of its text
+MOST_KEPT = 50  # parsed files, each of which takes over ten times the memory of its text
 _BEYOND_PLAIN_VIEWS = (
     *("include", "explore", "extends", "test", "connection", "persist_with"),
     *("access_grant", "datagroup", "map_layer", "named_value_format"),
@@ -45,7 +45,7 @@ class Sources:
     ) -> None:
         self.files, self.records, self._earlier, self.stock = files, records, earlier, stock
         self._parsed: dict[str, Sequence[Node] | Finding] = {}
-        self._released: set[str] = set()  # and so known to parse
+        self.legible: set[str] = set()  # known to parse, though their trees are not here
         self._views: dict[str, dict[str, list[Node]]] = {}
         self._constants: dict[str, dict[str, str]] = {}
         self.dashboards = dashboards_among(files)
@@ -64,7 +64,7 @@ class Sources:
 
     def fault(self, path: str) -> Finding | None:
         """Why it cannot be read."""
-        parsed = self._parse(path) if path in self.files and path not in self._released else ()
+        parsed = self._parse(path) if path in self.files and path not in self.legible else ()
         return parsed if isinstance(parsed, Finding) else None
 
     @property
@@ -77,7 +77,7 @@ class Sources:
         if path in self._parsed and not self.fault(path):
             del self._parsed[path]
             self._views.pop(path, None)
-            self._released.add(path)
+            self.legible.add(path)
 
     def declares(self, path: str) -> set[tuple[str, str]]:
         """The keys and names of its blocks. For a plain file that takes no parse, and may give too many."""
