@@ -1,15 +1,16 @@
 """Reviews a change to a project: what differs for Looker's users, and which faults are new."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from lookgen.analysis.compare.project import Comparison, compare
 from lookgen.analysis.lint.affected import affected
 from lookgen.analysis.lint.faults import Fault, LintReport, once_each
 from lookgen.analysis.lint.project import lint_files
-from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.changes import Change, by_importance
 from lookgen.findings import Finding, Severity
+from lookgen.lookml.liquid import has_liquid
 from lookgen.warehouse.syntax import SqlSyntax
 
 
@@ -19,28 +20,33 @@ class Review:
     faults: list[Finding]  # the new ones
     unseen: list[str]  # hand-written files that differ, but that no model includes
     checked: list[str]  # people's files, and the generated ones that the change bears on
-    before: LintReport  # of those among them that could have gained a fault
-    after: LintReport
+    earlier: list[str]  # the old project's files that differ, or that could have gained a fault
+    after: LintReport  # of the new project's files that could have
 
 
-def review(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None) -> Review:
-    """`syntax` is the warehouse's, if that is known."""
+def review(
+    old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None, sound: Collection[str] = ()
+) -> Review:
+    """`syntax` is the warehouse's, if that is known. The `sound` files are known to have no fault of their own."""
     comparison = compare(old, new, syntax)
     checked = _in_question(old, new, comparison)
     dropped = set(_dropped(old, new, comparison.paths))
+    # A plain name in Liquid is a fault only where that field has just gone.
+    sound = {
+        path for path in sound if new.is_left_alone(path) and not (dropped and has_liquid(new.sources.files[path]))
+    }
     for paths in (affected(old, new, comparison.paths, checked), checked):
-        before = lint_files(old, [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files])
-        after = lint_files(new, paths, dropped)
-        faults = dict(_new_faults(before, after))
-        # A circle is reported by whatever leads to it, so only the other files can tell whether it is new.
-        if paths == checked or not any(fault.code == "circular-reference" for fault in faults):
+        after = lint_files(new, [path for path in paths if path not in sound], dropped)
+        earlier = [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files]
+        faults = dict(_new_faults(_earlier_faults(after, old, earlier), after))
+        if paths == checked or not _has_a_circle(faults):
             break
     by_subject: dict[tuple[str, str], list[Fault]] = {}
     for fault in (fault for fault, finding in faults.items() if finding.severity is Severity.ERROR):
         by_subject.setdefault(fault.subject[:2], []).append(fault)
     changes = [_marked(change, by_subject) for change in comparison.changes] if faults else comparison.changes
     return Review(
-        sorted(changes, key=by_importance), once_each(faults.items()), comparison.unseen, checked, before, after
+        sorted(changes, key=by_importance), once_each(faults.items()), comparison.unseen, checked, earlier, after
     )
 
 
@@ -59,11 +65,29 @@ def _in_question(old: ResolvedProject, new: ResolvedProject, comparison: Compari
     return [path for path in paths if path in due]
 
 
+def _earlier_faults(after: LintReport, old: ResolvedProject, paths: Collection[str]) -> LintReport:
+    """Of those files, as far as it takes to tell which of the present faults are old."""
+    at_fault = {each for fault in after.faults for each in (fault.subject.name, fault.path)}
+
+    def may_tell(path: str) -> bool:
+        names = (name for _, name in with_heirs(old.sources.declares(path), old))
+        return path.endswith(".model.lkml") or not at_fault.isdisjoint((path, *names))
+
+    if not _has_a_circle(after.faults):
+        paths = list(filter(may_tell, paths)) if at_fault else []
+    return lint_files(old, paths, report=LintReport(searches_left=0))
+
+
+def _has_a_circle(faults: Iterable[Fault]) -> bool:
+    """One is reported by whatever leads to it, so only the other files can tell whether it is new."""
+    return any(fault.code == "circular-reference" for fault in faults)
+
+
 def _dropped(old: ResolvedProject, new: ResolvedProject, paths: Collection[str]) -> Iterator[str]:
     for path in paths:
         for name in old.sources.plain.get(path, ()):
-            if record := old.sources.generated_views.get(name):
-                now = new.sources.generated_views.get(name)
+            record, now = old.sources.generated_views.get(name), new.sources.generated_views.get(name)
+            if record and record != now:
                 yield from [name] if now is None else ()
                 had = {*record.fields, *(column.name for column in record.columns)}
                 has = {*now.fields, *(column.name for column in now.columns)} if now else set()

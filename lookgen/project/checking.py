@@ -28,12 +28,12 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
     new, reviewed = _review(plan, before, syntax, spoken_for)
     if spoken_for and not are_clean(samples, plan, reviewed):
         new, reviewed = _review(plan, before, syntax, ())
-    impact = Impact(old, new, reviewed, syntax)
+    impact = Impact(old, new, reviewed, syntax, plan.dropped_columns)
     plan.changes = sorted([*plan.exposures, *map(impact.with_divisions_held, reviewed.changes)], key=by_importance)
     unreadable = [fault for path in reviewed.checked if (fault := new.sources.fault(path))]
     plan.findings += (replace(fault, fix=_CANNOT_TELL) for fault in unreadable)
     plan.findings += (fault for fault in reviewed.faults if fault not in unreadable)
-    plan.findings += impact.findings(plan.dropped_columns)
+    plan.findings += impact.findings()
     if plan.dropped_columns or any(change.kind in REMOVALS for change in plan.changes):
         project = plan.project
         for path, problem, fix in project.linked.unread if project.linked else unread_folders(project.root):
@@ -45,7 +45,6 @@ def _review(
     plan: Plan, before: Project, syntax: SqlSyntax, spoken_for: Collection[str]
 ) -> tuple[ResolvedProject, Review]:
     new = plan.resolved_after(before, spoken_for)
-    for path, file in plan.writes.items():
-        if not (file.is_stock or path in spoken_for):
-            check_validity(path, new)
-    return new, review(before.resolved, new, syntax)
+    sound = {path for path, file in plan.writes.items() if file.is_stock or path in spoken_for}
+    check_validity([path for path in plan.writes if path not in sound], new)
+    return new, review(before.resolved, new, syntax, sound)

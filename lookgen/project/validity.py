@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from lookgen.analysis.lint.faults import LintReport, error_at
 from lookgen.analysis.lint.language import check_words
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.findings import Finding, Severity
+from lookgen.forking import ahead_of_time
 from lookgen.generation.templates import invalid
-from lookgen.lookml.blocks import Block, has_own_sql
+from lookgen.lookml.blocks import REPEATABLE, Block, has_own_sql
 from lookgen.lookml.language import AGGREGATE_TYPES
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
@@ -17,16 +19,24 @@ from lookgen.record import ViewRecord
 from lookgen.text import shown
 
 _IN_ITSELF = ("unknown-field", "unknown-parameter", "unknown-value", "missing-parameter")
+_LEGAL_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _ADVICE = {"duplicate-field": "; view.claim() gives a free name"}
 
 
-def check_validity(path: str, project: ResolvedProject) -> None:
-    """What it says of other files is the review's to judge, like anything that people write."""
+def check_validity(paths: Sequence[str], project: ResolvedProject) -> None:
+    """What they say of other files is the review's to judge, like anything that people write."""
+    for path, is_valid in zip(paths, ahead_of_time(lambda path: _check(path, project), paths), strict=True):
+        if not is_valid:
+            _check(path, project)
+
+
+def _check(path: str, project: ResolvedProject) -> Literal[True]:
     if fault := next((each for each in _faults(path, project) if each.severity is Severity.ERROR), None):
         record, text = project.sources.records[path], project.sources.files[path]
         problem = fault.message + _ADVICE.get(fault.code, "")
         hint = fault.fix if fault.code not in _ADVICE else ""
         raise invalid(f"for {shown(record.table)}, the templates and rules yield", problem, text, fault.line or 1, hint)
+    return True
 
 
 def _faults(path: str, project: ResolvedProject) -> Iterator[Finding]:
@@ -62,15 +72,13 @@ def _measures_of_nothing(nodes: Sequence[Node], record: ViewRecord) -> Iterator[
 
 def _untidy(nodes: Sequence[Node]) -> Iterator[Finding]:
     """What Looker may put up with, but lookgen does not write."""
-    for block in (node for node in nodes if node.children is not None):
-        if block.key in FIELD_KEYS and not re.fullmatch(r"[A-Za-z]\w*", block.value, re.ASCII):
+    for block in nodes:
+        if (children := block.children) is None:
+            continue
+        if block.key in FIELD_KEYS and not _LEGAL_NAME.fullmatch(block.value):
             yield error_at(block, "syntax-error", f"this {block.key} has no legal name")
-        counted = (
-            Block([block]).parameters
-            if len({each.key for each in block.children or ()}) < len(block.children or ())
-            else {}
-        )
-        for child in block.children or ():
-            if counted.get(child.key, child) is not child:
+        if len({child.key for child in children}) < len(children):
+            last = {child.key: child for child in children if child.children is None and child.key not in REPEATABLE}
+            for child in (child for child in children if last.get(child.key, child) is not child):
                 yield error_at(child, "duplicate-parameter", f"{child.key} is given twice")
-        yield from _untidy(block.children or ())
+        yield from _untidy(children)

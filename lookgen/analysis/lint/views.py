@@ -1,13 +1,15 @@
 """Checks one view, as one model resolves it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from lookgen.analysis.lint.circles import check_circle_of_tables, check_circles_in_view
 from lookgen.analysis.lint.explores import check_explore_source
 from lookgen.analysis.lint.faults import Fault, Subject
 from lookgen.analysis.lint.language import check_parameters
 from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
-from lookgen.analysis.lint.roles import check_role
+from lookgen.analysis.lint.roles import check_role, suits_any_user
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block, field_names, has_own_sql
 from lookgen.lookml.references import Reference, Wants, reference
@@ -15,56 +17,72 @@ from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import listed
 
+_OF_A_FIELD = (Wants.FIELD, Wants.LISTED)
+_NAMING = frozenset(DEFINED_BY)
+
+
+class _ForEachModel(NamedTuple):
+    """What is left of a view's check."""
+
+    outward: list[tuple[Subject, Block, Reference]]
+    naming_definitions: list[tuple[Subject, Node]]
+    suggesting: list[Block]
+
 
 class ViewChecker:
     """What does not hang on the model is checked once, however many models have the view."""
 
     def __init__(self) -> None:
-        self._outward: dict[View, list[tuple[Subject, Block, Reference]]] = {}
-        self._named: dict[View, list[tuple[Subject, Node]]] = {}
+        self._for_each_model = WeakKeyDictionary[View, _ForEachModel]()  # since a view may be released
 
     def check(self, view: View, lookup: Lookup) -> bool:
         """Tells whether it names no other view, and no explore."""
         subject = Subject("view", view.name)
-        if view not in self._outward:
+        if view not in self._for_each_model:
             _check_duplicates(view, lookup)
             _check_keys(view, lookup)
             check_circles_in_view(view, lookup)
             _check_refined_fields(view, lookup)
             check_parameters(view.block, subject, lookup.report, is_open=view.is_open)
-            self._outward[view] = list(_check_own_references(view, lookup))
-            self._named[view] = list(_naming_definitions(view))
-        for part, block, found in self._outward[view]:
+            self._for_each_model[view] = _ForEachModel(
+                list(_check_own_references(view, lookup)),
+                list(_naming_definitions(view)),
+                [block for block in view.field_blocks if "suggest_dimension" in block.parameters],
+            )
+        outward, naming_definitions, suggesting = self._for_each_model[view]
+        for part, block, found in outward:
             check_role(found, lookup.from_view(found, view, part), block, part, lookup.report)
         if view.derived_table:
             check_circle_of_tables(view, lookup)
             for source in view.derived_table.each("explore_source"):
                 check_explore_source(source, lookup, subject)
-        for part, node in self._named[view]:
+        for part, node in naming_definitions:
             lookup.require_definitions(node, part)
-        suggesting = [block for block in view.field_blocks if "suggest_dimension" in block.parameters]
         for block in suggesting:
             _check_suggestions(block, view, lookup)
-        return not (self._outward[view] or view.derived_table or suggesting)
+        return not (outward or view.derived_table or suggesting)
 
 
 def _naming_definitions(view: View) -> Iterator[tuple[Subject, Node]]:
     whole = Subject("view", view.name)
     for block in (view.block, *view.block.blocks.values()):
-        for key in DEFINED_BY.keys() & block.parameters.keys():
+        for key in () if _NAMING.isdisjoint(block.parameters) else DEFINED_BY.keys() & block.parameters.keys():
             yield whole if block is view.block else whole.within(block), block.parameters[key]
 
 
 def _check_own_references(view: View, lookup: Lookup) -> Iterator[tuple[Subject, Block, Reference]]:
     """Yields the others."""
-    whole = Subject("view", view.name)
+    whole, fields, notes_uses = Subject("view", view.name), view.fields, lookup.notes_uses_in(view)
     for block, references in view.references.items():
-        subject = whole if block is view.block else whole.within(block)
         for found in references:
-            if found.view or found.wants not in (Wants.FIELD, Wants.LISTED):
-                yield subject, block, found
-            else:
+            is_own = not found.view and found.wants in _OF_A_FIELD
+            if is_own and not notes_uses and found.name in fields and suits_any_user(found, fields[found.name]):
+                continue
+            subject = whole if block is view.block else whole.within(block)
+            if is_own:
                 check_role(found, lookup.from_view(found, view, subject), block, subject, lookup.report)
+            else:
+                yield subject, block, found
 
 
 def _check_duplicates(view: View, lookup: Lookup) -> None:
@@ -83,12 +101,12 @@ def _check_duplicates(view: View, lookup: Lookup) -> None:
             if node.key in FIELD_KEYS and seen.setdefault((node.key, node.value), node) is not node:
                 report(node.value, seen[node.key, node.value], node)
     owners: dict[str, Block] = {}
-    for block in view.field_blocks:
+    named = view.named_fields
+    for name, block in named if len(dict(named)) < len(named) else ():
         # Which timeframes a group has by default is not known for sure.
         is_sure = block.key != "dimension_group" or block.parameters.keys() & {"timeframes", "intervals"}
-        for name in field_names(block) if is_sure else ():
-            if owners.setdefault(name, block) is not block:
-                report(name, owners[name].layers[0], block.layers[0])
+        if is_sure and owners.setdefault(name, block) is not block:
+            report(name, owners[name].layers[0], block.layers[0])
 
 
 def _check_keys(view: View, lookup: Lookup) -> None:
@@ -102,7 +120,7 @@ def _check_keys(view: View, lookup: Lookup) -> None:
 
 def _check_refined_fields(view: View, lookup: Lookup) -> None:
     """Looker takes a refinement of a field that has gone for a new field, which then fails in a query."""
-    if view.record is None or view.derived_table or not any(map(lookup.is_handwritten, view.block.layers)):
+    if view.record is None or view.derived_table or not lookup.is_partly_handwritten(view):
         return
     columns = {column.column.lower() for column in view.record.columns}
     for block in view.field_blocks:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
 from lookgen.analysis.resolve.includes import Includes
 from lookgen.analysis.resolve.model import Model, Name, Shared
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources, root_of
+from lookgen.lookml.tree import Node
 from lookgen.record import Record
 
 
@@ -28,6 +30,7 @@ class ResolvedProject:
         self.paths = sorted(path for path in files if not root_of(path))  # its own, and no imported project's
         self._shared: Shared = Shared(blocks=earlier._shared.blocks) if earlier else Shared()
         self._loose: dict[str, Model] = {}
+        self._earlier = earlier
 
     @cached_property
     def models(self) -> dict[str, Model]:
@@ -68,6 +71,25 @@ class ResolvedProject:
         records = {path: self.sources.records[path]} if path in self.sources.records else {}
         return ResolvedProject({each: self.sources.files[each] for each in paths}, records, self)
 
+    def release(self, path: str) -> None:
+        """Lets a plain file's tree and its views go, here and in the earlier state. They are made anew if asked for.
+
+        A view that is extended stays, since its heirs hold its nodes, and nodes are told apart by identity.
+        """
+        names = self.sources.plain.get(path, ()) if self.sources.is_crowded else ()
+        if names and not any(("view", name) in self.whole.children for name in names):
+            self.sources.release(path)
+            for name in names:
+                self._shared.release(name)
+        if self._earlier:
+            self._earlier.release(path)
+
+    def is_left_alone(self, path: str) -> bool:
+        """Whether it is a plain file whose views nothing refines, extends or defines again. All models then agree."""
+        names = [("view", name) for name in self.sources.plain.get(path, ())]
+        taken = (self.whole.statements, self.whole.children, self.whole.namesakes) if names else ()
+        return bool(names) and not any(name in each for each in taken for name in names)
+
     def models_of(self, path: str) -> list[Model]:
         """Those that include a file. If none does, what it can be taken to mean by itself."""
         return [model for model in self.models.values() if model.includes_file(path)] or [self._loose_model(path)]
@@ -77,17 +99,31 @@ class ResolvedProject:
 
     def declared_in(self, paths: Collection[str]) -> Iterator[tuple[Model, Name]]:
         """What those files define or refine, and what extends that, once for each model that has it."""
+        return chain.from_iterable(declared for _, declared in self.declared_by_file(paths))
+
+    def declared_by_file(self, paths: Collection[str]) -> Iterator[tuple[str, list[tuple[Model, Name]]]]:
+        """The same, each with the first file that leads to it."""
         seen: defaultdict[Model, set[Name]] = defaultdict(set)
         for path in paths:
             names = [(node.key, node.name) for node in self.sources.nodes(path) if node.children is not None]
-            pending = [(model, name) for model in self.models_of(path) for name in names][::-1]
+            declared, pending = [], [(model, name) for model in self.models_of(path) for name in names][::-1]
             while pending:
                 model, name = found = pending.pop()
                 if name not in seen[model]:
                     seen[model].add(name)
-                    yield found
+                    declared.append(found)
                     if name in model.children:
                         pending += ((model, child) for child in model.children[name])
+            yield path, declared
+
+    def plain_files_behind(self, path: str) -> list[str]:
+        """Itself, or those with the views that it refines or joins."""
+        if path in self.sources.plain:
+            return [path]
+        nodes = self.sources.nodes(path)
+        joined = (view for node in nodes if node.key == "explore" for view in _views_named_by(node))
+        views = (*(node.name for node in nodes if node.key == "view"), *joined)
+        return [each for view in views for each in self.sources.plain_paths.get(view, ())]
 
     def joining(self, views: Collection[str]) -> Iterator[tuple[Explore, str]]:
         """Where any model has one of the views, and under what alias. It resolves only explores that may have."""
@@ -107,9 +143,8 @@ class ResolvedProject:
         found = defaultdict(list)
         explores = (node for (key, _), nodes in self.whole.statements.items() if key == "explore" for node in nodes)
         for explore in explores:
-            for block in (explore, *explore.each("join")):
-                for view in (block.name, *(each.value for each in (*block.each("from"), *block.each("view_name")))):
-                    found[view].append(explore.name)
+            for view in _views_named_by(explore):
+                found[view].append(explore.name)
         return found
 
     def _loose_model(self, path: str) -> Model:
@@ -130,6 +165,11 @@ class ResolvedProject:
                 for included in self.includes.of(path).in_order:
                     roots.setdefault(included, root)
         return roots
+
+
+def _views_named_by(explore: Node) -> Iterator[str]:
+    for block in (explore, *explore.each("join")):
+        yield from (block.name, *(each.value for each in (*block.each("from"), *block.each("view_name"))))
 
 
 def with_heirs(blocks: set[Name], *sides: ResolvedProject) -> set[Name]:

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from lookgen.analysis.resolve.constants import filled, overrides_for, read_constants, uses_constants, with_constants
 from lookgen.findings import Finding, Severity
-from lookgen.lookml.dashboard import is_dashboard, parse_dashboards
-from lookgen.lookml.parser import LookmlSyntaxError, may_declare, parse
+from lookgen.lookml.dashboard import dashboards_among, parse_dashboards
+from lookgen.lookml.parser import LookmlSyntaxError, may_declare, may_declare_any, parse
 from lookgen.lookml.tree import Node
 from lookgen.record import Record, ViewRecord
 
@@ -17,6 +17,7 @@ IMPORTED = "imported_projects/"
 MANIFESTS = ("manifest.lkml", "manifest_lock.lkml")
 
 MOST_SEARCHES = 100  # past this, parsing a file is as quick as searching it for each name
+MOST_KEPT = 50  # parsed files, each of which takes over ten times the memory of its text
 _BEYOND_PLAIN_VIEWS = (
     *("include", "explore", "extends", "test", "connection", "persist_with"),
     *("access_grant", "datagroup", "map_layer", "named_value_format"),
@@ -44,9 +45,10 @@ class Sources:
     ) -> None:
         self.files, self.records, self._earlier, self.stock = files, records, earlier, stock
         self._parsed: dict[str, Sequence[Node] | Finding] = {}
+        self.legible: set[str] = set()  # known to parse, though their trees are not here
         self._views: dict[str, dict[str, list[Node]]] = {}
         self._constants: dict[str, dict[str, str]] = {}
-        self.dashboards = {path for path in files if is_dashboard(path, files[path])}
+        self.dashboards = dashboards_among(files)
 
     def nodes(self, path: str) -> Sequence[Node]:
         parsed = self._parse(path) if path in self.files else ()
@@ -62,8 +64,20 @@ class Sources:
 
     def fault(self, path: str) -> Finding | None:
         """Why it cannot be read."""
-        parsed = self._parse(path) if path in self.files else ()
+        parsed = self._parse(path) if path in self.files and path not in self.legible else ()
         return parsed if isinstance(parsed, Finding) else None
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether so much is parsed that it pays to free a file, which may then have to be parsed again."""
+        return len(self._parsed) > MOST_KEPT or (self._earlier is not None and self._earlier.is_crowded)
+
+    def release(self, path: str) -> None:
+        """Frees its tree. Only ResolvedProject.release does so safely, with all that is made from that."""
+        if path in self._parsed and not self.fault(path):
+            del self._parsed[path]
+            self._views.pop(path, None)
+            self.legible.add(path)
 
     def declares(self, path: str) -> set[tuple[str, str]]:
         """The keys and names of its blocks. For a plain file that takes no parse, and may give too many."""
@@ -91,11 +105,17 @@ class Sources:
     def faults_so_far(self) -> list[Finding]:
         return [parsed for parsed in self._parsed.values() if isinstance(parsed, Finding)]
 
-    def is_same(self, path: str, other: "Sources") -> bool:
-        text = self.files.get(path)
-        if text is None or text != other.files.get(path):
+    def is_same(self, path: str) -> bool:
+        """As in the earlier state, with its constants."""
+        if self._earlier is None or path not in self._unedited:
             return False
-        return not uses_constants(text) or path.endswith(MANIFESTS) or self.constants(path) == other.constants(path)
+        has_same_constants = path.endswith(MANIFESTS) or self.constants(path) == self._earlier.constants(path)
+        return has_same_constants or not uses_constants(self.files[path])
+
+    @cached_property
+    def _unedited(self) -> set[str]:
+        earlier = self._earlier.files if self._earlier else {}
+        return {path for path in self.files if path in earlier and earlier[path] == self.files[path]}
 
     def constants(self, path: str = "") -> dict[str, str]:
         """Those that a file can use."""
@@ -123,13 +143,14 @@ class Sources:
         """
         known = self._earlier.plain if self._earlier else {}
         found = {}
-        for path, text in self.files.items():
-            if self._earlier and self._earlier.files.get(path) == text:
+        for path in self.files:
+            if path in self._unedited:
                 names = known.get(path)
             elif path in self.stock and isinstance(record := self.records[path], ViewRecord):
                 names = [view.view for view in record.all_views]
             else:
-                names = None if path in self.dashboards or path.endswith(".model.lkml") else _plain_views(text)
+                may_be_plain = path not in self.dashboards and not path.endswith(".model.lkml")
+                names = _plain_views(self.files[path]) if may_be_plain else None
             if names:
                 found[path] = names
         return found
@@ -146,7 +167,7 @@ class Sources:
     @cached_property
     def extending(self) -> set[str]:
         """The files that may have an `extends`."""
-        return {path for path, text in self.files.items() if path not in self.plain and "extends" in text}
+        return {path for path in self.files if path not in self.plain and "extends" in self.files[path]}
 
     @cached_property
     def namesakes(self) -> list[str]:
@@ -155,8 +176,9 @@ class Sources:
 
     def _parse(self, path: str) -> Sequence[Node] | Finding:
         if path not in self._parsed:
-            is_known = self._earlier and self.is_same(path, self._earlier)
-            self._parsed[path] = self._earlier._parse(path) if self._earlier and is_known else self._read(path)
+            self._parsed[path] = (
+                self._earlier._parse(path) if self._earlier and self.is_same(path) else self._read(path)
+            )
         return self._parsed[path]
 
     def _read(self, path: str) -> Sequence[Node] | Finding:
@@ -179,4 +201,5 @@ def _plain_views(text: str) -> list[str] | None:
     names = list(dict.fromkeys(may_declare(text, "view")))
     if any(name.startswith("+") for name in names):
         return None
-    return None if any(key in text and list(may_declare(text, key)) for key in _BEYOND_PLAIN_VIEWS) else names
+    keys = _BEYOND_PLAIN_VIEWS if may_declare_any(text, _BEYOND_PLAIN_VIEWS) else ()
+    return None if any(key in text and list(may_declare(text, key)) for key in keys) else names
