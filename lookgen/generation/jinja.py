@@ -4,7 +4,7 @@ import re
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().call(context, function, *arguments, **keywords)
 
 
+@lru_cache(maxsize=2)  # a view's dimensions and its measures, which may then be sought in its text
 def indented(blocks: str, width: int) -> str:
     """As Jinja's `indent` has it, for text that ends in no line break, but without a step for each line."""
     if any(map(blocks.__contains__, _OTHER_LINE_BREAKS)):

@@ -14,6 +14,10 @@ from tests.support.workspace import table
 
 MEASURE = 'measure: << view.claim("n_" ~ field.name) >> { type: count_distinct %s }'
 VIEW = (BUILT_IN / "view.lkml.j2").read_text()
+DEFINITIONS = """
+named_value_format: NAME { value_format: "0" }
+access_grant: NAME { user_attribute: team allowed_values: ["a"] }
+"""
 DATE_FILTER = """
 <% set dates = view.fields | selectattr("timeframes") | list %>
 <% if dates %>
@@ -38,6 +42,8 @@ SOUND = [
     {"view": in_view("set: detail { fields: [<< view.drill_fields | join(', ') >>] }")},
     {"view": VIEW.replace("  ", "    ").replace("indent(2)", "indent(4)")},
     on_columns("*", html="<b>{{ value }}</b>"),
+    on_columns("*", required_access_grants=["shared"]),
+    {"tables": {}, "sql_table_name": "{{ _user_attributes['db'] }}.{schema}.{table}"},
     {"tables": {"*": {"hidden": True, "drill_fields": ["id"]}}},
 ]
 # Each is sound in the first table, and at fault in some later one.
@@ -55,6 +61,7 @@ FAULTY = [
     {"view_extras": "measure: paid { type: sum sql: ${amount} ;; }"},
     {"view": in_view("set: detail { fields: [amount] }")},
     {"view": VIEW.replace("<% if view.dimensions %>", '<% if view.name != "t9" %>')},
+    on_columns("status", required_access_grants=["first_schemas_own"]),
     on_columns("status", drill_fields=["amount"]),
     {"tables": {"*": {"drill_fields": ["amount"]}}},
 ]
@@ -72,8 +79,8 @@ def tables():
 @pytest.fixture
 def outcome(project):
     for schema, own in (("a", "first_schemas_own"), ("b", "other")):
-        formats = "".join(f'named_value_format: {name} {{ value_format: "0" }}\n' for name in ("shared", own))
-        project.write(f"{schema}.model.lkml", f'connection: "c"\ninclude: "/base/{schema}/*.view"\n{formats}')
+        definitions = "".join(DEFINITIONS.replace("NAME", name) for name in ("shared", own))
+        project.write(f"{schema}.model.lkml", f'connection: "c"\ninclude: "/base/{schema}/*.view"\n{definitions}')
 
     def run(shaping):
         for name in shaping.keys() - {"tables"}:
@@ -89,7 +96,7 @@ def outcome(project):
 
 
 def check_everything(monkeypatch):
-    monkeypatch.setattr(checking, "sample", lambda plan, before: Sampling(set(), set()))
+    monkeypatch.setattr(checking, "sample", lambda *_: Sampling(set(), set()))
     monkeypatch.setattr(Abridged, "_cut_out", lambda self, run: None)
 
 
@@ -99,7 +106,7 @@ def test_few_files_are_checked_where_all_are_alike(project, outcome, monkeypatch
     if not is_first_run:
         project.build(*tables())
     checked, check = [], checking.check_validity
-    monkeypatch.setattr(checking, "check_validity", lambda path, new: checked.append(path) or check(path, new))
+    monkeypatch.setattr(checking, "check_validity", lambda paths, new: checked.extend(paths) or check(paths, new))
     sampled = outcome(shaping)
     assert (sampled[2], 0 < len(checked) < 15) == ([], True)
     check_everything(monkeypatch)

@@ -7,7 +7,7 @@ from lookgen.analysis.compare.exposure import all_read, grants_for, opened
 from lookgen.analysis.compare.parameters import GRANTS
 from lookgen.analysis.readers.sites import Site, sites_in, sites_of_view
 from lookgen.analysis.readers.sql import SqlReaders
-from lookgen.analysis.readers.targets import Target, target_of_view
+from lookgen.analysis.readers.targets import Target, target_of, target_of_view
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -15,6 +15,7 @@ from lookgen.analysis.resolve.snippets import FILLER, OWN_TABLE, Snippets, words
 from lookgen.changes import Change
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Reference, Wants, reference, references_in
+from lookgen.record import ViewRecord
 from lookgen.warehouse.syntax import SqlSyntax
 
 _Guarded = tuple[View, Block]
@@ -45,12 +46,20 @@ class _GuardedColumns:
                 for guarded, column in _read_natively(view.derived_table, model):
                     yield from self._selected(guarded, view, model, [column] * bool(column))
         guarding = self._new.sources.mentioning([GRANTS], self._new.paths) if self._sites else ()
-        for model, view in self._views_in(guarding):
+        for model, view in self._views_in(list(filter(self._may_be_reached, guarding))):
             target = target_of_view(view, self._snippets, self._new.sources.constants())
             for site in sites_of_view(view, model, self._snippets):
                 if site.field and site.field.key != "measure" and grants_for(site.field, view):
                     for column in _own_columns(site):
                         yield from self._read(target, column, (view, site.field))
+
+    def _may_be_reached(self, path: str) -> bool:
+        """A rule may guard a column in each of thousands of generated files."""
+        record, constants = self._new.sources.records.get(path), self._new.sources.constants()
+        if not (isinstance(record, ViewRecord) and self._new.is_left_alone(path)):
+            return True
+        names = target_of(record, constants).names
+        return any(self._readers.may_reach(Target(names, view.view)) for view in record.all_views)
 
     @cached_property
     def _readers(self) -> SqlReaders:

@@ -70,6 +70,16 @@ class SqlReaders:
                         yield Reader(site, site.place(read.line), is_sure, feeds, read in trace.filtering)
                 yield from _unparsed(site, trace, {word})
 
+    def may_reach(self, target: Target) -> bool:
+        """Told without a look at the target's own LookML."""
+        words = self._words_of(target)
+        return not words or not self._reached.isdisjoint({*words, ANY_TABLE})
+
+    @cached_property
+    def _reached(self) -> set[str]:
+        sites = (each for site in self._sites for each in site.in_each_model)
+        return {word for site in sites for word in ([ANY_TABLE] if _is_lost(site) else self._reach.of_site(site))}
+
     def search(self, target: Target, column: str) -> "_Search":
         # A name may have no letters at all.
         words = self._words_of(target) or {"", *self._index(word_of(column.rpartition(".")[2]), False)}
@@ -80,8 +90,7 @@ class SqlReaders:
         if (word, peoples_only) not in self._indexes:
             index = self._indexes[word, peoples_only] = defaultdict(list)
             for site in self.mentioning({word}, peoples_only):
-                is_lost = "select" in site.snippet.words and any(trace.unparsed for trace in site.snippet.traces)
-                for each in [ANY_TABLE] if is_lost else self._reach.of_site(site):
+                for each in [ANY_TABLE] if _is_lost(site) else self._reach.of_site(site):
                     index[each].append(site)
             for site in self._among(self.by_position, peoples_only):
                 for each in self._reach.of_site(site):
@@ -190,6 +199,11 @@ class _Search:
         top = self._column.partition(".")[0]
         names = {column.column.lower().partition(".")[0] for record in records for column in record.columns}
         return bool(records) and top not in names
+
+
+def _is_lost(site: Site) -> bool:
+    """A query that cannot be parsed may read any table."""
+    return "select" in site.snippet.words and any(trace.unparsed for trace in site.snippet.traces)
 
 
 def may_read(text: str, words: set[str]) -> bool:

@@ -11,11 +11,11 @@ from lookgen.generation.views.abridged import STAND_IN, Abridged
 from lookgen.generation.views.column_blocks import ColumnBlocks
 from lookgen.generation.views.columns import Columns, is_plain_key
 from lookgen.generation.views.fields import field_for
-from lookgen.generation.views.job import TableJob
+from lookgen.generation.views.job import TableJob, UsersPart
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.metric_views import own_measure
 from lookgen.generation.views.omissions import Omissions
-from lookgen.generation.views.outlines import UsersPart, are_inert
+from lookgen.generation.views.outlines import are_inert
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
 from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of
 from lookgen.generation.views.stencils import declared

@@ -5,9 +5,9 @@ from lookgen.generation.context import FieldContext, ViewContext
 from lookgen.generation.names.fields import Claims, Namespace
 from lookgen.generation.templates import parsed
 from lookgen.generation.views import measures
-from lookgen.generation.views.job import TableJob
+from lookgen.generation.views.job import TableJob, UsersPart
 from lookgen.generation.views.leaves import Leaf
-from lookgen.generation.views.outlines import UsersPart, are_inert
+from lookgen.generation.views.outlines import are_inert
 from lookgen.generation.views.rule_parameters import reaches_measures
 from lookgen.generation.views.stencils import Names, Stencil, stencil_of
 from lookgen.record import NAMED_BY_RULE, ColumnRecord

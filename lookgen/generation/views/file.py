@@ -123,7 +123,7 @@ def render_file(
     return RenderedView(
         packed,
         record,
-        None if packed == as_it_was or _has_doubts(job, rules, record) else outlines_of(job.users_parts, record),
+        None if packed == as_it_was else outlines_of(job, record),
         options,
         [each.join for each in arrays.views],
         job.findings,
@@ -147,21 +147,6 @@ def _mention_types_cut_short(job: TableJob) -> None:
     for name in job.flattener.cut_short:
         if not any(name.startswith(f"{outer}.") for outer in job.flattener.cut_short):
             job.warn("type-cut-short", f"the type of column {shown(name)} is cut short, so it may have more fields")
-
-
-def _has_doubts(job: TableJob, rules: ColumnRules, record: ViewRecord) -> bool:
-    options = job.options
-    if job.has_doubts or any(view.view in job.refined_grants for view in record.all_views):
-        return True
-    if job.has_unclaimed_names and any(map(_repeats_a_name, record.all_views)):
-        return True
-    if options.history or options.sql_table_name or job.config.settings.sql_table_name or options.omit:
-        return True
-    return any(rule.options.omit or rule.options.grants or "sql" in rule.options.parameters for rule in rules.used)
-
-
-def _repeats_a_name(view: ViewRecord) -> bool:
-    return len(view.fields) < len(view.dimensions + view.measures) + sum(len(each.fields) for each in view.columns)
 
 
 def _dropped_columns(job: TableJob, previous: ViewRecord, arrays: Sequence[str]) -> list[tuple[str, str]]:

@@ -1,17 +1,27 @@
 """What the views of one table share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from lookgen.catalog import Table
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
+from lookgen.generation.context import FieldContext
 from lookgen.generation.views.leaves import Flattener
-from lookgen.generation.views.outlines import UsersPart
-from lookgen.settings.options import TableOptions
+from lookgen.generation.views.stencils import Stencil
+from lookgen.settings.options import ColumnOptions, TableOptions
 
 RefinedGrants = Mapping[str, Mapping[str, tuple[str, ...]]]  # by view and dimension, or "" for the whole view
+
+
+class UsersPart(Struct, gc=False):
+    """What a user's template wrote, or a rule changed, for one column or else for the whole view."""
+
+    text: str
+    field: FieldContext | None
+    made_from: tuple[Stencil, ColumnOptions] | None = None
+    built_in: Sequence[str] = ()  # the fields in it that are lookgen's own
 
 
 class TableJob(Struct):

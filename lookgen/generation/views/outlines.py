@@ -4,14 +4,13 @@ Thousands of files have a few dozen outlines between them. One that has only tho
 found clean needs no check of its own. A doubt costs only the time of that check.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property, lru_cache
-
-from msgspec import Struct
 
 from lookgen.generation.context import FieldContext
 from lookgen.generation.views.abridged import STAND_IN
-from lookgen.generation.views.stencils import PROSE_KEYS, Stencil
+from lookgen.generation.views.job import TableJob, UsersPart
+from lookgen.generation.views.stencils import PROSE_KEYS
 from lookgen.lookml.built_ins import BUILT_IN
 from lookgen.lookml.editing import Quoted, Value
 from lookgen.lookml.parser import parse
@@ -22,16 +21,7 @@ from lookgen.settings.options import ColumnOptions, TableOptions
 
 _BUILT_IN = {"value_format_name": BUILT_IN["named_value_format"], "map_layer_name": BUILT_IN["map_layer"]}
 # What these mean hangs on more than the file, or on how many blocks have them.
-_FAR_REACHING = frozenset({"extends", "extension", "final", "derived_table", "required_access_grants", "alias"})
-
-
-class UsersPart(Struct, gc=False):
-    """What a user's template wrote, or a rule changed, for one column or else for the whole view."""
-
-    text: str
-    field: FieldContext | None
-    made_from: tuple[Stencil, ColumnOptions] | None = None
-    built_in: Sequence[str] = ()  # the fields in it that are lookgen's own
+_FAR_REACHING = frozenset({"extends", "extension", "final", "derived_table", "alias"})
 
 
 class _DoubtError(Exception):
@@ -52,18 +42,42 @@ def _is_inert(key: str, value: Value) -> bool:
     return isinstance(value, bool) or (isinstance(value, str) and value in _BUILT_IN.get(key, ()))
 
 
-def outlines_of(parts: Mapping[str, Sequence[UsersPart]], record: ViewRecord) -> frozenset[int] | None:
-    """Of the `parts` of each view of one file. None if there is a doubt."""
+def outlines_of(job: TableJob, record: ViewRecord) -> frozenset[int] | None:
+    """Of one file. None if there is a doubt."""
+    pattern, parts = job.options.sql_table_name or job.config.settings.sql_table_name or "", job.users_parts
+    if job.has_doubts or job.options.history or job.options.omit or "${" in pattern:
+        return None
+    if any(
+        view.view in job.refined_grants or (job.has_unclaimed_names and _repeats(view)) for view in record.all_views
+    ):
+        return None
+    ruled = {leaf.options for leaf in job.flattener.leaves if leaf.rules}
+    if any(options.omit or "sql" in options.parameters for options in ruled):
+        return None
+    may_guard = not job.config.templates.own and _is_flat(job, record)
     try:
-        views = (_Outliner(view) for view in record.all_views if parts.get(view.view))
-        return frozenset(view.of_part(part) for view in views for part in parts[view.name])
+        views = (_Outliner(view, may_guard) for view in record.all_views if parts.get(view.view))
+        outlines = frozenset(view.of_part(part) for view in views for part in parts[view.name])
     except _DoubtError:
         return None
+    return outlines | {hash(pattern)} if pattern else outlines
+
+
+def _repeats(view: ViewRecord) -> bool:
+    """Whether it declares a name twice."""
+    return len(view.fields) < len(view.dimensions + view.measures) + sum(len(each.fields) for each in view.columns)
+
+
+def _is_flat(job: TableJob, record: ViewRecord) -> bool:
+    """Whether each column is read only by its own fields, so that no other could go round its grant."""
+    leaves = job.flattener.leaves
+    is_own = not (record.children or record.dimensions or job.table.metrics)
+    return is_own and not any(len(leaf.path) > 1 or leaf.column.expression for leaf in leaves)
 
 
 class _Outliner:
-    def __init__(self, view: ViewRecord) -> None:
-        self.name, self._view = view.view, view
+    def __init__(self, view: ViewRecord, may_guard: bool) -> None:
+        self.name, self._view, self._may_guard = view.view, view, may_guard
         self._has_looked_around = False
 
     @cached_property
@@ -74,7 +88,7 @@ class _Outliner:
         if not (part.field and part.made_from):
             return hash(self._of_view(parse(part.text), part.built_in))
         field, (stencil, options) = part.field, part.made_from
-        setting = field.kind, field.measures, field.primary_key
+        setting = field.kind, field.measures, field.primary_key, self._may_guard
         if (outline := stencil.outlines.get((setting, options))) is None:
             self._has_looked_around = False
             outline = hash((setting, self._of_each(parse(part.text), field)))
@@ -94,6 +108,8 @@ class _Outliner:
     def _of(self, node: Node, field: FieldContext | None) -> Hashable:
         key, text = node.key, node.value
         if key in _FAR_REACHING or (key == "primary_key" and not (field and field.primary_key)):
+            raise _DoubtError
+        if key == "required_access_grants" and not self._may_guard:
             raise _DoubtError
         if node.children is not None:
             name = text.replace(field.name, "@") if field else (text, self._columns.get(text) is None)
