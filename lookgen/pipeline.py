@@ -87,7 +87,7 @@ def read_sources(
     # Local faults come first: a warehouse may take minutes to wake.
     templates, base = Templates(settings.templates), checked_base(root, settings.base)
     reading = reader(settings)
-    log.info("Reading the project")  # only now, into the memory that the read has given back
+    # The project is read only now, into the memory that the read has given back.
     return load_project(root, base, linked), reading, RunConfig(settings, reading.sql, templates, reading.inputs)
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lookgen.catalog import Kind, TableName
 from lookgen.errors import LookgenError
 from lookgen.lookml.vocabulary import USUAL_TIME_SUFFIXES
-from lookgen.packing import Packed, pack, unpack
+from lookgen.packing import Packed, as_utf8, pack, unpack
 
 FORMAT = 1
 VIEW_SUFFIX = ".view.lkml"
@@ -103,6 +103,10 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     @property
     def columns(self) -> tuple[ColumnRecord, ...]:
         return _unpacked_columns(self.column_lines)
+
+    @property
+    def column_count(self) -> int:
+        return len(as_utf8(self.column_lines).splitlines())
 
     @property
     def all_views(self) -> tuple["ViewRecord", ...]:

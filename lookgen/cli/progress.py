@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 # These do the work themselves, and spread it over the cores only while there is no other thread.
-_BUSY = ("lookgen.generation", "lookgen.project.checking", "lookgen.adoption")
+_BUSY = ("lookgen.generation", "lookgen.project.files", "lookgen.project.checking", "lookgen.adoption")
 
 
 @contextmanager

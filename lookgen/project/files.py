@@ -1,9 +1,10 @@
 """Reads a Looker project's files, and tells lookgen's from people's."""
 
+import logging
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from io import TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -13,9 +14,10 @@ from msgspec import Struct
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MAX_CHARACTERS, root_of
 from lookgen.errors import LookgenError, SettingsError
+from lookgen.forking import on_all_cores
 from lookgen.generation.names.spelling import file_stem
 from lookgen.lookml.parser import may_declare
-from lookgen.packing import PackedFiles, pack
+from lookgen.packing import Packed, PackedFiles, pack
 from lookgen.record import (
     EXPLORE_SUFFIX,
     MARK,
@@ -27,6 +29,8 @@ from lookgen.record import (
     is_generated,
     read_record,
 )
+
+log = logging.getLogger(__name__)
 
 LEDGER = "withheld.lookgen"
 
@@ -101,19 +105,30 @@ class Project:
 
 
 def load_project(root: Path, base: str, linked: Linked | None = None) -> Project:
+    log.info("Reading the project")
     base = checked_base(root, base)
-    files, records, frozen = {}, {}, set[str]()
-    for path in sorted(lookml_paths(root)):
-        files[path] = pack(text := _read_file(f"{root}/{path}"))
-        is_own = path.startswith(f"{base}/") and not os.path.islink(f"{root}/{path}")
-        # A file with something above its header is still its table's, and keeps its names.
-        if is_own and (record := record_of(path, _from_header(text))):
-            records[path] = record
-            frozen.update(() if is_generated(text) else [path])
+    paths = sorted(lookml_paths(root))
+    loaded = dict(zip(paths, on_all_cores(partial(_load, root, base), paths), strict=True))
+    files = {path: each.packed for path, each in loaded.items()}
+    records = {path: each.record for path, each in loaded.items() if each.record}
+    frozen = {path for path in records if not loaded[path].starts_with_header}
     if linked:  # in a clone, a link is a file that only says where it leads
         files |= PackedFiles.of(linked.files.items()).packed
         files = {path: files[path] for path in sorted(files.keys() - {each.path for each in linked.unread})}
     return Project(root, base, PackedFiles(files), records, frozen, linked)
+
+
+class _Loaded(Struct):
+    packed: Packed
+    record: Record | None
+    starts_with_header: bool
+
+
+def _load(root: Path, base: str, path: str) -> _Loaded:
+    text = _read_file(f"{root}/{path}")
+    is_own = path.startswith(f"{base}/") and not os.path.islink(f"{root}/{path}")
+    # A file with something above its header is still its table's, and keeps its names.
+    return _Loaded(pack(text), record_of(path, _from_header(text)) if is_own else None, is_generated(text))
 
 
 def _from_header(text: str) -> str:

@@ -131,7 +131,7 @@ class ModelComparison:
     def _view_added(self, name: str, view: View | None) -> Change:
         message = f"view {name} is added"
         if record := self._sides.new.sources.generated_views.get(name):
-            message = f"view {name}, of {source_of(record)}, with {counted(len(record.columns), 'column')}"
+            message = f"view {name}, of {source_of(record)}, with {counted(record.column_count, 'column')}"
         elif view:
             message += f", with {counted(len(view.field_blocks), 'field')}"
         return Change(ChangeKind.VIEW_ADDED, message, view=name)
