@@ -59,7 +59,8 @@ def uses(
         doubt = f"\nIt may be in what cannot be read: {findings[0]}." if findings else ""
         what = f"the project has no table, column, view or field called {shown(name)}"
         raise SettingsError(f"{what}.{_nearest(name, resolved)}{doubt}")
-    found = [replace(use, place=str(from_here(root) / use.place)) for use in found]
+    folder = from_here(root)
+    found = [replace(use, place=str(folder / use.place)) for use in found]
     counts = {"direct": sum(not use.through for use in found), "indirect": sum(bool(use.through) for use in found)}
     with Looker(settings) as looker:
         usage = looker.usage_of(search, resolved)

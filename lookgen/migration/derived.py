@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -150,8 +151,8 @@ class Finder:
     def _table_of(self, name: str, line: int, user: DerivedTable) -> Ref | str:
         view = self._view_as_seen_by(user, name, line)
         if layers := _layers(view):  # its own, or that of a view that it extends
-            owners = [each for each, table in self._tables.items() if table.node in layers]
-            owner = name if name in owners else next(iter(owners), None)
+            candidates = chain([name] * (name in self._tables), self._tables)
+            owner = next((each for each in candidates if self._tables[each].node in layers), None)
             if owner is None:
                 raise UnmovableError(f"it needs {name}, which is declared twice", line)
             user.needs[owner] = line

@@ -1,6 +1,6 @@
 """Follows one reference to what it names, and reports it if that is not there."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from lookgen.analysis.lint.faults import Fault, FollowedReference, LintReport, Place, Subject
 from lookgen.analysis.resolve.model import Model
@@ -73,10 +73,14 @@ class Lookup:
         elif is_dropped:
             problem, fix = "was dropped", ""
         else:
-            known = [*self.project.whole.names(key), *BUILT_IN.get(key, ())]
-            problem, fix = "does not exist", self.report.nearest(name, known)
+            problem, fix = "does not exist", self.report.nearest(name, self._known(key))
         message = f"{says or f'{subject} uses'} {key.replace('_', ' ')} {name}, which {problem}"
         self.report.add(fault, node, message, fix, line, severity)
+
+    def _known(self, key: str) -> Iterator[str]:
+        """Gathered only if it is searched."""
+        yield from self.project.whole.names(key)
+        yield from BUILT_IN.get(key, ())
 
     def require_definitions(self, node: Node, subject: Subject) -> None:
         """Grants, datagroups, formats and map layers are a model's, so a file that is in none cannot lack one."""

@@ -1,6 +1,7 @@
 """Works out which table, column, view or field a person means by a name."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from lookgen.analysis.lint.affected import ways_to
@@ -38,11 +39,10 @@ def readers_near(parts: Parts, project: ResolvedProject, syntax: SqlSyntax | Non
 
 def _files_near(project: ResolvedProject, words: set[str], of_generated: set[str]) -> list[str]:
     """Those that have one of the words or may pass rows on, and those that name a view in one of these."""
-    sources = project.sources
+    sources, folded_word = project.sources, cache(_folded)
 
     def has(path: str, sought: Iterable[str]) -> bool:
-        text = _folded(sources.filled(path))
-        return any(_folded(word) in text for word in sought)
+        return any(map(_folded(sources.filled(path)).__contains__, map(folded_word, sought)))
 
     def is_near(path: str) -> bool:
         if (record := sources.records.get(path)) is None:

@@ -127,9 +127,9 @@ class ResolvedProject:
 
     def joining(self, views: Collection[str]) -> Iterator[tuple[Explore, str]]:
         """Where any model has one of the views, and under what alias. It resolves only explores that may have."""
-        names = self.may_join(views)
+        names = {("explore", name) for name in self.may_join(views)}
         for model in self.every_model:
-            for explore in (model.explore(name) for name in names if ("explore", name) in model.statements):
+            for explore in (model.explore(name) for _, name in model.statements.keys() & names):
                 aliases = explore.view_names.items() if explore else ()
                 yield from ((explore, alias) for alias, view in aliases if explore and view in views)
 

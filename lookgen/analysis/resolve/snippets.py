@@ -1,10 +1,10 @@
 """The pieces of SQL in LookML, each made fit to parse and traced when it is first asked for."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property, partial
+from itertools import accumulate, islice
 
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block
@@ -34,6 +34,7 @@ _SUBSTITUTION = re.compile(r"\$\{\s*(?:(\w+)\.)?(\w*)[^{}]*\}|@\{\w+\}")
 _OPEN_NAME = re.compile(r"\{\{|\{%-?\s*parameter|@\{|\w\*(?:`|\s|$)")
 _PARAMETER = re.compile(r"\{% *parameter +(?:\w+\.)?(\w+) *%\}|\{\{ *(?:\w+\.)?(\w+)\._parameter_value *\}\}")
 _ONLY_IN = re.compile(r"--\s*if (prod|dev)\s*--(.*)")
+_STARTS_A_QUERY = re.compile(r"(?:\s|--.*)*+(?:select|with)\b", re.IGNORECASE)
 _STAR = re.compile(r"(?<!\()\*\s*(?:$|[,)]|--|/\*|\{|(?:from|except|exclude|replace|rename)\b)|\A\W*from\b", re.I)
 
 
@@ -42,7 +43,7 @@ class Snippet:
     node: Node
     text: str
     forms: Sequence[str]
-    syntax: SqlSyntax | None
+    trace: Callable[[str, Sequence[str]], Trace]
     first_line: int
     last_line: int
 
@@ -99,16 +100,14 @@ class Snippet:
         if self.forms is _TABLE and (parts := table_named(sql)):
             line = sql.count("\n", 0, len(sql) - len(sql.lstrip())) + 1
             return Trace([(parts, line)], result=Relation(stars=[Star(parts)]))
-        from lookgen.warehouse.tracer import trace  # which imports sqlglot
-
-        return trace(sql, self.forms, self.syntax)
+        return self.trace(sql, self.forms[:1] if self.forms is _QUERY and _is_whole_query(sql) else self.forms)
 
 
 class Snippets:
     """A parameter has one snippet, however many views and models have the parameter. With no syntax, any will do."""
 
     def __init__(self, syntax: SqlSyntax | None) -> None:
-        self._syntax = syntax
+        self._trace = cache(partial(_traced, syntax=syntax))  # many have the same SQL
         self._made: dict[Node, Snippet] = {}
 
     def of(self, node: Node, within: str, view: View | None = None) -> Snippet:
@@ -146,8 +145,20 @@ class Snippets:
     def _make(self, node: Node, text: str, forms: Sequence[str], last: Node | None = None) -> Snippet:
         if node not in self._made:
             first = node.line_in_value(0) if node.form is Form.RAW else node.line
-            self._made[node] = Snippet(node, text, forms, self._syntax, first, node.source.line_at((last or node).end))
+            self._made[node] = Snippet(node, text, forms, self._trace, first, node.source.line_at((last or node).end))
         return self._made[node]
+
+
+def _traced(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
+    from lookgen.warehouse.tracer import trace  # which imports sqlglot
+
+    return trace(sql, forms, syntax)
+
+
+def _is_whole_query(sql: str) -> bool:
+    """If such a one does not parse, it would not in brackets either. Some close the bracket that Looker opens."""
+    depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall("[()]", sql))
+    return bool(_STARTS_A_QUERY.match(sql)) and min(depths, default=0) >= 0
 
 
 def words_in(text: str) -> list[str]:
