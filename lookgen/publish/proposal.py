@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 from lookgen.analysis.compare.verdict import hold, holds_for, only_adds
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
+from lookgen.changes import ChangeKind
 from lookgen.errors import SettingsError, TransientError
 from lookgen.findings import Finding, Severity
 from lookgen.project.apply import apply
-from lookgen.project.parts import files_of, records_of
+from lookgen.project.parts import files_of
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import is_reminder, marker_for
@@ -109,7 +109,7 @@ class Proposal:
         self._push(plan, result, message, on_target=rebuild or (merging and not self._forge))
         merging = merging and self._is_valid(plan, result)
         if self._forge:
-            marker = marker_for(plan, _own_changes(plan))
+            marker = marker_for(plan)
             text = describe(plan, result.holds, self._forge.description_limit - len(marker) - 1)
             result.pull_request = self.pulls.open_or_update(self._forge, plan, title, f"{marker}\n{text}").url
             result.findings += self._forge.findings
@@ -225,12 +225,6 @@ class Proposal:
     def stop_automatic_merge(self) -> None:
         if not self._dry_run:
             self.pulls.stop_automatic_merge()
-
-
-def _own_changes(plan: Plan) -> list[Change]:
-    """Those that closing this pull request declines."""
-    names = {record.view for path in plan.elsewhere for record in records_of(plan, path)}
-    return [change for change in plan.changes if (change.explore or change.view) not in names]
 
 
 def _ended(result: Result, outcome: Outcome, summary: str) -> Result:

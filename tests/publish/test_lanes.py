@@ -346,3 +346,62 @@ def test_an_accepted_column_may_return_with_the_fields_that_it_had_when_it_was_r
     assert job.merge("ALTER TABLE users DROP total").outcome == "merged"
     assert job.merge(namesake).outcome == "merged"
     assert job.merge(total).outcome == "merged"
+
+
+@on_one
+@pytest.mark.parametrize(
+    ("declined", "company", "undoing"),
+    [
+        pytest.param("DROP count_paid", ["ADD paid BOOLEAN"], "ADD count_paid TEXT", id="its name passes on"),
+        pytest.param("ADD nick TEXT", [f"ADD c{number} TEXT" for number in range(151)], "DROP nick", id="in a crowd"),
+    ],
+)
+def test_a_refusal_ends_in_whatever_company_a_person_merges_it(job, declined, company, undoing):
+    def alter(*changes):
+        return ";".join(f"ALTER TABLE users {each}" for each in changes)
+
+    job.settings["merge_removals"] = True
+    job.merge(alter("ADD count_paid TEXT"))
+    job.sync(alter(declined))
+    job.service.close_by_hand()
+    assert "held-declined" in job.held(alter(*company))
+    job.service.merge_by_hand()
+    assert job.merge(alter(undoing)).outcome == "merged"
+    assert job.merge(alter(declined)).outcome == "merged"
+
+
+@on_one
+def test_a_declined_column_is_accepted_with_its_table(job):
+    job.settings["merge_removals"] = True
+    job.merge()
+    job.sync(NEWS)
+    job.service.close_by_hand()
+    job.merge("DROP TABLE users")
+    assert job.held("CREATE TABLE users (id INT, nick TEXT)") == ["held-declined"]
+    job.service.merge_by_hand()
+    job.merge("ALTER TABLE users DROP nick")
+    assert job.merge(NEWS).outcome == "merged"
+
+
+@on_one
+@pytest.mark.parametrize(
+    ("declined", "again"),
+    [
+        ("ALTER TABLE users DROP count_paid; ALTER TABLE users ADD paid BOOLEAN", "ALTER TABLE users DROP paid"),
+        ('ALTER TABLE users RENAME count_paid TO "Count paid"', "ALTER TABLE users ADD count_paid TEXT"),
+    ],
+)
+def test_a_column_is_declined_though_the_pull_request_told_only_of_its_name(job, declined, again):
+    job.merge("ALTER TABLE users ADD count_paid TEXT")
+    job.sync(declined)
+    job.service.close_by_hand()
+    assert job.held(again, merge_removals=True) == ["held-declined"]
+
+
+@on_one
+def test_the_removal_of_a_table_stays_declined_when_its_columns_have_changed(job):
+    job.merge()
+    job.sync("DROP TABLE users")
+    job.service.close_by_hand()
+    assert job.merge("CREATE TABLE users (id INT, nick TEXT)").outcome == "merged"
+    assert job.held("DROP TABLE users", merge_removals=True) == ["held-declined"]
