@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 
 from lookgen.errors import LookgenError, NeedsPersonError, TransientError
 from lookgen.project.files import LEDGER, Linked, record_of
-from lookgen.publish.git import Git, GitError
+from lookgen.publish.git import SUBMODULE, WITHOUT_BLOBS, Git, GitError
 from lookgen.publish.linked import read_linked
-from lookgen.publish.refs import HEADS, read_refs
+from lookgen.publish.refs import HEADS, merged_ref, read_refs
 from lookgen.publish.remote import Remote
+from lookgen.publish.sparse import make_folders, narrow_checkout
 from lookgen.publish.trailers import base_if_lost, peoples_commits, with_trailers
 from lookgen.record import Record
 from lookgen.text import listed
@@ -37,33 +38,44 @@ class Clone:
         self.git, self._url, self.root = git, git.remote.url, git.folder
         self.branch = branch.removeprefix(HEADS)
         self._asked_target = target and target.removeprefix(HEADS)
-        self._fetch(may_be_shallow=True)
+        self._fetch("--depth=1")
 
     def start_afresh(self) -> None:
         """From the branches as they are now."""
-        self.git("reset", "--quiet", "--hard")
-        self._fetch(may_be_shallow=False)
+        self._fetch()
 
-    def fetch_all_history(self) -> None:
-        if self.git("rev-parse", "--is-shallow-repository") == "true":
-            self.git("fetch", "--quiet", "--no-tags", "--unshallow", "--", self._url, self.target_tip)
+    def fetch_history(self, commits: Sequence[str] = ()) -> None:
+        """Of both branches, and of those commits if the service has kept them. It comes without old files' contents."""
+        is_shallow = (self.root / ".git" / "shallow").exists()
+        tips = list(filter(None, (self.target_tip, self.tip))) if is_shallow else []
+        try:
+            if tips or commits:
+                self.git.fetch(*tips, *commits, options=["--unshallow"] * is_shallow, source=WITHOUT_BLOBS)
+        except GitError:
+            if not commits:
+                raise
+            self.fetch_history()
 
-    def _fetch(self, *, may_be_shallow: bool) -> None:
+    def _fetch(self, *options: str) -> None:
         git = self.git
         self.target, self.default_branch, self.branches, self.own_refs = read_refs(git, self.branch, self._asked_target)
-        exists = self.branch in self.branches
-        # Telling people's commits from the target's own takes history, but only if the branch exists.
-        wanted = [f"+{HEADS}{self.target}:refs/target", *[f"+{HEADS}{self.branch}:refs/own"] * exists]
-        git("fetch", "--quiet", "--no-tags", *["--depth=1"] * (may_be_shallow and not exists), "--", self._url, *wanted)
-        self.target_tip = git("rev-parse", "refs/target")
-        self.tip = git("rev-parse", "refs/own") if exists else None
+        own = [f"+{HEADS}{self.branch}:refs/own"] * (self.branch in self.branches)
+        memory = [f"+{ref}:{ref}" for ref in self.own_refs & {merged_ref(self.target)}]  # its files are sent only once
+        git.fetch(f"+{HEADS}{self.target}:refs/target", *own, *memory, options=options)
+        found = git("rev-parse", "refs/target", "refs/target^{tree}", *["refs/own"] * len(own)).split()
+        self.target_tip, self._target_tree = found[:2]
+        self.tip = found[2] if own else None
+        if self.tip:  # to tell people's commits from the target's own
+            self.fetch_history()
         self.people: list[str] = []  # whoever has unmerged commits on the branch
         self._their_commits: list[str] = []
         self._their_tip = self.tip  # which has their commits, and nothing that the target has been rid of
         self._lost_base = base_if_lost(git, self.tip, self.target_tip) if self.tip else None
         self._conflicts: set[str] = set()
-        git("checkout", "--quiet", "--detach", self.target_tip)
-        self._start = self._tree()
+        self._start = self._tree = self._target_tree  # before lookgen's changes, and as it is now
+        narrow_checkout(self.root, git.entries(self._tree))
+        git("checkout", "--quiet", "--force", "--detach", self.target_tip)
+        make_folders(self.root, git.entries(self._tree))
 
     def path_of(self, file: Path) -> str:
         return Path(os.path.relpath(file, self.root)).as_posix()
@@ -81,7 +93,7 @@ class Clone:
         if self._lost_base:
             self._their_tip = self._replayed(list(theirs)[::-1])
         self._conflicts = self._merge(self._their_tip or self.tip)
-        start = "" if self._conflicts else self._tree()
+        start = "" if self._conflicts else self.git("write-tree")
         if start == self._start and self.has_changes:
             return  # all of it has been merged, by a squash
         self.people, self._start = sorted(set(theirs.values())), start
@@ -107,9 +119,10 @@ class Clone:
         differing = self.git.paths("diff", "--cached", "--name-only", "--no-renames", self.target_tip, "--", base)
         generated = {path for path in differing if self._is_generated(path)}
         self._refuse_conflicts(self._conflicts - generated)
-        in_target = generated.intersection(self.git.paths("ls-tree", "-r", "--name-only", self.target_tip))
+        in_target = generated & self.git.entries(self._target_tree).keys()
         self.git.on_paths(sorted(in_target), "checkout", self.target_tip)
         self.git.on_paths(sorted(generated - in_target), "rm", "--quiet", "--force")
+        self._tree = self.git("write-tree")
         edited = self.git.paths("show", "--format=", "--name-only", *self._their_commits[:200], "--", base)
         return sorted(path for path in set(edited) if self._is_generated(path))
 
@@ -123,13 +136,12 @@ class Clone:
     @contextmanager
     def copy_of_target(self) -> Iterator[Path]:
         with TemporaryDirectory(prefix="lookgen-", ignore_cleanup_errors=True) as folder:
-            with self.git.spare_index():
-                self.git("read-tree", self.target_tip)
-                self.git("checkout-index", "--all", f"--prefix={Path(folder).as_posix()}/")
+            with self.git.spare_index(Path(folder)):
+                self.git("read-tree", "--reset", "-u", self.target_tip)
             yield Path(folder)
 
     def linked(self, project: Path, *, submodules: bool, on_target: bool = False) -> Linked:
-        tree = self.target_tip if on_target else self._tree()
+        tree = self._target_tree if on_target else self._tree
         return read_linked(self.git, tree, self.path_of(project), submodules=submodules)
 
     @property
@@ -140,15 +152,14 @@ class Clone:
         """Each generated file that the branch changes: its path, its record, and whether it is deleted."""
         for path in self._changed_on_branch():
             if record := self._record(path):
-                yield path, record, self.git.file_at(f"{self.tip}:{path}") is None
+                yield path, record, path not in self.git.entries(self.tip or self._tree)
 
     def commit(self, paths: Sequence[str], message: str, *, on_target: bool) -> str:
         """Returns the commit that the branch should be at, which is `tip` if that already says the same.
 
         `on_target` asks for a commit that the target can be fast-forwarded to.
         """
-        self.git.stage(paths)
-        tree = self._tree()
+        tree = self._tree = self.git.tree_with_files(self._tree, paths)
         may_stay = not self._lost_base and not (on_target and self.tip and not self._has_target(self.tip))
         if self.tip and self.people and (theirs := self._their_tip):
             if tree == self._start and not self._lost_base:
@@ -217,23 +228,24 @@ class Clone:
         return f"{commit}\t{HEADS}{branch}" in self.git("ls-remote", "--", self._url, HEADS + branch).split("\n")
 
     def marked(self, message: str, tree: str = "") -> str:
-        return with_trailers(message, tree or self._tree(), self.target_tip)
+        return with_trailers(message, tree or self._tree, self.target_tip)
 
     def _commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         return self.git("commit-tree", tree, *(f"-p{parent}" for parent in parents), "-m", self.marked(message, tree))
 
     def _merge(self, commit: str) -> set[str]:
         """Merges into the working tree, and returns the paths in conflict."""
+        paths = [*self.git.entries(self._target_tree), *self.git.entries(commit)]
+        narrow_checkout(self.root, paths)
         try:
             self.git("merge", "--no-commit", "--no-ff", "--no-verify-signatures", commit)
         except GitError:
             if conflicts := self.git.paths("diff", "--name-only", "--diff-filter=U"):
                 return set(conflicts)
             raise
+        finally:
+            make_folders(self.root, paths)
         return set()
-
-    def _tree(self) -> str:
-        return self.git("write-tree")
 
     def _has_target(self, commit: str) -> bool:
         return self.git.succeeds("merge-base", "--is-ancestor", self.target_tip, commit)
@@ -255,8 +267,9 @@ class Clone:
 
     def _record(self, path: str) -> Record | None:
         """Of a file that is lookgen's as the branch has it, or else as the target has."""
-        for commit in (self.tip, self.target_tip) if path.endswith(".lkml") else ():
-            if (text := self.git.file_at(f"{commit}:{path}")) is not None:
+        for tree in filter(None, (self.tip, self._target_tree)) if path.endswith(".lkml") else ():
+            if (entry := self.git.entries(tree).get(path)) and entry.mode != SUBMODULE:
+                text = self.git.text_of(entry.object)
                 with suppress(LookgenError):  # damaged by hand
                     return record_of(path, text)
         return None

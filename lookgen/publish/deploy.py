@@ -1,7 +1,6 @@
 """Tells Looker of a merge, which it does not notice by itself."""
 
 import logging
-import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from hashlib import sha256
@@ -94,8 +93,7 @@ class _Deployer:
         job, self._remote = caller.settings, clone.git.remote.url
         self._url, self._secret = job.deploy_url or "", job.deploy_secret
         self._marks = [_MARKS + sha256(key.encode()).hexdigest()[:12] for key in (self._url, clone.target)]
-        listing = self._git("ls-remote", "--", self._remote, *self._marks)
-        self._is_first = _MARKS not in listing
+        self._is_first = clone.own_refs.isdisjoint(self._marks)
         self.start = clone.target_tip if self._is_first else None  # until it is marked
 
     def mark_start(self) -> None:
@@ -132,9 +130,10 @@ class _Deployer:
         git = self._git
         # With the *, they need not exist.
         refs = [f"refs/heads/{self._clone.target}:refs/latest", *(f"{mark}*:{mark}*" for mark in self._marks)]
-        git("fetch", "--quiet", "--force", "--no-tags", "--depth=1", "--", self._remote, *refs)
-        marked = (git("for-each-ref", "--format=%(objectname)", mark) for mark in self._marks)
-        return git("rev-parse", "refs/latest"), next(filter(None, marked), None)
+        git.fetch(*refs, options=["--force", "--depth=1"])
+        listing = git("for-each-ref", "--format=%(refname) %(objectname)", "refs/latest", *self._marks)
+        commits = dict(line.split() for line in listing.split("\n"))
+        return commits["refs/latest"], next(filter(None, map(commits.get, self._marks)), None)
 
     def _changed(self, last: str, commit: str, folder: str) -> list[str]:
         return self._git.paths("diff", "--name-only", "--no-renames", last, commit, "--", folder)
@@ -161,13 +160,12 @@ class _Deployer:
     def _lookml(self, commit: str, last: str | None, project: str, base: str) -> Iterator[tuple[str, str]]:
         """Without the files in `base` that are deployed as they are, of which there may be thousands."""
         git, changed = self._git, set(self._changed(last, commit, base)) if last else None
-        for entry in git.paths("ls-tree", "-r", commit, "--", project):
-            about, _, path = entry.partition("\t")
-            mode, _, blob = about.split()
+        for path, (mode, blob) in git.entries(commit).items():
             is_deployed = changed is not None and path.startswith(f"{base}/") and path not in changed
-            name = posixpath.relpath(path, project)
-            if mode.startswith("100") and is_lookml(name) and not (is_deployed or root_of(name)):
-                yield name, git.file_at(blob) or ""
+            name = path.removeprefix(f"{project}/")
+            is_plain = mode.startswith("100") and (project == "." or name != path)
+            if is_plain and is_lookml(name) and not (is_deployed or root_of(name)):
+                yield name, git.text_of(blob)
         linked = read_linked(git, commit, project, submodules=self._caller.settings.submodules)
         yield from ((name, text) for name, text in linked.files.items() if not root_of(name))
 

@@ -5,10 +5,10 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from lookgen.errors import LookgenError, TransientError
 from lookgen.publish.remote import TOKEN_ADVICE, Remote
@@ -19,12 +19,18 @@ from lookgen.text import one_line
 
 TIME_LIMIT = 600
 STALL_LIMIT = 60
+LINK, SUBMODULE = "120000", "160000"
+WITHOUT_BLOBS = "lookgen-history"  # the remote, for commits and trees. git fetches a blob from it when it needs one
 
 _CONFIG = {
     "core.autocrlf": "false",
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "core.longpaths": "true",
+    "core.sparseCheckout": "true",  # once there is a file of patterns
+    "core.sparseCheckoutCone": "false",
+    "core.fsync": "none",  # no clone outlasts its run
+    "fetch.unpackLimit": "1",  # a pack is one file, where its objects would be many
     "core.symlinks": "false",  # a link in the repository becomes a plain file, and leads nowhere
     "commit.gpgSign": "false",
     "push.gpgSign": "false",
@@ -34,6 +40,8 @@ _CONFIG = {
     "http.followRedirects": "false",  # git would carry the token along
     "credential.interactive": "false",
 }
+# They ask about what the clone has, and would else fetch a commit that it lacks.
+_LOCAL_COMMANDS = ("cat-file", "log", "merge-base", "rev-list")
 _SIGN_IN_FAILED = re.compile(
     r"could not read (Username|Password)|unable to get password"
     r"|Authentication failed|error: (302|401)|is this a git repo|bad line length character: <"
@@ -53,6 +61,11 @@ class GitError(LookgenError):
         self.output = output
 
 
+class Entry(NamedTuple):
+    mode: str
+    object: str
+
+
 class Git:
     def __init__(self, folder: Path, remote: Remote, author: tuple[str, str] = DEFAULT_AUTHOR) -> None:
         if not shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git")):
@@ -63,16 +76,20 @@ class Git:
         self._command = Command(folder)
         if self._command.version_info < (2, 31):
             raise LookgenError("sync needs git 2.31 or later, to keep the token out of arguments and files.")
-        self._command.update_environment(**_environment(folder, remote, author))
+        self._command.update_environment(**_environment(folder, author), **_configuration(remote, {}, may_fetch=True))
+        self._listings: dict[str, dict[str, Entry]] = {}
         self("init", "--quiet", "--template=")
         if "GIT_SSH" not in os.environ and "GIT_SSH_COMMAND" not in os.environ:
             ssh = self("config", "--default", "ssh", "core.sshCommand")
             options = f"-o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval={STALL_LIMIT // 3}"
             self._command.update_environment(GIT_SSH_COMMAND=f"{ssh} {options}")
 
-    def __call__(self, *arguments: str, given: BinaryIO | None = None) -> str:
+    def __call__(self, *arguments: str, given: BinaryIO | None = None, config: Mapping[str, str] = {}) -> str:
         command = [self._command.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments]
-        running: Any = self._command.execute(command, istream=given, as_process=True, start_new_session=True)
+        variables = _configuration(self.remote, config, may_fetch=arguments[0] not in _LOCAL_COMMANDS)
+        running: Any = self._command.execute(
+            command, istream=given, env=variables, as_process=True, start_new_session=True
+        )
         try:
             output, complaint = map(os.fsdecode, running.proc.communicate(timeout=TIME_LIMIT))
         except subprocess.TimeoutExpired:
@@ -94,16 +111,42 @@ class Git:
     def paths(self, command: str, *arguments: str) -> list[str]:
         return [path for path in self(command, "-z", *arguments).split("\0") if path]
 
-    def file_at(self, revision: str) -> str | None:
+    def fetch(self, *refs: str, options: Sequence[str] = (), source: str = "") -> None:
+        self("fetch", "--quiet", "--no-tags", *options, "--", source or self.remote.url, *refs)
+
+    def fetch_blobs(self, blobs: Collection[str]) -> None:
+        """Those that the clone lacks, in one request where git would make one for each."""
+        if not blobs:
+            return
+        answers = self._given(blobs, "\n", "cat-file", "--batch-check").split("\n")
+        if missing := [answer.split()[0] for answer in answers if answer.endswith(" missing")]:
+            # Told which commits the clone has, the service would leave their blobs out.
+            config = {"fetch.negotiationAlgorithm": "noop"}
+            self._given(missing, "\n", "fetch", "--quiet", "--no-tags", "--stdin", WITHOUT_BLOBS, config=config)
+
+    def entries(self, tree: str) -> dict[str, Entry]:
+        """By path, at any depth. `tree` is a hash, since the answer is kept."""
+        if tree not in self._listings:
+            lines = (line.partition("\t") for line in self.paths("ls-tree", "-r", tree))
+            self._listings[tree] = {path: Entry(*about.split()[::2]) for about, _, path in lines}
+        return self._listings[tree]
+
+    def text_of(self, blob: str) -> str:
         """One long-lived process answers these, since a branch may change thousands of files."""
         try:
-            content = self._command.get_object_data(revision)[3]
-        except ValueError:
-            return None
+            content = self._command.get_object_data(blob)[3]
+        except (ValueError, OSError):
+            self.close()  # that process may have ended
+            raise TransientError(f"git could not fetch a file's contents from {self.remote.url}.") from None
         return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
-    def spare_index(self) -> AbstractContextManager[object]:
-        return self._command.custom_environment(GIT_INDEX_FILE=str(self.folder / ".git" / "spare-index"))
+    @contextmanager
+    def spare_index(self, work_tree: Path | None = None) -> Iterator[None]:
+        """An empty one. It knows no file's times, so git has no cause to read the files again."""
+        index = self.folder / ".git" / "spare-index"
+        index.unlink(missing_ok=True)
+        with self._command.custom_environment(GIT_INDEX_FILE=str(index), GIT_WORK_TREE=str(work_tree or self.folder)):
+            yield
 
     def close(self) -> None:
         self._command.clear_cache()
@@ -111,17 +154,30 @@ class Git:
     def on_paths(self, paths: Sequence[str], *arguments: str) -> None:
         """For more paths than a command line holds."""
         if paths:
-            self(*arguments, f"--pathspec-from-file={self._listing(paths)}", "--pathspec-file-nul")
+            self._given(paths, "\0", *arguments, "--pathspec-from-file=-", "--pathspec-file-nul")
 
-    def stage(self, paths: Sequence[str]) -> None:
+    def tree_with_files(self, tree: str, paths: Sequence[str]) -> str:
         """As they are on disk, or as deleted. `git add` would try every path against every file."""
-        with self._listing(paths).open("rb") as listing:
-            self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", given=listing)
+        return self._changed(tree, paths, "--add", "--remove", "--stdin")
 
-    def _listing(self, paths: Sequence[str]) -> Path:
-        listing = self.folder / ".git" / "lookgen-paths"
-        listing.write_bytes(b"".join(os.fsencode(path) + b"\0" for path in paths))
-        return listing
+    def tree_with_blobs(self, tree: str | None, blobs: Mapping[str, str]) -> str:
+        """An empty blob deletes its path."""
+        nothing = "0 " + "0" * 40
+        lines = [f"{f'100644 {blob}' if blob else nothing}\t{path}" for path, blob in blobs.items()]
+        return self._changed(tree, lines, "--index-info")
+
+    def _changed(self, tree: str | None, lines: Sequence[str], *options: str) -> str:
+        with self.spare_index():
+            if tree:
+                self("read-tree", tree)
+            self._given(lines, "\0", "update-index", "-z", *options)
+            return self("write-tree")
+
+    def _given(self, lines: Iterable[str], ending: str, *arguments: str, config: Mapping[str, str] = {}) -> str:
+        listing = self.folder / ".git" / "lookgen-input"
+        listing.write_bytes(os.fsencode("".join(line + ending for line in lines)))
+        with listing.open("rb") as given:
+            return self(*arguments, given=given, config=config)
 
     def _error(self, command: str, output: str) -> LookgenError:
         url = self.remote.url
@@ -144,8 +200,12 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
         process.wait()
 
 
-def _environment(folder: Path, remote: Remote, author: tuple[str, str]) -> dict[str, str]:
-    config = list(_CONFIG.items())
+def _configuration(remote: Remote, more: Mapping[str, str], *, may_fetch: bool) -> dict[str, str]:
+    """As variables, so that it is in no file. A git that is run in the clone without them fetches nothing."""
+    config = [*_CONFIG.items(), *more.items()]
+    if may_fetch:
+        promisor = {"url": remote.url, "promisor": "true", "partialCloneFilter": "blob:none"}
+        config += [(f"remote.{WITHOUT_BLOBS}.{key}", value) for key, value in promisor.items()]
     if remote.origin and remote.authorization:
         # The empty value drops a header that a CI checkout has set, which would be sent as well.
         header = f"http.{remote.url}.extraHeader"
@@ -155,8 +215,14 @@ def _environment(folder: Path, remote: Remote, author: tuple[str, str]) -> dict[
             ("credential.helper", ""),
         ]
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(first + len(config))}
+    for index, (key, value) in enumerate(config, first):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return variables
+
+
+def _environment(folder: Path, author: tuple[str, str]) -> dict[str, str]:
     environment = {
-        "GIT_CONFIG_COUNT": str(first + len(config)),
         # Inside a git hook these would point at the caller's own repository.
         "GIT_DIR": str(folder / ".git"),
         "GIT_WORK_TREE": str(folder),
@@ -171,6 +237,4 @@ def _environment(folder: Path, remote: Remote, author: tuple[str, str]) -> dict[
     }
     for role in ("AUTHOR", "COMMITTER"):
         environment |= {f"GIT_{role}_NAME": author[0], f"GIT_{role}_EMAIL": author[1]}
-    for index, (key, value) in enumerate(config, first):
-        environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return environment

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
@@ -13,7 +13,8 @@ from typing import NamedTuple
 from lookgen.errors import LookgenError
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import OPENING
-from lookgen.publish.git import Git, GitError
+from lookgen.publish.git import Git
+from lookgen.publish.refs import HEADS, merged_ref
 from lookgen.publish.trailers import TREE_TRAILER
 from lookgen.retries import retrying
 
@@ -38,7 +39,7 @@ class FileHistory:
 
     def __init__(self, clone: Clone, base: str, merged_heads: Sequence[str]) -> None:
         self._clone, self._base, self._heads = clone, base, merged_heads[:_MOST_HEADS]
-        clone.fetch_all_history()
+        clone.fetch_history(self._heads[:1])
         self.steps = _steps(clone.git, base, clone.target_tip)
         self._put_back_lost_merges()
         # A person may edit a file on the branch and squash that in, all between two runs.
@@ -58,7 +59,11 @@ class FileHistory:
                 self.steps[path].insert(len(now) - len(kept), lost)
 
     def text_of(self, blob: str) -> str:
-        return self._clone.git.file_at(blob) or "" if blob else ""
+        return self._clone.git.text_of(blob) if blob else ""
+
+    def fetch_texts(self, steps: Iterable[Step]) -> None:
+        """Together, ahead of reading them."""
+        self._clone.git.fetch_blobs({blob for step in steps for blob in (step.before, step.after) if blob})
 
     def was_proposed(self, step: Step) -> bool:
         """A pull request that a person squashed has lost its mark, and is known by the commits that it had."""
@@ -66,52 +71,47 @@ class FileHistory:
 
     @cached_property
     def _proposed(self) -> set[tuple[str, str]]:
+        self._clone.fetch_history(self._heads)
         found = self._steps_of(self._heads).values()
         return {(step.before, step.after) for steps in found for step in steps if step.is_marked}
 
     def _steps_of(self, heads: Sequence[str]) -> dict[str, list[Step]]:
         """Those that a squash has left out of the target."""
-        git = self._clone.git
-        if not heads:
-            return {}
-        with suppress(GitError):  # a service need not keep the commits of a deleted branch
-            git("fetch", "--quiet", "--no-tags", "--", git.remote.url, *heads)
-        return _steps(git, self._base, "--ignore-missing", *heads, f"^{self._clone.target_tip}")
+        revisions = ("--ignore-missing", *heads, f"^{self._clone.target_tip}")
+        return _steps(self._clone.git, self._base, *revisions) if heads else {}
+
+
+def fetch_namesakes(clone: Clone, base: str, names: Collection[str]) -> None:
+    """Every version that the target has had of a file with one of these names, for a git that cannot fetch."""
+    log = _log(clone.git, base, "--first-parent", "--diff-merges=first-parent", clone.target_tip) if names else ()
+    clone.git.fetch_blobs({step.after for path, step in log if step.after and path.rpartition("/")[2] in names})
 
 
 def remember_merge(clone: Clone, base: str, paths: Sequence[str]) -> None:
     """In a ref of its own with no history, which outlasts a forced push. Not every token may push one."""
-    git = clone.git
+    git, ref = clone.git, merged_ref(clone.target)
 
     def attempt() -> None:
-        clone.fetch_all_history()
+        clone.fetch_history()
+        git.fetch(f"+{HEADS}{clone.target}:refs/merged", *[f"+{ref}:{ref}"] * (ref in clone.own_refs))
         earlier, versions = _remembered(clone)
-        git("fetch", "--quiet", "--no-tags", "--", git.remote.url, f"+refs/heads/{clone.target}:refs/merged")
         steps = _steps(git, base, "refs/merged")
-        versions |= {path: _versions(steps[path]) for path in paths if steps[path]}
-        with git.spare_index():
-            git("read-tree", earlier or "--empty")
-            git.on_paths(paths, "reset", "--quiet", "refs/merged")
-            tree = git("write-tree")
+        merged = {path: _versions(steps[path]) for path in paths if steps[path]}
+        tree = git.tree_with_blobs(earlier, {path: blobs[-1] for path, blobs in merged.items()})
         message = git.folder / ".git" / "lookgen-message"
-        message.write_text(f"The generated files as lookgen last merged them\n\n{json.dumps(versions)}\n")
+        message.write_text(f"The generated files as lookgen last merged them\n\n{json.dumps(versions | merged)}\n")
         memory = git("commit-tree", tree, "-F", str(message))
-        git("push", "--quiet", "--force", "--", git.remote.url, f"{memory}:{_merged_ref(clone)}")
+        git("push", "--quiet", "--force", "--", git.remote.url, f"{memory}:{ref}")
 
     with suppress(LookgenError):
         retrying(attempt)
 
 
 def _remembered(clone: Clone) -> tuple[str | None, Versions]:
-    git, ref = clone.git, _merged_ref(clone)
+    git, ref = clone.git, merged_ref(clone.target)
     if ref not in clone.own_refs:
         return None, {}
-    git("fetch", "--quiet", "--no-tags", "--", git.remote.url, f"+{ref}:{ref}")
     return ref, json.loads(git("show", "--no-patch", "--format=%b", ref) or "{}")
-
-
-def _merged_ref(clone: Clone) -> str:
-    return f"refs/lookgen/merged/{clone.target}"
 
 
 def _versions(steps: Sequence[Step]) -> list[str]:

@@ -1,9 +1,9 @@
 """Publishes a run: in one pull request or, when part of it is held, with the harmless part in another that merges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from lookgen.changes import by_importance
+from lookgen.changes import Change, by_importance
 from lookgen.errors import TransientError
 from lookgen.findings import Severity
 from lookgen.project.parts import files_of, free_of, harmless_part, held_files
@@ -13,6 +13,7 @@ from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.declined import closed_by_people, declined_changes
 from lookgen.publish.forge import Forge, Terms
 from lookgen.publish.forges import ForgeFor
+from lookgen.publish.history import fetch_namesakes
 from lookgen.publish.proposal import Proposal, Validate
 from lookgen.publish.pulls import Pulls
 from lookgen.publish.undone import undoing_changes
@@ -71,7 +72,7 @@ class Lanes:
             history = [*proposal.pulls.whole_history(), *other.history]
             heads = [each.head for each in (*proposal.pulls.merged, *other.merged) if each.head]
             refused = [*declined_changes(plan, history, proposal.pulls.described), *undoing_changes(plan, clone, heads)]
-            refused += repointed_since_deletion(plan)  # now that the clone has its history
+            refused += _repointed(plan, clone)
             plan.last_declined = max((each.number for each in closed_by_people(history)), default=0)
             plan.changes = sorted([*refused, *plan.changes], key=by_importance)
         return proposal, plan
@@ -119,6 +120,13 @@ class Lanes:
     def _remember_harmless(self, result: Result) -> None:
         self._before_merge()
         self._harmless = result
+
+
+def _repointed(plan: Plan, clone: Clone) -> Iterator[Change]:
+    project = plan.project
+    new = {path.rpartition("/")[2] for path in plan.writes.keys() - project.records.keys()}
+    fetch_namesakes(clone, clone.path_of(project.root / project.base), new)
+    return repointed_since_deletion(plan)
 
 
 def _together(harmless: Result, rest: Result) -> Result:

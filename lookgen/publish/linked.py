@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from lookgen.errors import LookgenError
 from lookgen.project.files import Linked, Unread, is_lookml, is_passed_over
-from lookgen.publish.git import Git
+from lookgen.publish.git import LINK, SUBMODULE, Git
 from lookgen.publish.remote import submodule_remote
 from lookgen.text import one_line
 
-_LINK, _SUBMODULE = "120000", "160000"
 _MOST_LINKS = 40  # on the way to one file
 _MOST_SUBMODULES = 50
 
@@ -49,20 +48,20 @@ class _Tree:
         pending, seen = [("", project)], {project}
         for shown, folder in pending:
             for name, entry in self._within(folder):
-                path, is_plain = posixpath.join(shown, name), entry.mode not in (_LINK, _SUBMODULE)
+                path, is_plain = posixpath.join(shown, name), entry.mode not in (LINK, SUBMODULE)
                 if (is_plain and not (shown and is_lookml(path))) or any(map(is_passed_over, path.split("/"))):
                     continue
                 try:
                     real = self._follow(posixpath.join(folder, name))
                 except _NoWayError as error:
-                    if is_lookml(path) or entry.mode == _SUBMODULE or not posixpath.splitext(path)[1]:
+                    if is_lookml(path) or entry.mode == SUBMODULE or not posixpath.splitext(path)[1]:
                         found.unread.append(Unread(path, *error.args))
                     continue
                 if target := self._entries.get(real):
-                    found.files |= {path: target.git.file_at(target.object) or ""} if is_lookml(path) else {}
+                    found.files |= {path: target.git.text_of(target.object)} if is_lookml(path) else {}
                 elif is_lookml(path):
                     found.unread.append(Unread(path, "this link leads to no file", "Mend it or remove it."))
-                elif entry.mode == _SUBMODULE or not any(
+                elif entry.mode == SUBMODULE or not any(
                     _is_within(real, each) or _is_within(each, real) for each in seen
                 ):
                     seen.add(real)  # a folder that is read already is not read again under another name
@@ -83,10 +82,10 @@ class _Tree:
                 raise _NoWayError("this link leads out of the repository", "Commit what it leads to.")
             done = done[:-1] if name == ".." else done if name in ("", ".") else [*done, name]
             entry = self._entries.get(here := "/".join(done))
-            if entry and entry.mode == _SUBMODULE:
+            if entry and entry.mode == SUBMODULE:
                 self._open(here, entry)
-            elif entry and entry.mode == _LINK:
-                target, links = entry.git.file_at(entry.object) or "", links + 1
+            elif entry and entry.mode == LINK:
+                target, links = entry.git.text_of(entry.object), links + 1
                 if links > _MOST_LINKS:
                     raise _NoWayError("this link leads in a circle", "Mend it or remove it.")
                 done, rest = ([], [".."]) if target.startswith("/") else (done[:-1], [*target.split("/"), *rest])
@@ -115,19 +114,17 @@ class _Tree:
             raise LookgenError("its address is not on the repository's own host, and the job goes to no other")
         folder = self._cleanup.enter_context(TemporaryDirectory(prefix="lookgen-", ignore_cleanup_errors=True))
         git = self._cleanup.enter_context(closing(Git(Path(folder).resolve(), remote)))
-        git("fetch", "--quiet", "--no-tags", "--depth=1", "--", remote.url, entry.object)
+        git.fetch(entry.object, options=["--depth=1"])
         return git
 
     def _add(self, git: Git, tree: str, prefix: str) -> None:
-        for line in git.paths("ls-tree", "-r", tree):
-            about, _, path = line.partition("\t")
-            mode, _, target = about.split()
+        for path, (mode, target) in git.entries(tree).items():
             self._entries[prefix + path] = _Entry(mode, target, git, tree, path)
 
 
 def _address_of(submodule: _Entry) -> str:
-    if submodule.git.file_at(listing := f"{submodule.tree}:.gitmodules") is not None:
-        lines = submodule.git.paths("config", "--no-includes", "--list", f"--blob={listing}")
+    if listing := submodule.git.entries(submodule.tree).get(".gitmodules"):
+        lines = submodule.git.paths("config", "--no-includes", "--list", f"--blob={listing.object}")
         given = {key: value for key, _, value in (line.partition("\n") for line in lines)}
         for key, value in given.items():
             if key.endswith(".path") and value.rstrip("/") == submodule.path:

@@ -17,6 +17,11 @@ class Refs(NamedTuple):
     own: set[str]  # those under refs/lookgen/
 
 
+def merged_ref(target: str) -> str:
+    """It has the generated files as lookgen last merged them."""
+    return f"refs/lookgen/merged/{target}"
+
+
 def read_refs(git: Git, branch: str, asked_target: str | None) -> Refs:
     """Refuses a `branch` that could not be pushed there."""
     url = git.remote.url

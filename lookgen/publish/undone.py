@@ -26,12 +26,17 @@ def undoing_changes(plan: Plan, clone: Clone, merged_heads: Sequence[str]) -> It
     history = FileHistory(clone, clone.path_of(project.root / project.base), merged_heads)
     deleted = _deleted_by_people(history) if plan.writes.keys() - project.files.keys() else {}
     seen = {name for change in plan.changes for name in (change.view, change.explore)}
-    for path in files_of(plan):
-        record = records_of(plan, path)[-1]
+    records = {path: records_of(plan, path)[-1] for path in files_of(plan)}
+    # A table that comes back may find its name taken, and get another file.
+    places = {
+        path: dict.fromkeys([clone.path_of(project.root / path), *deleted.get((type(record), record.table), ())])
+        for path, record in records.items()
+    }
+    touched = (history.steps[place] for each in places.values() for place in each)
+    history.fetch_texts(step for steps in touched if any(map(_may_refuse, steps)) for step in steps)
+    for path, record in records.items():
         now, planned = project.files.get(path, ""), plan.writes[path].text if path in plan.writes else ""
-        # A table that comes back may find its name taken, and get another file.
-        places = [clone.path_of(project.root / path), *deleted.get((type(record), record.table), ())]
-        found = next(filter(None, (_undoing(history, place, now, planned) for place in dict.fromkeys(places))), None)
+        found = next(filter(None, (_undoing(history, place, now, planned) for place in places[path])), None)
         # Once a refinement says the same, Looker sees no difference, and only a comment can be lost.
         if found and any(
             each.is_comment or _block_of(each, record.view) in seen for each in found.added | found.removed
@@ -68,10 +73,14 @@ def _undoing(history: FileHistory, path: str, now: str, planned: str) -> _Undoin
     return None
 
 
+def _may_refuse(step: Step) -> bool:
+    return not step.is_marked and bool(step.before or step.is_revert)
+
+
 def _refusal(history: FileHistory, steps: Sequence[Step], index: int) -> ChangeKind | None:
     """Somebody who ran `generate` has made a new version with a new record, and has refused nothing."""
     step = steps[index]
-    if step.is_marked or not (step.before or step.is_revert):
+    if not _may_refuse(step):
         return None
     if step.is_revert or not step.after or any(step.after == earlier.after for earlier in steps[index + 1 :]):
         return ChangeKind.REVERTED
@@ -84,10 +93,13 @@ def _refusal(history: FileHistory, steps: Sequence[Step], index: int) -> ChangeK
 def _deleted_by_people(history: FileHistory) -> dict[object, list[str]]:
     """The paths, by the kind of file and its table."""
     found: defaultdict[object, list[str]] = defaultdict(list)
-    for path, steps in history.steps.items():
-        for step in steps:
-            if not (step.after or step.is_marked) and (record := record_in(history.text_of(step.before), path)):
-                found[type(record), record.table].append(path)
+    steps = [
+        (path, step) for path, each in history.steps.items() for step in each if not (step.after or step.is_marked)
+    ]
+    history.fetch_texts(step for _, step in steps)
+    for path, step in steps:
+        if record := record_in(history.text_of(step.before), path):
+            found[type(record), record.table].append(path)
     return found
 
 
