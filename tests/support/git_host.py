@@ -1,6 +1,7 @@
-"""A real bare repository, served on loopback by `git http-backend`. A forge's stand-in builds on it."""
+"""A real bare repository, served on loopback by git's smart HTTP protocol. A forge's stand-in builds on it."""
 
 import base64
+import gzip
 import json
 import os
 import subprocess
@@ -8,8 +9,10 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 TOKEN = "s3cret-token-0123456789"
@@ -20,19 +23,36 @@ PERSON = {
 }
 
 
-def git(folder, *arguments):
+# A process for each request and each step is most of what these tests cost.
+_CONFIG = """[core]
+bare = true
+fsync = none
+[receive]
+autogc = false
+[fastimport]
+unpackLimit = 0
+[uploadpack]
+allowFilter = true
+[pack]
+threads = 1
+"""
+
+
+def git(folder, *arguments, given=None):
     command = ["git", "-C", folder, *arguments]
-    done = subprocess.run(command, env=os.environ | PERSON, capture_output=True, text=True)
+    done = subprocess.run(command, env=os.environ | PERSON, input=given, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
 
 class Repository:
     def __init__(self, path):
-        self.path, self._clones, self.forbids_force = path, count(), False
-        path.mkdir(parents=True)
-        self.git("init", "--quiet", "--bare", "--template=", "--initial-branch=main")
-        self.git("config", "http.receivepack", "true")
+        self.path, self.forbids_force = path, False
+        self._merged_tree = cache(self._merge_trees)
+        for folder in ("objects/pack", "refs/heads"):
+            (path / folder).mkdir(parents=True)
+        (path / "HEAD").write_text("ref: refs/heads/main\n")
+        (path / "config").write_text(_CONFIG)
 
     def git(self, *arguments):
         return git(self.path, *arguments)
@@ -43,8 +63,14 @@ class Repository:
         self.git("config", "receive.denyDeletes", "true")
 
     def branches(self):
-        listing = self.git("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads")
-        return dict(line.split() for line in listing.splitlines())
+        """Nothing here packs refs, so each is a file."""
+        heads, found = self.path / "refs/heads", {}
+        for path in sorted(heads.rglob("*")):
+            with suppress(FileNotFoundError, IsADirectoryError):  # another thread may be deleting it
+                found |= (
+                    {} if path.suffix == ".lock" else {path.relative_to(heads).as_posix(): path.read_text().strip()}
+                )
+        return found
 
     def files(self, branch="main"):
         return self.git("ls-tree", "-r", "--name-only", branch).splitlines()
@@ -54,28 +80,23 @@ class Repository:
 
     def commit(self, files, branch="main"):
         """As a person. None deletes a file, and a Path makes a symbolic link."""
-        work = self.path.parent / f"{self.path.name}-work{next(self._clones)}"
-        git(self.path.parent, "clone", "--quiet", self.path, work)
-        if branch in self.branches():
-            git(work, "checkout", "--quiet", branch)
+        branches = self.branches()
+        lines = [f"commit refs/heads/{branch}", "committer Analyst <analyst@example.com> now", "data 8", "By hand"]
+        lines += [f"from {parent}" for parent in [branches.get(branch) or branches.get("main")] if parent]
         for name, content in files.items():
-            (work / name).parent.mkdir(parents=True, exist_ok=True)
-            if content is None:
-                (work / name).unlink()
-            elif isinstance(content, str):
-                (work / name).write_text(content)
-            else:
-                (work / name).symlink_to(content)
-        git(work, "add", "--all", "--force")
-        git(work, "commit", "--quiet", "--message", "By hand")
-        git(work, "push", "--quiet", "origin", f"HEAD:refs/heads/{branch}")
-        return git(work, "rev-parse", "HEAD")
+            mode, size = "100644" if isinstance(content, str) else "120000", len(str(content).encode())
+            lines += [f"D {name}"] if content is None else [f"M {mode} inline {name}", f"data {size}", str(content)]
+        git(self.path, "fast-import", "--quiet", "--date-format=now", given="\n".join([*lines, ""]))
+        return self.branches()[branch]
 
     def merged_tree(self, target, source):
         """None if they conflict."""
-        command = ["git", "-C", self.path, "merge-tree", "--write-tree", target, source]
-        done = subprocess.run(command, capture_output=True, text=True)
-        return None if done.returncode else done.stdout.strip()
+        branches = self.branches()
+        return self._merged_tree(branches.get(target, target), branches.get(source, source))
+
+    def _merge_trees(self, *commits):
+        done = subprocess.run(["git", "-C", self.path, "merge-tree", "--write-tree", *commits], capture_output=True)
+        return None if done.returncode else done.stdout.decode().strip()
 
     def merge(self, target, source, *, squash, message="Merged"):
         parents = ["-p", target] if squash else ["-p", target, "-p", source]
@@ -115,6 +136,17 @@ class Request:
 
 def reply(status, document, **headers):
     return status, {"Content-Type": "application/json", **headers}, json.dumps(document).encode()
+
+
+def _serve(service, protocol, repository, *options, given=b""):
+    command = ["git", service.removeprefix("git-"), "--stateless-rpc", *options, repository]
+    return subprocess.run(command, env=os.environ | {"GIT_PROTOCOL": protocol}, input=given, capture_output=True).stdout
+
+
+@cache
+def _capabilities():
+    with TemporaryDirectory() as folder:
+        return _serve("git-upload-pack", "version=2", Repository(Path(folder)).path, "--advertise-refs")
 
 
 class GitHost:
@@ -163,22 +195,20 @@ class GitHost:
         return self._git_backend(request)
 
     def _git_backend(self, request):
-        environment = {
-            "GIT_PROJECT_ROOT": str(self.repository.path),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
-            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
-            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-            "PATH_INFO": request.path.removeprefix(self.repository_path),
-            "QUERY_STRING": "&".join(map("=".join, request.query.items())),
-            "REQUEST_METHOD": request.method,
-        }
-        done = subprocess.run(
-            ["git", "http-backend"], env=os.environ | environment, input=request.body, capture_output=True
-        )
-        head, _, body = done.stdout.partition(b"\r\n\r\n")
-        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-        return int(headers.pop("Status", "200")[:3]), headers, body
+        """What `git http-backend` does, without its own process."""
+        protocol, path = request.headers.get("Git-Protocol", ""), request.path.removeprefix(self.repository_path)
+        service = request.query.get("service", "") if path == "/info/refs" else path[1:]
+        if service not in ("git-upload-pack", "git-receive-pack"):
+            return 404, {}, b""
+        if request.method == "POST":
+            body = gzip.decompress(request.body) if "Content-Encoding" in request.headers else request.body
+            kind, answer = "result", _serve(service, protocol, self.repository.path, given=body)
+        elif (service, protocol) == ("git-upload-pack", "version=2"):
+            kind, answer = "advertisement", _capabilities()
+        else:
+            refs = _serve(service, protocol, self.repository.path, "--advertise-refs")
+            kind, answer = "advertisement", f"{len(service) + 15:04x}# service={service}\n0000".encode() + refs
+        return 200, {"Content-Type": f"application/x-{service}-{kind}"}, answer
 
     def _handler(self):
         host = self
