@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.azure import AzureStandIn
 from tests.support.bigquery import BigQueryStandIn, run_on_zetasql
-from tests.support.duck import Duck
+from tests.support.duck import Duck, DuckInMemory
 from tests.support.forges import FORGES
 from tests.support.looker_api import LookerStandIn
 from tests.support.mariadb import MariaDb, mariadb_server
@@ -60,6 +60,17 @@ def project(tmp_path):
 @pytest.fixture
 def duck(tmp_path):
     return Duck(tmp_path / "lake.duckdb")
+
+
+@pytest.fixture(scope="session")
+def _duck_in_memory():
+    return DuckInMemory()
+
+
+@pytest.fixture
+def duck_in_memory(_duck_in_memory):
+    _duck_in_memory.reset()
+    return _duck_in_memory
 
 
 @pytest.fixture(scope="session")

@@ -61,7 +61,7 @@ class GitError(LookgenError):
         self.output = output
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     object: str
 
@@ -77,7 +77,7 @@ class Git:
         if self._command.version_info < (2, 31):
             raise LookgenError("sync needs git 2.31 or later, to keep the token out of arguments and files.")
         self._command.update_environment(**_environment(folder, author), **_configuration(remote, {}, may_fetch=True))
-        self._listings: dict[str, dict[str, Entry]] = {}
+        self._listings: dict[str, dict[str, TreeEntry]] = {}
         self("init", "--quiet", "--template=")
         if "GIT_SSH" not in os.environ and "GIT_SSH_COMMAND" not in os.environ:
             ssh = self("config", "--default", "ssh", "core.sshCommand")
@@ -124,11 +124,11 @@ class Git:
             config = {"fetch.negotiationAlgorithm": "noop"}
             self._given(missing, "\n", "fetch", "--quiet", "--no-tags", "--stdin", WITHOUT_BLOBS, config=config)
 
-    def entries(self, tree: str) -> dict[str, Entry]:
+    def entries(self, tree: str) -> dict[str, TreeEntry]:
         """By path, at any depth. `tree` is a hash, since the answer is kept."""
         if tree not in self._listings:
             lines = (line.partition("\t") for line in self.paths("ls-tree", "-r", tree))
-            self._listings[tree] = {path: Entry(*about.split()[::2]) for about, _, path in lines}
+            self._listings[tree] = {path: TreeEntry(*about.split()[::2]) for about, _, path in lines}
         return self._listings[tree]
 
     def text_of(self, blob: str) -> str:

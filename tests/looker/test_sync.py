@@ -11,9 +11,9 @@ MODEL = 'connection: "shop"\ninclude: "/base/**/*.view"\nexplore: orders {}\n'
 
 
 @pytest.fixture
-def job(azure, duck, looker):
-    job = Job(azure, duck)
-    job.merge()
+def job(azure, duck_in_memory, looker):
+    job = Job(azure, duck_in_memory, over_http=False)
+    job.begin_merged()
     job.repository.commit({"shop.model.lkml": MODEL})
     job.settings |= {"looker_url": looker.origin, "merge_removals": True}
     looker.remote = job.repository

@@ -4,6 +4,11 @@ from tests.support.job import Job
 
 
 @pytest.fixture
-def job(service, duck):
-    """So each test here is one contract, held on all three services."""
-    return Job(service, duck)
+def warehouse(request):
+    return request.getfixturevalue(getattr(request, "param", "duck_in_memory"))
+
+
+@pytest.fixture
+def job(service, warehouse, request):
+    """So each test here is one contract, held on all three services unless it says otherwise."""
+    return Job(service, warehouse, over_http=bool(request.node.get_closest_marker("over_http")))

@@ -14,6 +14,8 @@ from tests.support.job import BRANCH, ORDERS
 from tests.support.ssh import git_config_for_ssh
 from tests.support.workspace import codes
 
+pytestmark = pytest.mark.over_http
+
 
 @pytest.mark.parametrize("userinfo", ["me:{}@", "{}@", "{}:x-oauth-basic@"])
 def test_a_token_in_the_url_works_and_shows_nowhere(job, caplog, userinfo):

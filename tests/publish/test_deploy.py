@@ -3,7 +3,7 @@ from contextlib import nullcontext, suppress
 import pytest
 
 from lookgen import LookgenError, NeedsPersonError
-from tests.support.forges import only_on
+from tests.support.forges import on_any_one, only_on
 from tests.support.git_host import reply
 from tests.support.job import ADD, DROP, ORDERS
 from tests.support.workspace import codes
@@ -15,6 +15,7 @@ def with_webhook(job):
     job.settings |= {"deploy_url": job.service.deploy_url, "deploy_secret": "hook"}
 
 
+@pytest.mark.over_http
 def test_looker_is_told_once_after_a_merge_and_not_of_peoples_own_commits(job):
     assert job.merge().summary.startswith("Merged and deployed")
     merged = job.repository.branches()["main"]
@@ -23,6 +24,7 @@ def test_looker_is_told_once_after_a_merge_and_not_of_peoples_own_commits(job):
     assert all("Authorization" not in each.headers for each in job.service.requests if "webhooks" in each.path)
 
 
+@on_any_one
 def test_a_merge_that_completes_later_is_deployed_by_the_next_run(job):
     job.service.policy_met = False
     assert (job.merge().outcome, job.service.deploys) == ("waiting", [])
@@ -44,6 +46,7 @@ def test_a_persons_merge_is_deployed_even_by_a_run_that_is_held(job):
 @pytest.mark.parametrize(
     "answer", [reply(403, {}), reply(307, {}, Location="/elsewhere"), reply(200, {"operations": [{"error": True}]})]
 )
+@pytest.mark.over_http
 def test_a_refused_deploy_says_that_the_merge_stands_and_is_tried_by_the_next_run(job, answer):
     job.once("deploy", lambda _: answer)
     with pytest.raises(LookgenError, match="merged, but not deployed") as raised:

@@ -11,7 +11,7 @@ RULE = "tables: {orders: {columns: {coupon: {exclude: true}}}}\n"
 
 
 def test_the_pull_request_leads_with_what_looks_secret(job):
-    job.merge()
+    job.begin_merged()
     assert job.held("ALTER TABLE orders DROP coupon", "ALTER TABLE users ADD ssn TEXT")[0] == "held-looks-secret"
     first_section = job.service.pulls[-1].description.split("\n#")[1]
     assert "Check who may see this" in first_section
@@ -35,7 +35,7 @@ def test_a_new_explore_does_not_go_round_a_filter(job, limit):
 
 
 def test_the_projects_exclude_removes_a_view_and_a_flag_only_narrows_the_run(job):
-    job.merge()
+    job.begin_merged()
     job.merge(exclude=["orders"])
     assert "view: orders" in job.repository.read(ORDERS, "main")
     job.repository.commit({"lookgen.yml": "exclude: [orders]"})

@@ -23,11 +23,12 @@ from tests.support.git_host import TOKEN, GitHost, reply
 from tests.support.job import ADD, BRANCH, ORDERS
 from tests.support.relay import relay
 
-pytestmark = pytest.mark.engines
+pytestmark = [pytest.mark.engines, pytest.mark.over_http]
 
 PASSWORD, DEPLOY_SECRET = "warehouse-pa55word", "deploy-s3cret"
 SECRETS = (TOKEN, b64encode(f"me:{TOKEN}".encode()).decode(), PASSWORD, DEPLOY_SECRET)
 COLLIDING = {"note.lkml": 'include: "/base/main/*.view"\nview: +orders { dimension: note { sql: 1 ;; } }'}
+from_the_command_line = pytest.mark.parametrize("warehouse", ["duck"], indirect=True)  # which needs a file
 
 
 def leaks(text):
@@ -64,7 +65,7 @@ def fails(job, complaint, **settings):
 
 
 def ends_as_if_nothing_happened(job, **settings):
-    job.service.intercept = lambda request: None
+    job.service.intercept = None
     job.service.settle()
     job.merge(**settings)
     repository = job.repository
@@ -137,6 +138,7 @@ def arguments_and_git_files(folder):
 
 
 @pytest.mark.parametrize("step", STEPS)
+@from_the_command_line
 def test_a_run_that_is_killed_after_a_write_is_finished_by_the_next(job, step, tmp_path):
     def kill(request):
         seen.extend(arguments_and_git_files(tmp_path))
@@ -153,6 +155,7 @@ def test_a_run_that_is_killed_after_a_write_is_finished_by_the_next(job, step, t
 
 
 @pytest.mark.parametrize("step", ["clone", "merge"])
+@from_the_command_line
 def test_a_run_that_is_cancelled_removes_its_clone(job, step, temporary):
     job.duck.run(ADD)
     job.once(step, lambda request: process.terminate() or FAULTS["stalled"](job.service, request))
@@ -269,6 +272,7 @@ def test_a_branch_that_forbids_force_and_deletion_is_added_to(job):
 
 
 @pytest.mark.parametrize("room", [0, 600])
+@from_the_command_line
 def test_a_full_disk_is_named_and_nothing_is_pushed(job, temporary, room):
     job.duck.run(ADD)
     process = start(job, temporary, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))

@@ -12,13 +12,12 @@ import yaml
 import lookgen
 from lookgen import NeedsPersonError
 from tests.support.faults import FAULTS
-from tests.support.forges import only_on
+from tests.support.forges import on_any_one, only_on
 from tests.support.git_host import git
 from tests.support.job import ADD, BRANCH, DROP, ORDERS
 
 USERS = "base/main/users.view.lkml"
 NEWS, MORE_NEWS = "ALTER TABLE users ADD nick TEXT", "ALTER TABLE users ADD town TEXT"
-on_one = only_on("github")
 
 
 def held(job, *statements, **settings):
@@ -47,8 +46,9 @@ def plain_git(job):
     return {"repo": str(job.repository.path), "forge": "git"}
 
 
+@pytest.mark.over_http
 def test_a_held_view_stops_no_other(job):
-    job.merge()
+    job.begin_merged()
     result = held(job, DROP, NEWS)
     assert ("nick" in job.repository.read(USERS), "coupon" in job.repository.read(ORDERS)) == (True, True)
     assert (result.written, result.harmless_part.written, bool(result.merged_commit)) == ([ORDERS], [USERS], True)
@@ -62,7 +62,7 @@ def test_a_held_view_stops_no_other(job):
     assert len(open_pulls(job)) == 1
 
 
-@on_one
+@on_any_one
 def test_a_removal_that_breaks_lookml_is_told_from_those_that_do_not(job):
     job.merge("CREATE TABLE a (id INT, x TEXT); CREATE TABLE z (id INT, x TEXT)")
     job.repository.commit({"r.lkml": "view: +orders { dimension: c { sql: ${coupon} ;; } }"})
@@ -70,7 +70,7 @@ def test_a_removal_that_breaks_lookml_is_told_from_those_that_do_not(job):
     assert (result.written, len(result.harmless_part.written)) == ([ORDERS], 2)
 
 
-@on_one
+@on_any_one
 def test_what_depends_on_a_held_view_waits_with_it(job):
     job.merge(explores=True)
     tables = "CREATE TABLE vault (id INT PRIMARY KEY, ssn TEXT); CREATE TABLE keys (id INT REFERENCES vault (id))"
@@ -78,7 +78,7 @@ def test_what_depends_on_a_held_view_waits_with_it(job):
     assert result.harmless_part.written == ["base/main/keys.view.lkml"]
 
 
-@on_one
+@on_any_one
 def test_the_harmless_lane_forgets_no_protection_and_takes_no_unreviewed_rule(job):
     rule = "tables: {orders: {columns: {coupon: {exclude: true}}}}"
     job.repository.commit({"lookgen.yml": rule})
@@ -92,8 +92,9 @@ def test_the_harmless_lane_forgets_no_protection_and_takes_no_unreviewed_rule(jo
     )
 
 
+@on_any_one
 def test_a_harmless_part_that_waits_on_a_policy_is_withdrawn_when_it_no_longer_holds(job):
-    job.merge()
+    job.begin_merged()
     job.service.policy_met = False
     assert held(job, DROP, NEWS).harmless_part.outcome == "waiting"
     held(job, "ALTER TABLE users RENAME nick TO ssn")
@@ -101,7 +102,7 @@ def test_a_harmless_part_that_waits_on_a_policy_is_withdrawn_when_it_no_longer_h
 
 
 def test_a_declined_column_outlasts_a_hundred_pull_requests_and_a_rule_settles_it(job):
-    job.merge()
+    job.begin_merged()
     job.sync(ADD)
     job.service.close_by_hand()
     assert job.merge().outcome == "declined"
@@ -120,22 +121,22 @@ def test_a_declined_column_outlasts_a_hundred_pull_requests_and_a_rule_settles_i
     assert job.merge("ALTER TABLE orders ADD tax INT", **rule).outcome == "merged"
 
 
-@on_one
+@on_any_one
 def test_after_a_very_large_one_is_closed_all_waits_until_a_person_merges(job):
-    job.merge()
-    job.sync(*(f"ALTER TABLE orders ADD c{number} TEXT" for number in range(151)))
+    job.begin_merged()
+    job.sync(";".join(f"ALTER TABLE orders ADD c{number} TEXT" for number in range(151)))
     job.service.close_by_hand()
     assert job.held(NEWS)[0] == "held-declined"
     job.service.merge_by_hand()
     assert job.merge(MORE_NEWS).outcome == "merged"
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize("undo", ["revert --no-edit HEAD", "reset --hard HEAD~"])
 @pytest.mark.parametrize("change", [ADD, DROP, "CREATE TABLE shops (id INT)"])
 def test_a_merge_that_a_person_took_back_is_not_made_again(job, tmp_path, undo, change):
+    job.begin_merged()
     job.settings |= {"merge_removals": True, **({} if change == ADD else plain_git(job))}
-    job.merge()
     (path,) = job.merge(change).written
     by_hand(job, tmp_path, undo)
     assert job.held() == ["held-reverted"]
@@ -143,7 +144,7 @@ def test_a_merge_that_a_person_took_back_is_not_made_again(job, tmp_path, undo, 
     assert job.held() == ["held-reverted"]
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -153,12 +154,12 @@ def test_a_merge_that_a_person_took_back_is_not_made_again(job, tmp_path, undo, 
     ],
 )
 def test_an_edit_by_hand_is_not_written_over(job, old, new):
-    job.merge()
+    job.begin_merged()
     job.repository.commit({ORDERS: job.repository.read(ORDERS).replace(old, new)})
     assert job.held(merge_removals=True) == ["held-edited"]
 
 
-@on_one
+@on_any_one
 def test_the_refinement_that_a_hold_gives_settles_an_edit(job):
     job.repository.commit({"shop.model.lkml": 'include: "/base/**/*.lkml" include: "/r*.lkml"'})
     job.merge()
@@ -168,20 +169,20 @@ def test_the_refinement_that_a_hold_gives_settles_an_edit(job):
 
 
 def test_what_a_person_merged_by_hand_is_no_refusal(job):
-    job.merge()
+    job.begin_merged()
     job.merge(ADD)
     job.held("ALTER TABLE orders DROP note")
     job.service.merge_by_hand()
     assert job.merge(ADD).outcome == "merged"
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize("has_commit", [False, True])
 @pytest.mark.parametrize(
     "rewrite", [["reset --hard HEAD~"], ["checkout --orphan new", "rm -f secret.txt", "commit -m New"]]
 )
 def test_the_branch_brings_back_nothing_that_was_pushed_out_of_the_target(job, tmp_path, rewrite, has_commit):
-    job.merge()
+    job.begin_merged()
     job.repository.commit({"secret.txt": "hunter2"})
     job.held(DROP)
     if has_commit:
@@ -202,35 +203,36 @@ def test_a_persons_commit_goes_with_the_pull_request_that_they_closed(job):
     assert "mine.md" not in job.repository.files(BRANCH)
 
 
-@on_one
+@on_any_one
+@pytest.mark.over_http
 def test_a_dry_run_says_what_would_merge_first_and_writes_nothing(job):
-    job.merge()
+    job.begin_merged()
     writes = len(job.writes())
     result = job.merge(DROP, NEWS, dry_run=True)
     assert result.summary.startswith("Would merge the harmless part first: 1 view changed.")
     assert (result.as_dict()["harmless_part"]["written"], len(job.writes())) == ([USERS], writes)
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize("has_hold", [False, True])
 def test_a_merge_whose_reply_is_lost_is_reported_and_remembered(job, tmp_path, has_hold):
-    job.merge()
+    job.begin_merged()
     job.once("merge", partial(FAULTS["reply lost"], job.service))
     assert (held(job, DROP, NEWS).harmless_part if has_hold else job.merge(NEWS)).outcome == "merged"
     by_hand(job, tmp_path, "reset --hard HEAD~")
     assert "held-reverted" in job.held()
 
 
-@on_one
+@only_on("github")
 def test_a_hold_in_the_harmless_lane_is_told(job):
-    job.merge()
+    job.begin_merged()
     job.service.policy_met = job.service.allows_auto_merge = False
     assert job.held(DROP, NEWS) == ["held-fields-removed", "held-policy"]
 
 
-@on_one
+@on_any_one
 def test_two_runs_at_once_merge_the_harmless_part_once(job):
-    job.merge()
+    job.begin_merged()
     job.duck.run(f"{DROP}; {NEWS}")
     together = threading.Barrier(2)
 
@@ -247,10 +249,10 @@ def test_two_runs_at_once_merge_the_harmless_part_once(job):
     assert [pull.state for pull in job.service.pulls[1:]] == ["merged", "open"]
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize("how", ["declined", "revert --no-edit HEAD"])
 def test_a_refused_column_does_not_return_with_its_table(job, tmp_path, how):
-    job.merge()
+    job.begin_merged()
     if how == "declined":
         job.sync(NEWS)
         job.service.close_by_hand()
@@ -261,9 +263,9 @@ def test_a_refused_column_does_not_return_with_its_table(job, tmp_path, how):
     assert '{"nick": {exclude: true}}' in held(job, "CREATE TABLE users (id INT, nick TEXT)").holds[0].fix
 
 
-@on_one
+@on_any_one
 def test_a_reverted_column_is_known_by_itself_and_not_by_its_name(job, tmp_path):
-    job.merge()
+    job.begin_merged()
     job.merge('ALTER TABLE users ADD "Nick!" TEXT')
     job.merge(ADD)
     by_hand(job, tmp_path, "revert --no-edit HEAD~")
@@ -271,22 +273,22 @@ def test_a_reverted_column_is_known_by_itself_and_not_by_its_name(job, tmp_path)
     assert job.held('ALTER TABLE users ADD "Nick!" TEXT') == ["held-reverted"]
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize("change", ["ALTER TABLE users DROP nick", "DROP TABLE users"])
 def test_a_forced_push_is_noticed_when_the_file_has_been_so_before(job, tmp_path, change):
+    job.begin_merged()
     job.settings["merge_removals"] = True
-    job.merge()
     job.merge(NEWS)
     job.merge(change)
     by_hand(job, tmp_path, "reset --hard HEAD~")
     assert job.held() == ["held-reverted"]
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize("how", ["declined", "reset --hard HEAD~"])
 def test_a_refusal_ends_when_a_person_merges_it_after_all(job, tmp_path, how):
+    job.begin_merged()
     job.settings["merge_removals"] = True
-    job.merge()
     if how == "declined":
         job.sync(NEWS)
         job.service.close_by_hand()
@@ -299,10 +301,10 @@ def test_a_refusal_ends_when_a_person_merges_it_after_all(job, tmp_path, how):
     assert job.merge(NEWS).outcome == "merged"
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize("squash", [False, True])
 def test_an_edit_that_is_merged_with_the_pull_request_stands(job, squash):
-    job.merge()
+    job.begin_merged()
     job.sync(NEWS)
     text = job.repository.read(USERS, BRANCH).replace("dimension: nick {", "dimension: nick {\n    hidden: yes")
     job.repository.commit({USERS: text + "\n"}, BRANCH)
@@ -310,9 +312,9 @@ def test_an_edit_that_is_merged_with_the_pull_request_stands(job, squash):
     assert job.held() == ["held-edited"]
 
 
-@on_one
+@on_any_one
 def test_running_generate_by_hand_refuses_nothing(job, tmp_path):
-    job.merge()
+    job.begin_merged()
     git(tmp_path, "clone", "--quiet", job.repository.path, "own")
     job.duck.run(f"{NEWS}; {DROP}")
     lookgen.generate(project=tmp_path / "own", warehouse=job.duck.warehouse)
@@ -321,7 +323,7 @@ def test_running_generate_by_hand_refuses_nothing(job, tmp_path):
     assert job.merge(*changes, merge_removals=True).outcome == "merged"
 
 
-@on_one
+@on_any_one
 def test_lanes_and_reverts_work_in_a_subfolder_with_merge_commits_and_no_force(job, tmp_path):
     job.repository.commit({"bi/shop.model.lkml": 'connection: "shop"'})
     job.repository.forbid_force()
@@ -334,7 +336,7 @@ def test_lanes_and_reverts_work_in_a_subfolder_with_merge_commits_and_no_force(j
     assert job.held() == ["held-reverted", "held-fields-removed"]
 
 
-@on_one
+@on_any_one
 def test_an_accepted_column_may_return_with_the_fields_that_it_had_when_it_was_reverted(job, tmp_path):
     total, namesake = "ALTER TABLE users ADD total INT", "ALTER TABLE users ADD avg_total TEXT"
     job.settings["merge_removals"] = True
@@ -348,7 +350,7 @@ def test_an_accepted_column_may_return_with_the_fields_that_it_had_when_it_was_r
     assert job.merge(total).outcome == "merged"
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize(
     ("declined", "company", "undoing"),
     [
@@ -370,10 +372,10 @@ def test_a_refusal_ends_in_whatever_company_a_person_merges_it(job, declined, co
     assert job.merge(alter(declined)).outcome == "merged"
 
 
-@on_one
+@on_any_one
 def test_a_declined_column_is_accepted_with_its_table(job):
+    job.begin_merged()
     job.settings["merge_removals"] = True
-    job.merge()
     job.sync(NEWS)
     job.service.close_by_hand()
     job.merge("DROP TABLE users")
@@ -383,7 +385,7 @@ def test_a_declined_column_is_accepted_with_its_table(job):
     assert job.merge(NEWS).outcome == "merged"
 
 
-@on_one
+@on_any_one
 @pytest.mark.parametrize(
     ("declined", "again"),
     [
@@ -398,9 +400,9 @@ def test_a_column_is_declined_though_the_pull_request_told_only_of_its_name(job,
     assert job.held(again, merge_removals=True) == ["held-declined"]
 
 
-@on_one
+@on_any_one
 def test_the_removal_of_a_table_stays_declined_when_its_columns_have_changed(job):
-    job.merge()
+    job.begin_merged()
     job.sync("DROP TABLE users")
     job.service.close_by_hand()
     assert job.merge("CREATE TABLE users (id INT, nick TEXT)").outcome == "merged"

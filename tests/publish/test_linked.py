@@ -14,9 +14,10 @@ BYSTANDER = READER.replace("coupon", "amount")
 
 
 @pytest.fixture
-def job(azure, duck):
-    job = Job(azure, duck, submodules=True)
-    job.merge()
+def job(azure, duck_in_memory):
+    job = Job(azure, duck_in_memory, over_http=False)
+    job.begin_merged()
+    job.settings["submodules"] = True
     return job
 
 
@@ -59,6 +60,7 @@ def test_a_link_that_leads_to_no_file_of_the_repository_holds_only_a_removal(job
 
 @pytest.mark.parametrize("lookml", [READER, BYSTANDER])
 def test_a_submodule_on_the_same_host_is_read_at_its_commit(job, lookml):
+    job.over_http = True  # so it needs the token
     # The stand-in serves one repository, so the submodule is another branch of it.
     commit = job.repository.commit(dict.fromkeys(job.repository.files()) | {"d.view.lkml": lookml}, "shared")
     job.repository.commit({"d.view.lkml": None}, "shared")

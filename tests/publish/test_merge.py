@@ -1,11 +1,14 @@
 import pytest
 
 from lookgen import LookgenError, NeedsPersonError, SettingsError
-from tests.support.forges import only_on
+from tests.support.forges import on_any_one, only_on
 from tests.support.git_host import reply
 from tests.support.job import ADD, BRANCH, DROP, ORDERS
 
+NO_WAREHOUSE = {"warehouse": "duckdb:////nowhere/x.duckdb"}
 
+
+@pytest.mark.over_http
 def test_additions_are_merged_and_the_next_run_does_nothing(job):
     result = job.merge()
     assert (result.outcome, result.deployed) == ("merged", False)
@@ -17,8 +20,9 @@ def test_additions_are_merged_and_the_next_run_does_nothing(job):
     assert job.writes() == writes
 
 
+@on_any_one
 def test_a_removal_is_held_with_the_pull_request_open(job):
-    job.merge()
+    job.begin_merged()
     assert job.held(DROP) == ["held-fields-removed"]
     assert job.service.pulls[-1].is_open
     assert "column coupon is removed" in job.service.pulls[-1].description
@@ -35,14 +39,14 @@ def test_an_addition_waits_on_policies_and_never_bypasses_them(job):
 
 
 def test_only_pure_additions_are_left_to_auto_complete(job):
-    job.merge()
+    job.begin_merged()
     job.service.policy_met = False
     assert job.held(DROP, merge_removals=True) == ["held-policy"]
     assert not job.service.pulls[-1].merges_itself
 
 
 def test_auto_complete_is_cancelled_before_a_push(job):
-    job.merge()
+    job.begin_merged()
     job.service.policy_met = False
     job.merge(ADD)
     at_push = []
@@ -56,6 +60,7 @@ def test_auto_complete_is_cancelled_before_a_push(job):
     assert (at_push, job.service.pulls[-1].merges_itself) == ([False], False)
 
 
+@on_any_one
 def test_auto_complete_is_cancelled_when_a_person_commits(job):
     job.service.policy_met = False
     job.merge()
@@ -76,9 +81,13 @@ def test_the_merge_method_and_message_are_settings(job, method):
     assert (len(parents.split()), subject) == (1 if method == "squash" else 2, "chore: 2 views added")
 
 
-@pytest.mark.parametrize("settings", [{}, {"commit_message": "chore: views\n\n{columns}"}])
+@pytest.mark.parametrize(
+    ("service", "settings"),
+    [("azure", {}), ("github", {}), ("gitlab", {"commit_message": "chore: views\n\n{columns}"})],
+    indirect=["service"],
+)
 def test_the_merged_commit_names_the_columns(job, settings):
-    job.merge()
+    job.begin_merged()
     job.merge("ALTER TABLE orders ADD note TEXT", **settings)
     assert job.repository.git("log", "-1", "--format=%b", "main").startswith("Columns added:\n- orders: note")
 
@@ -134,8 +143,9 @@ def test_plain_git_starts_afresh_after_a_squash(job):
     assert job.merge(ADD, forge="git").outcome == "merged"
 
 
+@on_any_one
 def test_auto_complete_is_cancelled_when_the_guard_stops_the_run(job):
-    job.merge()
+    job.begin_merged()
     job.service.policy_met = False
     job.merge(ADD)
     with pytest.raises(NeedsPersonError, match="would be deleted"):
@@ -152,6 +162,7 @@ def test_plain_git_withdraws_a_branch_that_it_may_not_delete(job):
     assert (job.repository.git("diff", "main", BRANCH), job.sync(forge="git").outcome) == ("", "unchanged")
 
 
+@on_any_one
 def test_auto_complete_is_cancelled_when_the_projects_settings_stop_the_run(job):
     job.service.policy_met = False
     job.merge()
@@ -162,7 +173,11 @@ def test_auto_complete_is_cancelled_when_the_projects_settings_stop_the_run(job)
     assert not job.service.pulls[-1].merges_itself
 
 
-@pytest.mark.parametrize("fault", [{"warehouse": "duckdb:////nowhere/x.duckdb"}, {"command": ["false"]}])
+@pytest.mark.parametrize(
+    ("service", "fault"),
+    [("azure", {"command": ["false"]}), ("github", NO_WAREHOUSE), ("gitlab", NO_WAREHOUSE)],
+    indirect=["service"],
+)
 def test_auto_complete_is_cancelled_when_a_run_cannot_finish(job, fault):
     job.service.policy_met = False
     job.merge()
@@ -202,6 +217,7 @@ def test_a_draft_stays_one_and_is_not_merged(job):
     assert (job.held(ADD), job.service.pulls[-1].is_draft) == (["held-draft"], True)
 
 
+@on_any_one
 def test_a_merge_that_did_not_happen_is_not_claimed(job):
     def close_and_exclude(request):
         job.service.close_by_hand()

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from lookgen import LookgenError, NeedsPersonError, SettingsError
-from tests.support.forges import only_on
+from tests.support.forges import on_any_one, only_on
 from tests.support.git_host import git, reply
 from tests.support.job import ADD, BRANCH, ORDERS
 
@@ -25,6 +25,7 @@ def test_the_first_run_opens_a_pull_request_with_only_base_in_it(job):
     assert "view orders" in pull.description
 
 
+@pytest.mark.over_http
 def test_a_second_run_writes_nothing_even_if_the_target_has_moved(job):
     job.sync()
     job.repository.commit(FIX)
@@ -34,7 +35,7 @@ def test_a_second_run_writes_nothing_even_if_the_target_has_moved(job):
 
 
 def test_a_later_change_updates_the_same_pull_request(job):
-    job.merge()
+    job.begin_merged()
     job.sync(ADD)
     job.sync(ADD_MORE)
     _, pull = job.service.pulls
@@ -44,13 +45,14 @@ def test_a_later_change_updates_the_same_pull_request(job):
 
 
 def test_a_pull_request_that_is_no_longer_needed_is_closed_and_may_come_back(job):
-    job.merge()
+    job.begin_merged()
     job.sync(ADD)
     assert job.sync("ALTER TABLE orders DROP note").outcome == "closed"
     assert (job.service.pulls[-1].is_open, list(job.repository.branches())) == (False, ["main"])
     assert job.sync(ADD).outcome == "proposed"
 
 
+@pytest.mark.over_http
 def test_a_pull_request_that_a_person_closed_stays_closed_until_the_output_changes(job):
     job.sync()
     job.service.close_by_hand()
@@ -62,6 +64,7 @@ def test_a_pull_request_that_a_person_closed_stays_closed_until_the_output_chang
     assert [pull.is_open for pull in job.service.pulls] == [False, True]
 
 
+@on_any_one
 def test_later_runs_add_to_a_persons_commit_and_do_not_merge_it(job):
     job.sync()
     theirs = job.repository.commit(FIX, BRANCH)
@@ -77,8 +80,9 @@ def test_later_runs_add_to_a_persons_commit_and_do_not_merge_it(job):
     assert job.repository.branches()[BRANCH] == tip
 
 
+@on_any_one
 def test_a_persons_commit_keeps_the_pull_request_open_when_the_change_is_undone(job):
-    job.merge()
+    job.begin_merged()
     job.sync(ADD)
     job.repository.commit(FIX, BRANCH)
     job.sync("ALTER TABLE orders DROP note")
@@ -96,6 +100,7 @@ def test_the_branch_starts_afresh_once_a_persons_commit_is_merged(job, squash):
     assert job.repository.read("refinements/orders.lkml") == "# Changed since"
 
 
+@on_any_one
 def test_a_persons_commit_that_conflicts_is_left_alone(job):
     job.sync()
     theirs = job.repository.commit(FIX, BRANCH)
@@ -105,6 +110,7 @@ def test_a_persons_commit_that_conflicts_is_left_alone(job):
     assert job.repository.branches()[BRANCH] == theirs
 
 
+@on_any_one
 def test_a_commit_pushed_during_the_run_is_not_overwritten(job):
     job.sync()
     theirs = []
@@ -119,7 +125,7 @@ def test_a_commit_pushed_during_the_run_is_not_overwritten(job):
 
 
 def test_a_narrower_run_does_not_drop_anothers_pending_changes(job):
-    job.merge()
+    job.begin_merged()
     job.sync(ADD)
     branches = job.repository.branches()
     with pytest.raises(SettingsError, match=r"(?s)\(orders\).*own --branch"):
@@ -130,6 +136,8 @@ def test_a_narrower_run_does_not_drop_anothers_pending_changes(job):
     assert [pull.source for pull in job.service.pulls if pull.is_open] == [BRANCH, "a+b#c"]
 
 
+@on_any_one
+@pytest.mark.over_http
 def test_a_dry_run_changes_nothing(job):
     result = job.merge(dry_run=True)
     assert (result.outcome, job.writes()) == ("preview", [])
@@ -141,6 +149,7 @@ def test_a_large_change_fits_in_the_description(job):
     assert "92 views added" in job.service.pulls[0].description
 
 
+@on_any_one
 def test_a_job_for_another_folder_or_with_prune_does_not_drop_pending_changes(job):
     job.repository.commit({"b/x.lkml": ""})
     job.sync()
@@ -149,8 +158,9 @@ def test_a_job_for_another_folder_or_with_prune_does_not_drop_pending_changes(jo
             job.sync(**settings)
 
 
+@on_any_one
 def test_a_persons_copy_of_a_generated_file_stays_and_their_edit_of_one_is_reported(job):
-    job.merge()
+    job.begin_merged()
     job.sync(ADD)
     text = job.repository.read(ORDERS, BRANCH) + "\n"
     copy = text.replace("view: orders {", "view: big {")
@@ -188,6 +198,7 @@ def test_a_commit_that_a_person_amended_is_theirs(job, tmp_path):
     assert job.repository.read("shop.model.lkml", BRANCH) == mine
 
 
+@on_any_one
 def test_text_from_the_warehouse_mentions_nobody_and_runs_nothing(job):
     job.sync('CREATE TABLE "@all fixes #1" ("/merge" INT)')
     job.service.merge_by_hand()

@@ -87,6 +87,7 @@ def test_a_server_that_knows_no_queues_merges(job):
 
 
 @with_queues
+@pytest.mark.over_http
 def test_an_addition_joins_the_queue_once_and_never_goes_past_it(job):
     job.service.has_queue, job.service.others_queued = True, 2
     assert (job.merge().outcome, job.service.pulls[0].is_queued) == ("waiting", True)
@@ -104,7 +105,7 @@ def test_an_addition_that_waits_on_a_check_does_not_go_past_the_queue_either(job
 
 @with_queues
 def test_it_leaves_the_queue_before_a_push(job):
-    job.merge()
+    job.begin_merged()
     job.service.has_queue = True
     job.merge(ADD)
     at_push = []
@@ -115,7 +116,7 @@ def test_it_leaves_the_queue_before_a_push(job):
 
 @with_queues
 def test_any_other_change_goes_through_an_empty_queue_while_the_run_watches(job):
-    job.merge()
+    job.begin_merged()
     job.service.has_queue, job.service.others_queued, job.service.queue_acts = True, 1, job.service.complete
     assert job.held(DROP, merge_removals=True) == ["held-unsettled"]
     job.service.others_queued = 0
@@ -126,7 +127,7 @@ def test_any_other_change_goes_through_an_empty_queue_while_the_run_watches(job)
 @with_queues
 @pytest.mark.parametrize("complaint", ["dropped it", "in time"])
 def test_such_a_change_is_not_left_in_the_queue(job, complaint, monkeypatch):
-    job.merge()
+    job.begin_merged()
     job.sync(DROP)
     job.service.catch_up(job.service.pulls[-1])
     job.service.has_queue = True

@@ -89,7 +89,7 @@ def run(world, fault_rate):
             assert error.exit_code == 3 or (is_faulty and error.exit_code == 1), error
             result = error.result if error.exit_code == 3 else None
             assert result or error.exit_code == 1, error
-        service.intercept = lambda request: None
+        service.intercept = None
         service.settle()
     print(f"night {world.day}:", result and (result.summary, [str(hold) for hold in result.holds]))
     if (tip := world.repository.branches()["main"]) != earlier and result and not is_faulty:
@@ -129,6 +129,7 @@ def work(world, result, is_away):
 
 
 @pytest.mark.engines
+@pytest.mark.over_http
 def test_harmless_changes_flow_and_what_people_did_stands(job, tmp_path):
     service, nights, asked = job.service, Counter(), set()
     job.settings |= {"deploy_url": service.deploy_url, "merge_removals": False}

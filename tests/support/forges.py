@@ -1,3 +1,5 @@
+from zlib import crc32
+
 import pytest
 
 from tests.support.azure import AzureStandIn
@@ -9,3 +11,8 @@ FORGES = {each.name: each for each in (AzureStandIn, GitHubStandIn, GitLabStandI
 
 def only_on(*names):
     return pytest.mark.parametrize("service", names, indirect=True)
+
+
+def on_any_one(test):
+    """For behaviour that does not depend on the service. Such tests are spread over the three."""
+    return only_on(sorted(FORGES)[crc32(test.__name__.encode()) % len(FORGES)])(test)

@@ -160,7 +160,7 @@ class GitHost:
         self.outwaited = False  # whether a client sat out a stall
         self.deploys = []  # the target's commit at each
         self.deploy_secret = None
-        self.intercept = lambda request: None  # may act first, or answer in the service's place
+        self.intercept = None  # is given each request, and may act first, or answer in the service's place
         self._lock = threading.RLock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
@@ -219,7 +219,8 @@ class GitHost:
                 query = dict(parse_qsl(url.query))
                 request = Request(self.command, url.path, query, self.headers, self.body())
                 host.requests.append(request)
-                status, headers, body = host.intercept(request) or host.answer(request)
+                intercept = host.intercept
+                status, headers, body = (intercept and intercept(request)) or host.answer(request)
                 if status is None:  # the connection drops
                     return
                 self.send_response(status)
