@@ -1,8 +1,11 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# Python compiles a module when it is first imported, and most of what is installed never is.
+PIP_OPTIONS := --quiet --disable-pip-version-check --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-engines simulate bench lint check-wheel base-example clean
+.PHONY: demo test python-engines test-engines simulate bench lint check-wheel base-example clean
 
 demo: $(VENV)/.duckdb
 	$(BIN)/lookgen demo
@@ -10,7 +13,10 @@ demo: $(VENV)/.duckdb
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-test-engines: $(VENV)/.dev $(VENV)/.engines $(foreach name,dbt dataform drivers fakesnow trino,$(VENV)/$(name)/.installed)
+# Those that need no system package to install.
+python-engines: $(VENV)/.dev $(VENV)/.engines $(foreach name,dbt drivers fakesnow trino,$(VENV)/$(name)/.installed)
+
+test-engines: python-engines $(VENV)/dataform/.installed
 	$(BIN)/pytest -m engines --numprocesses 2 --dist loadgroup
 
 simulate: $(VENV)/.dev
@@ -41,8 +47,8 @@ $(BIN)/python:
 # Engines whose dependencies would clash with lookgen's own get an environment each.
 # dbt 1.12 brings a package that downloads a program as it installs.
 $(VENV)/dbt/.installed: | $(BIN)/python
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: 'dbt-core>=1.10,<1.12' dbt-duckdb
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/python -m pip --python $(@D) install $(PIP_OPTIONS) --only-binary :all: 'dbt-core>=1.10,<1.12' dbt-duckdb
 	touch $@
 
 $(VENV)/dataform/.installed: | $(BIN)/python
@@ -50,14 +56,14 @@ $(VENV)/dataform/.installed: | $(BIN)/python
 	touch $@
 
 $(VENV)/fakesnow/.installed: pyproject.toml | $(BIN)/python
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.[snowflake]' \
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/python -m pip --python $(@D) install $(PIP_OPTIONS) --editable '.[snowflake]' \
 		fakesnow 'snowflake-connector-python<5' 'sqlalchemy<2.1'
 	touch $@
 
 # A folder that the tests of these drivers put first on the path.
 $(VENV)/drivers/.installed: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-warn-conflicts --no-compile --upgrade --target $(@D) \
+	$(BIN)/python -m pip install $(PIP_OPTIONS) --no-warn-conflicts --upgrade --target $(@D) \
 		sqlalchemy-bigquery sqlalchemy-redshift psycopg2-binary snowflake-sqlalchemy
 	touch $@
 
@@ -69,11 +75,14 @@ $(VENV)/trino/.installed: | $(BIN)/python
 $(VENV)/looker-gen/.installed: PEER = looker-gen==0.1.5
 $(VENV)/dbt2looker/.installed: PEER = dbt2looker==0.11.0 'pydantic<2'
 $(VENV)/looker-gen/.installed $(VENV)/dbt2looker/.installed: | $(BIN)/python
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check $(PEER)
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/python -m pip --python $(@D) install $(PIP_OPTIONS) --compile $(PEER)
 	touch $@
+
+# After the other, since two pips must not write to one environment at once.
+$(VENV)/.engines: | $(VENV)/.dev
 
 # One stamp for each extra that is installed.
 $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	$(BIN)/python -m pip install $(PIP_OPTIONS) --editable ".[$*]"
 	touch $@
