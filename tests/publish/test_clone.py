@@ -30,10 +30,10 @@ def test_a_clone_has_every_folder_but_only_the_files_and_contents_that_may_be_re
 
 @on_any_one
 def test_files_that_are_not_checked_out_are_kept_and_merged(job):
-    job.repository.commit({"bi/README.md": "1\n2\n3\n4\n", "app/main.py": "Code"})
+    job.repository.commit({"bi/README.md": "1\n2\n3\n4\n", "bi/mine/_a.txt": "# Ours", "app/main.py": "Code"})
     job.sync(project="bi")
-    templates = {"bi/mine/view_extras.lkml.j2": '<% include "_a.txt" %>', "bi/mine/_a.txt": "# Ours"}
-    job.repository.commit({"bi/README.md": "One\n2\n3\n4\n", "bi/lookgen.yml": "templates: mine", **templates}, BRANCH)
+    templates = {"bi/mine/view_extras.lkml.j2": '<% include "_a.txt" %>', "bi/lookgen.yml": "templates: mine"}
+    job.repository.commit({"bi/README.md": "One\n2\n3\n4\n", **templates}, BRANCH)
     job.repository.commit({"bi/README.md": "1\n2\n3\nFour\n"})
     job.sync(project="bi")
     assert [job.repository.read(path, BRANCH) for path in ("bi/README.md", "app/main.py")] == [
