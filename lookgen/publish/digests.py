@@ -15,7 +15,7 @@ DIGEST_LENGTH = 7
 class Deed(NamedTuple):
     change: Change
     view: ViewRecord | None
-    is_implied: bool = False  # a column that arrives with its table
+    is_implied: bool = False  # a column that comes or goes with its table
 
     @property
     def digest(self) -> str:
@@ -47,8 +47,7 @@ def _comings_and_goings(plan: Plan) -> Iterator[Deed]:
     for source, view in old.items():
         if source not in new:
             yield _of_view(ChangeKind.VIEW_REMOVED, view, "is removed")
-        else:
-            yield from _of_columns(ChangeKind.FIELDS_REMOVED, view, new[source], "is removed")
+        yield from _of_columns(ChangeKind.FIELDS_REMOVED, view, new.get(source), "is removed")
     for source, view in new.items():
         if source not in old:
             yield _of_view(ChangeKind.VIEW_ADDED, view, "is added")

@@ -264,6 +264,19 @@ def test_a_refused_column_does_not_return_with_its_table(job, tmp_path, how):
 
 
 @on_any_one
+@pytest.mark.parametrize("how", ["declined", "reverted"])
+def test_a_column_whose_removal_was_refused_does_not_go_with_its_table(job, tmp_path, how):
+    job.begin_merged()
+    if how == "declined":
+        job.sync(DROP)
+        job.service.close_by_hand()
+    else:
+        job.merge(DROP, merge_removals=True)
+        by_hand(job, tmp_path, "revert --no-edit HEAD")
+    assert job.held("DROP TABLE orders", merge_removals=True) == [f"held-{how}"]
+
+
+@on_any_one
 def test_a_reverted_column_is_known_by_itself_and_not_by_its_name(job, tmp_path):
     job.begin_merged()
     job.merge('ALTER TABLE users ADD "Nick!" TEXT')

@@ -252,6 +252,7 @@ class World:
 
 
 def has_happened(move, before, after):
-    """A column also arrives with its table."""
-    with_table = move.arrives and move.table not in before and move.column in after.get(move.table, ())
+    """A column also comes and goes with its table."""
+    without, within = (before, after) if move.arrives else (after, before)
+    with_table = move.table not in without and move.column in within.get(move.table, ())
     return with_table or move in moves(before, after)
