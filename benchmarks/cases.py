@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.measure import Figure, Run, in_turn, once
-from benchmarks.runs import LOOKGEN, ROOT, Row, first_run, from_nothing, remove, times
+from benchmarks.runs import LOOKGEN, ROOT, Row, commit_all, first_run, from_nothing, remove, times
 from tests.support.git_host import git
 from tests.support.postgres import postgres_server
 
@@ -61,10 +61,7 @@ def postgres(folder: Path) -> Iterator[Row]:
     runs, queries = [], []
     with postgres_server() as server:
         for count in (2000, 20_000):
-            database, statements = server.new_database(), list(map(inputs.create_sql, inputs.tables(count)))
-            for start in range(0, count, 200):
-                database.run("".join(statements[start : start + 200]))
-            database.run("ANALYZE")
+            inputs.create_tables(database := server.new_database(), list(inputs.tables(count)))
             runs.append(
                 from_nothing(
                     [LOOKGEN, "generate", "--warehouse", database.warehouse, "--project"], folder / "out", count
@@ -88,8 +85,7 @@ def project(folder: Path) -> Iterator[Row]:
     given, work, remote = list(inputs.tables(10_000)), folder / "old/out", folder / "looker.git"
     once(first_run(folder / "old", given))
     inputs.write_refinements(work, given[:500])
-    for arguments in (("init", "--initial-branch=main"), ("add", "."), ("commit", "--message", "Start"), ("gc",)):
-        git(work, "-c", "gc.auto=0", *arguments)
+    commit_all(work)
     for table in given[::1000]:
         table.columns.append(inputs.Column("newcomer", "TEXT", "text", ""))
     dbt = inputs.write_dbt(folder / "new", given)
@@ -101,11 +97,23 @@ def project(folder: Path) -> Iterator[Row]:
     def changed_ten(said: str) -> bool:
         return "10 views changed" in said
 
-    sync, generate, clone, lint = in_turn(
+    def with_one_change() -> None:
+        git(work, "checkout", ".")
+        file = work / "refinements" / f"{given[1].name}.lkml"
+        file.write_text(file.read_text().replace("Details", "More", 1))
+
+    def asking(says: str, *question: str) -> Run:
+        return Run([LOOKGEN, *question, "--project", work], with_one_change, lambda said: says in said)
+
+    name = given[1].name
+    sync, generate, clone, lint, *questions = in_turn(
         Run([LOOKGEN, "sync", "--dbt", dbt, "--repo", remote], fresh_remote, changed_ten),
         Run([LOOKGEN, "generate", "--dbt", dbt, "--project", work], partial(git, work, "checkout", "."), changed_ten),
         Run(["git", "clone", "--depth=1", remote.as_uri(), folder / "clone"], partial(remove, folder / "clone")),
-        Run([LOOKGEN, "lint", "--project", work], did_its_job=lambda said: "No faults in 10,501 files" in said),
+        asking("No faults in 10,501 files", "lint"),
+        asking("1 change", "diff", "HEAD"),
+        asking(f"view: {name}", "show", name),
+        asking("id_known", "uses", f"{name}.id"),
     )
     load = once(Run([sys.executable, "-c", _LOAD_ALL, work]))  # it takes minutes
     both = Figure(generate.seconds + clone.seconds, 0)
@@ -114,6 +122,9 @@ def project(folder: Path) -> Iterator[Row]:
     yield "`sync` of the same", sync, times(sync, both, "those two together")
     yield "lkml loading every file of it, once", load, ""
     yield "`lint` of it", lint, times(lint, load, "lkml's")
+    works = "`diff` of one changed file", "`show` of one view", "`uses` of one `id`, which every table has"
+    for question, figure in zip(works, questions, strict=True):
+        yield question, figure, times(figure, lint, "that lint")
 
 
 def start(folder: Path) -> Iterator[Row]:

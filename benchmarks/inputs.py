@@ -4,7 +4,9 @@ import json
 import random
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from lookgen.record import split_record
 
 _WORDS = """account address agent balance batch billing brand budget campaign carrier channel claim contract cost
 country coupon credit customer delivery device discount employee event fee fiscal gross invoice item lead ledger
@@ -117,7 +119,13 @@ def write_dbt(folder: Path, given: list[Table], megabytes: int = 0) -> Path:
     return folder
 
 
-def create_sql(table: Table) -> str:
+def create_tables(database: Any, given: list[Table]) -> None:
+    for start in range(0, len(given), 200):
+        database.run("".join(map(_create_sql, given[start : start + 200])))
+    database.run("ANALYZE")
+
+
+def _create_sql(table: Table) -> str:
     name = f"{table.schema}.{table.name}"
     columns = ", ".join(f'"{each.name}" {each.postgres}' for each in table.columns)
     comments = (
@@ -146,3 +154,21 @@ def write_refinements(project: Path, given: list[Table]) -> None:
             f"explore: {table.name} {{\n  join: {other.name} {{\n    relationship: many_to_one\n"
             f"    sql_on: ${{{table.name}.id}} = ${{{other.name}.id}} ;;\n  }}\n}}\n"
         )
+
+
+def write_derived_tables(project: Path, given: list[Table]) -> None:
+    for table in given:
+        (project / "refinements" / f"{table.name}_totals.lkml").write_text(
+            f"view: {table.name}_totals {{\n  derived_table: {{\n"
+            f"    sql: SELECT id, COUNT(*) AS total FROM {table.schema}.{table.name} GROUP BY id ;;\n  }}\n"
+            "  dimension: id { primary_key: yes }\n  dimension: total { type: number }\n}\n"
+        )
+
+
+def write_by_hand(generated: Path, project: Path, count: int) -> None:
+    """A project with that many of the generated views as its own, each a little changed."""
+    (project / "views").mkdir(parents=True)
+    (project / "shop.model.lkml").write_text('connection: "shop"\ninclude: "/views/*.view"\n')
+    for file in sorted(generated.rglob("*.view.lkml"))[:count]:
+        view = split_record(file.read_text())[0].partition("\n\n")[2]
+        (project / "views" / file.name).write_text(view.replace("The key.", "Our key."))

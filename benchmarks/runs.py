@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.measure import Figure, Run
+from tests.support.git_host import git
 
 Row = tuple[str, Figure, str]  # the work, its figure, and how that compares
 
@@ -16,6 +17,11 @@ LOOKGEN = Path(sys.executable).with_name("lookgen")
 
 def remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def commit_all(project: Path) -> None:
+    for arguments in (("init", "--initial-branch=main"), ("add", "."), ("commit", "--message", "Start"), ("gc",)):
+        git(project, "-c", "gc.auto=0", *arguments)
 
 
 def from_nothing(command: list[str | Path], out: Path, views: int) -> Run:
