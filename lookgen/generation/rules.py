@@ -7,12 +7,10 @@ from typing import Generic, NamedTuple
 
 from lookgen.catalog import NO_TAGS, Column
 from lookgen.errors import SettingsError
-from lookgen.findings import Finding
 from lookgen.generation.names.spelling import lookml_name
 from lookgen.selection import Globs
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions, Options, merged
 from lookgen.settings.rules import ColumnRule, Rule, TableRule
-from lookgen.text import Vocabulary
 
 
 class Matcher(Generic[Options]):
@@ -121,14 +119,6 @@ class ColumnRules:
     @cached_property
     def _names(self) -> set[str]:
         return {column.name for column in self._columns}
-
-
-def unused(rule: Rule[Options], known: Vocabulary, noun: str) -> Finding:
-    return Finding(
-        "rule-unused",
-        f"the rule {rule.where} matches no {noun}",
-        (known.suggestion(rule.key) or " Mend its key, or remove it.").strip(),
-    )
 
 
 def refuse_late_naming(rules: Iterable[Rule[Options]], fallback: str, source: str) -> None:

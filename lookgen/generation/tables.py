@@ -1,21 +1,22 @@
 """Turns the tables of a run into view files: applies their rules, names them all, and renders each."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from lookgen.catalog import Column, Table, TableName, Type
+from lookgen.catalog import NO_TAGS, Column, Table, TableName, Type
 from lookgen.errors import UnusableTableError
 from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
 from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.names.views import ViewClaim, name_views, natural_name
 from lookgen.generation.restrictions import settle_restriction
-from lookgen.generation.rules import ColumnRules, Matcher, refuse_late_naming, unused
+from lookgen.generation.rule_use import RuleUse
+from lookgen.generation.rules import ColumnRules, Matcher, refuse_late_naming
 from lookgen.generation.views.file import RenderedView, render_file
 from lookgen.generation.views.job import RefinedGrants
 from lookgen.generation.views.protection import protects, protects_any
@@ -25,8 +26,8 @@ from lookgen.packing import Packed
 from lookgen.record import ViewRecord
 from lookgen.selection import glob_matches, is_glob, path_matches
 from lookgen.settings.options import NO_TABLE_OPTIONS, TableOptions, merged
-from lookgen.settings.rules import ColumnRule, TableRule, own_rules
-from lookgen.text import Vocabulary, listed
+from lookgen.settings.rules import TableRule, own_rules
+from lookgen.text import listed
 
 log = logging.getLogger(__name__)
 
@@ -78,8 +79,7 @@ class TableRenderer:
         self._result = Rendering(findings=list(config.templates.strays()))
         self._had = {child.view for record in existing.values() for child in record.children}  # arrays' views
         self._taken: set[str] = set()
-        self._used: set[TableRule | ColumnRule] = set()
-        self._tables_of: dict[TableRule, list[Table]] = {}  # of each rule that names columns
+        self._use = RuleUse(config.settings.tables)
 
     def render(self, tables: Sequence[Table]) -> Rendering:
         wanted = [each for each in map(self._candidate, tables) if self._is_wanted(each)]
@@ -95,7 +95,10 @@ class TableRenderer:
                 if done % 100 == 0:
                     log.info("Rendering views: %d of %d", done, len(wanted))
                 self._add_view(candidate, next(made_elsewhere))
-        self._result.findings += self._unused_rules(tables)
+        for record in self._existing.values():  # a narrower run does not see these tables
+            self._use.add(self._match(record.table, [record.view], NO_TAGS))
+        self._result.unmatched = [rule.key for rule in self._use.idle_table_rules if protects_any(rule)]
+        self._result.findings += self._use.findings(tables)
         return self._result
 
     def _add_view(self, candidate: _Candidate, early: _Rendered | None) -> None:
@@ -103,7 +106,7 @@ class TableRenderer:
             is_good = early and self._taken.isdisjoint(early.new_views)  # else an earlier table has that name now
             self._take(candidate, early if early and is_good else self._render(candidate))
         except UnusableTableError as error:
-            self._used.update(each for rule in candidate.rules for each in rule.columns)
+            self._use.excuse_columns_of(candidate.rules)
             self._warn(candidate, TABLE_UNREADABLE, f"{_fate(candidate)}, because {error}", error.fix, Severity.ERROR)
 
     def _candidate(self, table: Table) -> _Candidate:
@@ -127,7 +130,7 @@ class TableRenderer:
             rules.sort(key=attrgetter("is_exact"))
         candidate.rules = own_rules(table) + rules
         candidate.options = merged((rule.options for rule in candidate.rules), NO_TABLE_OPTIONS)
-        self._used.update(candidate.rules)
+        self._use.add(candidate.rules)
 
     def _is_wanted(self, candidate: _Candidate) -> bool:
         if candidate.options.restriction:
@@ -140,7 +143,7 @@ class TableRenderer:
         table = candidate.table
         if not candidate.options.name and (theirs := self._handwritten.over.get(table.name)):
             self._result.displaced[table.name] = theirs.path
-            self._used.update(each for rule in candidate.rules for each in rule.columns)
+            self._use.excuse_columns_of(candidate.rules)
             message = f"it is skipped, because view {theirs.value} in {theirs.path} already reads it"
             self._warn(
                 candidate, "view-handwritten", message, f"Hand that view over with: lookgen adopt {theirs.value}"
@@ -222,31 +225,14 @@ class TableRenderer:
             self._result.views[candidate.identity] = view
             self._result.findings += view.findings
         self._taken.update(rendered.new_views)
-        self._used |= (used := set(map(rules.all.__getitem__, rendered.used_rules)))
-        for owner in (rule for rule in candidate.rules if rule.exact_columns):
-            self._tables_of.setdefault(owner, []).append(candidate.table)
-            if owner.is_exact:
-                idle = (rule for rule in owner.exact_columns if rule not in used)
-                view.protection.unmatched += (rule.key for rule in idle if protects(rule.options))
+        used = set(map(rules.all.__getitem__, rendered.used_rules))
+        self._use.add_table(candidate.table, candidate.rules, used)
+        named = (each for rule in candidate.rules if rule.is_exact for each in rule.exact_columns)
+        view.protection.unmatched += (rule.key for rule in named if rule not in used and protects(rule.options))
 
     def _is_explored(self, view: ViewRecord) -> bool:
         globs = self._config.settings.explores
         return any(path_matches(glob, view.table) or glob_matches(glob, view.view) for glob in globs)
-
-    def _unused_rules(self, tables: Sequence[Table]) -> Iterator[Finding]:
-        """A mistyped key would otherwise leave, say, a private column in without a word."""
-        for record in self._existing.values():  # a narrower run does not see these tables
-            self._used.update(self._match(record.table, [record.view], frozenset()))
-        idle = [rule for rule in self._config.settings.tables if rule.is_exact and rule not in self._used]
-        names = Vocabulary(table.name.table.lower() for table in tables if idle)
-        for rule in (rule for rule in idle if not rule.is_bound):
-            if protects_any(rule):
-                self._result.unmatched.append(rule.key)
-            yield unused(rule, names, "table")
-        for owner, its_tables in self._tables_of.items():
-            if idle_columns := [rule for rule in owner.exact_columns if rule not in self._used]:
-                names = Vocabulary(column.name.lower() for table in its_tables for column in table.columns)
-                yield from (unused(rule, names, "column") for rule in idle_columns)
 
     def _warn(
         self, candidate: _Candidate, code: str, message: str, fix: str, severity: Severity = Severity.WARNING

@@ -6,7 +6,7 @@ from contextlib import suppress
 from lookgen.generation.jinja import indented
 from lookgen.lookml.parser import LookmlSyntaxError, parse
 
-STAND_IN = "_blocks_of_columns"  # no field's name starts with _
+STAND_IN = "\udc09"  # half of a surrogate pair, which no text can hold
 
 
 class Abridged:

@@ -28,6 +28,7 @@ from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.record import NAMED_BY_RULE, ColumnRecord, ViewRecord, column_lines
 
 _Given = Parameters | Callable[[Node], Parameters] | None  # for every field of a template, or for each
+_WithOwnFields = tuple[str, list[str], list[str]]  # a view's text, and the dimensions and measures that are no column's
 
 
 class ViewBuilder:
@@ -114,29 +115,12 @@ class ViewBuilder:
             )
 
     def finish(self, parameters: Parameters) -> tuple[str, ViewRecord]:
-        own, records = self.job.config.templates.own, self._blocks.records
-        built_in = [name for name in self.own.given.values() if name != "count"]
+        own, built_in = self.job.config.templates.own, [name for name in self.own.given.values() if name != "count"]
         extras = self._render("view_extras")
         if "view_extras" in own:
             parsed(extras, "view_extras", self.job.table.name)
-        text = self._render("view", extras)
-        dimensions = self._own_dimensions
-        own_measures = [name for name in self.own.given.values() if name not in dimensions]
-        omissions = Omissions(self.job.options, self.columns.included, records)
-        is_users = self._has_users_fields or not own.isdisjoint(("view", "view_extras"))
-        if parameters or is_users or omissions:
-            needs_all = omissions or (is_users and any(leaf.options.grants for leaf in self.columns.included))
-            short = Abridged(text, self.view.name, () if needs_all or self.job.has_doubts else self._runs)
-            text = self._with_parameters(short.text, "view", parameters)
-            if is_users or not are_inert(self.job.options):
-                self.job.has_doubts |= bool(needs_all) or not short.is_complete
-                self.job.has_unclaimed_names |= is_users
-                self._blocks.users_parts.append(UsersPart(text, None, built_in=built_in))
-            if omissions:
-                text = omissions.applied_to(text, self.view.name)
-            if is_users or omissions:
-                text, dimensions, own_measures = self._with_fields_found(text)
-            text = short.restored(text)
+        self._has_users_fields |= "view" in own or "view_extras" in own
+        text, dimensions, own_measures = self._amended(self._render("view", extras), parameters, built_in)
         return text, ViewRecord(
             view=self.view.name,
             table=self.job.table.name,
@@ -146,7 +130,7 @@ class ViewBuilder:
             dimensions=tuple(sorted(dimensions)),
             measures=tuple(sorted(own_measures)),
             fallbacks=self.own.fallbacks,
-            column_lines=column_lines(records),
+            column_lines=column_lines(self._blocks.records),
         )
 
     def _sort_arrays(self) -> tuple[list[Leaf], list[Leaf]]:
@@ -178,7 +162,27 @@ class ViewBuilder:
         shown = (leaf for leaf in (*self._key, *names) if not (leaf.is_hidden or leaf.claim.kind.is_nested))
         return list(dict.fromkeys(leaf.claim.shown_dimension for leaf in shown))
 
-    def _with_fields_found(self, text: str) -> tuple[str, list[str], list[str]]:
+    def _amended(self, text: str, parameters: Parameters, built_in: Sequence[str]) -> _WithOwnFields:
+        """The whole view, with what its rules set and omit."""
+        job, dimensions, is_users = self.job, self._own_dimensions, self._has_users_fields
+        own_measures = [name for name in self.own.given.values() if name not in dimensions]
+        omissions = Omissions(job.options, self.columns.included, self._blocks.records)
+        if not (parameters or is_users or omissions):
+            return text, dimensions, own_measures
+        job.has_doubts |= bool(omissions) or (is_users and any(leaf.options.grants for leaf in self.columns.included))
+        abridged = Abridged(text, self.view.name, () if job.has_doubts else self._runs)
+        text = self._with_parameters(abridged.text, "view", parameters)
+        if is_users or not are_inert(job.options):
+            job.has_doubts |= not abridged.is_complete
+            job.has_unclaimed_names |= is_users
+            self._blocks.users_parts.append(UsersPart(text, None, built_in=built_in))
+        if omissions:
+            text = omissions.applied_to(text, self.view.name)
+        if is_users or omissions:
+            text, dimensions, own_measures = self._with_fields_found(text)
+        return abridged.restored(text), dimensions, own_measures
+
+    def _with_fields_found(self, text: str) -> _WithOwnFields:
         """Only reading tells which dimensions and measures a user has given the view, and which grants they need."""
         of_columns = {name for column in self._blocks.records for name in column.fields}
         views = (node for node in parse(text) if (node.key, node.value) == ("view", self.view.name))
@@ -195,9 +199,8 @@ class ViewBuilder:
         for block in parsed(text, template, self.job.table.name):
             is_view = block.key in ("view", "explore") and block.value == self.view.name
             if parameters and block.children is not None and (is_view or block.key in FIELD_KEYS):
-                edits += set_parameters(
-                    block, fitting(block, parameters(block) if callable(parameters) else parameters)
-                )
+                given = parameters(block) if callable(parameters) else parameters
+                edits += set_parameters(block, fitting(block, given))
         return edited(text, edits)
 
     def _render_measure(self, leaf: Leaf, field: FieldContext) -> None:
