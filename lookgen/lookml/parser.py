@@ -59,9 +59,8 @@ def parse(text: str, path: str = "") -> list[Node]:
     for match in _STATEMENT.finditer(text):
         kind, end = match.lastgroup, match.end()
         if kind == "word":
-            siblings.append(
-                Node(match["key"], match[kind], _WORD_FORM, source, match.start("key"), end, match.start(kind))
-            )
+            word = match[kind]
+            siblings.append(Node(match["key"], word, _WORD_FORM, source, match.start("key"), end, end - len(word)))
         elif kind == "open":
             if len(opened) == MAX_DEPTH:
                 raise LookmlSyntaxError(f"blocks are nested more than {MAX_DEPTH} deep", source.line_at(end))
@@ -73,11 +72,9 @@ def parse(text: str, path: str = "") -> list[Node]:
         elif kind == "close" and opened:
             block, siblings = opened.pop()
             block.end = end
-        elif kind == "raw" and not (":" in match[kind] and _SWALLOWED.search(match[kind])):
+        elif kind == "raw" and not (":" in (raw := match[kind]) and _SWALLOWED.search(raw)):
             start = match.start("raw_key")
-            siblings.append(
-                Node(match["raw_key"], match[kind].rstrip(), _RAW_FORM, source, start, end, match.start(kind))
-            )
+            siblings.append(Node(match["raw_key"], raw.rstrip(), _RAW_FORM, source, start, end, match.start(kind)))
         elif kind == "string":
             start = match.start("key")
             siblings.append(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from lookgen.lookml.blocks import REPEATABLE
@@ -19,7 +19,6 @@ _NEAR = 0.74  # takes two letters swapped in a word of four
 _NAME = re.compile(r"[\w.]+")  # Looker's reference allows less than Looker does
 _REFERRED_TO = frozenset({*FIELD_KEYS, "view", "explore", "join", "set"})
 _ONCE_BY_NAME = frozenset({"set", "column", "derived_column", "aggregate_table", "constant"})
-_KINDS = frozenset(BLOCKS)
 _SCALAR = (Form.WORD, Form.STRING)  # Looker takes a word in quotes
 # For each shape: its forms, the shape of a list's items, and how to write it.
 _SHAPES: dict[Shape, tuple[tuple[Form, ...], Shape | None, str]] = {
@@ -36,7 +35,6 @@ _SHAPES: dict[Shape, tuple[tuple[Form, ...], Shape | None, str]] = {
     Shape.BLOCK: ((Form.BLOCK,), None, "a block with no name"),
     Shape.NAMED: ((Form.BLOCK,), None, "a name and a block"),
 }
-_UNUSUAL: tuple[None, frozenset[str]] = None, frozenset()
 # An enum's members are slow to look up.
 _WORD, _YES_NO, _NUMBER = Shape.WORD, Shape.YES_NO, Shape.NUMBER
 _FILTERS, _SORTS, _NAMED = Shape.FILTERS, Shape.SORTS, Shape.NAMED
@@ -55,11 +53,8 @@ class Slip(NamedTuple):
 
 def slips_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) -> list[Slip]:
     """Of the statements of a `kind` of block, at any depth. What is in a faulty block is not looked at."""
-    found, parameters, usual = [], BLOCKS[kind].parameters, _usual_forms(kind)
+    found, parameters = [], BLOCKS[kind].parameters
     for node in nodes:
-        form, choices = usual.get(node.key, _UNUSUAL)
-        if node.form is form and (not choices or node.value in choices):
-            continue
         takes = parameters.get(node.key)
         if takes is None:
             found.append(_stray(node, kind)._replace(within=within))
@@ -76,14 +71,6 @@ def slips_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) ->
                 if item.value not in takes.choices and item.value != "EXTENDED*" and "@{" not in item.value:
                     found.append(_unlisted(item, node.key, takes, kind)._replace(within=within))
     return found
-
-
-@cache
-def _usual_forms(kind: str) -> dict[str, tuple[Form | None, frozenset[str]]]:
-    """Most parameters ask for no more than a form, and perhaps one of some words."""
-    simple = (Shape.WORD, Shape.STRING, Shape.SQL)
-    parameters = BLOCKS[kind].parameters.items()
-    return {key: (_SHAPES[takes.shape][0][0], takes.choices) for key, takes in parameters if takes.shape in simple}
 
 
 def clashes_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) -> Iterator[Slip]:
@@ -107,9 +94,7 @@ def clashes_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) 
                 message = f"{key} is given twice: here, and on line {first.line}"
                 yield Slip("duplicate-parameter", node, key, key, message, "Remove one.", False, within)
         if node.children and key in BLOCKS:
-            keys = {child.key for child in node.children}
-            if len(keys) < len(node.children) or BLOCKS[key].rivals or not _KINDS.isdisjoint(keys):  # few have
-                yield from clashes_in(node.children, key, (*within, node))
+            yield from clashes_in(node.children, key, (*within, node))
 
 
 def _has_shape(node: Node, shape: Shape) -> bool:

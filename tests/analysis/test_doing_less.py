@@ -186,6 +186,21 @@ def test_the_uses_of_a_column_that_every_table_has_are_found_by_parsing_one_view
     assert parsed() == ["t7x.view.lkml"]
 
 
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        ("type: numbr", "unknown-value"),
+        ("type: number type: number", "duplicate-parameter"),
+        ("label: a", "invalid-value"),
+    ],
+)
+def test_a_field_that_a_person_has_edited_in_a_generated_file_is_checked(project, edit, code):
+    project.build(*(table(name, "amount numeric") for name in ("one", "two")))
+    (file,) = project.root.rglob("two.view.lkml")
+    file.write_text(file.read_text().replace("type: number", edit, 1))
+    assert [finding.code for finding in lookgen.lint(project=project.root).findings] == [code]
+
+
 def _views(count, sql="${TABLE}.a"):
     return {
         f"v{number}.view.lkml": f"view: v{number} {{ dimension: a {{ sql: {sql} ;; }} }}" for number in range(count)

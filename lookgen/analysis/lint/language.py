@@ -6,6 +6,8 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from lookgen.analysis.lint.faults import Fault, LintReport, Subject
+from lookgen.analysis.lint.usual import without_sound_fields
+from lookgen.analysis.resolve.constants import uses_constants
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block
@@ -22,7 +24,9 @@ def check_words(path: str, sources: Sources, report: LintReport) -> None:
         return
     kind = "manifest" if path.rpartition("/")[2] in (*MANIFESTS, "marketplace_lock.lkml") else "model"
     nodes, seen = sources.nodes(path), Counter[tuple[Subject, str]]()
-    for slip in (*slips_in(nodes, kind), *clashes_in(nodes, kind)):
+    is_uniform = path in sources.records and not uses_constants(sources.files[path])
+    in_doubt = without_sound_fields(nodes) if is_uniform else nodes
+    for slip in (*slips_in(in_doubt, kind), *clashes_in(in_doubt, kind)):
         subject = reduce(Subject.entering, slip.within, Subject("file", path))
         seen[subject, slip.word] += 1
         _add(slip, subject, seen[subject, slip.word], report)
@@ -60,11 +64,11 @@ class _Misfits(NamedTuple):
 
 def _misfits_of(block: Block) -> _Misfits | None:
     inner = frozenset(key for key, _ in block.blocks) if block.blocks else ()
-    return _misfits(block.key, block.get("type"), (*block.parameters, *block.repeated), inner)
+    return _misfits(block.key, block.get("type"), inner, *block.parameters, *block.repeated)
 
 
 @lru_cache(maxsize=4096)
-def _misfits(kind: str, type_name: str, keys: tuple[str, ...], inner: Collection[str]) -> _Misfits | None:
+def _misfits(kind: str, type_name: str, inner: Collection[str], *keys: str) -> _Misfits | None:
     """Most blocks have the type and the keys of an earlier one."""
     if (grammar := BLOCKS.get(kind)) is None:
         return None

@@ -52,7 +52,7 @@ class View:
         for block in (self.block, *self.block.blocks.values()):
             is_flat = block is self.block or not (block.blocks or block.repeated)
             for node in block.parameters.values() if is_flat else block.walk(skip=("explore_source",)):
-                if node.key in FIELD_LISTS or ("{" in node.value and "{" in node.value.replace("${TABLE}", "")):
+                if "{" in node.value.removeprefix("${TABLE}") or node.key in FIELD_LISTS:  # few have any
                     for each in references_in(node):
                         found.setdefault(block, []).append(self._own(each) if each.view else each)
         return found
