@@ -17,6 +17,8 @@ from lookgen.analysis.resolve.sources import MOST_SEARCHES
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import Parts
 
+_FOLDING = bytes(range(128)).lower() + b"?" * 128
+
 
 class Referent(NamedTuple):
     kind: str
@@ -64,7 +66,7 @@ def _files_near(project: ResolvedProject, words: set[str], of_generated: set[str
 
 def _folded(text: str) -> bytes:
     """In lower case, and with all other letters than English ones alike. That is far quicker than str.lower()."""
-    return text.encode("ascii", "replace").lower()
+    return text.encode("latin-1", "replace").translate(_FOLDING)
 
 
 def referents(parts: Parts, project: ResolvedProject, readers: SqlReaders) -> list[Referent]:
