@@ -3,8 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
-from lookgen.adoption.decisions import Decider, Rule
+from lookgen.adoption.decisions import Decider, Decisions, Rule
 from lookgen.adoption.files import Adopted, Handover, hand_over, under_rules
 from lookgen.adoption.matching import CannotAdoptError, Match, TableFinder
 from lookgen.adoption.proof import Objection, objections
@@ -12,6 +13,7 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Table, TableName
 from lookgen.errors import SettingsError
 from lookgen.findings import TABLE_UNREADABLE
+from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.tables import Handwritten, TableRenderer
 from lookgen.generation.views.file import RenderedView
@@ -50,15 +52,18 @@ class Adopter:
         taken: dict[TableName, str] = {}
         matches = [match for view in views if (match := self._matched(view))]
         # Of several views over one table, the one that is named after it has the best claim.
-        for done, match in enumerate(sorted(matches, key=_is_named_otherwise)):
-            log.info("Working out view %d of %d", done + 1, len(matches))
-            try:
-                if other := taken.get(match.table.name):
-                    raise CannotAdoptError(f"a table has one generated view, and its table's is {other}")
-                self.adopted.append(self._decided(match))
-                taken |= {table.name: match.view.name for table in (match.table, *match.copies)}
-            except CannotAdoptError as reason:
-                self.left[match.view] = str(reason)
+        matches.sort(key=_is_named_otherwise)
+        with closing(ahead_of_time(self._decided, matches)) as decided_elsewhere:
+            for done, match in enumerate(matches):
+                log.info("Working out view %d of %d", done + 1, len(matches))
+                early = next(decided_elsewhere)
+                try:
+                    if other := taken.get(match.table.name):
+                        raise CannotAdoptError(f"a table has one generated view, and its table's is {other}")
+                    self.adopted.append(Adopted(match, early or self._decided(match)))
+                    taken |= {table.name: match.view.name for table in (match.table, *match.copies)}
+                except CannotAdoptError as reason:
+                    self.left[match.view] = str(reason)
         while True:
             log.info("Checking that nothing changes")
             handover, found = self._tried(self.adopted)
@@ -89,7 +94,7 @@ class Adopter:
             self.left[view] = str(reason)
             return None
 
-    def _decided(self, match: Match) -> Adopted:
+    def _decided(self, match: Match) -> Decisions:
         name, key = match.view.name, self._key(match.table.name)
         if key.lower() in self._ruled:
             raise CannotAdoptError(f"{ADOPTED_FILE} already has a rule for {shown(key)}; delete that first")
@@ -100,7 +105,7 @@ class Adopter:
         view = View(name, Block(layers[: layers.index(match.view.node) + 1]))
         decider = Decider(view, lambda rule: self._rendered(match.table, rule), self._reading.sql)
         may_be_joined = bool(self._config.settings.explores or self._project.explores)
-        return Adopted(match, decider.decide(add_columns=self._add_columns, may_be_joined=may_be_joined))
+        return decider.decide(add_columns=self._add_columns, may_be_joined=may_be_joined)
 
     def _rendered(self, table: Table, rule: Rule) -> RenderedView:
         try:

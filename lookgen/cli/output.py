@@ -42,8 +42,7 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
     elif result and given.get("markdown"):
         click.echo(_printable(result.summary))
     elif result:
-        for text, colour in lines(result):
-            click.secho(_printable(text), fg=colour)
+        click.echo("".join(f"{click.style(_printable(text), fg=colour)}\n" for text, colour in lines(result)), nl=False)
     if failure:
         click.echo(f"{click.style('error:', fg='red')} {_printable(failure)}", err=True)
     if error:

@@ -6,10 +6,12 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.resolve.sources import Sources
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity, by_importance
+from lookgen.forking import on_all_cores
 from lookgen.project.files import read_files, record_of
-from lookgen.record import UnreadableRecordError
+from lookgen.record import Record, UnreadableRecordError
 
 
 def resolve_folder(root: Path) -> tuple[ResolvedProject, list[Finding]]:
@@ -23,15 +25,19 @@ def resolve_files(
     files: Mapping[str, str], earlier: ResolvedProject | None = None
 ) -> tuple[ResolvedProject, list[Finding]]:
     """A generated file whose record cannot be read counts as hand-written, and is reported."""
-    records, findings = {}, []
-    for path, text in files.items():
-        try:
-            is_known = earlier and path in earlier.sources.records and earlier.sources.files[path] == text
-            if record := earlier.sources.records[path] if earlier and is_known else record_of(path, text):
-                records[path] = record
-        except UnreadableRecordError as error:
-            findings.append(Finding("damaged-record", f"it {error.problem}", error.fix, path, None, Severity.ERROR))
-    return ResolvedProject(files, records, earlier), findings
+    known = earlier.sources if earlier else Sources({}, {})
+    paths = [path for path in files if path not in known.records or known.files[path] != files[path]]
+    read = dict(zip(paths, on_all_cores(lambda path: _record_in(path, files[path]), paths), strict=True))
+    found = {path: read[path] if path in read else known.records[path] for path in files}
+    records = {path: each for path, each in found.items() if each and not isinstance(each, Finding)}
+    return ResolvedProject(files, records, earlier), [each for each in read.values() if isinstance(each, Finding)]
+
+
+def _record_in(path: str, text: str) -> Record | Finding | None:
+    try:
+        return record_of(path, text)
+    except UnreadableRecordError as error:
+        return Finding("damaged-record", f"it {error.problem}", error.fix, path, None, Severity.ERROR)
 
 
 def from_here(root: Path) -> PurePosixPath:

@@ -9,7 +9,7 @@ from lookgen.analysis.lint.language import check_words
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.findings import Finding, Severity
-from lookgen.forking import ahead_of_time
+from lookgen.forking import on_all_cores
 from lookgen.generation.templates import invalid
 from lookgen.lookml.blocks import REPEATABLE, Block, has_own_sql
 from lookgen.lookml.language import AGGREGATE_TYPES
@@ -25,9 +25,7 @@ _ADVICE = {"duplicate-field": "; view.claim() gives a free name"}
 
 def check_validity(paths: Sequence[str], project: ResolvedProject) -> None:
     """What they say of other files is the review's to judge, like anything that people write."""
-    for path, is_valid in zip(paths, ahead_of_time(lambda path: _check(path, project), paths), strict=True):
-        if not is_valid:
-            _check(path, project)
+    on_all_cores(lambda path: _check(path, project), paths)
 
 
 def _check(path: str, project: ResolvedProject) -> Literal[True]:

@@ -1,9 +1,8 @@
 """A developer's build gives production's files, and what cannot be read stops nothing else."""
 
-from dataclasses import replace
-
 import duckdb
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import create_engine, event
 
 import lookgen
