@@ -236,11 +236,13 @@ class World:
         self._did("other commits", branch)
 
     def generate(self):
-        """On their own machine. What that removes cannot be told from a revert."""
+        """On their own machine, and kept unless it breaks their LookML. What it removes looks like a revert."""
         earlier = git(self.folder, "rev-parse", "HEAD")
         try:
-            lookgen.generate(project=self.folder, warehouse=self.job.duck.warehouse)
+            findings = lookgen.generate(project=self.folder, warehouse=self.job.duck.warehouse).findings
         except lookgen.NeedsPersonError:
+            findings = None
+        if findings is None or any(each.place in self.refinements for each in findings):
             git(self.folder, "reset", "--quiet", "--hard")
             git(self.folder, "clean", "--quiet", "--force", "-d")
             return
