@@ -46,6 +46,7 @@ class Globs:
 
     def __init__(self, patterns: Iterable[tuple[int, str]]) -> None:
         self._patterns = dict(patterns)
+        self._tests = {number: _test_for(pattern) for number, pattern in self._patterns.items()}
         self._by_piece: defaultdict[tuple[int | None, int | None], dict[str, list[int]]] = defaultdict(dict)
         self._by_middle: list[tuple[str, int]] = []
         for number, pattern in self._patterns.items():
@@ -62,11 +63,15 @@ class Globs:
         self._slices = [(slice(*where), numbers) for where, numbers in self._by_piece.items()]
 
     def matching(self, path: Sequence[str]) -> list[int]:
-        name, whole = path[-1].lower(), ".".join(path).lower()
-        likely = [number for piece, number in self._by_middle if piece in whole] if self._by_middle else []
+        name, likely = path[-1].lower(), []
+        if self._by_middle:
+            whole = ".".join(path).lower()
+            likely = [number for piece, number in self._by_middle if piece in whole]
         for where, numbers in self._slices:
-            if (piece := name[where]) in numbers:
-                likely += numbers[piece]
+            if name[where] in numbers:
+                likely += numbers[name[where]]
+        if len(path) == 1:
+            return [number for number in likely if self._tests[number](name)]
         return [number for number in likely if path_matches(self._patterns[number], path)]
 
 

@@ -11,6 +11,7 @@ from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.changes import Change, by_importance
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.liquid import has_liquid
+from lookgen.record import ExploreRecord
 from lookgen.warehouse.syntax import SqlSyntax
 
 
@@ -31,10 +32,7 @@ def review(
     comparison = compare(old, new, syntax)
     checked = _in_question(old, new, comparison)
     dropped = set(_dropped(old, new, comparison.paths))
-    # A plain name in Liquid is a fault only where that field has just gone.
-    sound = {
-        path for path in sound if new.is_left_alone(path) and not (dropped and has_liquid(new.sources.files[path]))
-    }
+    sound = _still_sound(sound, new, dropped)
     for paths in (affected(old, new, comparison.paths, checked), checked):
         after = lint_files(new, [path for path in paths if path not in sound], dropped)
         earlier = [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files]
@@ -48,6 +46,23 @@ def review(
     return Review(
         sorted(changes, key=by_importance), once_each(faults.items()), comparison.unseen, checked, earlier, after
     )
+
+
+def _still_sound(paths: Collection[str], project: ResolvedProject, dropped: Collection[str]) -> set[str]:
+    """Those that nothing else in the project can have given a fault."""
+    sources, whole = project.sources, project.whole
+    # A plain name in Liquid is a fault only where that field has just gone.
+    views = {
+        path for path in paths if project.is_left_alone(path) and not (dropped and has_liquid(sources.files[path]))
+    }
+
+    def has_only_those_views(record: ExploreRecord) -> bool:
+        name, joined = ("explore", record.view), (record.view, *(join.view for join in record.joins.values()))
+        is_left_alone = len(whole.statements.get(name, ())) == 1 and name not in whole.children
+        return is_left_alone and all(views.issuperset(sources.plain_paths.get(view, [""])) for view in joined)
+
+    explores = {path: record for path in paths if isinstance(record := sources.records[path], ExploreRecord)}
+    return views | {path for path, record in explores.items() if has_only_those_views(record)}
 
 
 def _in_question(old: ResolvedProject, new: ResolvedProject, comparison: Comparison) -> list[str]:

@@ -45,7 +45,8 @@ class Plan:
         records = self.project.records | {path: view.record for path, view in self.writes.items()}
         for path in self.deletes:
             del files.packed[path], records[path]
-        stock = {path for path, file in self.writes.items() if file.is_stock or path in spoken_for}
+        views = ((path, file) for path, file in self.writes.items() if isinstance(file, RenderedView))
+        stock = {path for path, view in views if view.is_stock or path in spoken_for}
         return ResolvedProject(files, records, before.resolved, stock.difference(before.files))
 
     def write(self, path: str, file: RenderedView | RenderedExplore) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from lookgen import SettingsError
+from lookgen.analysis.lint import project as lint
 from lookgen.generation.templates import BUILT_IN
 from lookgen.generation.views.abridged import Abridged
 from lookgen.project import checking
@@ -122,3 +123,22 @@ def test_a_fault_that_only_some_files_have_is_found_in_each(project, outcome, mo
     assert isinstance(sampled, str) or sampled[2]
     check_everything(monkeypatch)
     assert outcome(shaping) == sampled
+
+
+@pytest.mark.parametrize(
+    ("peoples", "found"),
+    [
+        ("", []),
+        ("explore: t3 {}", ["duplicate-explore"]),
+        ("view: +t3 { dimension: id { sql: ${twice} ;; } dimension: twice { sql: ${id} ;; } }", ["circular-reference"]),
+    ],
+)
+def test_a_generated_explore_is_checked_only_where_people_have_had_a_hand(project, monkeypatch, peoples, found):
+    project.write("shop.model.lkml", f'connection: "c"\ninclude: "/base/**/*.lkml"\n{peoples}')
+    checked, check = set(), lint.check_explore
+    monkeypatch.setattr(lint, "check_explore", lambda each, lookup: checked.add(each.name) or check(each, lookup))
+    plan = project.build(*tables(), explores=["*"])
+    assert (checked, [each.code for each in plan.findings if each.code in found]) == (
+        {"t3"} if peoples else set(),
+        found,
+    )

@@ -61,7 +61,8 @@ class Sides:
 
         names = sorted(names)
         # Other processes take only views that owe nothing to another file.
-        apart = [name for name in names if (paths := self.touched.get(name)) and all(map(self.is_left_alone, paths))]
+        to_read = (name for name in names if name[1] not in self.unread)
+        apart = [name for name in to_read if (paths := self.touched.get(name)) and all(map(self.is_left_alone, paths))]
         outcomes = {
             name: made or outcome(name) for name, made in zip(apart, ahead_of_time(outcome, apart), strict=True)
         }

@@ -25,7 +25,7 @@ class RenderedExplore(Struct, frozen=True):
     packed: Packed
     record: ExploreRecord
     findings: list[Finding]
-    is_stock: bool = False  # never, since refinements of its views may need other joins
+    is_stock: bool  # no template, roll-up or period of a user's is in it
 
     @property
     def text(self) -> str:
@@ -59,14 +59,17 @@ class ExploreWriter(Struct, frozen=True):
             tested_key=base.key_field if settings.data_tests else "",
         )
         text = self.config.templates.render("explore", [explore], base.table)
-        if "explore" in self.config.templates.own:
+        own = self.config.templates.own
+        if "explore" in own:
             parsed(text, "explore", base.table)
+        # A user's view may lack the count that a data test reads.
+        is_stock = not ("explore" in own or "view" in own or explore.rollups or explore.always_filters)
         recorded = {join.key: _record(join) for join in joins}
         recorded |= {f"{join.path}[]": JoinRecord(join.view, join.view) for join in view.array_joins}
         filters = (*map(": ".join, explore.always_filters.items()), *filter(None, [explore.current]))
         record = ExploreRecord(base.view, base.table, base.id, recorded, filters)
         text = f"{explore_header(base.view)}\n{text}\n{write_record(record)}"
-        return RenderedExplore(pack(text), record, planner.findings + rollups.findings)
+        return RenderedExplore(pack(text), record, planner.findings + rollups.findings, is_stock)
 
     def outdated_joins(self, base: ViewRecord, explore: ExploreRecord) -> list[str]:
         """Of an explore that is not being written: those that would now be left out, or have another condition."""
