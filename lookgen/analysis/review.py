@@ -61,7 +61,7 @@ def _still_sound(paths: Collection[str], project: ResolvedProject, dropped: Coll
         is_left_alone = len(whole.statements.get(name, ())) == 1 and name not in whole.children
         return is_left_alone and all(views.issuperset(sources.plain_paths.get(view, [""])) for view in joined)
 
-    explores = {path: record for path in paths if isinstance(record := sources.records[path], ExploreRecord)}
+    explores = {path: record for path in paths if isinstance(record := sources.records.get(path), ExploreRecord)}
     return views | {path for path, record in explores.items() if has_only_those_views(record)}
 
 

@@ -11,7 +11,7 @@ from lookgen.generation.templates import BUILT_IN
 from lookgen.generation.views.abridged import Abridged
 from lookgen.project import checking
 from lookgen.project.samples import Sampling
-from tests.support.workspace import table
+from tests.support.workspace import codes, table
 
 MEASURE = 'measure: << view.claim("n_" ~ field.name) >> { type: count_distinct %s }'
 VIEW = (BUILT_IN / "view.lkml.j2").read_text()
@@ -130,7 +130,7 @@ def test_a_fault_that_only_some_files_have_is_found_in_each(project, outcome, mo
     [
         ("", []),
         ("explore: t3 {}", ["duplicate-explore"]),
-        ("view: +t3 { dimension: id { sql: ${twice} ;; } dimension: twice { sql: ${id} ;; } }", ["circular-reference"]),
+        ("view: +t3 { dimension: id { hidden: yes } }", []),
     ],
 )
 def test_a_generated_explore_is_checked_only_where_people_have_had_a_hand(project, monkeypatch, peoples, found):
@@ -138,7 +138,4 @@ def test_a_generated_explore_is_checked_only_where_people_have_had_a_hand(projec
     checked, check = set(), lint.check_explore
     monkeypatch.setattr(lint, "check_explore", lambda each, lookup: checked.add(each.name) or check(each, lookup))
     plan = project.build(*tables(), explores=["*"])
-    assert (checked, [each.code for each in plan.findings if each.code in found]) == (
-        {"t3"} if peoples else set(),
-        found,
-    )
+    assert (checked, codes(plan)) == ({"t3"} if peoples else set(), found)
