@@ -11,7 +11,7 @@ demo: $(VENV)/.duckdb
 	$(BIN)/lookgen demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 # Those that need no system package to install.
 python-engines: $(VENV)/.dev $(VENV)/.engines $(foreach name,dbt drivers fakesnow trino,$(VENV)/$(name)/.installed)

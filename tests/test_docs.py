@@ -14,6 +14,7 @@ import lookgen
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.engines
 def test_the_tutorial_gives_the_output_that_it_shows():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

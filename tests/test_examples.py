@@ -17,6 +17,8 @@ from tests.support.job import DROP, ORDERS, Job
 from tests.support.looker_api import query
 from tests.support.spark import CATALOG
 
+pytestmark = pytest.mark.engines
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -95,7 +97,6 @@ def test_the_gitlab_jobs_script_merges_and_deploys(service, duck, tmp_path):
     assert (ORDERS in service.repository.files(), len(service.deploys)) == (True, 1)
 
 
-@pytest.mark.engines
 def test_the_notebook_merges_and_deploys(azure, spark):
     azure.repository.commit({"shop.model.lkml": ""})
     azure.deploy_secret = "hook"
