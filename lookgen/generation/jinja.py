@@ -99,9 +99,15 @@ def _compile(environment: jinja2.Environment, folder: Path, name: str, variables
     tree = environment.parse(file.read_text(encoding="utf-8-sig"), name)
     if tree.find(nodes.Extends) or tree.find(nodes.Block):  # which only a whole template may have
         tree.body = [nodes.Include(nodes.Const(name), True, False)]
+    if any(each.name == "loop" for each in tree.find_all(nodes.Name)):  # which must not find the loop made here
+        parameters, arguments = ([nodes.Name(each, use) for each in variables] for use in ("param", "load"))
+        definitions: list[nodes.Node] = [nodes.Macro("_body", parameters, [], tree.body)]
+        tree.body = [nodes.Output([nodes.Call(nodes.Name("_body", "load"), arguments, [], None, None)])]
+    else:
+        definitions = []
     targets = nodes.Tuple([nodes.Name(each, "store") for each in variables], "store")
     whole = nodes.FilterBlock(tree.body, nodes.Filter(None, "_strip", [], [], None, None))
-    tree.body = [nodes.For(targets, nodes.Name("_calls", "load"), [whole], [], None, False)]
+    tree.body = [*definitions, nodes.For(targets, nodes.Name("_calls", "load"), [whole], [], None, False)]
     code = environment.compile(tree.set_lineno(1).set_environment(environment), name, str(file))  # type: ignore[call-overload]
     return jinja2.Template.from_code(environment, code, environment.make_globals(None))
 

@@ -63,6 +63,17 @@ FAULTY = [
     {"view": in_view("set: detail { fields: [amount] }")},
     {"view": VIEW.replace("<% if view.dimensions %>", '<% if view.name != "t9" %>')},
     on_columns("status", required_access_grants=["first_schemas_own"]),
+    on_columns("status", suggest_dimension="amount"),
+    on_columns("status", drill_fields=["first"]),
+    {"view_extras": "dimension_group: created { type: time timeframes: [date] sql: CURRENT_DATE ;; }"},
+    {"dimensions/string": "dimension: << field.name >> { html: @{<< field.name >>_html} ;; }"},
+    {"measures/string": MEASURE % "sql: << field.ref >> ;; html: {{ '<< field.description >>' }} ;;"},
+    {"measures/string": MEASURE % """sql: << field.ref >> ;; link: { label: "L" url: "{{ '<< field.note >>' }}" }"""},
+    {
+        "view_extras": '<% if view.name != "t9" %>set: detail { fields: [id] }<% endif %>',
+        "measures/string": MEASURE % "sql: << field.ref >> ;; drill_fields: [detail*]",
+    },
+    {"tables": {}, "sql_table_name": "@{SCHEMA_{schema}}.{table}"},
     on_columns("status", drill_fields=["amount"]),
     {"tables": {"*": {"drill_fields": ["amount"]}}},
 ]
@@ -71,10 +82,12 @@ FAULTY = [
 def tables():
     dice = random.Random(0)
     others = ["amount numeric", "is_paid boolean", "name text", "weight numeric", "created_at timestamp", "day date"]
-    yield table("a.t0", "id integer, status text, amount numeric, is_paid boolean", ["id"])
+    yield table("a.t0", "id integer, status text, amount numeric, is_paid boolean, first_at timestamp", ["id"])
     for number in range(1, 30):
         columns = ", ".join(["id integer", "status text", *dice.sample(others, 3)])
-        yield table(f"{'ab'[number % 2]}.t{number}", columns, ["id"])
+        made = table(f"{'ab'[number % 2]}.t{number}", columns, ["id"])
+        made.columns[1].comment = "The customer's" if number > 25 else "Now"
+        yield made
 
 
 @pytest.fixture
@@ -82,6 +95,9 @@ def outcome(project):
     for schema, own in (("a", "first_schemas_own"), ("b", "other")):
         definitions = "".join(DEFINITIONS.replace("NAME", name) for name in ("shared", own))
         project.write(f"{schema}.model.lkml", f'connection: "c"\ninclude: "/base/{schema}/*.view"\n{definitions}')
+
+    constants = ("SCHEMA_a", "status_html")
+    project.write("manifest.lkml", "".join(f'constant: {name} {{ value: "a" }}\n' for name in constants))
 
     def run(shaping):
         for name in shaping.keys() - {"tables"}:

@@ -9,7 +9,7 @@ from lookgen.generation.views.job import TableJob, UsersPart
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.outlines import are_inert
 from lookgen.generation.views.rule_parameters import reaches_measures
-from lookgen.generation.views.stencils import Names, Stencil, stencil_of
+from lookgen.generation.views.stencils import Names, Stencil, filled, stencil_of
 from lookgen.record import NAMED_BY_RULE, ColumnRecord
 
 _DIMENSIONS = {kind.text: f"dimensions/{kind}" for kind in Kind}
@@ -64,13 +64,14 @@ class ColumnBlocks:
         """Rules' parameters are set on the blocks that a template has written, so that no template can miss one."""
         options, is_users = leaf.options, template in self._own
         stencil = stencil_of(text, field) or Stencil(text, parsed(text, template, self._table, leaf.claim.source))
+        edited = stencil.text
         if options.parameters or options.refined_grants:
-            text = stencil.with_parameters(field, options)
+            text = filled(edited := stencil.with_parameters(field, options), field)
         if is_users and (found := stencil.names(field)) != names:
             # The view's other blocks refer to its dimensions.
             self._job.has_doubts |= not set(names[0]) <= set(found[0])
             self._job.has_unclaimed_names, names = True, found
         if is_users or not are_inert(options):
             self._job.has_doubts |= not stencil.has_only_fields
-            self.users_parts.append(UsersPart(text, field, (stencil, options)))
+            self.users_parts.append(UsersPart(edited, field))
         return text, names

@@ -9,8 +9,7 @@ from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.context import FieldContext
 from lookgen.generation.views.leaves import Flattener
-from lookgen.generation.views.stencils import Stencil
-from lookgen.settings.options import ColumnOptions, TableOptions
+from lookgen.settings.options import TableOptions
 
 RefinedGrants = Mapping[str, Mapping[str, tuple[str, ...]]]  # by view and dimension, or "" for the whole view
 
@@ -18,9 +17,8 @@ RefinedGrants = Mapping[str, Mapping[str, tuple[str, ...]]]  # by view and dimen
 class UsersPart(Struct, gc=False):
     """What a user's template wrote, or a rule changed, for one column or else for the whole view."""
 
-    text: str
+    text: str  # a column's stencil, or the view abridged
     field: FieldContext | None
-    made_from: tuple[Stencil, ColumnOptions] | None = None
     built_in: Sequence[str] = ()  # the fields in it that are lookgen's own
 
 

@@ -4,28 +4,25 @@ Thousands of files have a few dozen outlines between them. One that has only tho
 found clean needs no check of its own. A doubt costs only the time of that check.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from lookgen.generation.context import FieldContext
 from lookgen.generation.views.abridged import STAND_IN
 from lookgen.generation.views.job import TableJob, UsersPart
-from lookgen.generation.views.stencils import PROSE_KEYS
+from lookgen.generation.views.skeletons import DoubtError, Skeleton
+from lookgen.generation.views.stencils import OWN_NAME, declared, spelled_out
 from lookgen.lookml.built_ins import BUILT_IN
 from lookgen.lookml.editing import Quoted, Value
-from lookgen.lookml.parser import parse
-from lookgen.lookml.references import FIELD_LISTS, references_in
-from lookgen.lookml.tree import Form, Node
+from lookgen.lookml.parser import LookmlSyntaxError, parse
+from lookgen.lookml.references import Reference, Wants
+from lookgen.lookml.tree import Node
 from lookgen.record import ColumnRecord, ViewRecord
 from lookgen.settings.options import ColumnOptions, TableOptions
 
 _BUILT_IN = {"value_format_name": BUILT_IN["named_value_format"], "map_layer_name": BUILT_IN["map_layer"]}
-# What these mean hangs on more than the file, or on how many blocks have them.
-_FAR_REACHING = frozenset({"extends", "extension", "final", "derived_table", "alias"})
-
-
-class _DoubtError(Exception):
-    pass
 
 
 @lru_cache(maxsize=1024)
@@ -56,11 +53,11 @@ def outlines_of(job: TableJob, record: ViewRecord) -> frozenset[int] | None:
         return None
     may_guard = not job.config.templates.own and _is_flat(job, record)
     try:
-        views = (_Outliner(view, may_guard) for view in record.all_views if parts.get(view.view))
-        outlines = frozenset(view.of_part(part) for view in views for part in parts[view.name])
-    except _DoubtError:
+        views = (view for view in record.all_views if parts.get(view.view))
+        outlines = frozenset(each for view in views for each in _Outliner(view, may_guard).of(parts[view.view]))
+    except DoubtError:
         return None
-    return outlines | {hash(pattern)} if pattern else outlines
+    return outlines | {hash((pattern, *re.findall(r"@\{.*?\}", record.sql_table_name)))} if pattern else outlines
 
 
 def _repeats(view: ViewRecord) -> bool:
@@ -75,92 +72,77 @@ def _is_flat(job: TableJob, record: ViewRecord) -> bool:
     return is_own and not any(len(leaf.path) > 1 or leaf.column.expression for leaf in leaves)
 
 
+@lru_cache(maxsize=1024)
+def _skeleton_of(stencil: str) -> Skeleton | None:
+    with suppress(DoubtError, LookmlSyntaxError):
+        return Skeleton(parse(spelled_out(stencil)))
+    return None
+
+
 class _Outliner:
+    """An outline is a skeleton, with the sort of field that each of its references finds in the view."""
+
     def __init__(self, view: ViewRecord, may_guard: bool) -> None:
-        self.name, self._view, self._may_guard = view.view, view, may_guard
-        self._has_looked_around = False
+        self._view, self._may_guard = view, may_guard
+        self._sets: set[str] = set()
+
+    def of(self, parts: Sequence[UsersPart]) -> Iterator[int]:
+        for part in reversed(parts):  # the whole view's comes last, and has the sets
+            skeleton, field = _skeleton_of(part.text) if part.field else self._of_view(part), part.field
+            if skeleton is None or ("required_access_grants" in skeleton.keys and not self._may_guard):
+                raise DoubtError
+            if "primary_key" in skeleton.keys and not (field and field.primary_key):
+                raise DoubtError  # the view may have another
+            found = [frozenset([self._sort_of(each, field) for each in group]) for group in skeleton.references]
+            yield hash((skeleton.shape, field and (field.kind, field.measures, field.primary_key), *found))
+
+    def _of_view(self, part: UsersPart) -> Skeleton:
+        blocks = parse(part.text)
+        if [(each.key, each.value) for each in blocks] != [("view", self._view.view)]:
+            raise DoubtError
+        view = blocks[0]
+        nodes = [each for each in view.children or () if not self._is_lookgens(each, part.built_in)]
+        dimensions, measures = declared(nodes)
+        names = (*dimensions, *measures, *(each.value for each in nodes if each.children is not None))
+        if any(self._columns.get(name) or name in self._groups for name in names):
+            raise DoubtError  # a column has that name
+        if [each.value for each in view.each("sql_table_name")] not in ([], [self._view.sql_table_name]):
+            raise DoubtError  # it reads another table
+        self._sets = {each.value for each in nodes if each.key == "set"}
+        return Skeleton(nodes)
+
+    def _is_lookgens(self, node: Node, built_in: Sequence[str]) -> bool:
+        if node.children is None:
+            return node.key == "sql_table_name"
+        return node.value in built_in or STAND_IN in node.value
+
+    def _sort_of(self, found: Reference, field: FieldContext | None) -> Hashable:
+        """A reference that finds nothing is a doubt."""
+        name = found.name.replace(OWN_NAME, field.name) if field else found.name
+        if found.view not in ("", self._view.view) or found.wants is Wants.VIEW:
+            raise DoubtError
+        if field and found.wants is not Wants.SET and f"${{{name}}}" == field.ref:
+            return "its own dimension"
+        if found.wants is Wants.SET:
+            if name in self._sets:
+                return name
+        elif column := self._columns.get(name):
+            is_own = field is not None and column.name == field.name
+            if is_own or not (field and found.is_in_sql):  # else it may close a circle with another column's field
+                return is_own, name.replace(column.name, "") if is_own or name in column.measures else None
+        elif name in self._columns:
+            if name == "count" or not field:
+                return name
+        elif name in self._groups:
+            return "a time group"
+        elif found.may_be_a_variable and OWN_NAME not in found.name:
+            return "a variable", name
+        raise DoubtError
 
     @cached_property
     def _columns(self) -> dict[str, ColumnRecord | None]:
         return self._view.fields
 
-    def of_part(self, part: UsersPart) -> int:
-        if not (part.field and part.made_from):
-            return hash(self._of_view(parse(part.text), part.built_in))
-        field, (stencil, options) = part.field, part.made_from
-        setting = field.kind, field.measures, field.primary_key, self._may_guard
-        if (outline := stencil.outlines.get((setting, options))) is None:
-            self._has_looked_around = False
-            outline = hash((setting, self._of_each(parse(part.text), field)))
-            if not self._has_looked_around:  # so any column's would be the same
-                stencil.outlines[setting, options] = outline
-        return outline
-
-    def _of_view(self, nodes: Sequence[Node], built_in: Sequence[str]) -> Hashable:
-        if [(node.key, node.value) for node in nodes] != [("view", self.name)]:
-            raise _DoubtError
-        statements = (each for each in nodes[0].children or () if each.value not in built_in or not each.children)
-        return self._of_each((each for each in statements if STAND_IN not in each.value), None)
-
-    def _of_each(self, nodes: Iterable[Node], field: FieldContext | None) -> Hashable:
-        return tuple([self._of(node, field) for node in nodes])
-
-    def _of(self, node: Node, field: FieldContext | None) -> Hashable:
-        key, text = node.key, node.value
-        if key in _FAR_REACHING or (key == "primary_key" and not (field and field.primary_key)):
-            raise _DoubtError
-        if key == "required_access_grants" and not self._may_guard:
-            raise _DoubtError
-        if node.children is not None:
-            name = text.replace(field.name, "@") if field else (text, self._columns.get(text) is None)
-            return key, name, self._of_each(node.children, field)
-        if key in FIELD_LISTS:
-            names = {item.key or item.value for item in node.listed}
-            values = {(item.form.name, item.value) for item in node.items or () if item.key}
-            return key, node.items is None, frozenset([*(self._role(name, field) for name in names), *values])
-        if node.items is not None:
-            return key, frozenset(_of_item(key, item) for item in node.items)
-        if node.form is Form.RAW:
-            return key, self._of_sql(node, field)
-        if "{" in text:
-            return key, node.form.name, self._with_roles(node, text, field)
-        return (key,) if key in PROSE_KEYS and node.form is Form.STRING else (key, node.form.name, text)
-
-    def _of_sql(self, node: Node, field: FieldContext | None) -> Hashable:
-        text = node.value
-        if node.key == "sql_table_name":
-            text = text.replace(self._view.sql_table_name, "@") if self._view.sql_table_name else text
-        elif field:
-            text = text.replace(field.sql, "@sql").replace(field.ref, "@ref")
-        if "TABLE}" in text or (node.key == "sql_table_name" and text != "@"):
-            raise _DoubtError  # it may read what is withheld
-        return self._with_roles(node, text, field) if "{" in text else text
-
-    def _with_roles(self, node: Node, text: str, field: FieldContext | None) -> Hashable:
-        roles = []
-        for found in references_in(node):
-            if field and f"${{{found.name}}}" == field.ref and not found.view:
-                continue  # its own dimension, which it is known to have
-            if found.view not in ("", self.name):
-                raise _DoubtError
-            column = self._columns.get(found.name)
-            if field and found.is_in_sql and found.name != "count" and not (column and column.name == field.name):
-                raise _DoubtError  # it may close a circle with another column's field
-            roles.append(self._role(found.name, field))
-            text = text.replace(found.name, "@") if column else text
-        return (text.replace(field.name, "@") if field else text).replace(self.name, "@view"), *roles
-
-    def _role(self, name: str, field: FieldContext | None) -> Hashable:
-        if "." in name or "{" in name:
-            raise _DoubtError
-        self._has_looked_around, column = True, self._columns.get(name)
-        if column is None:
-            return name, name in self._columns
-        if field and column.name == field.name:
-            return name.replace(column.name, "@")
-        return (name in column.measures,)
-
-
-def _of_item(key: str, item: Node) -> Hashable:
-    is_prose = key in PROSE_KEYS and item.form is Form.STRING and "{" not in item.value
-    return item.key, item.form.name, "" if is_prose else item.value
+    @cached_property
+    def _groups(self) -> set[str]:
+        return {column.name for column in self._view.columns if column.kind.is_time}

@@ -4,7 +4,7 @@ Thousands of columns have a few dozen stencils between them, and each stencil is
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
@@ -21,9 +21,11 @@ from lookgen.settings.options import ColumnOptions
 
 Names = tuple[tuple[str, ...], tuple[str, ...]]  # of dimensions, and of measures
 
-PROSE_KEYS = frozenset({"label", "description", "group_label", "group_item_label", "view_label", "suggestions"})
+_PROSE_KEYS = frozenset({"url", "label", "description", "group_label", "group_item_label", "view_label", "suggestions"})
 # Halves of surrogate pairs, which no text can hold.
 _DESCRIPTION, _SQL, _TITLE, _NAME = _STAND_INS = "\udc01", "\udc02", "\udc03", "\udc04"
+# The same as words, for what reads the references in a stencil.
+OWN_NAME, OWN_SQL, OWN_PROSE = "zq0name0qz", "zq0sql0qz", (_DESCRIPTION, _TITLE)
 
 
 class Stencil:
@@ -31,7 +33,6 @@ class Stencil:
         self.text, self._names = text, declared(nodes)
         self.fields = [(node, node.get("type")) for node in nodes if _is_field(node)]
         self.has_only_fields = len(self.fields) == len(nodes)
-        self.outlines: dict[Hashable, int] = {}  # as far as they have been worked out
         self._edited: dict[tuple[Statements, ...], str] = {}
 
     def names(self, field: FieldContext) -> Names:
@@ -40,7 +41,7 @@ class Stencil:
         return dimensions, tuple([each.replace(_NAME, name) for each in measures])
 
     def with_parameters(self, field: FieldContext, options: ColumnOptions) -> str:
-        """The column's text, with its rules' parameters set on each field."""
+        """Its text, with a column's rules' parameters set on each field."""
         name = field.name
         given = tuple(
             [for_field(options, field, node.key, node.value.replace(_NAME, name), kind) for node, kind in self.fields]
@@ -48,8 +49,16 @@ class Stencil:
         if (text := self._edited.get(given)) is None:
             edits = (set_parameters(node, own) for (node, _), own in zip(self.fields, given, strict=True))
             text = self._edited[given] = edited(self.text, chain.from_iterable(edits))
-        text = text.replace(_NAME, name).replace(_SQL, field.sql).replace(_DESCRIPTION, field.description)
-        return text.replace(_TITLE, field.title) if _TITLE in text else text
+        return text
+
+
+def filled(stencil: str, field: FieldContext) -> str:
+    text = stencil.replace(_NAME, field.name).replace(_SQL, field.sql).replace(_DESCRIPTION, field.description)
+    return text.replace(_TITLE, field.title) if _TITLE in text else text
+
+
+def spelled_out(stencil: str) -> str:
+    return stencil.replace(_NAME, OWN_NAME).replace(_SQL, OWN_SQL)
 
 
 def stencil_of(text: str, field: FieldContext) -> Stencil | None:
@@ -75,7 +84,7 @@ def _in_their_places(nodes: Iterable[Node], parent: str = "") -> Iterator[str]:
     for node in nodes:
         if node.form is Form.RAW:
             fitting = _SQL + _NAME
-        elif node.form is Form.STRING and (node.key or parent) in {*PROSE_KEYS, "url"}:
+        elif node.form is Form.STRING and (node.key or parent) in _PROSE_KEYS:
             fitting = _DESCRIPTION + _TITLE + _NAME
         else:
             fitting = _NAME * (node.form is Form.BLOCK or node.key in FIELD_LISTS or parent in FIELD_LISTS)
