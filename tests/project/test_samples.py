@@ -1,6 +1,8 @@
 """A file that is shaped like a checked one goes unchecked, and no fault slips through by that."""
 
+import os
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -155,3 +157,44 @@ def test_a_generated_explore_is_checked_only_where_people_have_had_a_hand(projec
     monkeypatch.setattr(lint, "check_explore", lambda each, lookup: checked.add(each.name) or check(each, lookup))
     plan = project.build(*tables(), explores=["*"])
     assert (checked, codes(plan)) == ({"t3"} if peoples else set(), found)
+
+
+NAMES = ["amount", "name", "first", "first_date", "sum_amount", "count", "detail*", "is_paid", "<< view.name >>.id"]
+STATEMENTS = [
+    *("drill_fields: [NAME]", 'filters: [NAME: "yes"]', "order_by_field: NAME", "suggest_dimension: NAME"),
+    *("html: {{ NAME._value }} ;;", 'label: "{{ NAME }}"', "html: {% if NAME._in_query %} a {% endif %} ;;"),
+    *(
+        "primary_key: yes",
+        "value_format_name: other",
+        "required_access_grants: [shared]",
+        "hidden: yes",
+        "alias: [NAME]",
+    ),
+]
+BLOCKS = [
+    *("dimension: OWN { sql: SQL ;; MORE }", "measure: OWN { type: sum sql: SQL ;; MORE }"),
+    *("measure: OWN { type: number sql: SQL ;; MORE }", "dimension_group: OWN { type: time sql: SQL ;; MORE }"),
+    *("set: detail { fields: [NAME] }", "filter: OWN { sql: {% condition OWN %} SQL {% endcondition %} ;; }"),
+]
+
+
+def random_templates(dice):
+    def block(own, sql):
+        text = dice.choice(BLOCKS).replace("MORE", dice.choice([*STATEMENTS, *[""] * 6]))
+        text = text.replace("OWN", dice.choice(own)).replace("SQL", dice.choice([*sql, "${NAME}"]))
+        return re.sub("NAME", lambda _: dice.choice(NAMES), text)
+
+    of_column = ['<< view.claim("my_" ~ field.name) >>'] * 3 + ["<< field.name >>_date", "weight"]
+    templates = {
+        f"measures/{dice.choice(['string', 'date', 'number'])}": block(of_column, ["<< field.ref >>"] * 3),
+        "view_extras": block(["mine", "mine", "weight", "created", "day_date"], ["1", "${id}"]),
+    }
+    return dict(dice.sample(sorted(templates.items()), dice.choice([1, 1, 2])))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "40"))))
+def test_any_templates_give_what_checking_every_file_does(outcome, monkeypatch, seed):
+    shaping = random_templates(random.Random(seed))
+    sampled = outcome(shaping)
+    check_everything(monkeypatch)
+    assert outcome(shaping) == sampled
