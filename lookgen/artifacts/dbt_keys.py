@@ -159,7 +159,7 @@ def _accepted(values: object) -> tuple[str, ...]:
 
 class ModelFinder:
     def __init__(self, models: Mapping[str, ProjectModel], nodes: Mapping[str, ManifestNode]) -> None:
-        self._models, self._nodes = models, nodes
+        self._models, self._nodes = models, {id_: nodes[id_] for id_ in models}  # it outlasts the tests' nodes
         self._by_name = defaultdict(list)
         self._by_table: dict[str, ProjectModel] = {}
         for model in models.values():
