@@ -13,13 +13,19 @@ Item = TypeVar("Item")
 Made = TypeVar("Made")
 
 _FEWEST_ITEMS = 100  # for which a process is worth starting
+_FEWEST_LIGHT_ITEMS = 1000
 _MOST_PROCESSES = 8  # a container may see far more cores than it is allowed to use
 _BATCH = 20
 _PIPE_SIZE = 1 << 20  # lets a process work some batches ahead
 
 
-def on_all_cores(work: Callable[[Item], Made], items: Sequence[Item]) -> list[Made]:
-    """What `work` changes in memory may be lost. It is done again here where it raises an error, or gives None."""
+def on_all_cores(work: Callable[[Item], Made], items: Sequence[Item], *, is_light: bool = False) -> list[Made]:
+    """What `work` changes in memory may be lost. It is done again here where it raises an error, or gives None.
+
+    `is_light` says that an item takes only a scan of one file.
+    """
+    if is_light and len(items) < _FEWEST_LIGHT_ITEMS:
+        return list(map(work, items))
     with closing(ahead_of_time(work, items)) as made:
         return [work(item) if early is None else early for item, early in zip(items, made, strict=True)]
 

@@ -50,7 +50,7 @@ def apply(plan: Plan) -> None:
         return
     try:
         staging.mkdir(parents=True)
-        on_all_cores(partial(_write, staging), list(enumerate(texts.values())))
+        on_all_cores(partial(_write, staging), list(enumerate(texts.values())), is_light=True)
         for folder in set(map(os.path.dirname, texts)):
             (root / folder).mkdir(exist_ok=True)
         for path in plan.deletes:

@@ -108,7 +108,7 @@ def load_project(root: Path, base: str, linked: Linked | None = None) -> Project
     log.info("Reading the project")
     base = checked_base(root, base)
     paths = sorted(lookml_paths(root))
-    loaded = dict(zip(paths, on_all_cores(partial(_load, root, base), paths), strict=True))
+    loaded = dict(zip(paths, on_all_cores(partial(_load, root, base), paths, is_light=True), strict=True))
     files = {path: each.packed for path, each in loaded.items()}
     records = {path: each.record for path, each in loaded.items() if each.record}
     frozen = {path for path in records if not loaded[path].starts_with_header}

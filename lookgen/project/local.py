@@ -27,7 +27,7 @@ def resolve_files(
     """A generated file whose record cannot be read counts as hand-written, and is reported."""
     known = earlier.sources if earlier else Sources({}, {})
     paths = [path for path in files if path not in known.records or known.files[path] != files[path]]
-    read = dict(zip(paths, on_all_cores(lambda path: _record_in(path, files[path]), paths), strict=True))
+    read = dict(zip(paths, on_all_cores(lambda path: _record_in(path, files[path]), paths, is_light=True), strict=True))
     found = {path: read[path] if path in read else known.records[path] for path in files}
     records = {path: each for path, each in found.items() if each and not isinstance(each, Finding)}
     return ResolvedProject(files, records, earlier), [each for each in read.values() if isinstance(each, Finding)]

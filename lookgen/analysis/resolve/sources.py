@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 
 from lookgen.analysis.resolve.constants import filled, overrides_for, read_constants, uses_constants, with_constants
 from lookgen.findings import Finding, Severity
+from lookgen.forking import on_all_cores
 from lookgen.lookml.dashboard import dashboards_among, parse_dashboards
 from lookgen.lookml.parser import LookmlSyntaxError, may_declare, may_declare_any, parse
 from lookgen.lookml.tree import Node
@@ -92,10 +94,12 @@ class Sources:
         # A pattern that starts with the word itself is sought many times as fast as one that starts with \b.
         words = {name: re.compile(rf"{(each := re.escape(name))}(?<!\w{each})(?!\w)") for name in names}
 
-        def mentions(text: str) -> bool:
+        def mentions(path: str) -> bool:
+            text = self.filled(path)
             return any(name in text and word.search(text) for name, word in words.items())
 
-        return [path for path in paths if mentions(self.filled(path))] if names else []
+        paths = list(paths) if names else []
+        return list(compress(paths, on_all_cores(mentions, paths, is_light=True)))
 
     def filled(self, path: str) -> str:
         """Its text, with the constants filled in."""
@@ -142,18 +146,16 @@ class Sources:
         Nothing hangs on where they are included, so they need no parse until one of those names is asked for.
         """
         known = self._earlier.plain if self._earlier else {}
-        found = {}
-        for path in self.files:
-            if path in self._unedited:
-                names = known.get(path)
-            elif path in self.stock and isinstance(record := self.records[path], ViewRecord):
-                names = [view.view for view in record.all_views]
-            else:
-                may_be_plain = path not in self.dashboards and not path.endswith(".model.lkml")
-                names = _plain_views(self.files[path]) if may_be_plain else None
-            if names:
-                found[path] = names
-        return found
+        unread = [path for path in self.files if path not in self._unedited and path not in self.stock]
+        names = known | dict(zip(unread, on_all_cores(self._plain_views, unread, is_light=True), strict=True))
+        for path in self.stock:
+            record = self.records[path]
+            names[path] = [view.view for view in record.all_views] if isinstance(record, ViewRecord) else []
+        return {path: names[path] for path in self.files if names.get(path)}
+
+    def _plain_views(self, path: str) -> list[str]:
+        may_be_plain = path not in self.dashboards and not path.endswith(".model.lkml")
+        return (_plain_views(self.files[path]) if may_be_plain else None) or []
 
     @cached_property
     def plain_paths(self) -> dict[str, list[str]]:
