@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -29,6 +30,12 @@ def pytest_collection_modifyitems(items):
         given = item.callspec.params.values() if hasattr(item, "callspec") else ()
         for engine in {"spark", "trino", "zetasql", "mariadb"} & {*item.fixturenames, *map(str, given)}:
             item.add_marker(pytest.mark.xdist_group(engine))
+
+
+def pytest_collection_finish():
+    """Else each of thousands of runs would end by searching all of pytest's own objects for garbage."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -68,11 +68,11 @@ class TreeEntry(NamedTuple):
 
 class Git:
     def __init__(self, folder: Path, remote: Remote, author: tuple[str, str] = DEFAULT_AUTHOR) -> None:
-        if not shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git")):
+        if not (program := shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git"))):
             raise LookgenError("git is not installed, or not on the PATH. sync needs git 2.31 or later.")
         from git import Git as Command  # importing it runs git
 
-        self.folder, self.remote = folder, remote
+        self.folder, self.remote, self._program = folder, remote, str(Path(program).absolute())
         self._command = Command(folder)
         if self._command.version_info < (2, 31):
             raise LookgenError("sync needs git 2.31 or later, to keep the token out of arguments and files.")
@@ -85,7 +85,7 @@ class Git:
             self._command.update_environment(GIT_SSH_COMMAND=f"{ssh} {options}")
 
     def __call__(self, *arguments: str, given: BinaryIO | None = None, config: Mapping[str, str] = {}) -> str:
-        command = [self._command.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments]
+        command = [self._program, *arguments]
         variables = _configuration(self.remote, config, may_fetch=arguments[0] not in _LOCAL_COMMANDS)
         running: Any = self._command.execute(
             command, istream=given, env=variables, as_process=True, start_new_session=True

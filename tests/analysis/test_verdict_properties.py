@@ -118,7 +118,7 @@ def faults(findings):
     return {(each.place, re.split(", which|, but| twice", each.message)[0]) for each in findings}
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.engines) for seed in range(2, 6))])
 def test_every_new_fault_is_reported_and_a_harmless_change_alters_no_query(tmp_path, seed):
     dice, seen = random.Random(seed), set()
     for _ in range(16):

@@ -101,6 +101,7 @@ def test_a_harmless_part_that_waits_on_a_policy_is_withdrawn_when_it_no_longer_h
     assert [(pull.source, pull.merges_itself) for pull in open_pulls(job)] == [(BRANCH, False)]
 
 
+@pytest.mark.engines
 def test_a_declined_column_outlasts_a_hundred_pull_requests_and_a_rule_settles_it(job):
     job.begin_merged()
     job.sync(ADD)

@@ -67,7 +67,7 @@ def stencil_of(text: str, field: FieldContext) -> Stencil | None:
         text = text.replace(field.description, _DESCRIPTION)
     if field.sql:
         text = text.replace(field.sql, _SQL)
-    return _stencil(text.replace(field.title, _TITLE).replace(field.name, _NAME))
+    return _stencil(text.replace(field.name, _NAME).replace(field.title, _TITLE))
 
 
 @lru_cache(maxsize=1024)
