@@ -3,7 +3,7 @@ from contextlib import nullcontext, suppress
 import pytest
 
 from lookgen import LookgenError, NeedsPersonError
-from tests.support.forges import on_any_one, only_on
+from tests.support.forges import first_is_quick, on_any_one, only_on
 from tests.support.git_host import reply
 from tests.support.job import ADD, DROP, ORDERS
 from tests.support.workspace import codes
@@ -108,7 +108,7 @@ def test_a_mended_address_deploys_what_the_wrong_one_did_not_and_no_more(job):
 
 @only_on("github")
 @pytest.mark.parametrize("path", ["mine.view.lkml", "base/main/mine.view.lkml", "d.dashboard.lookml", ORDERS])
-@pytest.mark.parametrize("change", ["SELECT 1", DROP, "DROP TABLE orders; DROP TABLE users"])
+@pytest.mark.parametrize("change", first_is_quick(DROP, "SELECT 1", "DROP TABLE orders; DROP TABLE users"))
 def test_a_commit_that_does_not_parse_is_not_deployed_until_it_is_mended(job, path, change):
     job.sync()
     job.service.merge_by_hand()

@@ -12,7 +12,7 @@ import yaml
 import lookgen
 from lookgen import NeedsPersonError
 from tests.support.faults import FAULTS
-from tests.support.forges import on_any_one, only_on
+from tests.support.forges import first_is_quick, on_any_one, only_on
 from tests.support.git_host import git
 from tests.support.job import ADD, BRANCH, DROP, ORDERS
 
@@ -134,7 +134,7 @@ def test_after_a_very_large_one_is_closed_all_waits_until_a_person_merges(job):
 
 @on_any_one
 @pytest.mark.parametrize("undo", ["revert --no-edit HEAD", "reset --hard HEAD~"])
-@pytest.mark.parametrize("change", [ADD, DROP, "CREATE TABLE shops (id INT)"])
+@pytest.mark.parametrize("change", first_is_quick(ADD, DROP, "CREATE TABLE shops (id INT)"))
 def test_a_merge_that_a_person_took_back_is_not_made_again(job, tmp_path, undo, change):
     job.begin_merged()
     job.settings |= {"merge_removals": True, **({} if change == ADD else plain_git(job))}
@@ -372,6 +372,7 @@ def test_an_accepted_column_may_return_with_the_fields_that_it_had_when_it_was_r
         pytest.param("ADD nick TEXT", [f"ADD c{number} TEXT" for number in range(151)], "DROP nick", id="in a crowd"),
     ],
 )
+@pytest.mark.engines
 def test_a_refusal_ends_in_whatever_company_a_person_merges_it(job, declined, company, undoing):
     def alter(*changes):
         return ";".join(f"ALTER TABLE users {each}" for each in changes)
@@ -387,6 +388,7 @@ def test_a_refusal_ends_in_whatever_company_a_person_merges_it(job, declined, co
 
 
 @on_any_one
+@pytest.mark.engines
 def test_a_declined_column_is_accepted_with_its_table(job):
     job.begin_merged()
     job.settings["merge_removals"] = True

@@ -16,3 +16,8 @@ def only_on(*names):
 def on_any_one(test):
     """For behaviour that does not depend on the service. Such tests are spread over the three."""
     return only_on(sorted(FORGES)[crc32(test.__name__.encode()) % len(FORGES)])(test)
+
+
+def first_is_quick(first, *others):
+    """For a parameter of a test that takes many syncs. `make test` tries one value, and the slow tests the rest."""
+    return [first, *(pytest.param(each, marks=pytest.mark.engines) for each in others)]
