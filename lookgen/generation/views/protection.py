@@ -1,5 +1,7 @@
 """What a table's view keeps from people, and what it newly shows them."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from lookgen.generation.secrets import why_secret
@@ -20,6 +22,7 @@ class Protection(Struct):
     unmatched: list[str] = []  # keys of the rules that would protect a column, but find none
 
 
+@lru_cache(maxsize=1024)
 def protects(options: ColumnOptions) -> bool:
     return bool(options.exclude or options.grants or "sql" in options.parameters)
 
