@@ -68,7 +68,7 @@ _LISTED = re.compile(r"\w+(\.\w+)?\*?")
 _SUBSTITUTION = re.compile(r"\$\{(?!TABLE\})\s*(\w+(?:\.\w+)?)(?:::\w+)?\s*\}")
 _NOT_A_FIELD = ("TABLE", "SQL_TABLE_NAME", "EXTENDED")
 _INERT_LIQUID = re.compile(r"\{%-?\s*(raw|comment)\s*-?%\}.*?(?:\{%-?\s*end\1\s*-?%\}|\Z)", re.DOTALL)
-_LIQUID_TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
+LIQUID_TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
 _LIQUID_VARIABLE = re.compile(r"\{%-?\s*(?:assign|capture|for)\s+(\w+)")
 _NAME = r"[A-Za-z0-9]\w*(?:\.[A-Za-z0-9]\w*)?"
 _LIQUID_USE = re.compile(
@@ -142,7 +142,7 @@ def _in_liquid(node: Node) -> Iterator[Reference]:
     if is_sql(node.key):
         text = re.sub(r"(?m)^[ \t]*--.*", _blank, text)
     variables = set(_LIQUID_VARIABLE.findall(text))
-    for tag in _LIQUID_TAG.finditer(text):
+    for tag in LIQUID_TAG.finditer(text):
         for use in _LIQUID_USE.finditer(tag[0]):
             plain = use["plain"] if use["plain"] not in _LIQUID_WORDS else None
             name = use["tag"] or use["index"] or use["owner"] or plain

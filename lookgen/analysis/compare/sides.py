@@ -12,7 +12,7 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
 from lookgen.changes import Change
 from lookgen.findings import Finding
-from lookgen.forking import ahead_of_time
+from lookgen.forking import on_all_cores
 from lookgen.warehouse.syntax import SqlSyntax
 
 Found = TypeVar("Found")
@@ -63,9 +63,7 @@ class Sides:
         # Other processes take only views that owe nothing to another file.
         to_read = (name for name in names if name[1] not in self.unread)
         apart = [name for name in to_read if (paths := self.touched.get(name)) and all(map(self.is_left_alone, paths))]
-        outcomes = {
-            name: made or outcome(name) for name, made in zip(apart, ahead_of_time(outcome, apart), strict=True)
-        }
+        outcomes = dict(zip(apart, on_all_cores(outcome, apart), strict=True))
         for name, made in outcomes.items():
             self.reading_no_more.update([name] * made.reads_no_more)
             for side in (self.old, self.new) if made.is_legible else ():

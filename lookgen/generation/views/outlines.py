@@ -51,9 +51,9 @@ def outlines_of(job: TableJob, record: ViewRecord) -> frozenset[int] | None:
     ruled = {leaf.options for leaf in job.flattener.leaves if leaf.rules}
     if any(options.omit or "sql" in options.parameters for options in ruled):
         return None
-    may_guard = not job.config.templates.own and _is_flat(job, record)
+    views = [view for view in record.all_views if parts.get(view.view)]
+    may_guard = bool(views) and not job.config.templates.own and _is_flat(job, record)
     try:
-        views = (view for view in record.all_views if parts.get(view.view))
         outlines = frozenset(each for view in views for each in _Outliner(view, may_guard).of(parts[view.view]))
     except DoubtError:
         return None

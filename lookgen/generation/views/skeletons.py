@@ -3,13 +3,12 @@
 Only what is listed here as understood gets a skeleton. All else raises a doubt.
 """
 
-import re
 from collections.abc import Hashable, Iterable, Sequence
 
 from lookgen.generation.views.stencils import OWN_NAME, OWN_PROSE, OWN_SQL
 from lookgen.lookml.grammar import Shape, Takes
 from lookgen.lookml.language import BLOCKS
-from lookgen.lookml.references import Reference, references_in
+from lookgen.lookml.references import LIQUID_TAG, Reference, references_in
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 
@@ -18,7 +17,6 @@ _FIELD_LISTS = frozenset({"drill_fields", "fields", "filters"})
 _MODELS_OWN = frozenset({"value_format_name", "map_layer_name", "required_access_grants"})
 _LITERAL = (Shape.YES_NO, Shape.NUMBER, Shape.NUMBERS)
 _TEXT = (Shape.STRING, Shape.STRINGS)
-_TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
 
 
 class DoubtError(Exception):
@@ -69,7 +67,7 @@ class Skeleton:
             raise DoubtError
         if "@{" in text and OWN_NAME in text:
             raise DoubtError
-        if any(each in tag for tag in _TAG.findall(text) for each in (OWN_SQL, *OWN_PROSE)):
+        if any(each in tag for tag in LIQUID_TAG.findall(text) for each in (OWN_SQL, *OWN_PROSE)):
             raise DoubtError  # a quote in that would break the tag
         for found in references_in(node):
             self.references.append([found])
