@@ -9,7 +9,7 @@ from lookgen.lookml.tree import Form, Node, Source
 
 def dashboards_among(files: Mapping[str, str]) -> set[str]:
     named = (path for path in files if path.endswith((".lookml", ".dashboard.lkml")))
-    return {path for path in named if not re.match(r"(?:\s|#.*)*+\w+:", files[path])}
+    return {path for path in named if not re.match(r"(?>(?:\s|#.*)*)\w+:", files[path])}
 
 
 def parse_dashboards(text: str, path: str) -> list[Node]:

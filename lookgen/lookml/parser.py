@@ -10,32 +10,32 @@ from lookgen.lookml.vocabulary import FIELD_KEYS, RAW_KEY
 
 MAX_DEPTH = 50
 
-_GAP = r"\s*+(?:\#[^\n]*+\s*+)*+"
-_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_GAP = r"\s*+(?>(?:\#[^\n]*+\s*+)*)"
+_STRING = r'"[^"\\]*+(?>(?:\\.[^"\\]*+)*)"'
 _LETTER = r'[^\s:{}\[\],;"\#]'
-_WORD = rf"{_LETTER}++(?:(?<=@)\{{\w+\}}{_LETTER}*+)*+"
+_WORD = rf"{_LETTER}++(?>(?:(?<=@)\{{\w+\}}{_LETTER}*+)*)"
 _SCALAR = rf"(?:{_STRING}|(?:-\s+)?{_WORD})"
 _ITEM = rf"{_SCALAR}{_GAP}(?::{_GAP}{_SCALAR}{_GAP})?"
 _STATEMENT = re.compile(
     rf"""{_GAP}(?:
         (?P<close>\}})
-      | (?P<raw_key>{RAW_KEY})\s*+:\s*+(?:(?P<raw>[^;]*+(?:;(?!;)[^;]*+)*+);;)?
+      | (?P<raw_key>{RAW_KEY})\s*+:\s*+(?:(?P<raw>[^;]*+(?>(?:;(?!;)[^;]*+)*));;)?
       | (?P<key>\w++){_GAP}:++{_GAP}
         (?: (?P<string>{_STRING})
           | (?P<name>{_WORD})?{_GAP}(?P<open>\{{):*+
           | (?P<word>{_WORD})(?!\s*+:)
-          | (?P<list>\[(?:{_GAP},)*+{_GAP}(?:{_ITEM}(?:(?:,{_GAP})++|(?=\])))*+\]) )
+          | (?P<list>\[(?>(?:{_GAP},)*){_GAP}(?>(?:{_ITEM}(?:(?>(?:,{_GAP})+)|(?=\])))*)\]) )
       | (?P<end>\Z)
       | (?P<fault>.) )""",
     re.VERBOSE | re.DOTALL,
 )
-_NEXT_ITEM = re.compile(rf"(?:{_GAP},)*+{_GAP}(?:({_SCALAR}){_GAP}:{_GAP})?({_SCALAR})", re.DOTALL)
+_NEXT_ITEM = re.compile(rf"(?>(?:{_GAP},)*){_GAP}(?:({_SCALAR}){_GAP}:{_GAP})?({_SCALAR})", re.DOTALL)
 _OPEN_STRING = re.compile(
-    rf'\w++{_GAP}:{_GAP}(?:\[(?:{_GAP}(?:{_SCALAR}|[,:]))*+{_GAP})?"',
+    rf'\w++{_GAP}:{_GAP}(?:\[(?>(?:{_GAP}(?:{_SCALAR}|[,:]))*){_GAP})?"',
     re.DOTALL,
 )
 _BLANKS, _COLONS, _NAME = re.compile(r"\s+"), re.compile(":+"), re.compile(rf"{_LETTER}{{1,1000}}")
-_COMMENTS = re.compile(r"(?:\#[^\n]*+\s*+)++")
+_COMMENTS = re.compile(r"(?>(?:\#[^\n]*+\s*+)+)")
 # A forgotten ;; breaks no grammar: the next field just becomes part of the SQL.
 _SWALLOWED = re.compile(
     rf"[\n}}][ \t]*+(?:{'|'.join(sorted(FIELD_KEYS))}|view|explore|join):[ \t]*\+?\w+[ \t]*\{{(?![{{%])"

@@ -13,7 +13,7 @@ SUFFIXES = (".sqlx", ".sql")
 # As Dataform's own lexer divides a file.
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*.*?\*/)
-      | (?P<string>'''.*?'''|\"\"\".*?\"\"\"|'(?:\\[\\']|[^'])*+'?|"(?:\\[\\"]|[^"])*+"?)
+      | (?P<string>'''.*?'''|\"\"\".*?\"\"\"|'(?>(?:\\[\\']|[^'])*)'?|"(?>(?:\\[\\"]|[^"])*)"?)
       | \$\{ | (?:config|js|_operations|incremental_where|")\ \{""",
     re.VERBOSE | re.DOTALL,
 )

@@ -13,7 +13,7 @@ MAX_DEPTH = 128
 
 _QUOTED = r"""`(?:[^`]|``)*`|"(?:[^"]|"")*"|'(?:[^']|'')*'"""
 _OPENING = re.compile(r"\s*(array|struct|row|object|map|union|range)\s*([<(])", re.IGNORECASE)
-_SCALAR = re.compile(rf"(?:{_QUOTED}|\((?:{_QUOTED}|[^()'])*+\)|[^,<>()\[])*+")
+_SCALAR = re.compile(rf"(?>(?:{_QUOTED}|\((?>(?:{_QUOTED}|[^()'])*)\)|[^,<>()\[])*)")
 _DETAIL = re.compile(r"\(.*\)|\s(?:collate|not null|comment)\b.*", re.DOTALL)
 _ARRAY_SUFFIX = re.compile(r"\[\d*\]")
 _QUOTED_NAME = re.compile(rf"\s*({_QUOTED})\s*:?")

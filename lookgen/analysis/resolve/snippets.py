@@ -34,7 +34,7 @@ _SUBSTITUTION = re.compile(r"\$\{\s*(?:(\w+)\.)?(\w*)[^{}]*\}|@\{\w+\}")
 _OPEN_NAME = re.compile(r"\{\{|\{%-?\s*parameter|@\{|\w\*(?:`|\s|$)")
 _PARAMETER = re.compile(r"\{% *parameter +(?:\w+\.)?(\w+) *%\}|\{\{ *(?:\w+\.)?(\w+)\._parameter_value *\}\}")
 _ONLY_IN = re.compile(r"--\s*if (prod|dev)\s*--(.*)")
-_STARTS_A_QUERY = re.compile(r"(?:\s|--.*)*+(?:select|with)\b", re.IGNORECASE)
+_STARTS_A_QUERY = re.compile(r"(?>(?:\s|--.*)*)(?:select|with)\b", re.IGNORECASE)
 _STAR = re.compile(r"(?<!\()\*\s*(?:$|[,)]|--|/\*|\{|(?:from|except|exclude|replace|rename)\b)|\A\W*from\b", re.I)
 
 
