@@ -7,6 +7,18 @@ TABLE_UNREADABLE = "table-unreadable"
 HEADER_DISPLACED = "header-displaced"
 NOT_BREAKAGE = (TABLE_UNREADABLE, HEADER_DISPLACED)  # they need a person, but break nothing and so hold nothing
 
+# As a warning, each of these says that lookgen cannot tell what Looker makes of a line. So a new one holds a merge.
+NOT_UNDERSTOOD = (
+    *("unknown-parameter", "unknown-value", "misplaced-parameter", "misplaced-type", "duplicate-parameter"),
+    *("liquid-error", "unknown-variable", "invalid-substitution"),
+)
+_UNREAD = (*NOT_BREAKAGE, "syntax-error", "damaged-record", "file-too-large", "lookml-unread")
+
+
+def can_be_ignored(code: str) -> bool:
+    """Nobody can switch off a hold, or the news that something could not be read."""
+    return not code.startswith("held-") and code not in _UNREAD
+
 
 class Severity(StrEnum):
     ERROR = "error"

@@ -56,14 +56,17 @@ def contrasted(before: str | None, after: str | None, at: tuple[int, int] | None
     if old == new:  # they differ only in blanks
         old, new, at = repr(before or "")[1:-1], repr(after or "")[1:-1], None
     skipped = [len(one_line((text or "")[:place])) for text, place in zip((before, after), at or (0, 0), strict=True)]
-    pairs = zip(old[skipped[0] :], new[skipped[1] :], strict=False)
-    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    shared = _shared_start(old[skipped[0] :], new[skipped[1] :])
     is_long = max(len(old), len(new)) > _LONGEST_VALUE
     was, now = (
         "not set" if given is None else excerpt(text, max(0, skip + shared - 30) if is_long else 0)
         for given, text, skip in zip((before, after), (old, new), skipped, strict=True)
     )
     return f"was {was}, and is now {now}"
+
+
+def _shared_start(one: str, other: str) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
 
 
 def excerpt(text: str, start: int = 0) -> str:
@@ -80,6 +83,16 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, with a leading space, or nothing."""
     nearest = get_close_matches(typed.lower(), sorted(known), n=1)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def is_typo_of(typed: str, known: str) -> bool:
+    """Whether the two differ only in capitals and underscores, and by one wrong, extra, missing or swapped letter."""
+    one, other = (word.lower().replace("_", "") for word in (typed, known))
+    shared = _shared_start(one, other)
+    one, other = one[shared:], other[shared:]
+    is_swapped = one[:2] == other[1::-1] and one[2:] == other[2:]
+    is_numbered = (one[:1] + other[:1]).isdigit()  # as hour2 and hour5 are
+    return not is_numbered and (is_swapped or one[1:] in (other, other[1:]) or one == other[1:])
 
 
 class Vocabulary:

@@ -8,8 +8,9 @@ from lookgen.analysis.lint.affected import affected
 from lookgen.analysis.lint.faults import Fault, LintReport, once_each
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
-from lookgen.changes import Change, by_importance
-from lookgen.findings import Finding, Severity
+from lookgen.analysis.silence import Silence
+from lookgen.changes import Change, ChangeKind, by_importance
+from lookgen.findings import NOT_UNDERSTOOD, Finding, Severity
 from lookgen.lookml.liquid import has_liquid
 from lookgen.record import ExploreRecord
 from lookgen.warehouse.syntax import SqlSyntax
@@ -26,9 +27,16 @@ class Review:
 
 
 def review(
-    old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None, sound: Collection[str] = ()
+    old: ResolvedProject,
+    new: ResolvedProject,
+    syntax: SqlSyntax | None = None,
+    sound: Collection[str] = (),
+    ignore: Collection[str] = (),
 ) -> Review:
-    """`syntax` is the warehouse's, if that is known. The `sound` files are known to have no fault of their own."""
+    """`syntax` is the warehouse's, if that is known. The `sound` files are known to have no fault of their own.
+
+    `ignore` are the codes of findings that people know to be wrong.
+    """
     comparison = compare(old, new, syntax)
     checked = _in_question(old, new, comparison)
     dropped = set(_dropped(old, new, comparison.paths))
@@ -39,10 +47,14 @@ def review(
         faults = dict(_new_faults(_earlier_faults(after, old, earlier), after))
         if paths == checked or not _has_a_circle(faults):
             break
+    silence = Silence(new.sources, ignore)
+    faults = {fault: finding for fault, finding in faults.items() if not silence.covers(finding)}
     by_subject: dict[tuple[str, str], list[Fault]] = {}
     for fault in (fault for fault, finding in faults.items() if finding.severity is Severity.ERROR):
         by_subject.setdefault(fault.subject[:2], []).append(fault)
     changes = [_marked(change, by_subject) for change in comparison.changes] if faults else comparison.changes
+    held = {(change.place, change.line) for change in changes if not change.harmless}
+    changes += (each for each in _not_understood(faults, new, comparison.unseen) if (each.place, each.line) not in held)
     return Review(
         sorted(changes, key=by_importance), once_each(faults.items()), comparison.unseen, checked, earlier, after
     )
@@ -114,9 +126,35 @@ def _new_faults(before: LintReport, after: LintReport) -> Iterator[tuple[Fault, 
     gone = {fault._replace(path="") for fault in before.faults if fault not in after.faults}
     for fault, finding in after.faults.items():
         anywhere = fault._replace(path="")
-        if fault not in before.faults and anywhere not in gone:
+        if fault in before.faults:  # a warning becomes an error once Looker has to resolve the line
+            is_worse = (before.faults[fault].severity, finding.severity) == (Severity.WARNING, Severity.ERROR)
+            yield from [(fault, finding)] * is_worse
+        elif anywhere not in gone:
             was_broken = anywhere._replace(code="unknown-view", target=fault.target.partition(".")[0]) in gone
-            yield fault, replace(finding, severity=Severity.WARNING) if was_broken else finding
+            # Looker passes over a drill to a missing field, but the change that breaks one is at fault.
+            severity = Severity.ERROR if fault.code == "unknown-field" else finding.severity
+            yield fault, replace(finding, severity=Severity.WARNING if was_broken else severity)
+
+
+def _not_understood(
+    faults: dict[Fault, Finding], project: ResolvedProject, unseen: Collection[str]
+) -> Iterator[Change]:
+    """What lookgen does not know, it cannot call harmless."""
+    for fault, finding in faults.items():
+        if finding.code in NOT_UNDERSTOOD and finding.severity is Severity.WARNING and finding.place not in unseen:
+            key, name, part_key, part = fault.subject
+            yield Change(
+                ChangeKind.PARAMETER_CHANGED,
+                f"{fault.subject} is new or changed, and {finding.message}",
+                tuple(name for name, model in project.models.items() if model.includes_file(finding.place)),
+                explore=name if key == "explore" else "",
+                join=part if part_key == "join" else "",
+                view=name if key == "view" else "",
+                fields=(part,) if key == "view" and part else (),
+                place=finding.place,
+                line=finding.line,
+                fix=f"If Looker takes it, merge by hand, or add {finding.code} to `ignore`.",
+            )
 
 
 def _marked(change: Change, faults: dict[tuple[str, str], list[Fault]]) -> Change:

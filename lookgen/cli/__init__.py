@@ -87,6 +87,7 @@ def doctor(**given: Any) -> None:
 @click.argument("new", required=False)
 @click.option("--markdown", is_flag=True, help="Print a comment for a pull request.")
 @options.dialect
+@options.ignore
 @options.looker_url
 @options.config
 @options.project
@@ -148,6 +149,7 @@ def uses(**given: Any) -> None:
 
 
 @main.command(epilog="lookgen lint --project looker")
+@options.ignore
 @options.config
 @options.project
 @options.annotations
@@ -161,6 +163,7 @@ def lint(**given: Any) -> None:
 @click.option("--keys", is_flag=True, help="Also read rows, to prove each primary key unique and not null.")
 @click.option("--view", "views", metavar="GLOB", multiple=True, help="Only these views and explores. Repeatable.")
 @click.option("--threads", metavar="N", help="How many queries run at once. [default: 4]")
+@options.ignore
 @options.config
 @options.warehouse
 @options.project

@@ -41,9 +41,11 @@ project = _value("--project", "DIR", "The Looker project's folder. [default: .]"
 dialect = _value("--dialect", "NAME", "The warehouse's, such as snowflake, so that names in SQL are read its way.")
 warehouse = _value("--warehouse", "URL", "A SQLAlchemy URL. If it holds a secret, use LOOKGEN_WAREHOUSE.")
 looker_url = _value("--looker-url", "URL", "Ask this Looker what is in use. [default: LOOKERSDK_BASE_URL]")
+ignore = _repeated("--ignore", "ignore", "CODE", "Leave out the findings with this code.")
 
 sources_and_rules = _together(
     config,
+    ignore,
     warehouse,
     _repeated("--catalog", "catalogs", "NAME", "A catalog to read."),
     _repeated("--schema", "schemas", "GLOB", "A schema to read."),

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ def diff(
     *,
     markdown: bool = False,
     dialect: str | None = None,
+    ignore: str | Sequence[str] | None = None,
     config: str | Path | None = None,
     project: str | Path | None = None,
     looker_url: str | None = None,
@@ -50,6 +51,7 @@ def diff(
         config,
         project=project,
         dialect=dialect,
+        ignore=ignore,
         looker_url=looker_url,
         looker_client_id=looker_client_id,
         looker_client_secret=looker_client_secret,
@@ -69,7 +71,7 @@ def diff(
         raise SettingsError("there is no LookML on either side. Set --project to the Looker project's folder.")
     before, _ = resolve_files(_with_imports(old_files, new_files))
     after, _ = resolve_files(_with_imports(new_files, old_files), before)
-    reviewed = review(before, after, syntax)
+    reviewed = review(before, after, syntax, ignore=settings.ignore)
 
     findings, folder = reviewed.faults, from_here(root)
     if reviewed.unseen:

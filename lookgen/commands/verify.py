@@ -7,14 +7,16 @@ from typing import Any
 
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
-from lookgen.analysis.verify.checks import Query, Tally, ViewVerifier, explores_to_verify, verify_joins, views_to_verify
+from lookgen.analysis.silence import Silence
+from lookgen.analysis.verify.checks import Tally, ViewVerifier, explores_to_verify, verify_explore, views_to_verify
+from lookgen.analysis.verify.compiling import Query
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.project.local import resolve_folder, seen_from_here
 from lookgen.result import Outcome, Result
 from lookgen.settings import values
-from lookgen.settings.layers import load
+from lookgen.settings.layers import local_settings
 from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
 from lookgen.warehouse.connection import connection_per_thread
@@ -33,7 +35,7 @@ def verify(
 
     `views` are globs on view names. It sends only SELECTs.
     """
-    job = load(config, settings, local_project=True).settings
+    job = local_settings(config, **settings)
     root = Path(job.project)
     resolved, findings = resolve_folder(root)
     globs = values.names(views, "views")
@@ -41,10 +43,10 @@ def verify(
     if globs and not chosen:
         raise SettingsError(f"no view matches {listed(globs)}.")
     checks: list[Check] = [partial(_verify_view, view, [model, resolved.whole], keys) for view, model in chosen]
-    checks += [partial(verify_joins, explore, model) for explore, model in explores_to_verify(resolved, globs)]
+    checks += [partial(verify_explore, explore, model) for explore, model in explores_to_verify(resolved, globs)]
     tally = _run(checks, job)
     findings += tally.findings
-    findings += resolved.sources.faults_so_far()
+    findings = Silence(resolved.sources, job.ignore).others(findings + resolved.sources.faults_so_far())
     outcome = Outcome.FAILED if any(each.severity is Severity.ERROR for each in findings) else Outcome.PASSED
     for reason, number in tally.skipped.items():
         message = f"{counted(number, 'field or join', 'fields or joins')} skipped, because of {reason}"

@@ -10,9 +10,12 @@ class Shape(StrEnum):
     STRING = "string"
     YES_NO = "yes_no"
     NUMBER = "number"
+    PERCENT = "percent"  # a number from 0 to 100
+    DURATION = "duration"  # such as "24 hours"
     SQL = "sql"  # or HTML, or an expression: whatever ;; ends
     WORDS = "words"
     STRINGS = "strings"
+    STRING_OR_STRINGS = "string_or_strings"
     NUMBERS = "numbers"
     FILTERS = "filters"  # [field: "value"], or the older block
     SORTS = "sorts"  # [field: desc], or the older block
@@ -32,13 +35,23 @@ Needs = tuple[tuple[str, ...], ...]  # one parameter of each group
 
 
 class Grammar:
-    """What one kind of block takes. Each text is words with blanks between them.
+    """What one kind of block takes. Each text is words with blanks between them, and `a|b` stands for either.
 
-    `shapes` gives the parameters of each Shape. `one_of` and `some_of` give those whose words are enumerated.
-    `needs` are required, with `a|b` for either, and `needs_by_type` by some types only. `only_for` gives parameters
-    that mean something with some types only. Of those, Looker rejects the `refused` elsewhere. The types
-    `without_sql` pass over `sql`. Of each `a|b` in `rivals`, a block as it is written may have only one.
-    `is_lenient` says that Looker lets the block pass without what it needs.
+    Looker is known to refuse a block that goes against one of these:
+
+    - `shapes` gives the parameters of each Shape. `one_of` and `some_of` give those whose words are enumerated.
+    - `needs` are required, `needs_by_type` by some types only, and `needs_beside` once another parameter is given.
+    - `rivals`: of each `a|b`, a block as it is written may have only one.
+    - `never` are other blocks' parameters that can mean nothing here, and `never_types` other fields' types.
+    - `only_on_one` gives a parameter that may be yes only if the list that it names has one item.
+    - `refused` are those of `only_for` that Looker does not pass over.
+
+    Looker lets a block pass that goes against one of these, or is not known to refuse it:
+
+    - `only_for` gives parameters that mean something with some types only. The types `without_sql` pass over `sql`.
+    - `idle_without` gives parameters that do nothing unless another is given.
+    - `overriding`: of each `a|b`, one wins.
+    - `is_lenient` says that the block may lack what it needs.
     """
 
     def __init__(
@@ -48,10 +61,16 @@ class Grammar:
         some_of: Mapping[str, str] | None = None,
         needs: str = "",
         needs_by_type: Mapping[str, str] | None = None,
-        only_for: Mapping[str, str] | None = None,
-        refused: str = "",
-        without_sql: str = "",
+        needs_beside: Mapping[str, str] | None = None,
         rivals: str = "",
+        never: str = "",
+        never_types: str = "",
+        only_on_one: Mapping[str, str] | None = None,
+        refused: str = "",
+        only_for: Mapping[str, str] | None = None,
+        without_sql: str = "",
+        idle_without: Mapping[str, str] | None = None,
+        overriding: str = "",
         is_lenient: bool = False,
         default_type: str = "",
         **shapes: str,
@@ -62,9 +81,13 @@ class Grammar:
             self.parameters |= {key: Takes(shape, frozenset(words.split())) for key, words in _each(enumerated)}
         self.needs = _needs(needs)
         self.needs_by_type = {kind: _needs(keys) for kind, keys in _each(needs_by_type)}
+        self.needs_beside = {key: _needs(keys) for key, keys in _each(needs_beside)}
+        self.idle_without = {key: _needs(keys) for key, keys in _each(idle_without)}
+        self.rivals, self.overriding = _opposed(rivals), _opposed(overriding)
+        self.never, self.never_types = frozenset(never.split()), frozenset(never_types.split())
+        self.only_on_one = dict(_each(only_on_one))
         self.only_for = {key: tuple(kinds.split()) for key, kinds in _each(only_for)}
         self.without_sql = frozenset(without_sql.split())
-        self.rivals = {key: group[0] for group in _needs(rivals) for key in group}  # each with the first of its group
         self.refused, self.is_lenient, self.default_type = frozenset(refused.split()), is_lenient, default_type
 
     def choices(self, key: str) -> frozenset[str]:
@@ -83,3 +106,12 @@ def _each(table: Mapping[str, str] | None) -> Iterable[tuple[str, str]]:
 
 def _needs(text: str) -> Needs:
     return tuple(tuple(group.split("|")) for group in text.split())
+
+
+def _opposed(text: str) -> dict[str, list[str]]:
+    """For each parameter, the others that are in an `a|b` with it."""
+    found: dict[str, list[str]] = {}
+    for group in _needs(text):
+        for key in group:
+            found.setdefault(key, []).extend(other for other in group if other != key)
+    return found

@@ -12,12 +12,24 @@ _AFTER_THE_QUERY = "percent_of_total percent_of_previous running_total"
 
 AGGREGATE_TYPES = frozenset(f"{_AGGREGATES} {_PERCENTILES}".split())
 
+# Looker allows old words in new places every few months. These belong to one level of a project by what they mean.
+_OF_A_MANIFEST = "project_name constant local_dependency remote_dependency"
+_OF_A_MODEL = "connection include view explore access_grant datagroup map_layer named_value_format"
+_OF_A_VIEW = "dimension dimension_group measure filter parameter set derived_table"
+_OF_A_JOIN = "relationship sql_on foreign_key"
+_OF_A_FIELD = "sql type html primary_key timeframes"
+_ABOVE_A_VIEW = f"{_OF_A_MANIFEST} {_OF_A_MODEL} join {_OF_A_JOIN}"
+_ABOVE_A_FIELD = f"{_ABOVE_A_VIEW} {_OF_A_VIEW} sql_table_name"
+_MEASURE_TYPES = f"{_AGGREGATES} {_PERCENTILES} {_AFTER_THE_QUERY} period_over_period"
+_GROUP_TYPES = "time duration custom_calendar"
+
 _FIELD = Grammar(
     string="label description view_label group_label group_item_label",
     word="suggest_dimension suggest_explore",
     yes_no="hidden convert_tz suggestable",
     words="alias required_access_grants",
-    strings="tags synonyms",
+    strings="tags",
+    string_or_strings="synonyms",
 )
 _TIME = Grammar(one_of={"datatype": "timestamp datetime date epoch yyyymmdd"})
 _SELECTED = Grammar(
@@ -30,7 +42,7 @@ _FORMATTED = Grammar(
     block="link action case",
 )
 _SUGGESTED = Grammar(yes_no="full_suggestions bypass_suggest_restrictions")
-_LISTED = Grammar(_SUGGESTED, string="suggest_persist_for", strings="suggestions", words="required_fields")
+_LISTED = Grammar(_SUGGESTED, duration="suggest_persist_for", strings="suggestions", words="required_fields")
 _GROUPED_BY = Grammar(_SELECTED, _SUGGESTED, yes_no="primary_key allow_fill skip_drill_filter", sql="sql_start sql_end")
 
 _FIELDS = {
@@ -51,8 +63,9 @@ _FIELDS = {
             "tier bin": "tiers|bins",
             "location": "sql_latitude sql_longitude",
             "distance": "start_location_field end_location_field",
-            _DURATIONS: "sql_start sql_end",
         },
+        # A duration may have neither, as where Looker itself writes the view of a native derived table.
+        needs_beside={"sql_start": "sql_end", "sql_end": "sql_start"},
         only_for={
             "tiers bins style": "tier bin",
             "sql_latitude sql_longitude": "location",
@@ -61,11 +74,13 @@ _FIELDS = {
             "datatype convert_tz": f"{_DATES} {_DURATIONS}",
         },
         without_sql="location",
+        never=f"{_ABOVE_A_FIELD} timeframes intervals filters",
+        never_types=f"{_MEASURE_TYPES} {_GROUP_TYPES}",
     ),
     "dimension_group": Grammar(
         _GROUPED_BY,
         word="based_on_calendar",
-        one_of={"type": "time duration custom_calendar"},
+        one_of={"type": _GROUP_TYPES},
         some_of={
             "timeframes": " ".join((*TIMEFRAMES, "yesno")),
             "intervals": " ".join(INTERVALS),
@@ -78,18 +93,21 @@ _FIELDS = {
             "intervals sql_start sql_end": "duration",
             "custom_timeframes based_on_calendar": "custom_calendar",
         },
+        only_on_one={"primary_key": "timeframes"},
+        never=f"{_ABOVE_A_FIELD} filters",
+        never_types=f"{_MEASURE_TYPES} {_DIMENSION_TYPES}",
     ),
     "measure": Grammar(
         *(_SELECTED, _FORMATTED),
         word="list_field based_on based_on_time",
         yes_no="allow_approximate_optimization approximate value_to_date",
-        number="percentile precision approximate_threshold",
+        number="precision approximate_threshold",
+        percent="percentile",
         sql="sql_distinct_key",
         filters="filters",
         some_of={"timeframes": " ".join(TIMEFRAMES)},
         one_of={
-            "type": f"{_AGGREGATES} {_PERCENTILES} {_AFTER_THE_QUERY} period_over_period"
-            f" string number int yesno zipcode time {_DATES}",
+            "type": f"{_MEASURE_TYPES} string number int yesno zipcode time {_DATES}",
             "direction": "row column",
             "kind": "previous difference relative_change",
             "period": f"date week month quarter year fiscal_quarter fiscal_year {' '.join(CUSTOM_TIMEFRAMES)}",
@@ -110,6 +128,8 @@ _FIELDS = {
         },
         refused="filters",
         without_sql="count",
+        never=f"{_ABOVE_A_FIELD} primary_key tiers",
+        never_types="tier bin location distance",
     ),
     "filter": Grammar(
         *(_FIELD, _TIME, _LISTED),
@@ -117,12 +137,16 @@ _FIELDS = {
         yes_no="case_sensitive",
         sql="sql",
         one_of={"type": _DIMENSION_TYPES},
+        never=f"{_ABOVE_A_FIELD} primary_key",
+        never_types=_MEASURE_TYPES,
     ),
     "parameter": Grammar(
         *(_FIELD, _LISTED),
         string="default_value",
         block="allowed_value",
         one_of={"type": f"unquoted {_DIMENSION_TYPES}"},
+        never=f"{_ABOVE_A_FIELD} primary_key sql",
+        never_types=_MEASURE_TYPES,
     ),
     "allowed_value": Grammar(string="label value", needs="value"),
     "case": Grammar(string="else", block="when", needs="when"),
@@ -137,20 +161,21 @@ _FIELDS = {
         one_of={"type": "string textarea select"},
         needs="name",
     ),
-    "option": Grammar(string="name label", needs="name"),
+    "option": Grammar(string="name label value", needs="name|value"),
     "user_attribute_param": Grammar(string="name", word="user_attribute", needs="name user_attribute"),
     "filters": Grammar(word="field", string="value", needs="field"),
 }
 
 _EXTENDED = Grammar(
     string="label view_label description",
-    yes_no="final",
-    sql="sql_table_name",
+    yes_no="final autogenerate_primary_keys",
+    sql="sql_table_name sql_analytic_model_name",
     words="extends required_access_grants",
     one_of={"extension": "required"},
 )
 _PERSISTED = Grammar(
-    string="persist_for interval_trigger distribution",
+    string="distribution",
+    duration="persist_for interval_trigger",
     word="datagroup_trigger increment_key table_compression table_format",
     yes_no="materialized_view publish_as_db_view",
     number="increment_offset",
@@ -158,18 +183,21 @@ _PERSISTED = Grammar(
     strings="cluster_keys partition_keys indexes sortkeys",
     one_of={"distribution_style": "all even"},
 )
+_TRIGGERS = "datagroup_trigger|sql_trigger_value|interval_trigger"
+_PERSISTENCE = f"{_TRIGGERS}|persist_for|materialized_view"
+_SOURCES = "sql|explore_source|sql_create|create_process"
 _QUERY = Grammar(word="timezone", number="limit", filters="filters", sorts="sorts sort")
 _CALENDAR_COLUMNS = Grammar(word=" ".join(CUSTOM_TIMEFRAMES))
 
 _VIEWS = {
     "view": Grammar(
         _EXTENDED,
-        yes_no="fields_hidden_by_default suggestions autogenerate_primary_keys",
-        sql="sql_analytic_model_name",
+        yes_no="fields_hidden_by_default suggestions",
         words="drill_fields",
-        block="derived_table calendar_definition",
+        block="derived_table derived_analytic_model calendar_definition",
         named="dimension dimension_group measure filter parameter set",
         rivals="sql_table_name|derived_table",
+        never=f"{_ABOVE_A_VIEW} {_OF_A_FIELD}",
     ),
     "set": Grammar(words="fields"),
     "derived_table": Grammar(
@@ -177,9 +205,27 @@ _VIEWS = {
         sql="sql sql_create",
         block="create_process",
         named="explore_source",
-        needs="sql|explore_source|sql_create|create_process",
-        rivals="sql|explore_source|sql_create|create_process",
+        needs=_SOURCES,
+        needs_beside={"increment_key": _TRIGGERS, "partition_keys cluster_keys": _PERSISTENCE},
+        rivals=f"{_SOURCES} distribution|distribution_style"
+        " sql_create|partition_keys sql_create|cluster_keys create_process|partition_keys create_process|cluster_keys",
+        idle_without={
+            "increment_offset": "increment_key",
+            "indexes sortkeys distribution distribution_style publish_as_db_view": _PERSISTENCE,
+            "sql_create create_process table_compression table_format": _PERSISTENCE,
+        },
+        overriding=f"{_TRIGGERS}|persist_for indexes|sortkeys",
+        never=_ABOVE_A_FIELD,
     ),
+    "derived_analytic_model": Grammar(
+        yes_no="publish_as_db_analytic_model",
+        sql="sql sql_create",
+        block="create_process",
+        named="model_source",
+        needs="sql|model_source|sql_create|create_process",
+        is_lenient=True,
+    ),
+    "model_source": Grammar(words="fields", named="join"),
     "create_process": Grammar(sql="sql_step", needs="sql_step"),
     "explore_source": Grammar(
         _QUERY,
@@ -188,6 +234,7 @@ _VIEWS = {
         filters="dev_filters",
         block="bind_filters",
         named="column derived_column",
+        overriding="bind_all_filters|bind_filters",
     ),
     "column": Grammar(word="field"),
     "derived_column": Grammar(sql="sql", needs="sql"),
@@ -203,7 +250,8 @@ _VIEWS = {
 _EXPLORES = {
     "explore": Grammar(
         _EXTENDED,
-        string="group_label persist_for",
+        string="group_label",
+        duration="persist_for",
         word="from view_name persist_with",
         yes_no="hidden case_sensitive symmetric_aggregates",
         sql="sql_always_where sql_always_having sql_preamble",
@@ -211,6 +259,8 @@ _EXPLORES = {
         strings="tags",
         block="access_filter always_filter conditionally_filter",
         named="join aggregate_table query",
+        overriding="persist_for|persist_with always_filter|conditionally_filter",
+        never=f"{_OF_A_MANIFEST} {_OF_A_MODEL} {_OF_A_VIEW} {_OF_A_JOIN} {_OF_A_FIELD}",
     ),
     "join": Grammar(
         string="view_label",
@@ -225,6 +275,7 @@ _EXPLORES = {
         default_type="left_outer",
         needs_by_type={"left_outer inner full_outer": "sql_on|foreign_key|sql|sql_foreign_key"},
         rivals="sql_on|foreign_key",
+        never=f"{_OF_A_MANIFEST} {_OF_A_MODEL} {_OF_A_VIEW} join",
         is_lenient=True,
     ),
     "access_filter": Grammar(word="field user_attribute", needs="field user_attribute"),
@@ -233,30 +284,44 @@ _EXPLORES = {
     "aggregate_table": Grammar(block="query materialization", needs="query materialization"),
     "query": Grammar(_QUERY, string="label description group_label", words="dimensions measures pivots"),
     "materialization": Grammar(
-        _PERSISTED, needs="datagroup_trigger|sql_trigger_value|interval_trigger|persist_for|materialized_view"
+        _PERSISTED,
+        needs=_PERSISTENCE,
+        needs_beside={"increment_key": _TRIGGERS},
+        idle_without={"increment_offset": "increment_key"},
+        overriding=f"{_TRIGGERS}|persist_for",
     ),
 }
 
 _MODELS = {
     # Any file may have these, since a model may include it.
     "model": Grammar(
-        string="connection include label persist_for",
+        string="connection include label",
+        duration="persist_for",
         word="persist_with",
         yes_no="case_sensitive",
         number="fiscal_month_offset",
         named="view explore test access_grant datagroup map_layer named_value_format",
         one_of={"week_start_day": "monday tuesday wednesday thursday friday saturday sunday"},
+        never=f"{_OF_A_MANIFEST} {_OF_A_VIEW} join {_OF_A_JOIN} {_OF_A_FIELD} sql_table_name",
     ),
     "test": Grammar(named="explore_source assert", needs="explore_source assert"),
     "assert": Grammar(sql="expression", needs="expression"),
     "access_grant": Grammar(word="user_attribute", strings="allowed_values", needs="user_attribute allowed_values"),
-    "datagroup": Grammar(string="label description max_cache_age interval_trigger", sql="sql_trigger"),
+    "datagroup": Grammar(
+        string="label description",
+        duration="max_cache_age interval_trigger",
+        sql="sql_trigger",
+        needs="max_cache_age|sql_trigger|interval_trigger",
+        overriding="sql_trigger|interval_trigger",
+        is_lenient=True,
+    ),
     "map_layer": Grammar(
         string="label file url extents_json_url feature_key property_key property_label_key",
         word="projection",
         number="min_zoom_level max_zoom_level",
         one_of={"format": "topojson vector_tile_region"},
         needs="file|url",
+        overriding="file|url",
     ),
     "named_value_format": Grammar(string="value_format", yes_no="strict_value_format", needs="value_format"),
 }
@@ -267,6 +332,7 @@ _MANIFESTS = {
         yes_no="new_lookml_runtime",
         block="local_dependency localization_settings visualization",
         named="remote_dependency constant application marketplace_ref",
+        never=f"{_OF_A_MODEL} {_OF_A_VIEW}",
     ),
     "local_dependency": Grammar(string="project", named="override_constant", needs="project"),
     "remote_dependency": Grammar(string="url ref", named="override_constant", needs="url"),

@@ -7,14 +7,23 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from lookgen.text import one_line, suggestion
+from lookgen.text import is_typo_of, one_line, suggestion
+
+if TYPE_CHECKING:
+    from liquid.exceptions import LiquidError
 
 # The way to a piece of text: for each `if` or `case` around it, where that starts and which of its branches this is.
 _Way = tuple[tuple[int, int], ...]
 _MOST_LEFT_OPEN = 20
 _OPENING = re.compile(r"\{[{%]")
+_ASSIGNED = re.compile(r"(?:assign|capture|for)\s+(\w+)")
+_LOOKERS_NAMES = (
+    *("_model", "_view", "_explore", "_field", "_query", "_dialect", "_filters", "_user_attributes", "_localization"),
+    *("_name", "_value", "_rendered_value", "_linked_value", "_filterable_value", "_link", "_sql", "_parameter_value"),
+    *("_in_query", "_is_selected", "_is_filtered", "_query_timezone", "_dashboard_url"),
+)
 _PAIRS = (
     ("{{", r"\{\{", r"\}\}"),
     ("{%", r"\{%", r"%\}"),
@@ -26,6 +35,7 @@ class LiquidFault(NamedTuple):
     message: str
     position: int
     fix: str = ""
+    is_sure: bool = True  # that Looker refuses it, and not only the library, which is stricter
 
 
 class _Piece(NamedTuple):
@@ -42,27 +52,67 @@ def has_liquid(text: str) -> bool:
 def fault_in(text: str) -> LiquidFault | None:
     if not has_liquid(text):
         return None
+    return _fault_in_tags(text) or _slip_within_a_tag(text) or _fault_in_expressions(text)
+
+
+@lru_cache(maxsize=4096)
+def _fault_in_tags(text: str) -> LiquidFault | None:
+    """A tag that is unknown, out of place or never closed, whatever its expression says."""
     if fault := _left_open(text):
         return fault
     from liquid.exceptions import LiquidError
-    from liquid.token import TOKEN_TAG
 
-    from lookgen.lookml.liquid_tags import FILTERS, LOOKER, TAGS
+    from lookgen.lookml.liquid_tags import LOOKER, with_plain_expressions
 
     try:
-        template = LOOKER.from_string(_substituted(text))
+        LOOKER.from_string(with_plain_expressions(text))
     except LiquidError as error:
-        token, message = error.token, one_line(str(error.message)).replace("end of expression", "the end")
-        position, fix = max(token.start_index, 0) if token else 0, ""
-        if token and token.kind == TOKEN_TAG and token.value not in TAGS:
-            fix = suggestion(token.value, TAGS).strip()
-        elif text.startswith("${", position):
-            fix = "Within Liquid, name a field without ${ }."
-        return LiquidFault(message, position, fix)
-    for name, uses in template.analyze(include_partials=False).filters.items() if "|" in text else ():
-        if name not in FILTERS and (nearest := get_close_matches(name, FILTERS, 1, 0.8)):  # Looker may add others
-            return LiquidFault(f"there is no filter {name}", uses[0].index, f'Did you mean "{nearest[0]}"?')
+        return _as_fault(error)
     return None
+
+
+def _slip_within_a_tag(text: str) -> LiquidFault | None:
+    """What Looker's catalogue of errors names: a substitution or Liquid within Liquid, and a misspelt variable."""
+    from lookgen.lookml.liquid_tags import code_in_tags
+
+    for start, code in code_in_tags(text):
+        if nested := re.search(r"\$\{|\{\{", code):
+            fix = f"Within Liquid, name a field without {'${ }' if nested[0] == '${' else '{{ }}'}."
+            return LiquidFault(f"{nested[0]} cannot stand within a tag", start + nested.start(), fix)
+        for name in re.finditer(r"(?<!\w)_\w+", code):
+            meant = [each for each in _LOOKERS_NAMES if is_typo_of(name[0], each)]
+            if meant and name[0] not in _LOOKERS_NAMES and name[0] not in _ASSIGNED.findall(text):
+                return LiquidFault(f"there is no {name[0]}", start + name.start(), f'Did you mean "{meant[0]}"?')
+    return None
+
+
+def _fault_in_expressions(text: str) -> LiquidFault | None:
+    from liquid.exceptions import LiquidError
+
+    from lookgen.lookml.liquid_tags import FILTERS, LOOKER, with_free_names
+
+    try:
+        template = LOOKER.from_string(with_free_names(text))
+    except LiquidError as error:
+        if error.token and re.fullmatch("[!=<>]+", error.token.value):
+            return LiquidFault(f"{error.token.value} is no operator here", max(error.token.start_index, 0))
+        return _as_fault(error)._replace(is_sure=False)
+    for name, uses in template.analyze(include_partials=False).filters.items() if "|" in text else ():
+        # Liquid passes over a filter that it lacks, and Looker may add others.
+        if name not in FILTERS and (nearest := get_close_matches(name, FILTERS, 1, 0.8)):
+            return LiquidFault(f"there is no filter {name}", uses[0].index, f'Did you mean "{nearest[0]}"?', False)
+    return None
+
+
+def _as_fault(error: LiquidError) -> LiquidFault:
+    from liquid.token import TOKEN_TAG
+
+    from lookgen.lookml.liquid_tags import TAGS
+
+    token, message = error.token, one_line(str(error.message)).replace("end of expression", "the end")
+    is_unknown_tag = token and token.kind == TOKEN_TAG and token.value not in TAGS
+    fix = suggestion(token.value, TAGS).strip() if token and is_unknown_tag else ""
+    return LiquidFault(message, max(token.start_index, 0) if token else 0, fix)
 
 
 def _left_open(text: str) -> LiquidFault | None:
@@ -75,11 +125,6 @@ def _left_open(text: str) -> LiquidFault | None:
     return None
 
 
-def _substituted(text: str) -> str:
-    """Looker accepts ${field} within a tag. The positions stay as they are."""
-    return re.sub(r"\{%.*?(?:%\}|\Z)", lambda tag: re.sub(r"\$\{([\w.]+)\}", r"  \1 ", tag[0]), text, flags=re.DOTALL)
-
-
 def branches(text: str, filler: str) -> list[str] | None:
     """Renderings that between them take every branch. None if it does not parse.
 
@@ -87,7 +132,7 @@ def branches(text: str, filler: str) -> list[str] | None:
     """
     if not has_liquid(text):
         return [text]
-    if fault_in(text):
+    if _fault_in_tags(text):
         return None
     pieces, renderings = list(_pieces(text, filler)), []
     pending = list(dict.fromkeys(piece.way for piece in pieces))

@@ -66,25 +66,28 @@ _LIQUID_KEYS = frozenset(
 )
 _LISTED = re.compile(r"\w+(\.\w+)?\*?")
 _SUBSTITUTION = re.compile(r"\$\{(?!TABLE\})\s*(\w+(?:\.\w+)?)(?:::\w+)?\s*\}")
+# Before Liquid, a $ is a dollar sign.
+_BROKEN_SUBSTITUTION = re.compile(r"\$\{(?![{%]|\s*(?:[\w.:]|@\{\w+\})+\s*\})[^{}$;]{0,200}(\})?")
 _NOT_A_FIELD = ("TABLE", "SQL_TABLE_NAME", "EXTENDED")
 _INERT_LIQUID = re.compile(r"\{%-?\s*(raw|comment)\s*-?%\}.*?(?:\{%-?\s*end\1\s*-?%\}|\Z)", re.DOTALL)
 LIQUID_TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
-_LIQUID_VARIABLE = re.compile(r"\{%-?\s*(?:assign|capture|for)\s+(\w+)")
+_LIQUID_VARIABLE = re.compile(r"\{%-?\s*(?:assign|capture|for|tablerow|increment|decrement)\s+(\w+)")
 _NAME = r"[A-Za-z0-9]\w*(?:\.[A-Za-z0-9]\w*)?"
 _LIQUID_USE = re.compile(
     rf"""^\{{%-?\s*(?:condition|parameter|date_start|date_end)\s+(?P<tag>{_NAME})(?![\w.])
        | \b(?:_filters|row)\[\s*\\?['"](?P<index>{_NAME})\\?['"]\s*\]
-       | '[^']*' | "[^"]*"
+       | '[^']*' | \\?"[^"]*"
        | (?<![\w.])(?P<owner>{_NAME})\._(?P<property>
             in_query|name|sql|is_filtered|is_selected|link|(?:rendered_|linked_|filterable_|parameter_)?value)\b
        | ^\{{%-?\s*\w+ | \|\s*\w+  # the name of a tag or a filter
        | (?<![\w.])(?P<plain>(?!\d){_NAME})(?!\w|\s*:)""",
     re.VERBOSE,
 )
+LIQUID_VARIABLES = ("value", "rendered_value", "filterable_value", "linked_value", "link", "row")
 _LIQUID_WORDS = frozenset(
     {
-        *("and", "or", "contains", "in", "true", "false", "nil", "null", "empty", "blank", "reversed", "forloop"),
-        *("value", "rendered_value", "filterable_value", "linked_value", "link", "row"),
+        *("and", "or", "not", "contains", "in", "true", "false", "nil", "null", "empty", "blank"),
+        *("reversed", "continue", "forloop", "tablerowloop", *LIQUID_VARIABLES),
     }
 )
 
@@ -137,6 +140,11 @@ def substitutions_in(node: Node) -> Iterator[Reference]:
             yield Reference("", view, Wants.VIEW, node, match.start())
 
 
+def broken_substitution(sql: str) -> re.Match[str] | None:
+    """The first `${` that is not followed by a name and a `}`. Its group is the `}`, if it is closed all the same."""
+    return _BROKEN_SUBSTITUTION.search(re.sub(r"--.*", _blank, sql) if "--" in sql else sql)
+
+
 def _in_liquid(node: Node) -> Iterator[Reference]:
     text = _INERT_LIQUID.sub(_blank, node.value)
     if is_sql(node.key):
@@ -144,7 +152,7 @@ def _in_liquid(node: Node) -> Iterator[Reference]:
     variables = set(_LIQUID_VARIABLE.findall(text))
     for tag in LIQUID_TAG.finditer(text):
         for use in _LIQUID_USE.finditer(tag[0]):
-            plain = use["plain"] if use["plain"] not in _LIQUID_WORDS else None
+            plain = use["plain"] if (use["plain"] or "").partition(".")[0] not in _LIQUID_WORDS else None
             name = use["tag"] or use["index"] or use["owner"] or plain
             if name and name.partition(".")[0] not in variables:
                 either = use["property"] in ("in_query", "name", "is_filtered", "is_selected")

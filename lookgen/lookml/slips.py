@@ -1,7 +1,7 @@
 """Holds statements, as they are written, against the table of the language."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,10 +11,11 @@ from lookgen.lookml.grammar import Shape, Takes
 from lookgen.lookml.language import BLOCKS, FALSE_FRIENDS
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.text import either, shown, with_article
+from lookgen.text import either, is_typo_of, shown, with_article
 
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
+_DURATION = re.compile(r"\s*\d+(?:\.\d+)?\s*(?:second|minute|hour|day|week)s?\s*", re.IGNORECASE)
 _NEAR = 0.74  # takes two letters swapped in a word of four
 _NAME = re.compile(r"[\w.]+")  # Looker's reference allows less than Looker does
 _REFERRED_TO = frozenset({*FIELD_KEYS, "view", "explore", "join", "set"})
@@ -26,18 +27,26 @@ _SHAPES: dict[Shape, tuple[tuple[Form, ...], Shape | None, str]] = {
     Shape.STRING: ((Form.STRING,), None, "text in double quotes"),
     Shape.YES_NO: (_SCALAR, None, "yes or no"),
     Shape.NUMBER: (_SCALAR, None, "a number"),
+    Shape.PERCENT: (_SCALAR, None, "a number from 0 to 100"),
+    Shape.DURATION: ((Form.STRING,), None, 'a length of time, such as "24 hours"'),
     Shape.SQL: ((Form.RAW,), None, "text that ends with ;;"),
     Shape.WORDS: ((Form.LIST,), Shape.WORD, "a list such as [a, b]"),
     Shape.STRINGS: ((Form.LIST,), Shape.WORD, 'a list such as ["a", "b"]'),
+    Shape.STRING_OR_STRINGS: ((Form.LIST, Form.STRING), Shape.WORD, "text in double quotes, or a list of such"),
     Shape.NUMBERS: ((Form.LIST,), Shape.NUMBER, "a list such as [0, 10]"),
     Shape.FILTERS: ((Form.LIST, Form.BLOCK), Shape.STRING, 'a list such as [field: "value"]'),
     Shape.SORTS: ((Form.LIST, Form.BLOCK), Shape.WORD, "a list such as [field: desc]"),
     Shape.BLOCK: ((Form.BLOCK,), None, "a block with no name"),
     Shape.NAMED: ((Form.BLOCK,), None, "a name and a block"),
 }
+_VALUE_TESTS: dict[Shape, Callable[[str], object]] = {
+    Shape.YES_NO: lambda value: value in ("yes", "no"),
+    Shape.NUMBER: NUMBER.fullmatch,
+    Shape.PERCENT: lambda value: NUMBER.fullmatch(value) and 0 <= float(value) <= 100,
+    Shape.DURATION: _DURATION.fullmatch,
+}
 # An enum's members are slow to look up.
-_WORD, _YES_NO, _NUMBER = Shape.WORD, Shape.YES_NO, Shape.NUMBER
-_FILTERS, _SORTS, _NAMED = Shape.FILTERS, Shape.SORTS, Shape.NAMED
+_WORD, _FILTERS, _SORTS, _NAMED = Shape.WORD, Shape.FILTERS, Shape.SORTS, Shape.NAMED
 
 
 class Slip(NamedTuple):
@@ -62,7 +71,7 @@ def slips_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) ->
             message = f"{node.key} takes {_SHAPES[takes.shape][2]}"
             found.append(Slip("invalid-value", node, node.key, node.key, message, within=within))
         elif node.children is not None:
-            if node.key in _REFERRED_TO and not node.value.isidentifier() and not _is_name(node):
+            if node.key in _REFERRED_TO and not node.value.isidentifier() and not _is_name(node, kind):
                 message, fix = f'{with_article(node.key)} cannot be called "{node.value}"', "Use letters, digits and _."
                 found.append(Slip("invalid-name", node, node.key, node.value, message, fix, within=within))
             found += slips_in(node.children, node.key, (*within, node))
@@ -86,15 +95,23 @@ def clashes_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) 
             if first is not node and not (within and within[0].is_refinement):
                 message = f"{key} {node.value} is declared twice: here, and on line {first.line}"
                 yield Slip("duplicate-definition", node, key, node.value, message, is_sure=False, within=within)
-        elif key not in REPEATABLE and (first := seen.setdefault(grammar.rivals.get(key, key), node)) is not node:
-            if first.key != key:
-                message = f"{with_article(kind)} cannot have both {first.key} and {key}"
-                yield Slip("conflicting-parameters", node, key, key, message, "Remove one.", within=within)
-            else:
-                message = f"{key} is given twice: here, and on line {first.line}"
-                yield Slip("duplicate-parameter", node, key, key, message, "Remove one.", False, within)
+        elif (first := seen.setdefault(key, node)) is node:
+            yield from (slip._replace(within=within) for slip in _rivalries(node, kind, seen))
+        elif key not in REPEATABLE:
+            message = f"{key} is given twice: here, and on line {first.line}"
+            yield Slip("duplicate-parameter", node, key, key, message, "Remove one.", False, within)
         if node.children and key in BLOCKS:
             yield from clashes_in(node.children, key, (*within, node))
+
+
+def _rivalries(node: Node, kind: str, earlier: Mapping[str | tuple[str, str], Node]) -> Iterator[Slip]:
+    grammar, key = BLOCKS[kind], node.key
+    for rivals, is_sure in ((grammar.rivals, True), (grammar.overriding, False)):
+        for other in rivals.get(key, ()):
+            if other in earlier and "no" not in (node.value, earlier[other].value):
+                verb = "cannot have both" if is_sure else "follows only one of"
+                message = f"{with_article(kind)} {verb} {other} and {key}"
+                yield Slip("conflicting-parameters", node, key, key, message, "Remove one.", is_sure)
 
 
 def _has_shape(node: Node, shape: Shape) -> bool:
@@ -104,44 +121,51 @@ def _has_shape(node: Node, shape: Shape) -> bool:
     if node.children is not None:
         return bool(node.value) == (shape is _NAMED)
     if of_items is None:
-        if shape is _YES_NO:
-            return node.value in ("yes", "no") or "@{" in node.value
-        return shape is not _NUMBER or bool(NUMBER.fullmatch(node.value)) or "@{" in node.value
+        return shape not in _VALUE_TESTS or bool(_VALUE_TESTS[shape](node.value)) or "@{" in node.value
     if of_items is _WORD:  # which every item is
-        return shape is _SORTS or not [item for item in node.listed if item.key and item.value != "EXTENDED*"]
+        return shape is _SORTS or not [item for item in node.items or () if item.key and item.value != "EXTENDED*"]
     return all(
         item.value == "EXTENDED*" or (bool(item.key) == (shape is _FILTERS) and _has_shape(item, of_items))
         for item in node.listed
     )
 
 
-def _is_name(block: Node) -> bool:
-    return bool(_NAME.fullmatch(block.name if block.key in ("view", "explore") else block.value))
+def _is_name(block: Node, parent: str) -> bool:
+    may_refine = block.key in ("view", "explore") or parent == "model_source"
+    return bool(_NAME.fullmatch(block.name if may_refine else block.value))
 
 
 def _stray(node: Node, kind: str) -> Slip:
+    """A slip of the hand is an error. Any other word may be one that Looker has gained, or now allows here."""
     key, nearest = node.key, _nearest(node.key, frozenset(BLOCKS[kind].parameters))
     hint = f'Did you mean "{nearest}"?' if nearest else ""
+    unknown = f"lookgen knows no parameter {key} of {with_article(kind)}"
     if homes := [name for name, grammar in BLOCKS.items() if key in grammar.parameters]:
+        is_sure = key in BLOCKS[kind].never or _is_mistaken_for(key, nearest)
+        message = f"{with_article(kind)} does not take {key}" if is_sure else unknown
         fix = hint or f"It belongs in {either(homes[::-1][:5])}."
-        return Slip("misplaced-parameter", node, key, key, f"{with_article(kind)} does not take {key}", fix)
-    if nearest:
+        return Slip("misplaced-parameter", node, key, key, message, fix, is_sure)
+    if _is_mistaken_for(key, nearest):
         return Slip("unknown-parameter", node, key, key, f"{key} is not LookML", hint)
-    message = f"lookgen knows no parameter {key} of {with_article(kind)}"
-    return Slip("unknown-parameter", node, key, key, message, "Check it against Looker's reference.", is_sure=False)
+    return Slip("unknown-parameter", node, key, key, unknown, hint or "Check it against Looker's reference.", False)
 
 
 def _unlisted(item: Node, key: str, takes: Takes, kind: str) -> Slip:
-    value = item.value
-    problem = f"{with_article(kind)}'s {key} cannot {'be' if takes.shape is Shape.WORD else 'have'} {shown(value)}"
+    value, nearest = item.value, _nearest(item.value, takes.choices)
+    refused = f"{with_article(kind)}'s {key} cannot {'be' if takes.shape is Shape.WORD else 'have'} {shown(value)}"
+    unknown = f"lookgen does not know {shown(value)} for {with_article(kind)}'s {key}"
     if key == "type" and (homes := [name for name in sorted(FIELD_KEYS) if value in BLOCKS[name].choices(key)]):
-        return Slip("misplaced-type", item, key, value, problem, f"It is a type of {either(homes)}.")
-    if nearest := _nearest(value, takes.choices):
-        return Slip("unknown-value", item, key, value, problem, f'Did you mean "{nearest}"?')
-    fix = f"It knows {either(sorted(takes.choices))}." if len(takes.choices) < 10 else "Check Looker's reference."
-    return Slip(
-        "unknown-value", item, key, value, f"lookgen does not know {shown(value)} for {key}", fix, is_sure=False
-    )
+        is_sure = kind not in FIELD_KEYS or value in BLOCKS[kind].never_types
+        fix = f"It is a type of {either(homes)}."
+        return Slip("misplaced-type", item, key, value, refused if is_sure else unknown, fix, is_sure)
+    is_sure = _is_mistaken_for(value, nearest)
+    known = f"It knows {either(sorted(takes.choices))}." if len(takes.choices) < 10 else "Check Looker's reference."
+    fix = f'Did you mean "{nearest}"?' if nearest else known
+    return Slip("unknown-value", item, key, value, refused if is_sure else unknown, fix, is_sure)
+
+
+def _is_mistaken_for(word: str, known: str) -> bool:
+    return bool(known) and (FALSE_FRIENDS.get(word.lower()) == known or is_typo_of(word, known))
 
 
 @lru_cache(maxsize=1024)

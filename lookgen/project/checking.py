@@ -7,6 +7,7 @@ from dataclasses import replace
 from lookgen.analysis.impact import Impact
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.review import Review, review
+from lookgen.analysis.silence import Silence
 from lookgen.changes import REMOVALS, by_importance
 from lookgen.findings import Finding, Severity
 from lookgen.project.files import Project
@@ -33,7 +34,7 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
     unreadable = [fault for path in reviewed.checked if (fault := new.sources.fault(path))]
     plan.findings += (replace(fault, fix=_CANNOT_TELL) for fault in unreadable)
     plan.findings += (fault for fault in reviewed.faults if fault not in unreadable)
-    plan.findings += impact.findings()
+    plan.findings = Silence(new.sources, plan.ignore).others(plan.findings + impact.findings())
     if plan.dropped_columns or any(change.kind in REMOVALS for change in plan.changes):
         project = plan.project
         for path, problem, fix in project.linked.unread if project.linked else unread_folders(project.root):
@@ -46,5 +47,5 @@ def _review(
 ) -> tuple[ResolvedProject, Review]:
     new = plan.resolved_after(before, spoken_for)
     sound = {path for path, file in plan.writes.items() if file.is_stock or path in spoken_for}
-    check_validity([path for path in plan.writes if path not in sound], new)
-    return new, review(before.resolved, new, syntax, sound)
+    check_validity([path for path in plan.writes if path not in sound], new, Silence(new.sources, plan.ignore))
+    return new, review(before.resolved, new, syntax, sound, plan.ignore)

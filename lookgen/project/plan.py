@@ -27,6 +27,7 @@ def header_displaced(path: str) -> Finding:
 class Plan:
     project: Project
     selection: Selection
+    ignore: tuple[str, ...] = ()  # the codes of findings that people know to be wrong
     views: int = 0
     writes: dict[str, RenderedView | RenderedExplore] = field(default_factory=dict)
     deletes: list[str] = field(default_factory=list)

@@ -29,7 +29,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     refuse_mixed_up_files(project, reading)
     paths = paths_by_table(project, reading)
     before = {identity: project.generated[path] for identity, path in paths.items()}
-    plan = Plan(project, reading.selection)
+    plan = Plan(project, reading.selection, config.settings.ignore)
     staying = _survivors(plan, before, reading, config)
     texts = {identity: project.files.packed[path] for identity, path in paths.items()}
     newcomers = [table for table in reading.tables if reading.sql.identity(table.name) not in before]
@@ -63,6 +63,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
         raise NeedsPersonError(f"{frozen}, and cannot be deleted.\n{frozen.fix}")
     Withheld(plan, reading, rendering, before).check()
     plan.exposures += guard.unchosen_schemas(project, config.settings, after.values())
+    plan.findings = [finding for finding in plan.findings if finding.code not in plan.ignore]
     return plan
 
 

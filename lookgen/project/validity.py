@@ -1,6 +1,5 @@
 """Refuses a generated file that a user's templates or rules have made invalid in itself."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -8,28 +7,28 @@ from lookgen.analysis.lint.faults import LintReport, error_at
 from lookgen.analysis.lint.language import check_words
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.silence import Silence
 from lookgen.findings import Finding, Severity
 from lookgen.forking import on_all_cores
 from lookgen.generation.templates import invalid
-from lookgen.lookml.blocks import REPEATABLE, Block, has_own_sql
+from lookgen.lookml.blocks import Block, has_own_sql
 from lookgen.lookml.language import AGGREGATE_TYPES
 from lookgen.lookml.tree import Node
-from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.record import ViewRecord
 from lookgen.text import shown
 
-_IN_ITSELF = ("unknown-field", "unknown-parameter", "unknown-value", "missing-parameter")
-_LEGAL_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
+_IN_ITSELF = ("unknown-field", "unknown-parameter", "unknown-value", "unknown-variable", "missing-parameter")
 _ADVICE = {"duplicate-field": "; view.claim() gives a free name"}
 
 
-def check_validity(paths: Sequence[str], project: ResolvedProject) -> None:
+def check_validity(paths: Sequence[str], project: ResolvedProject, silence: Silence) -> None:
     """What they say of other files is the review's to judge, like anything that people write."""
-    on_all_cores(lambda path: _check(path, project), paths)
+    on_all_cores(lambda path: _check(path, project, silence), paths)
 
 
-def _check(path: str, project: ResolvedProject) -> Literal[True]:
-    if fault := next((each for each in _faults(path, project) if each.severity is Severity.ERROR), None):
+def _check(path: str, project: ResolvedProject, silence: Silence) -> Literal[True]:
+    errors = (each for each in _faults(path, project) if each.severity is Severity.ERROR)
+    if fault := next((each for each in errors if not silence.covers(each)), None):
         record, text = project.sources.records[path], project.sources.files[path]
         problem = fault.message + _ADVICE.get(fault.code, "")
         hint = fault.fix if fault.code not in _ADVICE else ""
@@ -41,7 +40,6 @@ def _faults(path: str, project: ResolvedProject) -> Iterator[Finding]:
     sources = project.sources
     record, nodes = sources.records[path], sources.nodes(path)
     yield from filter(None, [sources.fault(path)])
-    yield from _untidy(nodes)
     if not isinstance(record, ViewRecord):
         check_words(path, sources, report := LintReport())
         yield from report.faults.values()
@@ -66,17 +64,3 @@ def _measures_of_nothing(nodes: Sequence[Node], record: ViewRecord) -> Iterator[
             is_aggregate = measure.get("type") in AGGREGATE_TYPES
             if is_aggregate and not has_own_sql(Block([measure])) and measure.value.lower() not in columns[view.value]:
                 yield error_at(measure, "missing-parameter", f"measure {measure.value} needs sql")
-
-
-def _untidy(nodes: Sequence[Node]) -> Iterator[Finding]:
-    """What Looker may put up with, but lookgen does not write."""
-    for block in nodes:
-        if (children := block.children) is None:
-            continue
-        if block.key in FIELD_KEYS and not _LEGAL_NAME.fullmatch(block.value):
-            yield error_at(block, "syntax-error", f"this {block.key} has no legal name")
-        if len({child.key for child in children}) < len(children):
-            last = {child.key: child for child in children if child.children is None and child.key not in REPEATABLE}
-            for child in (child for child in children if last.get(child.key, child) is not child):
-                yield error_at(child, "duplicate-parameter", f"{child.key} is given twice")
-        yield from _untidy(children)

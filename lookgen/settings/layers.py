@@ -159,7 +159,7 @@ def _adopted(path: Path) -> dict[str, Any]:
 def _merge(*layers: dict[str, Any]) -> dict[str, Any]:
     merged = {key: value for layer in layers for key, value in layer.items()}
     # These add up, so that a job's one entry cannot switch off what the project keeps from people.
-    for key in merged.keys() & {"tables", "secret_columns", "withheld"}:
+    for key in merged.keys() & {"tables", "secret_columns", "withheld", "ignore"}:
         merged[key] = tuple(entry for layer in layers for entry in layer.get(key, ()))
     return merged
 

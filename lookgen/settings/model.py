@@ -7,6 +7,7 @@ from typing import Any
 
 from lookgen.environments import Environment
 from lookgen.errors import SettingsError
+from lookgen.findings import can_be_ignored
 from lookgen.lookml.vocabulary import USUAL_TIME_SUFFIXES, USUAL_TIMEFRAMES
 from lookgen.selection import Selection
 from lookgen.settings import parameters, patterns, values
@@ -50,6 +51,13 @@ def _selecting(value: object, where: str) -> tuple[str, ...] | None:
 def _resources(value: object, where: str) -> tuple[str, ...] | None:
     plurals = [name.removesuffix("s") + "s" for name in values.names(value, where)]
     return values.some_of("models", "seeds", "snapshots", "sources")(plurals, where) or None
+
+
+def _codes(value: object, where: str) -> tuple[str, ...]:
+    codes = tuple(name.lower().replace("_", "-") for name in values.names(value, where))
+    if fixed := [code for code in codes if not can_be_ignored(code)]:
+        raise SettingsError(f"{where} has {fixed[0]}, which cannot be ignored: it tells that a merge may be unsafe.")
+    return codes
 
 
 def _explores(value: object, where: str) -> tuple[str, ...]:
@@ -159,6 +167,7 @@ class Settings:
     data_tests: bool = _setting(values.yes_no, False, shared=True)
     environments: tuple[Environment, ...] = _setting(_environments, (), shared=True)
     secret_columns: tuple[str, ...] = _setting(values.names, (), shared=True)
+    ignore: tuple[str, ...] = _setting(_codes, (), shared=True)
     tables: tuple[TableRule, ...] = _setting(table_rules, (), shared=True)
 
     prune: bool = _setting(values.yes_no, False)

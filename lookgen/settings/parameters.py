@@ -61,6 +61,8 @@ _BY_SHAPE: dict[Shape, values.Reader] = {
     Shape.SQL: raw,
     Shape.WORDS: _words,
     Shape.STRINGS: _quoted_list,
+    Shape.STRING_OR_STRINGS: _quoted_list,
+    Shape.DURATION: _quoted,
     Shape.NUMBERS: _numbers,
 }
 

@@ -155,7 +155,7 @@ def test_a_field_may_be_renamed_if_its_old_name_is_an_alias(diff):
         ("view: +teams { dimension: id { primary_key: yes } }", "key-added", "view teams: the primary key"),
         ("view: +staff { dimension_group: hired { convert_tz: no } }", "parameter-changed", "convert_tz was `yes`"),
         ("view: +staff { dimension: name { brand_new: yes } }", "parameter-changed", "brand_new was not set"),
-        ("view: +staff { dimension: more { brand_new: yes } }", "parameter-changed", "which lookgen does not know"),
+        ("view: +staff { dimension: more { brand_new: yes } }", "parameter-changed", "lookgen knows no parameter"),
         (("CURRENT_DATE", "1"), "parameter-changed", "datagroup nightly: sql_trigger"),
         ("view: +staff { dimension: name { required_access_grants: [no] } }", "grant-undefined", "to define no"),
         ('include: "//far/x"', "import-changed", "//far/x"),

@@ -183,7 +183,7 @@ def test_a_dropped_column_that_only_plain_liquid_reads_is_held(project, view, ht
 @pytest.mark.parametrize(
     "html",
     [
-        "{{ value | upcase }} {{ 'coupon' }} {{ nothing }} {{ no.thing }} {{ _user_attributes['coupon'] }}",
+        "{{ value | upcase }} {{ 'coupon' }} {{ no.thing }} {{ _user_attributes['coupon'] }}",
         "{% assign coupon = 1.5 %}{{ coupon }}",
         "{% raw %}{{ coupon }}{% endraw %} coupon",
     ],

@@ -24,6 +24,10 @@ def in_view(text):
     return f"view: +a {{ {text} }}"
 
 
+def derived(text):
+    return in_view(f"derived_table: {{ sql: {{% incrementcondition %}} d {{% endincrementcondition %}} ;; {text} }}")
+
+
 def in_explore(text):
     return f"explore: a {{ {text} }}"
 
@@ -50,7 +54,7 @@ def in_explore(text):
         (in_view("dimension: x { type: sum }"), "misplaced-type", "of measure"),
         (in_view("dimension: x { type: time }"), "misplaced-type", "dimension_group"),
         (in_view("measure: x { type: tier }"), "misplaced-type", "dimension"),
-        (in_view('dimension_group: x { link: { label: "a" } }'), "misplaced-parameter", "dimension"),
+        (in_view('dimension: x { filters: [id: "1"] }'), "misplaced-parameter", "measure"),
         (in_view("measure: x { type: count primary_key: yes }"), "misplaced-parameter", "dimension"),
         (in_view("join: b {}"), "misplaced-parameter", "explore"),
         (in_explore("relationship: one_to_one"), "misplaced-parameter", "join"),
@@ -72,6 +76,21 @@ def in_explore(text):
         (in_explore("access_filter: { field: a.id }"), "missing-parameter", "user_attribute"),
         ("access_grant: g { user_attribute: u }", "missing-parameter", "allowed_values"),
         (in_view('measure: x { type: number sql: 1 ;; filters: [id: "1"] }'), "unfit-parameter", "filters"),
+        (in_view("dimension_group: x { type: time primary_key: yes }"), "unfit-parameter", "several fields"),
+        (in_view("measure: x { type: percentile percentile: 900 sql: 1 ;; }"), "invalid-value", "0 to 100"),
+        (in_explore('persist_for: "nightly"'), "invalid-value", "24 hours"),
+        (derived('partition_keys: ["id"]'), "missing-parameter", "needs datagroup_trigger"),
+        (derived('increment_key: "id" persist_for: "1 hour"'), "missing-parameter", "or interval_trigger"),
+        (derived('increment_key: "day" interval_trigger: "1 hour"'), "unknown-field", "a.day"),
+        (derived('distribution: "id" distribution_style: all persist_for: "1 hour"'), "conflicting-parameters", "both"),
+        (in_view("dimension: x { sql: ${id + 1 ;; }"), "invalid-substitution", "never closed"),
+        (in_view("dimension: x { sql: {% if ${id} == 1 %} 1 {% endif %} ;; }"), "liquid-error", "without ${ }"),
+        (in_view("dimension: x { sql: {% if {{ value }} == 1 %} 1 {% endif %} ;; }"), "liquid-error", "without {{ }}"),
+        (in_view("dimension: x { html: {% if value = 1 %} 1 {% endif %} ;; }"), "liquid-error", "operator"),
+        (in_view("dimension: x { html: {{ _user_atributes['a'] }} ;; }"), "liquid-error", '"_user_attributes"'),
+        (in_view("dimension: x { html: {{ id._valeu }} ;; }"), "liquid-error", '"_value"'),
+        (in_view("dimension: x { html: {{ renderd_value }} ;; }"), "unknown-variable", '"rendered_value"'),
+        (in_view("dimension: x { html: {{ a.no_such_field }} ;; }"), "unknown-field", "a.no_such_field"),
     ],
 )
 def test_what_looker_refuses_is_one_error_that_says_what_to_write(project, text, code, says):
@@ -85,6 +104,16 @@ def test_what_looker_refuses_is_one_error_that_says_what_to_write(project, text,
     [
         in_view('measure: x { type: sum value_format_name: "usd" }'),
         in_view("measure: x { type: count drill_fields: [] }"),
+        in_view('dimension: x { synonyms: "one" } dimension: y { synonyms: ["one", "two"] }'),
+        in_view("filter: x { type: date sql: {% condition %} ${id} {% endcondition %} ;; }"),
+        in_view("dimension_group: x { type: time timeframes: [date] primary_key: yes }"),
+        in_view("dimension: x { sql: '${{ id._value }}' -- ${ is no substitution here\n ;; }"),
+        in_view("dimension: x { html: {% assign t = '${TABLE}' %}{{ t }} ;; }"),
+        in_explore("autogenerate_primary_keys: yes"),
+        derived('partition_keys: ["id"]') + in_view('derived_table: { persist_for: "1 hour" }'),
+        "view: m { derived_analytic_model: { sql: NODE TABLES (a) ;; publish_as_db_analytic_model: yes } }",
+        "explore: a { join: b { from: a sql_on: TRUE ;; } }"
+        "view: m { derived_analytic_model: { model_source: a { fields: [a.id, b.n] join: +b { foreign_key: id } } } }",
         in_view("measure: x { type: time timeframes: [date] sql: MAX(1) ;; }"),
         in_view("dimension: 1st.try { type: date_month_name datatype: epoch }"),
         in_view("dimension: x { type: tier tiers: [-1.5, 0, 1e3] }") + in_view("dimension: x { type: number }"),
@@ -104,6 +133,18 @@ def test_what_looker_takes_is_no_finding(project, text):
     [
         ("dimension: x { sparkle: { anything: yes } }", "unknown-parameter"),
         ("dimension: x { type: embedding }", "unknown-value"),
+        ('dimension: x { description_url: "a" }', "unknown-parameter"),
+        ('dimension_group: x { link: { label: "a" url: "b" } }', "misplaced-parameter"),
+        ('synonyms: ["one"]', "misplaced-parameter"),
+        ("filter: x { type: unquoted }", "misplaced-type"),
+        ('derived_table: { sql: SELECT 1 ;; indexes: ["id"] }', "missing-parameter"),
+        ('derived_table: { sql: SELECT 1 ;; persist_for: "1 hour" sql_trigger_value: 1 ;; }', "conflicting-parameters"),
+        ("dimension: x { drill_fields: [gone] }", "unknown-field"),
+        ("set: s { fields: [id, gone] }", "unknown-field"),
+        ("dimension: x { html: {{ value | uri_encode }} ;; }", "liquid-error"),
+        ("dimension: x { html: {{ value + 1 }} ;; }", "liquid-error"),
+        ("dimension: x { html: {{ sparkle }} ;; }", "unknown-variable"),
+        ("dimension: x { sql: ${i d} ;; }", "invalid-substitution"),
         ("dimension: x { type: number tiers: [1] }", "unfit-parameter"),
         ('dimension: x { link: { label: "a" } }', "missing-parameter"),
     ],
@@ -114,6 +155,27 @@ def test_what_looker_may_take_is_a_warning_that_passes(project, text, code):
     assert (result.needs_person, result.summary) == (False, "No faults in 1 file, and 1 warning.")
 
 
+@pytest.mark.parametrize(
+    "word", ["limit", "offset", "cols", "reversed", "continue", "required", "with", "for", "as", "in", "if", "else"]
+)
+def test_a_word_that_only_the_liquid_library_reserves_is_a_name(project, word):
+    uses = "{{ a.W._parameter_value }} {% if W._parameter_value == 'W' %} {% parameter W %} {% endif %}"
+    own = (
+        "{% assign W = value | split: ',' %}{{ W.size }}"
+    own += "{% for x in W limit: 2 reversed %}{{ x | plus: W }}{% endfor %}"
+    )
+    fields = f"parameter: W {{}} dimension: x {{ sql: {uses} ;; }} dimension: y {{ html: {own} ;; }}"
+    assert found(project, VIEW + in_view(fields.replace("W", word))) == []
+
+
+def test_what_a_view_says_of_other_files_is_an_error_only_where_an_explore_uses_it(project):
+    project.write("v.view.lkml", VIEW + "view: p { derived_table: { sql: SELECT 1 ;; datagroup_trigger: daily } }")
+    project.write("o.model.lkml", 'include: "*.view" explore: p {} datagroup: daily { max_cache_age: "1 hour" }')
+    assert found(project, 'include: "*.view" explore: a {}') == [("unknown-datagroup", "warning", 2)]
+    through = "view: q { sql_table_name: ${p.SQL_TABLE_NAME} ;; } explore: q {}"
+    assert found(project, f'include: "*.view" {through}') == [("unknown-datagroup", "error", 2)]
+
+
 def test_each_faulty_line_is_one_finding_however_many_views_extend_it(project):
     links = '\n link: { lable: "a" url: "b" }' * 2
     text = f"view: p {{ dimension: x {{ type: tier }} dimension: y {{ {links} }} }} explore: p {{}}"
@@ -122,7 +184,7 @@ def test_each_faulty_line_is_one_finding_however_many_views_extend_it(project):
 
 
 def test_a_manifest_has_its_own_parameters(project):
-    text = 'project_name: "p"\nremote_dependency: a-b { url: "u" }\nconstant: c { value: "v" export: non }\nlabel: "x"'
+    text = 'project_name: "p"\nremote_dependency: a-b { url: "u" }\nconstant: c { value: "v" export: non }\nconnection: "x"'
     assert found(project, text, "manifest.lkml") == [("unknown-value", "error", 3), ("misplaced-parameter", "error", 4)]
 
 
@@ -136,7 +198,15 @@ def test_the_table_has_every_block_and_parameter_that_it_names():
         assert not types or types <= grammar.choices("type")
 
 
-@pytest.mark.parametrize("text", ["type: embedding sql: 1 ;;", 'type: count link: { label: "a" url: "b" sparkle: no }'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "type: embedding sql: 1 ;;",
+        "type: count type: count",
+        "type: count suggestions: []",
+        'type: count link: { label: "a" url: "b" sparkle: no }',
+    ],
+)
 def test_a_templates_unknown_word_holds_the_merge(project, tmp_path, text):
     project.write("m.model.lkml", 'include: "/base/**/*.view"')
     (tmp_path / "view_extras.lkml.j2").write_text(f"measure: x {{ {text} }}")
@@ -166,7 +236,13 @@ def test_a_rule_that_is_not_lookml_stops_the_run(project, rule, complaint):
 BY_SHAPE = {Shape.STRING: "Text", Shape.STRINGS: ["a"], Shape.YES_NO: True, Shape.NUMBERS: [0, 5], Shape.WORDS: ["t.k"]}
 BY_KEY = {
     **{"sql": "1", "html": "{{ value }}", "link": {"label": "a", "url": "b"}, "required_access_grants": ["g"]},
-    **{"value_format_name": "usd", "map_layer_name": "countries", "suggest_explore": "t"},
+    **{
+        "value_format_name": "usd",
+        "map_layer_name": "countries",
+        "suggest_persist_for": "1 hour",
+        "synonyms": "one",
+        "suggest_explore": "t",
+    },
     **dict.fromkeys(("order_by_field", "suggest_dimension"), "t.k"),
 }
 

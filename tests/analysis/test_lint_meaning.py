@@ -18,7 +18,7 @@ def in_a(text):
     "text",
     [
         in_a("dimension: x { sql: {% condition p %} 1 {% endcondition %} {% parameter p %} {% date_start p %} ;; }"),
-        in_a("dimension: x { sql: {% if (id._in_query or p._in_query) and ${id} == 1 %} 1 {% endif %} ;; }"),
+        in_a("dimension: x { sql: {% if (id._in_query or p._in_query) and id._value == 1 %} 1 {% endif %} ;; }"),
         in_a('dimension: x { link: { label: "x" url: "{{ value | encode_uri | replace: \\"a\\", \'b\' | shiny }}" } }'),
         in_a("dimension: x { sql: '}}' || '%}' ;; value_format_name: usd_0 map_layer_name: countries }"),
         in_a("measure: m { type: number sql: ${n} / MAX(${id}) ;; } dimension: x { html: {{ n._value }} ;; }"),
@@ -29,7 +29,7 @@ def in_a(text):
         'datagroup: d { max_cache_age: "1 hour" } persist_with: d explore: a { persist_with: d }',
         "explore: a {} view: c { derived_table: { explore_source: a { "
         "derived_column: r { sql: 1 ;; } sorts: [a.r: desc] } } }",
-        "view: c { derived_table: { sql: SELECT 1 ;; sortkeys: [c.id] } }",
+        "view: c { derived_table: { sql: SELECT 1 ;; sortkeys: [c.id] sql_trigger_value: 1 ;; } }",
         'include: "//hub/*" persist_with: theirs',
     ],
 )

@@ -36,12 +36,12 @@ def test_sound_fields_pass_and_those_that_need_looker_are_skipped(verify, projec
         }
         view: parent { dimension: id {} }
         view: child { extends: [parent] sql_table_name: t ;; }
-        view: derived { derived_table: { sql: SELECT 1 ;; } dimension: x {} }""",
+        view: derived { derived_table: { sql: SELECT 1 AS x ;; } dimension: x {} }""",
         keys=True,
     )
     assert (result.outcome, result.counts) == (
         "passed",
-        {"passed": 14, "failed": 0, "skipped": 4, "joins": 0, "keys": 1},
+        {"passed": 15, "failed": 0, "skipped": 3, "joins": 0, "keys": 1},
     )
 
 
@@ -61,6 +61,46 @@ def test_a_failure_is_narrowed_to_its_field(verify):
     ]
     assert "no_such_column" in result.findings[0].message
     assert (result.needs_person, result.counts) == (True, {"passed": 9, "failed": 4, "skipped": 0, "joins": 0})
+
+
+def test_a_bare_name_that_a_join_makes_ambiguous_fails(verify):
+    view = "view: +t { dimension: twice { sql: n * 2 ;; } }"
+    assert verify(view).outcome == "passed"
+    (finding,) = verify(
+        view + "explore: t { join: other { from: t fields: [] sql_on: ${t.id} = ${other.id} ;; } }"
+    ).findings
+    assert finding.message.startswith("dimension twice of t, with the joins of explore t: ")
+
+
+def test_a_measure_that_aggregates_nothing_fails_unless_it_requires_its_dimension(verify):
+    (finding,) = verify("view: +t { measure: bare { type: number sql: ${n} ;; } }").findings
+    assert finding.message.startswith("measure bare of t: ")
+    assert verify("view: +t { measure: bare { type: number sql: ${n} ;; required_fields: [n] } }").findings == []
+
+
+DERIVED = """explore: t {}
+view: big { derived_table: { sql: SELECT n FROM ${t.SQL_TABLE_NAME} WHERE {% condition f %} n {% endcondition %} ;; }
+  filter: f {} dimension: n { primary_key: yes } }
+view: again { derived_table: { sql: SELECT big.n FROM ${big.SQL_TABLE_NAME} ;; } dimension: n {} }
+view: native { derived_table: { explore_source: t { column: n {} column: rows_seen { field: t.count }
+  derived_column: more { sql: rows_seen + 1 ;; } } } dimension: more {} }"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"), [("SELECT big.n", "SELECT big.nope", 5), ("dimension: more {}", "dimension: less {}", 7)]
+)
+def test_derived_tables_are_compiled_with_those_that_they_read(verify, old, new, line):
+    result = verify(DERIVED, keys=True)
+    assert (result.counts["skipped"], [each.code for each in result.findings]) == (0, ["key-not-unique"])
+    assert [(each.code, each.line) for each in verify(DERIVED.replace(old, new)).findings] == [("sql-failed", line)]
+
+
+def test_a_derived_table_cannot_change_data(verify):
+    verify("view: d { derived_table: { sql: DELETE FROM t RETURNING id ;; } dimension: id {} }")
+    (finding,) = verify(
+        "view: +t { dimension: id { primary_key: no } dimension: n { primary_key: yes } }", keys=True
+    ).findings
+    assert finding.message.endswith("of 3")
 
 
 def test_keys_are_proved_only_on_request(verify):

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from lookgen import SettingsError
-from tests.support.workspace import codes, table
+from tests.support.workspace import codes, held, table
 
 
 def columns(**rules):
@@ -137,10 +137,12 @@ def test_a_key_rule_with_a_missing_column_is_an_error_unless_it_is_a_glob(projec
         project.view_of("code text", tables={"t": {"primary_key": ["id"]}})
 
 
-def test_a_rule_that_names_a_missing_field_stops_the_run(project):
+def test_a_rule_that_names_a_missing_field_stops_the_run_or_where_looker_passes_over_it_the_merge(project):
     with pytest.raises(SettingsError, match=r"t\.coupon, which does not exist"):
-        project.view_of("id integer", tables={"t": {"drill_fields": ["id", "coupon"]}})
+        project.view_of("id integer", tables={"t": {"columns": {"id": {"order_by_field": "coupon"}}}})
     assert project.files() == {}
+    plan = project.plan(table("t", "id integer"), tables={"t": {"drill_fields": ["id", "coupon"]}})
+    assert (held(plan), codes(plan)) == (["breakage"], ["unknown-field"])
 
 
 def test_a_measure_that_does_not_fit_is_reported(project):

@@ -84,7 +84,6 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project, templates):
         ("measure: x {\n sql: 1\n}\nmeasure: y {\n sql: 2 ;;\n}", "no ;; at its end"),
         ("measure: << field.name >> { type: count }", "declared twice"),
         ("dimension: x { primary_key: yes }", "more than one primary key"),
-        ("measure: x { type: count type: sum }", "type is given twice"),
         ("measure: x { type: sum sql: ${nope} ;; }", "t.nope, which does not exist"),
         ("measure: {{ field.name }} { type: count }", "invalid LookML"),
         ("measure: x { type: cout_distinct sql: 1 ;; }", 'Did you mean "count_distinct"'),
@@ -92,7 +91,6 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project, templates):
         ("measure: x { type: percentile sql: 1 ;; }", "needs percentile"),
         ("measure: x { type: sum }", "measure x needs sql"),
         ("measure: x { type: count hidden: true }", "takes yes or no"),
-        ('dimension_group: x { link: { label: "a" url: "b" } }', "does not take link"),
         ("measure: x { tpye: sum sql: 1 ;; }", "tpye is not LookML"),
         (b"# caf\xe9", "not UTF-8"),
     ],
@@ -114,10 +112,8 @@ def test_a_misnamed_template_is_reported(project, templates):
 @pytest.mark.parametrize(
     ("name", "text", "complaint"),
     [
-        ("dimensions/string", "", "t.first_name, which does not exist"),
         ("dimensions/number", "dimension: << field.name >>_x {}", "t.n, which does not exist"),
-        ("view_extras", "drill_fields: [nope]", "t.nope, which does not exist"),
-        ("view_extras", "sql_table_name: other ;;", "given twice"),
+        ("view_extras", "derived_table: { sql: SELECT 1 ;; }", "cannot have both"),
     ],
 )
 def test_a_template_that_breaks_the_rest_of_the_view_stops_the_run(project, templates, name, text, complaint):

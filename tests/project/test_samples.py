@@ -125,7 +125,7 @@ def test_few_files_are_checked_where_all_are_alike(project, outcome, monkeypatch
     if not is_first_run:
         project.build(*tables())
     checked, check = [], checking.check_validity
-    monkeypatch.setattr(checking, "check_validity", lambda paths, new: checked.extend(paths) or check(paths, new))
+    monkeypatch.setattr(checking, "check_validity", lambda paths, *more: checked.extend(paths) or check(paths, *more))
     sampled = outcome(shaping)
     assert (sampled[2], 0 < len(checked) < 15) == ([], True)
     check_everything(monkeypatch)

@@ -9,7 +9,6 @@ from lookgen.analysis.compare.parameters import (
     differences,
     emptied,
     parameters_of,
-    unknown_parameters,
 )
 from lookgen.analysis.resolve import defaults
 from lookgen.analysis.resolve.objects import Explore
@@ -81,7 +80,6 @@ def _of_join(alias: str, old: Explore, new: Explore, syntax: SqlSyntax | None) -
         yield Change(
             kind, message, after=join.get("sql_on") or join.get("sql"), place=join.node.path, line=join.node.line
         )
-        yield from unknown_parameters(join, subject)
 
 
 def _of_query(old: Block | None, new: Block | None, explore: str, syntax: SqlSyntax | None) -> Iterator[Change]:

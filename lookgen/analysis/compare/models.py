@@ -7,7 +7,7 @@ from lookgen.analysis.compare.columns import own_record, source_of
 from lookgen.analysis.compare.definitions import compare_definitions
 from lookgen.analysis.compare.explores import compare_explores
 from lookgen.analysis.compare.exposure import left_out_but_shown, unguarded_fields, unguarded_in_new_view
-from lookgen.analysis.compare.parameters import GRANTS, differences, emptied, parameters_of, unknown_parameters
+from lookgen.analysis.compare.parameters import GRANTS, differences, emptied, parameters_of
 from lookgen.analysis.compare.sides import Sides
 from lookgen.analysis.compare.statements import new_statements
 from lookgen.analysis.compare.views import ViewComparison
@@ -109,9 +109,6 @@ class ModelComparison:
                 sides.reading_no_more.add(("view", name))
         elif new and not _is_defined_in(sides.old, name):  # one that is only included anew shows in its explores
             yield self._view_added(name, new).at(new.block.node)
-            for block in (new.block, *new.field_blocks):
-                subject = f"view {name}" if block is new.block else f"{name}.{block.name}"
-                yield from (replace(change, view=name) for change in unknown_parameters(block, subject))
             yield from unguarded_in_new_view(new, self._new)
         elif old and not _is_defined_in(sides.new, name):
             yield self._view_removed(old)
@@ -168,8 +165,6 @@ class ModelComparison:
         message = f"explore {explore.name}, with {counted(len(explore.joins), 'join')}"
         yield Change(ChangeKind.EXPLORE_ADDED, message, explore=explore.name).at(explore.block.node)
         yield from (replace(each, explore=explore.name) for each in new_statements(explore.block, self._old.explore))
-        for block in (explore.block, *explore.joins.values()):
-            yield from (replace(change, explore=explore.name) for change in unknown_parameters(block, str(block)))
 
     def _with_grants_checked(self, change: Change) -> Change:
         """A further grant is harmless only if the model is seen to define it."""

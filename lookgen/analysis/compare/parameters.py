@@ -12,7 +12,6 @@ from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import unescaped
 from lookgen.lookml.references import is_sql, references_in
-from lookgen.lookml.slips import slips_in
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS, PRESENTATION
 from lookgen.text import contrasted
@@ -121,19 +120,6 @@ def differences(old: Mapping[str, Parameter], new: Mapping[str, Parameter]) -> I
         before, after = old.get(key), new.get(key)
         if (before and before.meaning) != (after and after.meaning):
             yield Difference(key, before, after)
-
-
-def unknown_parameters(block: Block, subject: str) -> Iterator[Change]:
-    """Of a new block, less its fields and joins. What lookgen does not know, it cannot call harmless."""
-    own = (node for layer in block.layers for node in layer.children or () if node.key not in (*FIELD_KEYS, "join"))
-    for slip in slips_in(own, block.key):
-        if not slip.is_sure:  # lint reports the others
-            node, what = slip.node, "parameter" if slip.code == "unknown-parameter" else "value"
-            message = f"{subject} is new, and has the {what} {slip.word}, which lookgen does not know"
-            after = _parameter(node, None, None).text
-            yield Change(
-                ChangeKind.PARAMETER_CHANGED, message, parameter=slip.key, after=after, place=node.path, line=node.line
-            )
 
 
 def says_the_same(old: Block, new: Block) -> bool:

@@ -16,7 +16,6 @@ from lookgen.analysis.compare.parameters import (
     keys_alike,
     parameters_of,
     says_the_same,
-    unknown_parameters,
 )
 from lookgen.analysis.compare.sql import inputs_of
 from lookgen.analysis.resolve import defaults
@@ -122,10 +121,6 @@ class ViewComparison:
             if not (column or self._new.is_defined):
                 kind, what = ChangeKind.IMPORT_CHANGED, f"{what}, which may replace a field of the imported view"
             yield Change(kind, what, fields=tuple(names), column=column, place=block.node.path, line=block.node.line)
-        for block in self._new.field_blocks:
-            if (block.key, block.name) not in self._old.block.blocks:
-                unknown = unknown_parameters(block, f"{view}.{block.name}")
-                yield from (replace(change, fields=tuple(field_names(block))) for change in unknown)
 
     def _of_fields(self, retyped: Collection[str]) -> Iterator[Change]:
         """Fields that change alike, such as the timeframes of a group, make one change."""

@@ -94,14 +94,14 @@ def _check_needed_joins(explore: Explore, lookup: Lookup) -> None:
 def check_explore_source(source: Block, lookup: Lookup, subject: Subject) -> Explore | None:
     explore = lookup.find_explore(source.name)
     if explore is None:
-        lookup.require("explore", source.name, source.node, subject)
+        lookup.require("explore", source.name, source.node, subject, severity=lookup.severity_for(subject))
         return None
     columns = {column.name for column in source.each("column", "derived_column")}
     derived = {column.name for column in source.each("derived_column")}
     for column in source.each("column"):
         if "field" not in column.parameters:
             lookup.from_explore(reference(column.name, Wants.LISTED, column.node), explore, subject)
-    for node in source.walk(skip=("derived_column",)):
+    for node in source.walk(skip=("derived_column", "join")):
         for found in references_in(node):
             if node.key != "sorts" or found.name not in (derived if found.view else columns):
                 lookup.from_explore(found, explore, subject)

@@ -1,7 +1,7 @@
 """Checks LookML against the table of the language: each file's words, and each resolved block's parameters."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from lookgen.analysis.lint.usual import without_sound_fields
 from lookgen.analysis.resolve.constants import uses_constants
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources
 from lookgen.findings import Severity
-from lookgen.lookml.blocks import Block
+from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.grammar import Grammar
 from lookgen.lookml.language import BLOCKS
 from lookgen.lookml.slips import Slip, clashes_in, slips_in
@@ -43,7 +43,7 @@ def check_parameters(block: Block, subject: Subject, report: LintReport, *, is_o
 def _check(block: Block, subject: Subject, report: LintReport, is_open: bool, place: int) -> None:
     if (grammar := BLOCKS.get(block.key)) is None:
         return
-    for slip in () if is_open else _of_the_whole(block, grammar):
+    for slip in () if is_open or (block.key == "join" and block.node.is_refinement) else _of_the_whole(block, grammar):
         orphan = Fault("orphaned-refinement", subject, f"{subject.name}.{subject.part}", slip.node.path)
         if orphan not in report.faults:  # which says why it lacks so much
             _add(slip, subject, place, report)
@@ -60,6 +60,8 @@ class _Misfits(NamedTuple):
     lacking: str
     unfit: frozenset[str]  # parameters that do not go with the type
     has_needless_sql: bool
+    unaccompanied: tuple[tuple[str, str], ...]  # each parameter that lacks another, with that
+    may_be_on_several: bool
 
 
 def _misfits_of(block: Block) -> _Misfits | None:
@@ -78,6 +80,13 @@ def _misfits(kind: str, type_name: str, inner: Collection[str], *keys: str) -> _
         " and ".join(either(group) for group in needs if given.isdisjoint(group)),
         frozenset(key for key in keys if key in grammar.only_for and not grammar.fits(key, type_name)),
         "sql" in keys and type_name in grammar.without_sql,
+        tuple(
+            (key, either(group))
+            for key in sorted(given)
+            for group in grammar.needs_beside.get(key) or grammar.idle_without.get(key, ())
+            if given.isdisjoint(group)
+        ),
+        not given.isdisjoint(grammar.only_on_one),
     )
     return found if any(found) else None
 
@@ -92,6 +101,8 @@ def _of_the_whole(block: Block, grammar: Grammar) -> list[Slip]:
         node, message = typed or block.layers[0], f"{block}{f' of type {type_name}' * bool(typed)} needs {lacking}"
         found.append(Slip("missing-parameter", node, block.key, lacking, message, is_sure=not grammar.is_lenient))
     found += _unfit(block, misfits.unfit, grammar, type_name)
+    found += _unaccompanied(block, misfits.unaccompanied, grammar)
+    found += _on_several(block, grammar)
     if misfits.has_needless_sql and not _is_retyped(block, sql := block.parameters["sql"]):
         message = f"{block} is of type {type_name}, which has no use for sql"
         found.append(Slip("unfit-parameter", sql, "sql", "sql", message, is_sure=False))
@@ -112,6 +123,22 @@ def _unfit(block: Block, keys: Collection[str], grammar: Grammar, type_name: str
         elif not _is_retyped(block, node):
             message = f"{block} is of type {type_name}, which has no use for {node.key}"
             yield Slip("unfit-parameter", node, node.key, node.key, message, fix, is_sure=False)
+
+
+def _unaccompanied(block: Block, pairs: Iterable[tuple[str, str]], grammar: Grammar) -> Iterator[Slip]:
+    for key, lacking in pairs:
+        node, is_sure = block.parameters.get(key) or block.node, key in grammar.needs_beside
+        if node.value != "no" and node.items != []:
+            message = f"{key} {'needs' if is_sure else 'does nothing without'} {lacking}"
+            yield Slip("missing-parameter", node, key, lacking, message, is_sure=is_sure)
+
+
+def _on_several(block: Block, grammar: Grammar) -> Iterator[Slip]:
+    for key, listing in grammar.only_on_one.items():
+        if block.get(key) == "yes" and len(field_names(block)) > 1:
+            message = f"{block} makes several fields, so it cannot have {key}"
+            fix = f"Put that on a dimension of its own, or list one of the {listing}."
+            yield Slip("unfit-parameter", block.parameters[key], key, key, message, fix)
 
 
 def _is_retyped(block: Block, parameter: Node) -> bool:

@@ -10,8 +10,9 @@ from lookgen.analysis.resolve.sources import root_of
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.built_ins import BUILT_IN
-from lookgen.lookml.references import Reference, Wants, is_sql
+from lookgen.lookml.references import LIQUID_VARIABLES, Reference, Wants, is_sql
 from lookgen.lookml.tree import Node
+from lookgen.text import is_typo_of
 
 # What each of these parameters names.
 DEFINED_BY = {
@@ -82,41 +83,60 @@ class Lookup:
         yield from self.project.whole.names(key)
         yield from BUILT_IN.get(key, ())
 
-    def require_definitions(self, node: Node, subject: Subject) -> None:
-        """Grants, datagroups, formats and map layers are a model's, so a file that is in none cannot lack one."""
-        if (key := DEFINED_BY.get(node.key)) and self.model.root.endswith(".model.lkml"):
-            for item in node.listed:
-                if item.value and item.value not in BUILT_IN.get(key, ()):
-                    self.require(key, item.value, item, subject)
+    def severity_for(self, subject: Subject) -> Severity:
+        """Looker follows what a view says of other files only where an explore uses it, so projects live with it."""
+        model = self.model if self.model.root.endswith(".model.lkml") else self.project.whole
+        if subject.key != "view" or subject.name in model.joined or not model.explores:
+            return Severity.ERROR
+        return Severity.ERROR if subject.name in model.views_in_use else Severity.WARNING
+
+    def require_definitions(self, node: Node, subject: Subject) -> bool:
+        """Tells whether the model has the grants, datagroups, formats or map layers that a parameter names.
+
+        Those are a model's, so a file that is in none cannot lack one.
+        """
+        key = DEFINED_BY.get(node.key, "")
+        named = node.listed if key and self.model.root.endswith(".model.lkml") else ()
+        own = (item for item in named if item.value and item.value not in BUILT_IN.get(key, ()))
+        missing = [item for item in own if not self.model.base_of(key, item.value)]
+        for item in missing:
+            is_another_models = self.project.whole.base_of(key, item.value) is not None
+            severity = self.severity_for(subject) if is_another_models else Severity.ERROR
+            self.require(key, item.value, item, subject, severity=severity)
+        return not missing
 
     def from_view(self, found: Reference, view: View, subject: Subject) -> Block | None:
         """Gives the field, if known. Another view's name means what it does in the explores that join this one."""
         if found.wants is Wants.VIEW:
             # Looker resolves these only where the view is used, so another model's file will do.
             if not self.project.whole.base_of("view", found.name):
-                self.require("view", found.name, found.node, subject, line=found.line)
+                severity = self.severity_for(subject)
+                self.require("view", found.name, found.node, subject, line=found.line, severity=severity)
         elif found.view not in ("", view.name):
             return self._in_another_view(found, view, subject)
         elif not (_may_name_a_view(found) and self._meanings(found.name)):
-            return self._in_any([view], found, subject)
+            return self._in_any([view], found, subject, _severity_of(found, subject))
         return None
 
     def from_explore(self, found: Reference, explore: Explore, subject: Subject, home: str = "") -> Block | None:
         """`home` is the alias that an unqualified name belongs to, if it is not the explore's own."""
+        severity = self._severity_elsewhere(found, subject)
         if found.wants is Wants.VIEW:
             self.require("view", found.name, found.node, subject, line=found.line)
         elif found.view in explore.views:
-            return self._in_any([explore.views[found.view]], found, subject)
+            return self._in_any([explore.views[found.view]], found, subject, severity)
         elif explore.is_open or (_may_name_a_view(found) and found.name in explore.views):
             return None
         elif not found.view:
-            return self._in_any([explore.views[home or explore.base], *explore.views.values()], found, subject)
+            return self._in_any(
+                [explore.views[home or explore.base], *explore.views.values()], found, subject, severity
+            )
         elif not (
             found.may_be_a_variable or any(view and str(found) in view.fields for view in explore.views.values())
         ):
             message = f"{subject} uses {found}, but explore {explore.name} has no view {found.view}"
             fix = self.report.nearest(found.view, explore.views)
-            self.report.add(Fault("unknown-view", subject, found.view), found.node, message, fix, found.line)
+            self.report.add(Fault("unknown-view", subject, found.view), found.node, message, fix, found.line, severity)
         return None
 
     def find_explore(self, name: str) -> Explore | None:
@@ -141,13 +161,11 @@ class Lookup:
 
     def _in_another_view(self, found: Reference, view: View, subject: Subject) -> Block | None:
         beside = [explore for explore, _ in self.model.joined.get(view.name, ()) if found.view in explore.view_names]
+        severity = self._severity_elsewhere(found, subject)
         # An explore's `fields` may leave this field out.
         unlimited = (explore.views[found.view] for explore in beside if "fields" not in explore.block.parameters)
         for each in dict.fromkeys(unlimited):
-            self._in_any([each], found, subject)
-        # Looker passes over a listed field of a view that is not joined, as in the sets that it generates itself.
-        is_passed_over = found.parameter in ("drill_fields", "fields") and self.project.whole.explores and not beside
-        severity = Severity.WARNING if is_passed_over else Severity.ERROR
+            self._in_any([each], found, subject, severity)
         if meanings := [explore.views[found.view] for explore in beside] or self._meanings(found.view):
             if not (beside or any(each and self._has(each, found) for each in meanings)):
                 meanings += (view for model in self.project.models.values() for view in _joined_as(found.view, model))
@@ -156,6 +174,10 @@ class Lookup:
         if not found.may_be_a_variable or found.view in self.dropped:
             self.require("view", found.view, found.node, subject, line=found.line, severity=severity)
         return None
+
+    def _severity_elsewhere(self, found: Reference, subject: Subject) -> Severity:
+        is_lived_with = Severity.WARNING in (_severity_of(found, subject), self.severity_for(subject))
+        return Severity.WARNING if is_lived_with else Severity.ERROR
 
     def _meanings(self, alias: str) -> list[View | None]:
         """Every view that a name could stand for, here or else anywhere in the project."""
@@ -199,9 +221,18 @@ class Lookup:
     def generated_name(self, view: View, field: str) -> str:
         return f"{view.record.view if view.record else view.name}.{field}"
 
+    def _report_variable(self, view: View, found: Reference, subject: Subject) -> None:
+        """Liquid takes an unknown name for nothing. It may be one that Looker has gained, unless it is a typo."""
+        meant = next((each for each in (*LIQUID_VARIABLES, *view.fields) if is_typo_of(found.name, each)), "")
+        message = f"{subject} uses {found.name} in Liquid, which is no field and no variable that lookgen knows"
+        fix, severity = (f'Did you mean "{meant}"?', Severity.ERROR) if meant else ("", Severity.WARNING)
+        self.report.add(Fault("unknown-variable", subject, found.name), found.node, message, fix, found.line, severity)
+
     def _report_missing(self, view: View, found: Reference, subject: Subject, severity: Severity) -> None:
         name, is_set = found.name, found.wants is Wants.SET
-        if found.may_be_a_variable and self.generated_name(view, name) not in self.dropped:
+        is_dropped = self.generated_name(view, name) in self.dropped
+        if found.may_be_a_variable and not (found.view or is_dropped):
+            self._report_variable(view, found, subject)
             return
         fault = Fault("unknown-field", subject, f"{view.name}.{name}", found.node.path)
         if self.report.has(fault, found.node, severity):
@@ -212,7 +243,7 @@ class Lookup:
             return
         if not is_set and ("dimension_group", name) in view.block.blocks:
             problem, fix = "is a dimension group, not a field", f"Name a timeframe, such as {name}_date."
-        elif self.generated_name(view, name) in self.dropped:
+        elif is_dropped:
             problem, fix, severity = "was dropped", "", Severity.ERROR
         else:
             problem, fix = "does not exist", self.report.nearest(name, () if is_set else view.fields)
@@ -224,6 +255,13 @@ class Lookup:
             found.line,
             severity,
         )
+
+
+def _severity_of(found: Reference, subject: Subject) -> Severity:
+    """Looker passes over a missing field in a drill, a set or suggestions, and its own blocks ship with such."""
+    is_in_a_set = subject.part_key == "set"
+    is_passed_over = is_in_a_set or found.parameter == "drill_fields" or found.node.key == "suggest_dimension"
+    return Severity.WARNING if is_passed_over else Severity.ERROR
 
 
 def _joined_as(alias: str, model: Model) -> list[View | None]:

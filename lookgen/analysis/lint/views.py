@@ -11,6 +11,7 @@ from lookgen.analysis.lint.language import check_parameters
 from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
 from lookgen.analysis.lint.roles import check_role, suits_any_user
 from lookgen.analysis.resolve.objects import View
+from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names, has_own_sql
 from lookgen.lookml.references import Reference, Wants, reference
 from lookgen.lookml.tree import Node
@@ -36,7 +37,7 @@ class ViewChecker:
         self._for_each_model = WeakKeyDictionary[View, _ForEachModel]()  # since a view may be released
 
     def check(self, view: View, lookup: Lookup) -> bool:
-        """Tells whether it names no other view, and no explore."""
+        """Tells whether it names no other view, no explore, and no definition that the model lacks."""
         subject = Subject("view", view.name)
         if view not in self._for_each_model:
             _check_duplicates(view, lookup)
@@ -56,11 +57,13 @@ class ViewChecker:
             check_circle_of_tables(view, lookup)
             for source in view.derived_table.each("explore_source"):
                 check_explore_source(source, lookup, subject)
-        for part, node in naming_definitions:
-            lookup.require_definitions(node, part)
+            _check_increments(view, view.derived_table, lookup)
+        for source in view.analytic_model.each("model_source") if view.analytic_model else ():
+            check_explore_source(source, lookup, subject)
+        are_defined = [lookup.require_definitions(node, part) for part, node in naming_definitions]
         for block in suggesting:
             _check_suggestions(block, view, lookup)
-        return not (outward or view.derived_table or suggesting)
+        return all(are_defined) and not (outward or view.derived_table or view.analytic_model or suggesting)
 
 
 def _naming_definitions(view: View) -> Iterator[tuple[Subject, Node]]:
@@ -142,6 +145,17 @@ def _check_refined_fields(view: View, lookup: Lookup) -> None:
             message = f"{block} refines {target}, which {lookup.absence(lookup.generated_name(view, block.name))}"
             fault = Fault("orphaned-refinement", subject, target)
             lookup.report.add(fault, block.layers[0], message, "Remove it, or give it sql.")
+
+
+def _check_increments(view: View, table: Block, lookup: Lookup) -> None:
+    """The key of a table that SQL defines is a field of its own view, and the SQL says where its filter goes."""
+    key, subject = table.parameters.get("increment_key"), Subject("view", view.name)
+    if key and "sql" in table.parameters and "@{" not in key.value + table.get("sql"):
+        lookup.from_view(reference(key.value, Wants.FIELD, key), view, subject)
+        if "incrementcondition" not in table.get("sql"):
+            message = f"{subject} has an increment_key, but its sql has no {{% incrementcondition %}}"
+            fault = Fault("missing-parameter", subject, "incrementcondition")
+            lookup.report.add(fault, key, message, severity=Severity.WARNING)
 
 
 def _check_suggestions(field: Block, view: View, lookup: Lookup) -> None:

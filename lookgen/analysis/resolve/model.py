@@ -13,6 +13,7 @@ from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.sources import Sources
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.parser import may_declare
+from lookgen.lookml.references import Wants
 from lookgen.lookml.tree import Node
 
 MAX_EXTENDS = 100
@@ -182,7 +183,9 @@ class Model:
             if layers and key not in made.views:
                 record = next(filter(None, map(self.sources.record_of, reversed(layers))), None)
                 is_defined = self.base_of("view", name) is not None
-                made.views[key] = View(name, self._shared.block(layers), record, is_open, is_defined)
+                view = made.views[key] = View(name, self._shared.block(layers), record, is_open, is_defined)
+                # Looker may give it fields of its own making.
+                view.is_open |= bool(view.analytic_model and any(view.analytic_model.each("model_source")))
             made.by_model[self] = made.views.get(key)
         return made.by_model[self]
 
@@ -234,6 +237,18 @@ class Model:
         views = {*self.sources.namesakes, *(name for key, name in counts if key == "view")}
         counts |= {("view", name): counts.get(("view", name), 0) + len(self.plain_paths(name)) for name in views}
         return {name for name, count in counts.items() if count > 1}
+
+    @cached_property
+    def views_in_use(self) -> set[str]:
+        """Those that an explore has, and those whose tables or definitions these build on."""
+        names = list(self.joined)
+        found = set(names)
+        for view in filter(None, map(self.view, names)):
+            read = (each.name for own in view.references.values() for each in own if each.wants is Wants.VIEW)
+            further = {*read, *(layer.name for layer in view.block.layers)} - found
+            found |= further
+            names += further
+        return found
 
     def stands_alone(self, key: str, name: str) -> bool:
         """What is only extended may use fields that its children add, so it is checked through them."""

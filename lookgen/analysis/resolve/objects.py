@@ -45,13 +45,17 @@ class View:
     def derived_table(self) -> Block | None:
         return self.block.blocks.get(("derived_table", ""))
 
+    @property
+    def analytic_model(self) -> Block | None:
+        return self.block.blocks.get(("derived_analytic_model", ""))
+
     @cached_property
     def references(self) -> dict[Block, list[Reference]]:
         """By the block that makes them. Those in a native derived table's query are an explore's, and are left out."""
         found: dict[Block, list[Reference]] = {}
         for block in (self.block, *self.block.blocks.values()):
             is_flat = block is self.block or not (block.blocks or block.repeated)
-            for node in block.parameters.values() if is_flat else block.walk(skip=("explore_source",)):
+            for node in block.parameters.values() if is_flat else block.walk(skip=("explore_source", "model_source")):
                 if "{" in node.value.removeprefix("${TABLE}") or node.key in FIELD_LISTS:  # few have any
                     for each in references_in(node):
                         found.setdefault(block, []).append(self._own(each) if each.view else each)

@@ -29,7 +29,11 @@ _FORMS = {
     "sql_table_name": _TABLE,
     **dict.fromkeys(("sql_create", "sql_step", "sql_trigger", "sql_trigger_value", "sql_preamble"), _QUERY),
 }
-_FORMS_OF_SQL = {"derived_table": _QUERY, "join": ("SELECT 1 FROM (SELECT 1) AS _ {}",)}
+_FORMS_OF_SQL = {
+    "derived_table": _QUERY,
+    "derived_analytic_model": _QUERY,
+    "join": ("SELECT 1 FROM (SELECT 1) AS _ {}",),
+}
 _SUBSTITUTION = re.compile(r"\$\{\s*(?:(\w+)\.)?(\w*)[^{}]*\}|@\{\w+\}")
 _OPEN_NAME = re.compile(r"\{\{|\{%-?\s*parameter|@\{|\w\*(?:`|\s|$)")
 _PARAMETER = re.compile(r"\{% *parameter +(?:\w+\.)?(\w+) *%\}|\{\{ *(?:\w+\.)?(\w+)\._parameter_value *\}\}")
@@ -124,7 +128,7 @@ class Snippets:
 
     def of_table(self, view: View) -> list[Snippet]:
         """Those that give a view its rows."""
-        if table := view.derived_table:
+        if table := view.derived_table or view.analytic_model:
             steps = [node for node in table.walk() if node.key == "sql_step"]
             queries = (node for node in table.parameters.values() if node.key in ("sql", "sql_create"))
             return [self._of_steps(steps)] if steps else [self.of(node, table.key, view) for node in queries]

@@ -1,8 +1,7 @@
 """Has the warehouse compile each view's fields and each explore's joins, without reading rows."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,20 +9,17 @@ from lookgen.analysis.lint.faults import error_at
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.verify.compiling import Compiler, Query, Selected, select, selections
 from lookgen.analysis.verify.field_sql import NeedsLookerError
 from lookgen.analysis.verify.query_sql import QuerySql, query_for
 from lookgen.errors import QueryError
 from lookgen.findings import Finding
-from lookgen.lookml.blocks import Block
+from lookgen.lookml.blocks import Block, field_names
 from lookgen.selection import glob_matches
 from lookgen.text import counted
 from lookgen.warehouse.syntax import SqlSyntax
 
-Query = Callable[[str], Sequence[Sequence[Any]]]
-
-_MOST_PER_QUERY = 1000  # PostgreSQL selects 1,664 at most
-_INERT_SQL = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`|--[^\r\n]*")
-_READ_DIFFERENTLY = re.compile(r"[\\$#]|/\*|//|'''")  # by different warehouses, so a ; may not be where it seems
+_FIELD_KEYS = ("dimension", "dimension_group", "measure")
 
 
 @dataclass
@@ -67,105 +63,115 @@ def _is_chosen(name: str, globs: Sequence[str]) -> bool:
     return not globs or any(glob_matches(glob, name) for glob in globs)
 
 
-def verify_joins(explore: Explore, model: Model, query: Query, sql: SqlSyntax) -> Tally:
-    """One query for them all, and then one for each if that fails."""
+def verify_explore(explore: Explore, model: Model, query: Query, sql: SqlSyntax) -> Tally:
+    """Its joins, in one query for them all and then one for each if that fails. Then its fields, with all joined."""
     tally, base = Tally(), explore.views[explore.base]
 
-    def source(names: Sequence[str]) -> str:
+    def joined(names: Iterable[str]) -> QuerySql:
         if base is None:
             raise NeedsLookerError("a view that is partly in another project, or missing")
-        return QuerySql(base, explore.base, model, sql).join(explore, names).source
+        return QuerySql(base, explore.base, model, sql).join(explore, names)
 
-    joins = []
-    for join in explore.block.each("join"):
+    def complaint(names: Iterable[str]) -> str | None:
+        return Compiler(query, joined(names).source).complaint()
+
+    joins = {}
+    for name, join in explore.joins.items():
         try:
-            source([join.name])
-            joins.append(join)
+            joined([name])
+            joins[name] = join
         except NeedsLookerError as reason:
             tally.skipped[str(reason)] += 1
-    if not joins or not _complaint(query, source([join.name for join in joins])):
-        tally.joins = len(joins)
-        return tally
-    failures = {join.name: said for join in joins if (said := _complaint(query, source([join.name])))}
+    together = complaint(joins) if joins else None
+    failures = {name: said for name in joins if (said := complaint([name]))} if together else {}
     tally.joins = len(joins) - len(failures)
-    for join in joins:
-        if join.name in failures and failures.keys().isdisjoint(explore.joined_to(join)):  # the cause is enough
-            node = join.parameters.get("sql_on", join.node)
-            tally.findings.append(
-                error_at(node, "sql-failed", f"{join} of explore {explore.name}: {failures[join.name]}")
-            )
+    for name, said in failures.items():
+        if failures.keys().isdisjoint(explore.joined_to(joins[name])):  # the cause is enough
+            node = joins[name].parameters.get("sql_on", joins[name].node)
+            tally.findings.append(error_at(node, "sql-failed", f"{joins[name]} of explore {explore.name}: {said}"))
+    if together and not failures:
+        message = f"the joins of explore {explore.name} compile one by one, but not together: {together}"
+        tally.findings.append(error_at(explore.block.node, "sql-failed", message))
+    elif joins and not together:
+        tally.findings += _failing_once_joined(explore, joined(joins), model, query, sql)
     return tally
+
+
+def _failing_once_joined(
+    explore: Explore, whole: QuerySql, model: Model, query: Query, sql: SqlSyntax
+) -> Iterator[Finding]:
+    """A bare name that is sound in its own view may be ambiguous beside another, and a field may read another view."""
+    compiler = Compiler(query, whole.source)
+    for alias, fields in whole.fields.items():
+        view = explore.views[alias]
+        blocks = view.block.each(*_FIELD_KEYS) if view else ()
+        offered = (each for each in blocks if any(f"{alias}.{name}" in explore.fields for name in field_names(each)))
+        failing = compiler.failing(selections(offered, fields, Counter()))
+        failures = dict(failure for batch in failing for failure in compiler.narrowed(batch))
+        alone = ViewVerifier(view, [model], query, sql).failures_among(failures) if view and failures else {}
+        for block, said in failures.items():
+            if block not in alone and failures.keys().isdisjoint(fields.uses.get(block, ())):
+                message = f"{block} of {alias}, with the joins of explore {explore.name}: {said}"
+                yield error_at(block.parameters.get("sql", block.node), "sql-failed", message)
 
 
 class ViewVerifier:
     def __init__(self, view: View, models: Sequence[Model], query: Query, sql: SqlSyntax) -> None:
         self._view, self._models, self._query, self._syntax = view, models, query, sql
-        self._tally = Tally()
+        self._tally, self._source = Tally(), ""
+        self._compiler = Compiler(query, "")
 
-    def run(self, check_key: bool) -> Tally:
-        fields = list(self._view.block.each("dimension", "dimension_group", "measure"))
+    def failures_among(self, fields: Iterable[Block]) -> dict[Block, str]:
+        """Those that fail in the view by itself, each with the warehouse's message."""
+        selected = self._start(list(fields))
+        return dict(each for batch in self._compiler.failing(selected) for each in self._compiler.narrowed(batch))
+
+    def _start(self, fields: list[Block]) -> list[Selected]:
         try:
             query, alias = query_for(self._view, self._models, self._syntax)
         except NeedsLookerError as reason:
             self._tally.skipped[str(reason)] += len(fields)
-            return self._tally
+            return []
         self._source, self._sql, self._is_joined = query.source, query.fields[alias], len(query.fields) > 1
-        self._base_alias = query.base_alias
-        selects = dict(self._selects(fields))
-        pairs = list(selects.items())
-        batches = [pairs[at : at + _MOST_PER_QUERY] for at in range(0, len(pairs), _MOST_PER_QUERY)]
-        failing = [batch for batch in batches if self._complaint(batch)]
-        if failing and (complaint := self._complaint([])):
-            node = self._view.block.parameters.get("sql_table_name", self._view.block.node)
+        self._base_alias, self._compiler = query.base_alias, Compiler(self._query, query.source)
+        return list(selections(fields, self._sql, self._tally.skipped))
+
+    def run(self, check_key: bool) -> Tally:
+        selected = self._start(list(self._view.block.each(*_FIELD_KEYS)))
+        if not self._source:
+            return self._tally
+        selects, failing = {each.field for each in selected}, self._compiler.failing(selected)
+        if (failing or (self._view.derived_table and not selected)) and (complaint := self._compiler.complaint()):
+            table = self._view.derived_table or self._view.block
+            node = table.parameters.get("sql") or table.parameters.get("sql_table_name", table.node)
             self._tally.findings.append(error_at(node, "sql-failed", f"view {self._view.name}: {complaint}"))
             self._tally.failed = len(selects)
             return self._tally
-        failures = dict(failure for batch in failing for failure in self._narrow(batch))
+        failures = dict(failure for batch in failing for failure in self._compiler.narrowed(batch))
         self._tally.passed, self._tally.failed = len(selects) - len(failures), len(failures)
         for block, complaint in failures.items():
             if not self._sql.uses.get(block, set()) & failures.keys():  # the cause is enough
                 node = block.parameters.get("sql", block.node)
                 self._tally.findings.append(error_at(node, "sql-failed", f"{block} of {self._view.name}: {complaint}"))
+        is_native = self._view.derived_table and any(self._view.derived_table.each("explore_source"))
         for key in self._view.keys if check_key else ():
-            if key in selects and key not in failures:
+            if key in selects and key not in failures and not is_native:
                 self._check_key(key)
-            elif key not in selects:
+            elif key not in failures:
                 message = (
                     f"the primary key {key.name} of {self._view.name} is not proved, since only Looker can render it"
                 )
                 self._tally.findings.append(Finding("key-not-proved", message, "", key.node.path, key.node.line))
         return self._tally
 
-    def _selects(self, fields: list[Block]) -> Iterator[tuple[Block, str]]:
-        for block in fields:
-            try:
-                sql = self._sql.selected(block)
-                if ";" in sql and _READ_DIFFERENTLY.search(sql):
-                    raise NeedsLookerError("a ; that lookgen cannot be sure is inside a string")
-                yield block, sql
-            except NeedsLookerError as reason:
-                self._tally.skipped[str(reason)] += 1
-
-    def _narrow(self, failing: list[tuple[Block, str]]) -> Iterator[tuple[Block, str]]:
-        if len(failing) == 1:
-            if complaint := self._complaint(failing):
-                yield failing[0][0], complaint
-            return
-        for half in (failing[: len(failing) // 2], failing[len(failing) // 2 :]):
-            if len(half) == 1 or self._complaint(half):
-                yield from self._narrow(half)
-
-    def _complaint(self, selects: list[tuple[Block, str]]) -> str | None:
-        return _complaint(self._query, self._source, selects)
-
     def _over_all_rows(self, columns: str) -> Sequence[Sequence[Any]]:
         """Only the warehouse knows which tables demand a partition filter: a hand-written view does not say."""
         try:
-            return _select(self._query, f"{columns} {self._source}")
+            return select(self._query, f"{columns} {self._source}")
         except QueryError as error:
             if not (condition := self._syntax.demanded_filter(str(error), self._base_alias)):
                 raise
-        return _select(self._query, f"{columns} {self._source}\nWHERE {condition}")
+        return select(self._query, f"{columns} {self._source}\nWHERE {condition}")
 
     def _check_key(self, key: Block) -> None:
         value = self._sql.value(key)
@@ -184,21 +190,3 @@ class ViewVerifier:
             self._tally.findings.append(error_at(node, "key-not-unique", message, "Sums through joins are wrong."))
         else:
             self._tally.keys += 1
-
-
-def _complaint(query: Query, source: str, selects: Sequence[tuple[Block, str]] = ()) -> str | None:
-    columns = ",\n".join(f"{sql} AS c{place}" for place, (_, sql) in enumerate(selects)) or "1"
-    places = [str(place) for place, (block, _) in enumerate(selects, 1) if block.key != "measure"]
-    grouping = f" GROUP BY {', '.join(places)}" if places else ""
-    try:
-        _select(query, f"{columns} {source}\nWHERE 1 = 0{grouping} LIMIT 0")
-    except QueryError as error:
-        return str(error)
-    return None
-
-
-def _select(query: Query, rest: str) -> Sequence[Sequence[Any]]:
-    """Whatever the LookML holds, only one statement is sent, and it is a SELECT."""
-    if ";" in rest and (";" in _INERT_SQL.sub("", rest) or _READ_DIFFERENTLY.search(rest)):
-        raise QueryError("its SQL has a ; that could start another statement, so it is not sent")
-    return query(f"SELECT {rest}")

@@ -13,6 +13,7 @@ MAX_DEPTH = 100
 
 _NOT_CODE = re.compile(r"--.*|/\*(?s:.*?)\*/|\$\{[^}]*\}|'[^']*'")
 _SUBSTITUTION = re.compile(r"\$\{\s*([\w.]+)(::\w+)?\s*\}")
+_OF_A_METRIC_VIEW = re.compile(r"\bMEASURE\s*\(", re.IGNORECASE)
 _AGGREGATES = {
     **dict.fromkeys(("sum", "sum_distinct"), "SUM({})"),
     # Medians and percentiles have no common spelling. Like an average, they need a number.
@@ -61,6 +62,22 @@ class FieldSql:
         if field.get("type") == "time" and field.get("datatype") not in ("epoch", "yyyymmdd"):
             return f"EXTRACT(YEAR FROM {value})"
         return value
+
+    def is_measure(self, name: str) -> bool:
+        return self._view.fields[name].key == "measure"
+
+    def required_grouping(self, field: Block) -> tuple[str, ...] | None:
+        """For a measure that has to aggregate by its own SQL, the dimensions that Looker selects along with it."""
+        if field.key != "measure" or field.get("type") in ("count", *_AGGREGATES):
+            return None
+        if _OF_A_METRIC_VIEW.search(self.value(field)):  # which takes no other aggregate
+            return None
+        inputs = [field]
+        for each in inputs:
+            inputs += self.uses.get(each, set()).difference(inputs)
+        names = dict.fromkeys(name for each in inputs for name in each.items("required_fields"))
+        own = (name for name in names if name not in self._view.fields or not self.is_measure(name))
+        return tuple(self.substitute(f"${{{name}}}", field) for name in own)
 
     def value(self, field: Block) -> str:
         if field not in self._expanded:

@@ -16,7 +16,7 @@ _BLOCKS = frozenset({*FIELD_KEYS, "set", "link", "allowed_value"})
 _FIELD_LISTS = frozenset({"drill_fields", "fields", "filters"})
 _MODELS_OWN = frozenset({"value_format_name", "map_layer_name", "required_access_grants"})
 _LITERAL = (Shape.YES_NO, Shape.NUMBER, Shape.NUMBERS)
-_TEXT = (Shape.STRING, Shape.STRINGS)
+_TEXT = (Shape.STRING, Shape.STRINGS, Shape.STRING_OR_STRINGS)
 
 
 class DoubtError(Exception):

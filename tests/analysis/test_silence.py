@@ -1,0 +1,45 @@
+import pytest
+
+import lookgen
+from lookgen.errors import SettingsError
+from tests.support.workspace import codes, held, table
+
+
+@pytest.mark.parametrize(
+    ("field", "is_silent"),
+    [
+        ("type: sum  # lookgen: ignore misplaced-type", True),
+        ("type: sum  #lookgen:ignore unknown-field, misplaced-type because Looker takes it", True),
+        ("sql: 1 +\n ${gone} -- lookgen: ignore unknown-field\n ;;", True),
+        ("sql: ${gone}\n + 1 ;; # lookgen: ignore unknown-field", True),
+        ("type: sum  # lookgen: ignore unknown-field", False),
+        ("type: sum\n hidden: yes # lookgen: ignore misplaced-type", False),
+        ('type: sum description: "# lookgen: ignore misplaced-type"', False),
+    ],
+)
+def test_a_comment_silences_its_codes_on_its_line(project, field, is_silent):
+    project.write("v.view.lkml", f"view: v {{ dimension: x {{\n{field}\n}} }}")
+    assert (project.lint() == []) == is_silent
+
+
+def test_a_code_in_the_projects_settings_is_silent_in_lint_and_diff(project, tmp_path):
+    (tmp_path / "before").mkdir()
+    project.write("v.view.lkml", "view: v { dimension: x { sparkle: yes type: sum } }")
+    assert lookgen.diff(tmp_path / "before", project=project.root).needs_person
+    project.write("lookgen.yml", "ignore: [misplaced-type, unknown-parameter]")
+    assert project.lint() == []
+    assert not lookgen.diff(tmp_path / "before", project=project.root).needs_person
+
+
+def test_what_is_silenced_neither_stops_a_run_nor_holds_it(project, tmp_path):
+    (tmp_path / "view_extras.lkml.j2").write_text("dimension: x { type: sum sparkle: yes }")
+    with pytest.raises(SettingsError):
+        project.plan(table("t", "a text"), templates=tmp_path)
+    plan = project.plan(table("t", "a text"), templates=tmp_path, ignore="misplaced-type, unknown-parameter")
+    assert (held(plan), codes(plan)) == ([], [])
+
+
+@pytest.mark.parametrize("code", ["held-access-widened", "syntax-error", "table-unreadable"])
+def test_a_hold_or_something_unread_cannot_be_silenced(project, code):
+    with pytest.raises(SettingsError, match="cannot be ignored"):
+        lookgen.lint(project=project.root, ignore=[code])
