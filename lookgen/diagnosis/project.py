@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table
 from lookgen.diagnosis.examination import Examination
-from lookgen.generation.names.spelling import folder_name, lookml_name
+from lookgen.lookml.spelling import folder_name, lookml_name
 from lookgen.packing import PackedFiles
 from lookgen.project.files import Project
 from lookgen.record import VIEW_SUFFIX

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from lookgen.catalog import Column
 from lookgen.generation.names.fields import Claims
-from lookgen.generation.names.spelling import lookml_name
 from lookgen.lookml.escape import prose
+from lookgen.lookml.spelling import lookml_name
 from lookgen.settings.options import NO_COLUMN_OPTIONS, NO_TABLE_OPTIONS, ColumnOptions, TableOptions
 
 _STARTS_SQL = re.compile(r"(sql|expression)(_\w+)?|html")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from lookgen.generation.names.spelling import lookml_name
+from lookgen.lookml.spelling import lookml_name
 from lookgen.migration.model import RANDOM, NewModel, Query, Ref
 from lookgen.warehouse.queries import parse_statement
 

@@ -8,10 +8,10 @@ from itertools import accumulate
 
 from lookgen.catalog import Table, TableName
 from lookgen.changes import Change, ChangeKind
-from lookgen.generation.secrets import why_marked
 from lookgen.generation.views.file import RenderedView
 from lookgen.project.ledger import Entry, digest, digests, key_of
 from lookgen.record import ViewRecord
+from lookgen.secret_names import why_marked
 from lookgen.settings.writing import rule_text
 from lookgen.text import listed, shown
 

@@ -15,8 +15,8 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MAX_CHARACTERS, root_of
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.forking import on_all_cores
-from lookgen.generation.names.spelling import file_stem
 from lookgen.lookml.parser import may_declare
+from lookgen.lookml.spelling import file_stem
 from lookgen.packing import Packed, PackedFiles, pack
 from lookgen.record import (
     EXPLORE_SUFFIX,

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 
 from lookgen.catalog import Table, TableName
-from lookgen.generation.names.spelling import short_hash
+from lookgen.lookml.spelling import short_hash
 from lookgen.record import MARK, UnreadableRecordError
 
 FORMAT = 1

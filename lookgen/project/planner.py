@@ -4,9 +4,9 @@ from lookgen.catalog import TableName
 from lookgen.errors import NeedsPersonError, SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.generation.config import RunConfig
-from lookgen.generation.names.spelling import folder_name
 from lookgen.generation.tables import Handwritten, TableRenderer
 from lookgen.generation.views.file import RenderedView
+from lookgen.lookml.spelling import folder_name
 from lookgen.project import guard
 from lookgen.project.explores import plan_explores
 from lookgen.project.files import Project, file_names, record_of

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lookgen.changes import REFUSALS, Change, ChangeKind
-from lookgen.generation.names.spelling import short_hash
+from lookgen.lookml.spelling import short_hash
 from lookgen.project.plan import Plan
 from lookgen.record import Record, ViewRecord
 from lookgen.text import shown

@@ -161,8 +161,7 @@ def test_what_looker_may_take_is_a_warning_that_passes(project, text, code):
 def test_a_word_that_only_the_liquid_library_reserves_is_a_name(project, word):
     uses = "{{ a.W._parameter_value }} {% if W._parameter_value == 'W' %} {% parameter W %} {% endif %}"
     own = (
-        "{% assign W = value | split: ',' %}{{ W.size }}"
-    own += "{% for x in W limit: 2 reversed %}{{ x | plus: W }}{% endfor %}"
+        "{% assign W = value | split: ',' %}{{ W.size }}{% for x in W limit: 2 reversed %}{{ x | plus: W }}{% endfor %}"
     )
     fields = f"parameter: W {{}} dimension: x {{ sql: {uses} ;; }} dimension: y {{ html: {own} ;; }}"
     assert found(project, VIEW + in_view(fields.replace("W", word))) == []

@@ -1,6 +1,6 @@
 import pytest
 
-from lookgen.generation.names.spelling import lookml_name
+from lookgen.lookml.spelling import lookml_name
 from tests.support.workspace import codes, table
 
 

@@ -5,8 +5,8 @@ import yaml
 
 from lookgen import LookgenError
 from lookgen.catalog import Kind
-from lookgen.generation.names.spelling import lookml_name
-from lookgen.generation.secrets import why_secret
+from lookgen.lookml.spelling import lookml_name
+from lookgen.secret_names import why_secret
 from tests.support.workspace import held, table
 
 MODEL = 'connection: "c"\ninclude: "/base/**/*.lkml"\naccess_grant: hr { user_attribute: d allowed_values: ["hr"] }\n'

@@ -10,13 +10,13 @@ from lookgen.generation.config import RunConfig
 from lookgen.generation.context import ExploreContext, ExploreJoin
 from lookgen.generation.explores.joins import Join, JoinPlanner, ViewIndex
 from lookgen.generation.explores.rollups import Rollups
-from lookgen.generation.names.spelling import short_hash
 from lookgen.generation.templates import parsed
 from lookgen.generation.views.arrays import ArrayJoin
 from lookgen.generation.views.file import RenderedView
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import in_quotes, prose
 from lookgen.lookml.parser import LookmlSyntaxError, parse
+from lookgen.lookml.spelling import short_hash
 from lookgen.packing import Packed, pack, unpack
 from lookgen.record import ExploreRecord, JoinRecord, ViewRecord, explore_header, write_record
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from lookgen.catalog import Kind, Type
 from lookgen.findings import Finding
-from lookgen.generation.names.spelling import hashed, lookml_name
 from lookgen.generation.views.history import Period, as_of_moment
+from lookgen.lookml.spelling import hashed, lookml_name
 from lookgen.record import ColumnRecord, HistoryRecord, Link, ViewRecord
 from lookgen.selection import path_matches
 from lookgen.text import listed, shown

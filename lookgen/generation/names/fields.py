@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from msgspec import Struct
 
 from lookgen.catalog import Kind
-from lookgen.generation.names.spelling import group_name, hashed
+from lookgen.lookml.spelling import group_name, hashed
 from lookgen.record import NAMED_BY_RULE, WITHOUT_TIMEFRAME, ColumnRecord, ViewRecord
 
 VIEW = ""  # the owner of `count`, and of other fields that come from no one column

@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec import Struct
 
 from lookgen.catalog import TableName
-from lookgen.generation.names.spelling import hashed, lookml_name
+from lookgen.lookml.spelling import hashed, lookml_name
 from lookgen.record import ViewRecord
 from lookgen.settings.patterns import PLACEHOLDER
 

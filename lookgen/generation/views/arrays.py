@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from lookgen.catalog import Kind, Type
 from lookgen.errors import SettingsError
 from lookgen.generation.context import AddedDimension
-from lookgen.generation.names.spelling import hashed, shortened, title
 from lookgen.generation.templates import verbatim
 from lookgen.generation.views.builder import ViewBuilder
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.lookml.editing import Parameters
+from lookgen.lookml.spelling import hashed, shortened, title
 from lookgen.record import ViewRecord
 from lookgen.settings.options import TableOptions
 from lookgen.text import shown

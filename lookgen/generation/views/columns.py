@@ -7,13 +7,13 @@ from operator import attrgetter
 from lookgen.catalog import Kind
 from lookgen.errors import SettingsError
 from lookgen.generation.names.fields import VIEW, Namespace, name_columns
-from lookgen.generation.names.spelling import lookml_name
 from lookgen.generation.rules import refuse_late_naming
 from lookgen.generation.views.borrowed import settle_borrowed
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.meaning import is_bookkeeping
 from lookgen.lookml.escape import unwritable_part
+from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
 from lookgen.record import BOOKKEEPING, ViewRecord
 from lookgen.settings.options import Origin

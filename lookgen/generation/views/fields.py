@@ -2,12 +2,12 @@
 
 from lookgen.catalog import Kind
 from lookgen.generation.context import FieldContext
-from lookgen.generation.names.spelling import needs_label, title
 from lookgen.generation.templates import verbatim
 from lookgen.generation.views import measures
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.lookml.escape import in_quotes, prose
+from lookgen.lookml.spelling import needs_label, title
 from lookgen.record import BOOKKEEPING
 from lookgen.text import listed, shown
 

@@ -11,7 +11,6 @@ from lookgen.catalog import Table
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.explores.rollups import grains_needed
-from lookgen.generation.names.spelling import needs_label
 from lookgen.generation.names.views import ViewClaim
 from lookgen.generation.rules import ColumnRules
 from lookgen.generation.templates import finished
@@ -29,6 +28,7 @@ from lookgen.generation.views.protection import Protection, protection_of
 from lookgen.generation.views.rule_parameters import for_view
 from lookgen.generation.views.table_name import table_name
 from lookgen.lookml.escape import prose
+from lookgen.lookml.spelling import needs_label
 from lookgen.packing import Packed, pack, unpack
 from lookgen.record import ViewRecord, view_header, write_record
 from lookgen.settings.options import TableOptions

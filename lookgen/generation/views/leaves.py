@@ -10,9 +10,9 @@ from lookgen.catalog import Column, ColumnRef, Kind, Note, Table, Type
 from lookgen.errors import UnusableTableError
 from lookgen.generation.config import RunConfig
 from lookgen.generation.names.fields import ColumnClaim
-from lookgen.generation.names.spelling import group_name, lookml_name
 from lookgen.generation.rules import ColumnRules
 from lookgen.generation.templates import verbatim
+from lookgen.lookml.spelling import group_name, lookml_name
 from lookgen.record import BOOKKEEPING, ViewRecord
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions
 from lookgen.settings.rules import ColumnRule

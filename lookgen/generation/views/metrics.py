@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from lookgen.catalog import ColumnRef, Metric, MetricFilter, MetricRef
 from lookgen.generation.context import MetricMeasure
 from lookgen.generation.names.fields import metric_key
-from lookgen.generation.names.spelling import lookml_name
 from lookgen.generation.templates import verbatim
 from lookgen.generation.views.builder import ViewBuilder
 from lookgen.generation.views.leaves import Leaf
@@ -13,6 +12,7 @@ from lookgen.generation.views.measures import counts_repeats
 from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.lookml.editing import Quoted, written
 from lookgen.lookml.escape import prose, unwritable_part
+from lookgen.lookml.spelling import lookml_name
 from lookgen.settings.options import ColumnOptions
 from lookgen.text import listed
 

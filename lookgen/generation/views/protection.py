@@ -4,10 +4,10 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from lookgen.generation.secrets import why_secret
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.record import ViewRecord
+from lookgen.secret_names import why_secret
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions
 from lookgen.settings.rules import TableRule
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from lookgen.catalog import POLICY_TAG, Kind
-from lookgen.generation.names.spelling import lookml_name
+from lookgen.lookml.spelling import lookml_name
 from lookgen.selection import glob_matches, globs_of
 from lookgen.text import shown
 
