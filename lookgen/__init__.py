@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from lookgen.version import __version__
+
 if TYPE_CHECKING:
     from lookgen.commands.adopt import adopt
     from lookgen.commands.demo import demo
@@ -23,6 +25,7 @@ __all__ = [
     "LookgenError",
     "NeedsPersonError",
     "SettingsError",
+    "__version__",
     "adopt",
     "demo",
     "diff",

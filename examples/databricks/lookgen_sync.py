@@ -5,7 +5,7 @@
 
 # COMMAND ----------
 
-# MAGIC %pip install /Volumes/analytics/tools/wheels/lookgen-0.1.0.dev0-py3-none-any.whl
+# MAGIC %pip install /Volumes/analytics/tools/wheels/lookgen-0.3.0-py3-none-any.whl
 
 # COMMAND ----------
 

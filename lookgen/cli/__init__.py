@@ -28,7 +28,7 @@ def _run(command: str, given: dict[str, Any]) -> None:
     epilog="lookgen demo\nlookgen doctor",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-@click.version_option(package_name="lookgen")
+@click.version_option(lookgen.__version__, prog_name="lookgen")
 def main() -> None:
     """Keeps a Looker project in step with the warehouse.
 

@@ -3,7 +3,6 @@
 import os
 import platform
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,13 @@ from lookgen.settings.layers import VARIABLES, CallerSettings, load
 from lookgen.settings.model import ADOPTED_FILE, FILE_NAME, Settings
 from lookgen.settings.search import files_over
 from lookgen.text import counted, listed
+from lookgen.version import __version__
 
 
 def examine_installation(exam: Examination) -> None:
     with exam.trying("lookgen"):
         where = f"Python {platform.python_version()} and {platform.system()}"
-        exam.add("lookgen", Health.OK, f"version {version('lookgen')}, on {where}")
+        exam.add("lookgen", Health.OK, f"version {__version__}, on {where}")
 
 
 def examine_settings(exam: Examination, config: str | Path | None, keywords: Mapping[str, Any]) -> CallerSettings:
