@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from traceback import walk_tb
 from typing import Any
 
 import sqlalchemy
@@ -22,25 +23,19 @@ def connect_engine(warehouse: object, connect_args: dict[str, Any]) -> Iterator[
     options = {key: str(value) for key, value in url.query.items()}
     secrets = [url.password, *secrets_in(options), *secrets_in(connect_args)]
     address = Address(url.username, url.password, url.host, url.database, options)
+    engine = warehouse if isinstance(warehouse, sqlalchemy.Engine) else None
     with ExitStack() as stack:
         try:
-            if isinstance(warehouse, sqlalchemy.Engine):
-                engine = warehouse
-            else:
-                with _needing_driver(url, dialect):
-                    arguments = dialect.connect_args(address, connect_args)
-                    secrets += secrets_in(arguments)
-                    engine = _create_engine(url, dialect, arguments)
+            if engine is None:
+                arguments = dialect.connect_args(address, connect_args)
+                secrets += secrets_in(arguments)
+                engine = create_engine(url, dialect, arguments)
                 stack.callback(engine.dispose)
             link = stack.enter_context(engine.connect())
         except LookgenError:
             raise
         except Exception as error:  # each driver has classes of its own
-            said = driver_message(error, secrets)
-            raise error_class(said)(
-                f"cannot connect to {dialect.title}: {said}.\n"
-                "Check the address and credentials in `warehouse`, and that this machine can reach it."
-            ) from None
+            raise _failure(error, url, dialect, secrets, has_engine=engine is not None) from None
 
         def execute(sql: str) -> Sequence[Row]:
             sql = sql.replace("%", "%%") if dialect.halves_percent else sql
@@ -71,7 +66,8 @@ def _parse_url(warehouse: object) -> sqlalchemy.URL:
     return url
 
 
-def _create_engine(url: sqlalchemy.URL, dialect: Dialect, arguments: dict[str, Any]) -> sqlalchemy.Engine:
+def create_engine(url: sqlalchemy.URL, dialect: Dialect, arguments: dict[str, Any]) -> sqlalchemy.Engine:
+    """Loads the driver, and does not connect yet."""
     if "+" not in url.drivername:
         url = url.set(drivername=dialect.driver)
     url = url.difference_update_query(dialect.own_options)
@@ -82,13 +78,31 @@ def _create_engine(url: sqlalchemy.URL, dialect: Dialect, arguments: dict[str, A
     return sqlalchemy.create_engine(url, connect_args=others, poolclass=sqlalchemy.NullPool, **for_engine)
 
 
-@contextmanager
-def _needing_driver(url: sqlalchemy.URL, dialect: Dialect) -> Iterator[None]:
-    try:
-        yield
-    except (ImportError, NoSuchModuleError):
-        driver = url.drivername if "+" in url.drivername else dialect.driver
-        raise LookgenError(
-            f"the {dialect.title} driver ({driver}) is not installed. Install lookgen again with "
-            f'its {dialect.name} extra; in a checkout, that is: pip install ".[{dialect.name}]"'
-        ) from None
+def _is_from_import(error: BaseException | None) -> bool:
+    """Whether the error arose while a module was being run. A driver may raise its own ImportError over that one."""
+    if error is None:
+        return False
+    frames = (frame for frame, _ in walk_tb(error.__traceback__))
+    is_own = any(frame.f_code.co_name == "<module>" for frame in frames)
+    return is_own or (isinstance(error, ImportError) and _is_from_import(error.__context__))
+
+
+def _failure(
+    error: Exception, url: sqlalchemy.URL, dialect: Dialect, secrets: Sequence[str | None], *, has_engine: bool
+) -> LookgenError:
+    """Tells apart a driver that is broken, one that is absent, and a warehouse that cannot be reached."""
+    said = driver_message(error, secrets)
+    driver = f"the {dialect.title} driver ({url.drivername if '+' in url.drivername else dialect.driver})"
+    extra = dialect.name
+    install = f'Install lookgen again with its {extra} extra; in a checkout, that is: pip install ".[{extra}]"'
+    if _is_from_import(error) or (has_engine and isinstance(error, ImportError)):
+        return LookgenError(
+            f"{driver} is installed, but cannot be imported: {type(error).__name__}: {said}.\n"
+            f"It may not work with another package here, such as SQLAlchemy {sqlalchemy.__version__}. {install}"
+        )
+    if isinstance(error, ImportError | NoSuchModuleError):
+        return LookgenError(f"{driver} is not installed. {install}")
+    return error_class(said)(
+        f"cannot connect to {dialect.title}: {said}.\n"
+        "Check the address and credentials in `warehouse`, and that this machine can reach it."
+    )

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 import lookgen
@@ -13,6 +17,33 @@ def test_a_missing_driver_names_the_extra_that_installs_it(dialect, monkeypatch)
     monkeypatch.setattr("sqlalchemy.create_engine", no_driver)
     with pytest.raises(lookgen.LookgenError, match=rf'pip install "\.\[{dialect.name}\]"'):
         lookgen.generate(warehouse=f"{dialect.schemes[0]}://me:secret@127.0.0.1/db?http_path=x")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("import sqlalchemy; sqlalchemy.Gone", "AttributeError: module 'sqlalchemy' has no attribute 'Gone'"),
+        ("from sqlalchemy import Gone", "ImportError: cannot import name 'Gone'"),
+        ("import its_dependency", "ModuleNotFoundError: No module named 'its_dependency'"),
+        ("raise OSError('libssl.so.1: timed out')", "OSError: libssl.so.1: timed out"),
+        (
+            "paramstyle, __version__, Error = 'format', '1.4.6', OSError\ndef connect(**_): import its_client",
+            "ModuleNotFoundError: No module named 'its_client'",
+        ),
+    ],
+)
+def test_a_driver_that_cannot_be_imported_is_reported_with_the_cause(source, cause):
+    Path("pymysql.py").write_text(source)  # the folder of a run is first on its path
+    command = [sys.executable, "-m", "lookgen", "generate", "--warehouse", "mysql://me@127.0.0.1/db"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert ran.returncode == 1
+    assert f"the MySQL driver (mysql+pymysql) is installed, but cannot be imported: {cause}" in ran.stderr
+    assert "credentials" not in ran.stderr
+
+
+def test_a_dialect_that_sqlalchemy_does_not_know_is_not_installed():
+    with pytest.raises(lookgen.LookgenError, match=r"driver \(mysql\+absent\) is not installed"):
+        lookgen.generate(warehouse="mysql+absent://me@127.0.0.1/db")
 
 
 def test_any_other_url_gets_the_list():
