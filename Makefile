@@ -1,11 +1,12 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= /usr/bin/python3
 VENV := .venv
 BIN := $(VENV)/bin
 # Python compiles a module when it is first imported, and most of what is installed never is.
 PIP_OPTIONS := --quiet --disable-pip-version-check --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test python-engines test-engines simulate bench lint check-wheel base-example clean
+.PHONY: demo test python-engines test-engines simulate bench lint check-wheel check-pythons check-extras base-example clean
 
 demo: $(VENV)/.duckdb
 	$(BIN)/lookgen demo
@@ -34,6 +35,12 @@ lint: $(VENV)/.dev
 check-wheel: $(VENV)/.dev
 	PYTHON=$(CURDIR)/$(BIN)/python .ci/check-wheel
 
+check-pythons: $(VENV)/.dev $(VENV)/newest/.installed
+	UV=$(CURDIR)/$(BIN)/uv .ci/check-pythons $(OLDEST_PYTHON) $(CURDIR)/$(VENV)/newest/bin/python
+
+check-extras: $(VENV)/.dev
+	UV=$(CURDIR)/$(BIN)/uv PYTHON=$(CURDIR)/$(BIN)/python INSTALLERS='$(INSTALLERS)' .ci/check-extras $(EXTRAS)
+
 base-example: $(VENV)/.duckdb
 	folder=$$(mktemp -d) && $(BIN)/lookgen demo --folder $$folder >/dev/null \
 		&& rm -rf base_example && cp -r $$folder/looker/base base_example && rm -rf $$folder
@@ -57,8 +64,7 @@ $(VENV)/dataform/.installed: | $(BIN)/python
 
 $(VENV)/fakesnow/.installed: pyproject.toml | $(BIN)/python
 	$(PYTHON) -m venv --without-pip $(@D)
-	$(BIN)/python -m pip --python $(@D) install $(PIP_OPTIONS) --editable '.[snowflake]' \
-		fakesnow 'snowflake-connector-python<5' 'sqlalchemy<2.1'
+	$(BIN)/python -m pip --python $(@D) install $(PIP_OPTIONS) --editable '.[snowflake]' fakesnow 'snowflake-connector-python<5'
 	touch $@
 
 # A folder that the tests of these drivers put first on the path.
@@ -69,6 +75,10 @@ $(VENV)/drivers/.installed: | $(BIN)/python
 
 $(VENV)/trino/.installed: | $(BIN)/python
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge --no-deps trino-server=434
+	touch $@
+
+$(VENV)/newest/.installed: | $(BIN)/python
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python
 	touch $@
 
 # The generators that the benchmarks compare with.
