@@ -92,6 +92,8 @@ class Selection:
     withheld: tuple[str, ...] = ()  # the project's own `exclude`, which also removes views
     models: ModelScope | None = None
     unread: tuple[tuple[str, str], ...] = ()  # schemas that could not be read, or with no schema, catalogs
+    passed_over: tuple[str, ...] = ()  # catalogs that are read only when named, and were not
+    built: frozenset[tuple[str, str]] | None = None  # the schema and table of each chosen model, in lower case
     adds_only: bool = False  # it speaks for no table but those that were read
 
     def reaches(self, name: TableName, model: str) -> bool:
@@ -105,6 +107,8 @@ class Selection:
         return bool(model) and self.models.has_left(name, model) and self.is_about(name)
 
     def is_unread(self, catalog: str, schema: str) -> bool:
+        if catalog.lower() in map(str.lower, self.passed_over):
+            return True
         return any(catalog.lower() == c.lower() and s.lower() in ("", schema.lower()) for c, s in self.unread)
 
     def covers_schema(self, catalog: str, schema: str) -> bool:
@@ -115,6 +119,10 @@ class Selection:
     def covers(self, name: TableName) -> bool:
         """Whether the table is to have a view."""
         return self._includes(name) and not _any_matches(self.exclusions, name)
+
+    def needs_columns(self, name: TableName) -> bool:
+        """Whether the table's columns matter to the run. Those of an excluded table go in the ledger."""
+        return self._includes(name) and (self.built is None or (name.schema.lower(), name.table.lower()) in self.built)
 
     def is_about(self, name: TableName) -> bool:
         return self.covers(name) or self.withholds(name)

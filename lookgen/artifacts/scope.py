@@ -78,7 +78,12 @@ def where_to_look(models: Sequence[ProjectModel], settings: Settings) -> Selecti
     names = [model.built_as or model.name for model in models if not settings.selection.withholds(model.name)]
     catalogs = {name.catalog for name in names}
     schemas = set(map(_schema_pattern, names))
-    return Selection(settings.catalogs if "" in catalogs else tuple(sorted(catalogs)), tuple(sorted(schemas)))
+    places = (model.built_as or model.name for model in models)
+    return Selection(
+        settings.catalogs if "" in catalogs else tuple(sorted(catalogs)),
+        tuple(sorted(schemas)),
+        built=frozenset((name.schema.lower(), name.table.lower()) for name in places),
+    )
 
 
 def _schema_pattern(name: TableName) -> str:
@@ -135,7 +140,9 @@ def combine(artifacts: Artifacts, chosen: Sequence[ProjectModel], built: Reading
         built,
         unselected=list(others.values()),
         tables=sorted(tables, key=lambda table: table.name),
-        selection=replace(settings.selection, models=scope, unread=built.selection.unread),
+        selection=replace(
+            settings.selection, models=scope, unread=built.selection.unread, passed_over=built.selection.passed_over
+        ),
         schemas=sorted({model.name[:2] for model in artifacts.models}),
         inputs=(*built.inputs, artifacts.tool),
         findings=findings,

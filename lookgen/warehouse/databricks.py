@@ -3,15 +3,18 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from lookgen.catalog import Kind, Table, Type
 from lookgen.errors import LookgenError, QueryError, SettingsError
-from lookgen.warehouse.dialect import Address, Dialect, Query, Row, Scope, first_column, standard_schemas
+from lookgen.warehouse.dialect import Address, Dialect, Federation, Query, Row, Scope, first_column, standard_schemas
+from lookgen.warehouse.federation import described_tables, is_foreign, shown_schemas, tags_query
+from lookgen.warehouse.live_columns import refresh_columns
 from lookgen.warehouse.metric_views import mark_metric_view, read_definition, set_measures
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, backslash_literal, casts
-from lookgen.warehouse.transient import error_class
+from lookgen.warehouse.transient import is_refusal, unless_refused
 from lookgen.warehouse.type_parser import NAME_BEFORE_COLON, TypeParser, type_table
 
 _AS_TEXT = "CAST({} AS STRING)"
@@ -65,6 +68,7 @@ SQL = SqlSyntax(
 _UUID = "[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}"
 _PIPELINE_INTERNAL = re.compile(f"__materialization_mat_.*|event_log_{_UUID}|__{_UUID}_.*")
 _BROWSER_SIGN_IN = ("databricks-oauth", "azure-oauth")
+_HAS_OWN_LOG = ("MANAGED", "EXTERNAL", "MANAGED_SHALLOW_CLONE", "EXTERNAL_SHALLOW_CLONE")  # types of table
 
 
 def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
@@ -130,6 +134,7 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
     views = f"{SQL.quote(scope.catalog)}.information_schema"
     tables = query(f"""
         SELECT table_schema, table_name, comment, table_type FROM {views}.tables WHERE table_schema IN ({scope.schemas})
+        ORDER BY last_altered DESC NULLS LAST, table_schema, table_name
     """)
     builder = TableBuilder(
         scope.catalog, ((*row[:3], None) for row in tables if not _PIPELINE_INTERNAL.fullmatch(row[1]))
@@ -141,6 +146,9 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
         """),
         parse_type,
     )
+    may_lag = {(row[0], row[1]) for row in tables if row[3] in _HAS_OWN_LOG}
+    to_compare = [each for each in builder.tables if each.name[1:] in may_lag and scope.needs_columns(each.name)]
+    refresh_columns(query, SQL, scope, to_compare)
     keys = query(f"""
         SELECT k.table_schema, k.table_name, k.constraint_name, k.ordinal_position, k.column_name, c.constraint_type
         FROM {views}.key_column_usage k
@@ -158,20 +166,37 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
             FROM {views}.columns WHERE table_schema IN ({scope.schemas}) AND partition_index IS NOT NULL
         """)
     )
-    builder.add_tags(
-        scope.query_tags(f"""
-            SELECT schema_name, table_name, CAST(NULL AS STRING), tag_name, tag_value
-            FROM {views}.table_tags WHERE schema_name IN ({scope.schemas})
-            UNION ALL
-            SELECT schema_name, table_name, column_name, tag_name, tag_value
-            FROM {views}.column_tags WHERE schema_name IN ({scope.schemas})
-        """)
-    )
+    builder.add_tags(scope.query_tags(tags_query(views, f"schema_name IN ({scope.schemas})")))
     metric_views = {(row[0], row[1]) for row in tables if row[3] == "METRIC_VIEW"}
     for table in builder.tables:
         if table.name[1:] in metric_views:
             _find_measures(query, table)
+    for table in to_compare:
+        _drop_stale_keys(table)
     return builder.tables
+
+
+def _drop_stale_keys(table: Table) -> None:
+    """The catalog may still have a key or a partition on a column that is gone."""
+    names = {column.name.lower() for column in table.columns}
+
+    def exist(columns: Sequence[str]) -> bool:
+        return names.issuperset(map(str.lower, columns))
+
+    table.primary_key = table.primary_key if exist(table.primary_key) else ()
+    table.unique = list(filter(exist, table.unique))
+    table.foreign_keys = [key for key in table.foreign_keys if exist(key.columns)]
+    table.partition = table.partition if table.partition and exist([table.partition.column]) else None
+
+
+def _read_foreign_tables(query: Query, scope: Scope) -> list[Table]:
+    """Some foreign catalogs have Unity Catalog's information_schema, which also gives keys and partitions."""
+    try:
+        return _read_tables(query, scope)
+    except QueryError as error:
+        if not is_refusal(error):
+            raise
+    return described_tables(SQL, query, scope)
 
 
 def _foreign_keys(query: Query, scope: Scope, views: str) -> Iterator[Row]:
@@ -193,7 +218,7 @@ def _foreign_keys(query: Query, scope: Scope, views: str) -> Iterator[Row]:
                    table_catalog, table_schema, table_name, column_name
             FROM {SQL.quote(catalog)}.information_schema.key_column_usage WHERE constraint_schema IN ({schemas})
         """
-        rows = query(sql) if catalog == scope.catalog else _unless_refused(query, sql)
+        rows = query(sql) if catalog == scope.catalog else unless_refused(query, sql)
         targets |= {(catalog, *row[:3]): row[3:] for row in rows}
     return ((*row[:5], *targets.get(tuple(row[5:]), [None] * 4)) for row in keys)
 
@@ -201,21 +226,12 @@ def _foreign_keys(query: Query, scope: Scope, views: str) -> Iterator[Row]:
 def _find_measures(query: Query, table: Table) -> None:
     mark_metric_view(table, "DESCRIBE AS JSON failed, which needs Databricks Runtime 16.2 and SELECT on the view")
     describe = f"DESCRIBE TABLE EXTENDED {SQL.table(table.name)} AS JSON"
-    for (text,) in _unless_refused(query, describe) if table.unusable else ():
+    for (text,) in unless_refused(query, describe) if table.unusable else ():
         described = json.loads(text)
         if measures := [column["name"] for column in described.get("columns", ()) if column.get("is_measure")]:
             set_measures(table, measures)
         else:
             read_definition(table, described.get("view_text") or "")
-
-
-def _unless_refused(query: Query, sql: str) -> Sequence[Row]:
-    try:
-        return query(sql)
-    except QueryError as error:
-        if error_class(str(error)) is not LookgenError:
-            raise
-        return []
 
 
 DATABRICKS = Dialect(
@@ -230,6 +246,7 @@ DATABRICKS = Dialect(
     list_catalogs=lambda query: first_column(query("SHOW CATALOGS")),
     list_schemas=lambda query, catalog, _: standard_schemas(query, SQL.quote(catalog)),
     read_tables=_read_tables,
+    federation=Federation(partial(is_foreign, SQL), partial(shown_schemas, SQL), _read_foreign_tables),
     has_tags=True,
     system_catalogs=frozenset({"system", "samples", "__databricks_internal"}),
     unreadable_catalogs={

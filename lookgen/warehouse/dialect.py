@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from lookgen.catalog import Table
+from lookgen.catalog import Table, TableName
+from lookgen.findings import Finding
 from lookgen.warehouse.syntax import SqlSyntax
 
 Row = Sequence[Any]
@@ -34,6 +35,16 @@ class Scope(Struct, frozen=True):
     schema_names: Sequence[str]
     schemas: str  # the same as SQL literals, for IN (...)
     query_tags: Query  # a refusal gives no rows, unless a rule needs the tags
+    needs_columns: Callable[[TableName], bool]  # whether a table is worth a query of its own
+    report: Callable[[Finding], None]
+
+
+class Federation(Struct, frozen=True):
+    """How to tell and read a catalog that mirrors another system. Such a catalog is read only when named."""
+
+    is_foreign: Callable[[Query, str], bool]
+    list_schemas: Callable[[Query, str], list[str]]
+    read_tables: Callable[[Query, Scope], list[Table]]
 
 
 class ApiListing(Struct, frozen=True):
@@ -82,3 +93,4 @@ class Dialect(Struct, frozen=True):
     has_tags: bool = False
     system_catalogs: frozenset[str] = frozenset()  # read only when named
     unreadable_catalogs: Mapping[str, str] = {}  # each with the reason
+    federation: Federation | None = None

@@ -12,9 +12,9 @@ from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
 from lookgen.selection import Selection, path_matches
 from lookgen.text import listed, shown, suggestion
 from lookgen.warehouse.connection import Connection
-from lookgen.warehouse.dialect import Row, Scope
+from lookgen.warehouse.dialect import Federation, Row, Scope
 from lookgen.warehouse.reading import Reading
-from lookgen.warehouse.transient import error_class
+from lookgen.warehouse.transient import error_class, is_refusal
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +42,8 @@ class _CatalogReader:
         self._findings: list[Finding] = []
         self._untagged: dict[str, Finding] = {}  # one for a catalog, however many queries were refused
         self._unread: dict[Schema, LookgenError] = {}  # with no schema for a whole catalog
+        self._foreign: dict[str, Federation] = {}  # by catalog
+        self._passed_over: list[str] = []
 
     def read(self, selection: Selection) -> Reading:
         default = self._connection.default_scope[1]
@@ -53,12 +55,15 @@ class _CatalogReader:
         selection = self._as_in_production(selection, catalogs, built)
         wanted = [place for schema, place in built.items() if selection.covers_schema(*schema)]
         tables = [
-            table for catalog in catalogs for table in self._tables(catalog, [s for c, s in wanted if c == catalog])
+            table
+            for catalog in catalogs
+            for table in self._tables(catalog, [s for c, s in wanted if c == catalog], selection)
         ]
         if self._unread and all(place in self._unread for place in wanted):
             raise next(iter(self._unread.values()))
-        selection = replace(selection, unread=tuple(map(self._environments.schema, self._unread)))
-        findings = [*self._findings, *self._untagged.values()]
+        unread = tuple(map(self._environments.schema, self._unread))
+        selection = replace(selection, unread=unread, passed_over=tuple(self._passed_over))
+        findings = [*dict.fromkeys(self._findings), *self._untagged.values()]
         reading = Reading([], selection, list(dict.fromkeys([*built, *places])), self._dialect.sql, findings=findings)
         for table in sorted(self._environments.tables(tables), key=lambda table: table.name):
             (reading.tables if selection.covers(table.name) else reading.unselected).append(table)
@@ -86,11 +91,35 @@ class _CatalogReader:
             )
             raise SettingsError(f"this login can see no catalog to read. Name one with --catalog.{why}")
         chosen = usable.intersection(map(str.lower, asked)) if asked else usable - dialect.system_catalogs
-        return sorted(visible[name] for name in chosen)
+        catalogs = sorted(visible[name] for name in chosen)
+        self._find_foreign(catalogs)
+        return catalogs if asked else self._without_foreign(catalogs)
+
+    def _find_foreign(self, catalogs: Sequence[str]) -> None:
+        federation = self._dialect.federation
+        for catalog in catalogs:
+            try:
+                if federation and federation.is_foreign(self._connection.query, catalog):
+                    self._foreign[catalog] = federation
+            except QueryError as error:
+                raise self._failure(_subject(catalog), error) from None
+
+    def _without_foreign(self, catalogs: list[str]) -> list[str]:
+        """Reading one puts a load on another system, so that is for a person to ask."""
+        self._passed_over = [name for name in catalogs if name in self._foreign]
+        if self._passed_over:
+            message = f"foreign catalogs are left out, since each mirrors another system: {listed(self._passed_over)}"
+            fix = "To read one, name it in `catalogs`. Views that it already has are left as they are."
+            if self._passed_over == catalogs:
+                raise SettingsError(f"this login can see no other catalog, and {message}.\n{fix}")
+            self._findings.append(Finding("catalogs-left-out", message, fix, severity=Severity.NOTE))
+        return [name for name in catalogs if name not in self._foreign]
 
     def _schemas(self, catalog: str, selection: Selection) -> list[str]:
         wanted = ("*",) if self._environments.given else selection.schemas  # their names here are not known
         try:
+            if federation := self._foreign.get(catalog):
+                return sorted(federation.list_schemas(self._connection.query, catalog))
             return sorted(self._connection.list_schemas(catalog, wanted))
         except QueryError as error:
             self._skip((catalog, ""), self._failure(_subject(catalog), error))
@@ -134,29 +163,35 @@ class _CatalogReader:
         ]
         return replace(selection, catalogs=tuple(sorted(names)), schemas=tuple(schemas))
 
-    def _tables(self, catalog: str, schemas: list[str]) -> list[Table]:
+    def _tables(self, catalog: str, schemas: list[str], selection: Selection) -> list[Table]:
         """If they cannot be read together, they are read one by one."""
         if not schemas:
             return []
         subject = _subject(catalog)
         log.info("Reading %s", subject)
         literals = ", ".join(map(self._dialect.sql.literal, schemas))
+
+        def needs_columns(name: TableName) -> bool:
+            return not _is_temporary(name) and selection.needs_columns(self._environments.name(name))
+
+        scope = Scope(
+            catalog, schemas, literals, lambda sql: self._tags(sql, subject), needs_columns, self._findings.append
+        )
         try:
-            scope = Scope(catalog, schemas, literals, lambda sql: self._tags(sql, subject))
-            tables = self._dialect.read_tables(self._connection.query, scope)
+            tables = self._foreign.get(catalog, self._dialect).read_tables(self._connection.query, scope)
         except QueryError as error:
             failure = self._failure(f"schema {shown(TableName(catalog, schemas[0], ''))}", error)
             if schemas[1:]:
-                return [table for schema in schemas for table in self._tables(catalog, [schema])]
+                return [table for schema in schemas for table in self._tables(catalog, [schema], selection)]
             self._skip((catalog, schemas[0]), failure)
             return []
-        return [table for table in tables if "__dbt_" not in table.name.table.lower()]
+        return [table for table in tables if not _is_temporary(table.name)]
 
     def _tags(self, sql: str, subject: str) -> Sequence[Row]:
         try:
             return self._connection.query(sql)
         except QueryError as error:
-            if self._tag_rule or error_class(str(error)) is not LookgenError:
+            if self._tag_rule or not is_refusal(error):
                 raise
             message = f"the tags in {subject} cannot be read, so only its name tells that a column is secret: {error}"
             self._untagged.setdefault(subject, Finding("tags-unreadable", message, "Check this login's grants."))
@@ -174,6 +209,10 @@ class _CatalogReader:
         message = str(error).removesuffix(f"\n{_ADVICE}").rstrip(".")
         fix = "Its views are left as they are. Mend that, or leave it out of the selection."
         self._findings.append(Finding(TABLE_UNREADABLE, message, fix, severity=Severity.ERROR))
+
+
+def _is_temporary(name: TableName) -> bool:
+    return "__dbt_" in name.table.lower()
 
 
 def _subject(catalog: str) -> str:

@@ -11,7 +11,7 @@ _CONSTRAINT = "constraint_catalog constraint_schema constraint_name"
 _TABLE = "table_catalog table_schema table_name"
 VIEWS = {
     "schemata": "catalog_name schema_name",
-    "tables": f"{_TABLE} table_type comment",
+    "tables": f"{_TABLE} table_type comment last_altered",
     "columns": f"{_TABLE} column_name ordinal_position:int data_type full_data_type comment partition_index:int",
     "table_constraints": f"{_CONSTRAINT} {_TABLE} constraint_type",
     "key_column_usage": f"{_CONSTRAINT} {_TABLE} column_name ordinal_position:int position_in_unique_constraint:int",
@@ -74,7 +74,7 @@ class Spark(Engine):
         rows = {view: list(given) for view, given in self.rows.items()}
         rows["schemata"] += [(CATALOG, "main"), (CATALOG, "information_schema")]
         for _, table, _ in self.run("SHOW TABLES IN main"):
-            rows["tables"].append((CATALOG, "main", table, self.table_types.get(table, "MANAGED"), None))
+            rows["tables"].append((CATALOG, "main", table, self.table_types.get(table, "MANAGED"), None, None))
             for position, field in enumerate(self.session.table(f"main.`{table}`").schema):
                 types = field.dataType.typeName().upper(), field.dataType.simpleString()
                 comment = field.metadata.get("comment")
