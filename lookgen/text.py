@@ -97,3 +97,7 @@ class Vocabulary:
             return suggestion(typed, self._by_start)
         ending_alike = (name[::-1] for name in around(self._by_end, typed.lower()[::-1]))
         return suggestion(typed, {*around(self._by_start, typed.lower()), *ending_alike})
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2

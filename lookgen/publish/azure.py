@@ -1,5 +1,6 @@
 """Pull requests on Azure DevOps, through its SDK."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -46,7 +47,8 @@ def azure(remote: Remote, api_url: str | None) -> Callable[[Terms], Forge]:
 
 
 class AzureDevOps:
-    description_limit = 4000
+    # Completing by hand puts the title and the description among options that may have 4,000 characters as JSON.
+    text_limit = 3400
 
     def __init__(self, address: AzureAddress, remote: Remote, terms: Terms) -> None:
         self._address, self._remote, self._terms = address, remote, terms
@@ -57,6 +59,10 @@ class AzureDevOps:
         from azure.devops.v7_0.git import GitClient
 
         self._git = self._client(GitClient)
+
+    def size_of(self, text: str) -> int:
+        """Counts as the longest JSON that it may become, with escapes for HTML's marks and for all but ASCII."""
+        return len(json.dumps(text)) - len('""') + sum(map(text.count, "<>&'")) * len("u003c")
 
     @web.reading_answer("Azure DevOps")
     def history(self, *, whole: bool = False) -> list[PullRequest]:

@@ -14,7 +14,7 @@ from lookgen.publish.settling import to_settle
 
 OPENING = "<!-- lookgen change "
 _MARKER = re.compile(rf"{OPENING}\w+(?: again \d+)?(?: (?P<extent>of|with) (?P<digests>\w*))? -->")
-_MOST_DIGESTS = 150  # a description on Azure DevOps has only 4,000 characters
+_MOST_DIGESTS = 150  # a description on Azure DevOps has only about 3,400 characters
 
 
 class _Listed(NamedTuple):

@@ -76,8 +76,11 @@ class Terms:
 class Forge(Protocol):
     """The pull requests from lookgen's branch."""
 
-    description_limit: int
+    text_limit: int  # for the title and the description together
     findings: list[Finding]
+
+    def size_of(self, text: str) -> int:
+        """Counts text as the service does against `text_limit`."""
 
     def history(self, *, whole: bool = False) -> list[PullRequest]:
         """The latest, or all, to any target, newest first. Only an open one is sure to have all its description."""

@@ -26,6 +26,7 @@ from lookgen.publish.forge import (
 from lookgen.publish.remote import Remote
 from lookgen.publish.web import JsonApi, RefusedError, reading_answer
 from lookgen.retries import RATE_LIMIT_PAUSE, retrying
+from lookgen.text import utf16_length
 
 _VERDICTS = {
     # "unstable" is about checks that are not required.
@@ -65,7 +66,8 @@ def github(remote: Remote, api_url: str | None) -> Callable[[Terms], Forge]:
 
 
 class GitHub:
-    description_limit = 65_000
+    text_limit = 65_000
+    size_of = staticmethod(utf16_length)
 
     def __init__(self, api: str, owner: str, repository: str, token: str, terms: Terms) -> None:
         self._owner, self._repository, self._terms = owner, repository, terms

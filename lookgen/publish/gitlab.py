@@ -23,6 +23,7 @@ from lookgen.publish.forge import (
 from lookgen.publish.remote import Remote
 from lookgen.publish.web import JsonApi, RefusedError, TokenError, reading_answer
 from lookgen.retries import polling
+from lookgen.text import utf16_length
 
 _STATES = {"opened": State.OPEN, "locked": State.OPEN, "merged": State.MERGED, "closed": State.CLOSED}
 _MERGES = {
@@ -59,7 +60,8 @@ def gitlab(remote: Remote, api_url: str | None) -> Callable[[Terms], Forge]:
 
 
 class GitLab:
-    description_limit = 65_000  # it takes more than anyone would read
+    text_limit = 65_000  # it takes more than anyone would read
+    size_of = staticmethod(utf16_length)
 
     def __init__(self, api: str, project: str, token: str, terms: Terms) -> None:
         self._terms, self._users = terms, f"{api}/users"

@@ -4,13 +4,13 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from lookgen.errors import LookgenError
+from lookgen.findings import Finding
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import OPENING
 from lookgen.publish.git import Git
@@ -18,6 +18,7 @@ from lookgen.publish.refs import HEADS, merged_ref
 from lookgen.publish.trailers import TREE_TRAILER
 from lookgen.retries import retrying
 
+MERGE_NOT_RECORDED = "merge-not-recorded"
 _MOST_HEADS = 100
 _REVERT = re.compile(r"(?m)^(?:Merged PR \d+: )?Revert|^This reverts commit")
 _RAW = re.compile(r"\n?:+(?:\d{6} )+(?P<blobs>(?:[0-9a-f]{40,} )+)[A-Z]+")  # a merge has a blob for each parent
@@ -87,8 +88,8 @@ def fetch_namesakes(clone: Clone, base: str, names: Collection[str]) -> None:
     clone.git.fetch_blobs({step.after for path, step in log if step.after and path.rpartition("/")[2] in names})
 
 
-def remember_merge(clone: Clone, base: str, paths: Sequence[str]) -> None:
-    """In a ref of its own with no history, which outlasts a forced push. Not every token may push one."""
+def remember_merge(clone: Clone, base: str, paths: Sequence[str]) -> list[Finding]:
+    """Records the merge in a ref of its own, which outlasts a forced push. Gives a finding if that fails."""
     git, ref = clone.git, merged_ref(clone.target)
 
     def attempt() -> None:
@@ -100,11 +101,24 @@ def remember_merge(clone: Clone, base: str, paths: Sequence[str]) -> None:
         tree = git.tree_with_blobs(earlier, {path: blobs[-1] for path, blobs in merged.items()})
         message = git.folder / ".git" / "lookgen-message"
         message.write_text(f"The generated files as lookgen last merged them\n\n{json.dumps(versions | merged)}\n")
-        memory = git("commit-tree", tree, "-F", str(message))
-        git("push", "--quiet", "--force", "--", git.remote.url, f"{memory}:{ref}")
 
-    with suppress(LookgenError):
+        def push(*parent: str, force: str = "") -> None:
+            memory = git("commit-tree", tree, *parent, "-F", str(message))
+            git("push", "--quiet", "--", git.remote.url, f"{force}{memory}:{ref}")
+
+        try:
+            push(force="+" if earlier else "")  # with no history, the ref stays cheap to fetch
+        except LookgenError:
+            if not earlier:
+                raise
+            push("-p", earlier)  # forcing may need a permission of its own
+
+    try:
         retrying(attempt)
+    except LookgenError as error:
+        problem = f"the merge is not recorded, so if a forced push takes it away, it will be merged again: {error}"
+        return [Finding(MERGE_NOT_RECORDED, problem, f"Let the token push to {ref}.")]
+    return []
 
 
 def _remembered(clone: Clone) -> tuple[str | None, Versions]:

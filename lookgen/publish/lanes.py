@@ -13,7 +13,7 @@ from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.declined import closed_by_people, declined_changes
 from lookgen.publish.forge import Forge, Terms
 from lookgen.publish.forges import ForgeFor
-from lookgen.publish.history import fetch_namesakes
+from lookgen.publish.history import MERGE_NOT_RECORDED, fetch_namesakes
 from lookgen.publish.proposal import Proposal, Validate
 from lookgen.publish.pulls import Pulls
 from lookgen.publish.undone import undoing_changes
@@ -134,9 +134,8 @@ def _together(harmless: Result, rest: Result) -> Result:
         return harmless
     rest.harmless_part, rest.merged_commit = harmless, harmless.merged_commit
     rest.holds += harmless.holds
-    rest.findings += [
-        each for each in harmless.findings if each.severity is Severity.ERROR and each not in rest.findings
-    ]
+    its_own = (each for each in harmless.findings if each.severity is Severity.ERROR or each.code == MERGE_NOT_RECORDED)
+    rest.findings += [each for each in its_own if each not in rest.findings]
     first = f"Merged the harmless part {harmless.summary}" if harmless.merged_commit else harmless.summary
     rest.summary = f"{first}\n{rest.summary}"
     return rest

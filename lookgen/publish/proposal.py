@@ -54,7 +54,7 @@ class Proposal:
     def remember(self, plan: Plan, merged: Result) -> None:
         """So that a forced push cannot take the merge away unseen."""
         base, *paths = self._in_clone(plan, [plan.project.base, *merged.written, *merged.deleted])
-        remember_merge(self._clone, base, paths)
+        merged.findings += remember_merge(self._clone, base, paths)
 
     def holds(self, plan: Plan, settings: Settings) -> list[Finding]:
         holds = holds_for(plan.changes, plan.findings, settings.merge_removals)
@@ -100,7 +100,7 @@ class Proposal:
         self, plan: Plan, settings: Settings, result: Result, before_merge: Callable[[Result], None], rebuild: bool
     ) -> Result:
         changes = tally(plan)
-        title = settings.title.replace("{changes}", changes)[:_LONGEST_TITLE]
+        title = settings.title.replace("{changes}", changes)
         message = (settings.commit_message or settings.title + "\n\n{columns}").replace("{changes}", changes)
         message = message.replace("{columns}", columns_changed(plan)).strip()
         merging = settings.auto_merge and not result.holds
@@ -109,9 +109,8 @@ class Proposal:
         self._push(plan, result, message, on_target=rebuild or (merging and not self._forge))
         merging = merging and self._is_valid(plan, result)
         if self._forge:
-            marker = marker_for(plan)
-            text = describe(plan, result.holds, self._forge.description_limit - len(marker) - 1)
-            result.pull_request = self.pulls.open_or_update(self._forge, plan, title, f"{marker}\n{text}").url
+            title, description = _texts(self._forge, plan, title, result.holds)
+            result.pull_request = self.pulls.open_or_update(self._forge, plan, title, description).url
             result.findings += self._forge.findings
         what = f"({changes}): " + (result.pull_request or f'branch "{self._clone.branch}"')
         if not settings.auto_merge and self._open and self._open.merges_itself:
@@ -225,6 +224,14 @@ class Proposal:
     def stop_automatic_merge(self) -> None:
         if not self._dry_run:
             self.pulls.stop_automatic_merge()
+
+
+def _texts(forge: Forge, plan: Plan, title: str, holds: list[Finding]) -> tuple[str, str]:
+    """Gives a title and a description that fit the service's limit together."""
+    title, marker = title[:_LONGEST_TITLE], f"{marker_for(plan)}\n"
+    while forge.size_of(title) > forge.text_limit // 5:
+        title = title[:-1]
+    return title, marker + describe(plan, holds, forge.text_limit - forge.size_of(title + marker), forge.size_of)
 
 
 def _ended(result: Result, outcome: Outcome, summary: str) -> Result:

@@ -1,7 +1,7 @@
 """The description of a pull request, or a comment on one: what matters most first, within the service's limit."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from lookgen.changes import ADDITIONS, EXPOSURES, REMOVALS, Change, ChangeKind
 from lookgen.findings import TABLE_UNREADABLE, Finding, Severity, by_importance
@@ -10,7 +10,7 @@ from lookgen.report.grouping import by_model, not_among, with_last_of_each_fix
 from lookgen.report.summary import tally
 from lookgen.report.usage import of_changes, sentences
 from lookgen.result import Result
-from lookgen.text import one_line
+from lookgen.text import one_line, utf16_length
 from lookgen.usage import SavedContent
 
 _HEADINGS = {
@@ -50,7 +50,8 @@ def as_text(message: str) -> str:
     return _TOKEN.sub(protect, one_line(message))
 
 
-def describe(plan: Plan, holds: Sequence[Finding], limit: int) -> str:
+def describe(plan: Plan, holds: Sequence[Finding], limit: int, size_of: Callable[[str], int]) -> str:
+    """`size_of` counts text as the service counts it against `limit`."""
     findings = sorted(dict.fromkeys(plan.findings), key=by_importance)
     exposing = [hold for hold in holds if hold.code.removeprefix("held-") in EXPOSURES]
     sections = {
@@ -65,7 +66,8 @@ def describe(plan: Plan, holds: Sequence[Finding], limit: int) -> str:
     for change in not_among(plan.changes, holds):
         sections.setdefault(_HEADINGS.get(change.kind, "Also changed"), []).append(change.message)
     sections["Warnings"] = _of_severity(findings, Severity.WARNING)
-    return _fitted(f"lookgen brings the generated views in step with the warehouse: {tally(plan)}.", sections, limit)
+    opening = f"lookgen brings the generated views in step with the warehouse: {tally(plan)}."
+    return _fitted(opening, sections, limit, size_of)
 
 
 def describe_diff(result: Result) -> str:
@@ -78,7 +80,7 @@ def describe_diff(result: Result) -> str:
         sections |= {f"{as_text(models)}: {verdict}": lines(changes) for models, changes in groups.items()}
     sections["Use in Looker"] = _of_usage(result.changes)
     sections["Notes"] = _of_severity(result.findings, Severity.NOTE)
-    return _fitted(f"**What changes in Looker.** {result.summary}", sections, _LONGEST_COMMENT).rstrip()
+    return _fitted(f"**What changes in Looker.** {result.summary}", sections, _LONGEST_COMMENT, utf16_length).rstrip()
 
 
 def _of_usage(changes: Iterable[Change]) -> list[str]:
@@ -97,15 +99,15 @@ def _reasons(holds: Sequence[Finding]) -> Iterable[str]:
     return (_with_fix(hold) if is_last else f"{hold}." for hold, is_last in with_last_of_each_fix(holds))
 
 
-def _fitted(opening: str, sections: Mapping[str, list[str]], limit: int) -> str:
+def _fitted(opening: str, sections: Mapping[str, list[str]], limit: int, size_of: Callable[[str], int]) -> str:
     sections = {heading: items for heading, items in sections.items() if items}
     text = f"{opening}\n"
     for index, (heading, items) in enumerate(sections.items()):
         text += f"\n### {heading}\n"
-        room = limit - _length(text) - _ROOM_FOR_A_HEADING * (len(sections) - index)
+        room = limit - size_of(text) - _ROOM_FOR_A_HEADING * (len(sections) - index)
         for done, item in enumerate(items):
             line = f"- {item if isinstance(item, _Markup) else as_text(_shortened(item))}\n"
-            room -= _length(line)
+            room -= size_of(line)
             if room < 0:
                 text += f"- {'and ' * bool(done)}{len(items) - done:,} {'more' if done else 'not shown'}\n"
                 break
@@ -119,8 +121,3 @@ def _shortened(item: str) -> str:
 
 def _with_fix(finding: Finding) -> str:
     return f"{finding}. {finding.fix}".strip()
-
-
-def _length(text: str) -> int:
-    """In UTF-16 units, as Azure DevOps counts."""
-    return len(text.encode("utf-16-le")) // 2

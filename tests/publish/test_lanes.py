@@ -299,6 +299,27 @@ def test_a_forced_push_is_noticed_when_the_file_has_been_so_before(job, tmp_path
 
 
 @on_any_one
+@pytest.mark.over_http
+def test_a_forced_push_is_noticed_where_the_token_itself_may_not_force(job, tmp_path):
+    job.begin_merged()  # whose record has no parent, as in earlier releases
+    job.repository.guard_own_refs('git merge-base --is-ancestor "$2" "$3"')
+    assert job.merge(NEWS).findings == job.merge(MORE_NEWS).findings == []
+    by_hand(job, tmp_path, "reset --hard HEAD~")
+    assert job.held() == ["held-reverted"]
+
+
+@on_any_one
+@pytest.mark.over_http
+def test_a_merge_that_cannot_be_recorded_says_so_in_either_lane(job):
+    job.begin_merged()
+    job.repository.guard_own_refs("false")
+    for result in (job.merge(NEWS), held(job, DROP, MORE_NEWS)):
+        (finding,) = result.findings
+        assert (finding.code, finding.fix) == ("merge-not-recorded", "Let the token push to refs/lookgen/merged/main.")
+        assert result.merged_commit
+
+
+@on_any_one
 @pytest.mark.parametrize("how", ["declined", "reset --hard HEAD~"])
 def test_a_refusal_ends_when_a_person_merges_it_after_all(job, tmp_path, how):
     job.begin_merged()

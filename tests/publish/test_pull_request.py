@@ -1,5 +1,6 @@
 """One branch and one pull request, over many runs."""
 
+import json
 import re
 
 import pytest
@@ -225,3 +226,24 @@ def test_json_that_is_not_the_apis_is_an_error_of_lookgens(job):
     )
     with pytest.raises(LookgenError, match="not its API's"):
         job.sync()
+
+
+@only_on("azure")
+@pytest.mark.parametrize(
+    ("name", "count", "title"),
+    [("t", 60, "{changes}"), ("t", 145, "x" * 140), ("注文 <&'>", 145, "😀" * 140)],
+    ids=["small tables", "longest marker and title", "other scripts"],
+)
+def test_a_person_can_complete_the_largest_pull_request(job, name, count, title):
+    job.sync(";".join(f'CREATE TABLE "{name}{number}" (id INT)' for number in range(count)), title=title)
+    (pull,) = job.service.pulls
+    options = {
+        "mergeCommitMessage": f"Merged PR 1234567: {pull.title}\n\n{pull.description}\n\nRelated work items: #1234567",
+        "mergeStrategy": "noFastForward",
+        "bypassReason": "",
+        "autoCompleteIgnoreConfigIds": [],
+    }
+    flags = "bypassPolicy deleteSourceBranch squashMerge transitionWorkItems triggeredByAutoComplete"
+    as_json = re.sub("[<>&']", "u0003c", json.dumps(options | dict.fromkeys(flags.split(), False)))
+    assert 3000 < len(as_json) < 4000
+    assert pull.description.rstrip().endswith(" more")

@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from lookgen.report.markdown import as_text, describe
+from lookgen.text import utf16_length
 from tests.support.workspace import table
 
 MARKUP = [
@@ -37,7 +38,7 @@ def test_any_text_stays_text(text):
 def test_a_long_description_fits_and_leads_with_what_matters(project):
     project.build(table("orders", "id integer, coupon text, n integer"))
     added = [table(f"😀{index}" * 5, "id integer") for index in range(300)]
-    text = describe(project.plan(table("orders", "id integer, n bigint"), *added), [], 4000)
+    text = describe(project.plan(table("orders", "id integer, n bigint"), *added), [], 4000, utf16_length)
     assert 3000 < len(text.encode("utf-16-le")) // 2 <= 4000
     assert text.index("### Removed") < text.index("coupon") < text.index("### Retyped") < text.index("### Added")
     assert text.rstrip().endswith("more")

@@ -62,6 +62,13 @@ class Repository:
         self.git("config", "receive.denyNonFastForwards", "true")
         self.git("config", "receive.denyDeletes", "true")
 
+    def guard_own_refs(self, allowed):
+        """A push to refs/lookgen/ passes only if this command does. The old commit is $2, and the new one $3."""
+        (self.path / "hooks").mkdir(exist_ok=True)
+        (self.path / "hooks/update").write_text(f'#!/bin/sh\ncase "$1" in refs/lookgen/*) {allowed} ;; esac\n')
+        (self.path / "hooks/update").chmod(0o755)
+        self.git("config", "core.hooksPath", self.path / "hooks")
+
     def branches(self):
         """Nothing here packs refs, so each is a file."""
         heads, found = self.path / "refs/heads", {}
