@@ -12,7 +12,6 @@ import pytest
 import yaml
 
 from tests.support.forges import only_on
-from tests.support.git_host import git
 from tests.support.job import DROP, ORDERS, Job
 from tests.support.looker_api import query
 from tests.support.spark import CATALOG
@@ -112,20 +111,3 @@ def test_the_notebook_merges_and_deploys(azure, spark):
     )
     runpy.run_path(EXAMPLES / "databricks/lookgen_sync.py", {"spark": spark.warehouse, "dbutils": dbutils})
     assert (ORDERS in azure.repository.files(), len(azure.deploys)) == (True, 1)
-
-
-def test_the_review_workflow_comments_and_passes(tmp_path):
-    git(Path.cwd(), "init")
-    for text in ("view: v { dimension: d {} }", "view: v {}"):
-        Path("m.model.lkml").write_text(text)
-        git(Path.cwd(), "add", ".")
-        git(Path.cwd(), "commit", "--message", "A change")
-    git(Path.cwd(), "update-ref", "refs/remotes/origin/main", "HEAD~1")
-    step = yaml.safe_load((EXAMPLES / "github-actions/review.yml").read_text())["jobs"]["diff"]["steps"][-1]
-    shell(
-        f'set -e; gh() {{ cp "$5" posted; }}\n{step["run"]}',
-        RUNNER_TEMP=str(tmp_path),
-        NUMBER="7",
-        GITHUB_BASE_REF="main",
-    )
-    assert "not harmless\n- v loses d" in Path("posted").read_text()

@@ -26,6 +26,7 @@ jobs:
 
       - name: Comment on what changes in Looker
         run: |
+          set -e
           lookgen diff "origin/$GITHUB_BASE_REF..." --markdown > "$RUNNER_TEMP/comment.md" || [ $? -eq 3 ]
           gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/comment.md" --edit-last --create-if-none
         env:
