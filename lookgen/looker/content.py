@@ -1,20 +1,26 @@
-"""Reads every saved query, and those of the last 90 days, in a number of calls that no count of Looks changes."""
+"""Reads every saved query, and those of the last 90 days, in few calls.
+
+System Activity has them in bulk, but may be a day old. So what was saved lately is also asked of the API itself.
+"""
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import parse_qsl
 
 from lookgen.errors import GaveUpError, LookgenError
-from lookgen.looker.api import LookerApi, understanding
-from lookgen.text import one_line
+from lookgen.looker.api import LookerApi, segment, understanding
+from lookgen.text import counted, listed, one_line
 from lookgen.usage import HISTORY_DAYS, SavedContent
 
 MOST_ROWS = 100_000
 _USUAL_ROWS = 5_000  # where Looker may stop for a user who cannot download without a limit
+MOST_RECENT_LOOKS = 100  # each takes a call
+_RECENT = timedelta(days=2)  # twice the time between System Activity's refreshes
 _ACTIVITY = "system__activity"
 _NAME = re.compile(r"\w+(?:\.\w+)+")
 # Pivots, subtotals and filled fields are always among the fields too. A chart's options break nothing.
@@ -22,7 +28,8 @@ _PARTS = ("filters", "filter_expression", "sorts", "dynamic_fields")
 _QUERY = f"query(model,view,fields,{','.join(_PARTS)})"
 _WIRING = "filterables(model,view,listen(field))"
 _FILTERS = "dashboard_filters(model,explore,dimension)"
-_DASHBOARD = f"id,title,{_FILTERS},dashboard_elements(id,result_maker({_WIRING}))"
+_TILE = f"id,merge_result_id,{_QUERY},look({_QUERY}),result_maker(merge_result_id,{_QUERY},{_WIRING})"
+_DASHBOARD = f"id,title,{_FILTERS},dashboard_elements({_TILE})"
 _LOOKML_DASHBOARD = f"id,title,{_FILTERS},dashboard_elements(lookml_link_id,{_QUERY},result_maker({_QUERY},{_WIRING}))"
 _ALERT = "id,custom_title,field,applied_dashboard_filters,dashboard_element_id,lookml_dashboard_id,lookml_link_id"
 _SCHEDULE = "id,name,look_id,dashboard_id,lookml_dashboard_id,filters_string"
@@ -45,12 +52,15 @@ class Inventory:
         self._api = api
         self._of_content: defaultdict[tuple[str, str], list[AskedQuery]] = defaultdict(list)
         self._of_tile: defaultdict[str, list[AskedQuery]] = defaultdict(list)
+        self._known_looks: set[str] = set()  # to System Activity
+        self._known_tiles: set[str] = set()  # those whose query it gives
         self.queries: list[AskedQuery] = []
         self.doubts: list[str] = []
         for action, read in (
             ("list the queries of Looks", self._looks),
+            ("give the Looks that were saved lately", self._recent_looks),
             ("list the queries of dashboards", self._tiles),
-            ("list the filters of dashboards", self._dashboard_filters),
+            ("list dashboards", self._dashboards),
             ("list LookML dashboards", self._lookml_dashboards),
             ("list schedules", self._schedules),
             ("list alerts", self._alerts),
@@ -73,18 +83,40 @@ class Inventory:
 
     def _looks(self, action: str) -> Iterator[AskedQuery]:
         for row, query in self._activity(action, "look", ["look.id", "look.title"], {"look.deleted_date": "NULL"}):
+            self._known_looks.add(str(row["look.id"]))
             yield replace(query, saved_in=self._api.content("Look", row["look.id"], row["look.title"]))
+
+    def _recent_looks(self, action: str) -> Iterator[AskedQuery]:
+        looks = self._api.pages(action, "/looks/search", fields="id,title,updated_at", deleted="false", sorts="id")
+        recent = [each for each in looks if str(each["id"]) not in self._known_looks or _is_recent(each)]
+        for each in recent[:MOST_RECENT_LOOKS]:
+            query = self._api.call(action, "GET", f"/looks/{segment(each['id'])}", fields=_QUERY)["query"]
+            yield _of_query(query, self._api.content("Look", each["id"], each.get("title")))
+        if recent[MOST_RECENT_LOOKS:]:
+            raise LookgenError(
+                f"Looker's System Activity may be behind on {counted(len(recent), 'Look')}, too many to ask for."
+            )
 
     def _tiles(self, action: str) -> Iterator[AskedQuery]:
         """A tile's `query` is its own, its Look's, or each of those that it merges."""
         fields = ["dashboard.id", "dashboard.title", "dashboard_element.id"]
         for row, query in self._activity(action, "dashboard", fields, {"dashboard.deleted_date": "NULL"}):
             dashboard = self._api.content("dashboard", row["dashboard.id"], row["dashboard.title"])
+            if query.model:
+                self._known_tiles.add(str(row["dashboard_element.id"]))
             yield self._on_tile(str(row["dashboard_element.id"]), replace(query, saved_in=dashboard))
 
-    def _dashboard_filters(self, action: str) -> Iterator[AskedQuery]:
+    def _dashboards(self, action: str) -> Iterator[AskedQuery]:
+        """The API gives each tile's query as it is now, unless the tile merges several."""
+        unknown = []
         for each in self._api.pages(action, "/dashboards/search", fields=_DASHBOARD, deleted="false", sorts="id"):
             yield from self._of_dashboard(each)
+            merged = {str(tile["id"]) for tile in each["dashboard_elements"] or () if _is_merged(tile)}
+            unknown += [str(each["id"])] * bool(merged - self._known_tiles)
+        if unknown:
+            raise LookgenError(
+                f"Looker's System Activity does not yet show a merged tile of dashboard {listed(unknown)}."
+            )
 
     def _lookml_dashboards(self, action: str) -> Iterator[AskedQuery]:
         for each in self._api.pages(action, "/dashboards/lookml/search", fields=_LOOKML_DASHBOARD):
@@ -99,9 +131,8 @@ class Inventory:
                 tile.get("id") or f"{dashboard.id} {tile.get('lookml_link_id')}",
                 tile.get("result_maker") or {},
             )
-            for query in filter(None, (tile.get("query"), maker.get("query"))):
-                parts = [query.get(part) for part in ("fields", *_PARTS)]
-                yield self._on_tile(str(key), _naming(query["model"], query["view"], parts, dashboard))
+            for query in filter(None, (tile.get("query"), maker.get("query"), (tile.get("look") or {}).get("query"))):
+                yield self._on_tile(str(key), _of_query(query, dashboard))
             for each in maker.get("filterables") or ():  # the field that a filter acts on need not be in the query
                 fields = [wire.get("field") for wire in each.get("listen") or ()]
                 yield self._on_tile(str(key), _naming(each.get("model"), each.get("view"), fields, dashboard))
@@ -146,6 +177,20 @@ class Inventory:
             yield row, _naming(row["query.model"], row["query.view"], [row[part] for part in parts])
         if len(rows) >= MOST_ROWS or len(rows) == _USUAL_ROWS:
             raise LookgenError(f"Looker did not {action} in full: its answer stops at {len(rows):,} rows.")
+
+
+def _is_recent(look: Any) -> bool:
+    """A Look with no time of saving counts as recent."""
+    saved = datetime.fromisoformat(look["updated_at"]) if look.get("updated_at") else datetime.now(UTC)
+    return datetime.now(UTC) - saved.replace(tzinfo=saved.tzinfo or UTC) < _RECENT
+
+
+def _is_merged(tile: Any) -> bool:
+    return bool(tile.get("merge_result_id") or (tile.get("result_maker") or {}).get("merge_result_id"))
+
+
+def _of_query(query: Any, saved_in: SavedContent) -> AskedQuery:
+    return _naming(query["model"], query["view"], [query.get(part) for part in ("fields", *_PARTS)], saved_in)
 
 
 def _naming(

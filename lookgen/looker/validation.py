@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from lookgen.analysis.compare.verdict import hold
-from lookgen.errors import LookgenError
+from lookgen.errors import GaveUpError, LookgenError
 from lookgen.findings import Finding
 from lookgen.looker.api import LookerApi, segment, understanding
 from lookgen.text import listed, shown
@@ -39,9 +39,11 @@ class Validation:
     def _on(self, branch: str, commit: str) -> Iterator[None]:
         """The dev workspace is the user's and outlasts the run, so it is left on the branch that it was on."""
         self._api.enter("dev")
-        earlier = self._checked_out()[0]
+        with self._needing_own_copy():
+            earlier = self._checked_out()[0]
         try:
-            self._check_out(branch)
+            with self._needing_own_copy():
+                self._check_out(branch)
             self._expect(branch)  # since the reset drops whatever that branch has not pushed
             self._api.call(f"fetch branch {branch}", "POST", f"{self._path}/reset_to_remote")
             self._expect(branch, commit)
@@ -52,6 +54,19 @@ class Validation:
                 if earlier != branch and self._checked_out()[0] == branch:  # else somebody has moved on from it
                     self._check_out(earlier)
         self._api.enter("production")
+
+    @contextmanager
+    def _needing_own_copy(self) -> Iterator[None]:
+        """Looker makes a user's copy of a project only when asked, and its published API has no call for that."""
+        try:
+            yield
+        except GaveUpError:
+            raise
+        except LookgenError as error:
+            raise LookgenError(
+                f"{error} If that user has never developed project {self._project}, open it in Looker as that user, "
+                'in Development Mode, and choose "Create Developer Copy".'
+            ) from None
 
     def _check_out(self, branch: str) -> None:
         # Never with `ref`, which would reset the branch and force-push it.

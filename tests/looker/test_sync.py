@@ -58,7 +58,7 @@ def test_a_run_that_starts_again_does_not_ask_again(job, looker):
     job.once("merge", lambda request: reply(503, {}))
     assert job.merge(DROP).outcome == "merged"
     assert sum(map(job.service.is_merge, job.service.requests)) == 3
-    assert len(looker.requests) == 10
+    assert len(looker.requests) == 11
 
 
 def test_the_clone_cannot_name_a_looker(job, looker):
@@ -86,7 +86,7 @@ def test_a_new_lookml_error_holds_until_the_branch_is_without_it(job, looker):
 
 def test_content_that_only_the_validator_finds_holds(job, looker):
     looker.add_look("Coupons", query("orders.coupon"))
-    looker.intercept = lambda request: reply(200, []) if "/queries" in request.path else None
+    looker.intercept = lambda request: reply(200, []) if request.path.endswith(("/json", "/looks/search")) else None
     assert job.held(DROP, looker_validate=True) == ["held-looker-content"]
     assert "Look 1 (Coupons) would break" in job.service.pulls[-1].description
 
@@ -117,6 +117,15 @@ def test_a_validator_that_fails_or_skips_a_model_holds(job, looker):
     assert job.held(looker_validate=True) == ["held-looker-unchecked"]
     assert sum(each.path.endswith("/validate") for each in looker.requests) == 1
     assert looker.branch == "dev-personal"
+
+
+@pytest.mark.parametrize(("method", "status"), [("GET", 404), ("PUT", 422)])
+def test_a_user_with_no_copy_of_the_project_is_told_to_make_one(job, looker, method, status):
+    looker.intercept = lambda request: (
+        reply(status, {}) if request.method == method and request.path.endswith("/git_branch") else None
+    )
+    assert job.held(ADD, looker_validate=True) == ["held-looker-unchecked"]
+    assert "Create Developer Copy" in job.service.pulls[-1].description
 
 
 def test_a_project_that_the_models_do_not_give_can_be_named(job, looker):

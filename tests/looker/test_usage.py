@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 from click.testing import CliRunner
@@ -59,6 +60,29 @@ def test_a_field_is_found_in_every_part_of_a_query_and_under_every_alias(change,
         looker.add_look(title, saved)
     titles = ["alias", "based", "custom", "either", "field", "filter", "sort"]
     assert users_of(change().usage) == {"orders.coupon": [f"Look {title}" for title in titles]}
+
+
+def test_content_that_system_activity_has_not_caught_up_with_is_found(change, looker):
+    edited, _ = looker.add_look("edited", query("orders.id")), looker.add_look("old", query("orders.id"))
+    looker.stop_refreshing()
+    edited |= {"query": query("orders.coupon"), "updated_at": datetime.now(UTC).isoformat()}
+    looker.add_look("imported", query("orders.coupon"))
+    looker.add_dashboard("new", query("orders.coupon"))
+    tile = looker.add_dashboard("of a Look", query("orders.id"))["dashboard_elements"][-1]
+    tile |= {"result_maker": None, "look": {"query": query("orders.coupon")}}
+    users = ["Look edited", "Look imported", "dashboard new", "dashboard of a Look"]
+    assert sorted(users_of(change().usage)["orders.coupon"]) == users
+    assert [each.path[-8:] for each in looker.requests if each.path[-1].isdigit()] == ["/looks/1", "/looks/3"]
+
+
+def test_new_content_that_cannot_be_asked_for_is_a_doubt(change, looker, monkeypatch):
+    monkeypatch.setattr("lookgen.looker.content.MOST_RECENT_LOOKS", 1)
+    looker.stop_refreshing()
+    merged = looker.add_dashboard("merged", [query("orders.id"), query("orders.coupon")])
+    for title in "ab":
+        looker.add_look(title, query("orders.id"))
+    tiles, looks = change().usage.doubts
+    assert ("behind on 2 Looks" in looks, f"merged tile of dashboard {merged['id']}" in tiles) == (True, True)
 
 
 def test_what_only_resembles_a_use_is_none(change, looker):
@@ -194,7 +218,7 @@ def test_without_its_keys_looker_is_not_called_and_the_use_is_in_doubt(change, l
     assert looker.requests == []
 
 
-def test_the_calls_are_none_for_an_addition_and_as_few_for_a_thousand_looks(change, project, duck, looker):
+def test_the_calls_are_none_for_an_addition_and_few_for_a_thousand_looks(change, project, duck, looker):
     duck.run("ALTER TABLE orders ADD note TEXT")
     assert project.generate(duck, looker_url=looker.origin).changes
     assert looker.requests == []
@@ -205,7 +229,7 @@ def test_the_calls_are_none_for_an_addition_and_as_few_for_a_thousand_looks(chan
     duck.run("ALTER TABLE users DROP coupon")
     changes = project.generate(duck, looker_url=f"{looker.origin}/api/4.0/").changes
     assert [len(used.content) for each in changes for used in each.usage.fields] == [1000]
-    assert (few, len(looker.requests)) == (10, 20)
+    assert (few, len(looker.requests)) == (11, 11 + 13)  # two more pages of Looks
     assert looker.is_signed_out
 
 

@@ -1,5 +1,6 @@
 """A stand-in for Looker's API 4.0, from its specification and from what open-source clients record of it."""
 
+import copy
 import json
 import re
 from itertools import count
@@ -53,9 +54,15 @@ class LookerStandIn(GitHost):
         self.remote, self.branch = None, "dev-personal"
         self.lookml_errors = lambda files: []
         self.not_validated = []
+        self._refreshed = None  # the Looks and dashboards that System Activity shows, if it is behind
+
+    def stop_refreshing(self):
+        """From here on, System Activity shows saved content as it is now."""
+        self._refreshed = copy.deepcopy((self.looks, self.dashboards))
 
     def add_look(self, title, saved, deleted=False):
         self.looks.append({"id": next(self._ids), "title": title, "query": saved, "deleted": deleted})
+        self.looks[-1]["updated_at"] = "2020-01-02T03:04:05.000+00:00"
         return self.looks[-1]
 
     def add_dashboard(self, title, *tiles, filters=(), listen=(), deleted=False, lookml=None):
@@ -66,6 +73,7 @@ class LookerStandIn(GitHost):
             wires = [{"dashboard_filter_name": "f", "field": field} for field in listen]
             wiring = [{"model": each["model"], "view": each["view"], "listen": wires} for each in sources]
             maker = {"query": None if tile is sources else tile, "filterables": wiring}
+            maker["merge_result_id"] = f"m{key}" if tile is sources else None
             elements.append(
                 {"id": key, "lookml_link_id": key, "query": None, "result_maker": maker, "sources": sources}
             )
@@ -123,7 +131,10 @@ class LookerStandIn(GitHost):
             return self.explores.get(named.groups())
         if path == "/scheduled_plans":
             return self.plans if asked.get("all_users") == "true" else []
+        if named := re.fullmatch(r"/looks/(\d+)", path):
+            return next((each for each in self.looks if each["id"] == named[1]), None)
         found = {
+            "/looks/search": [each | {"query": None} for each in self.looks if not each["deleted"]],
             "/dashboards/search": [each for each in self.dashboards if not (each["deleted"] and "deleted" in asked)],
             "/dashboards/lookml/search": self.lookml_dashboards,
             "/alerts/search": self.alerts if asked.get("all_owners") == "true" else [],
@@ -131,13 +142,13 @@ class LookerStandIn(GitHost):
         return found and found[int(asked["offset"]) :][: min(int(asked["limit"]), self.longest_page)]
 
     def _activity(self, body):
-        explore = body["view"]
+        explore, (looks, dashboards) = body["view"], self._refreshed or (self.looks, self.dashboards)
         shows_trash = body["filters"].get(f"{explore}.deleted_date") != "NULL"
         if explore == "history":
             days = int(body["filters"]["history.created_date"].removesuffix(" days"))
             rows = [({"history.query_run_count": runs}, each) for each, runs, age in self.history if age < days]
         elif explore == "look":
-            looks = (each for each in self.looks if shows_trash or not each["deleted"])
+            looks = (each for each in looks if shows_trash or not each["deleted"])
             rows = [({"look.id": int(each["id"]), "look.title": each["title"]}, each["query"]) for each in looks]
         else:
             rows = [
@@ -149,7 +160,7 @@ class LookerStandIn(GitHost):
                     },
                     source,
                 )
-                for each in self.dashboards
+                for each in dashboards
                 if shows_trash or not each["deleted"]
                 for tile in each["dashboard_elements"]
                 for source in tile["sources"]
