@@ -277,7 +277,7 @@ def test_a_narrower_run_keeps_its_joins_and_does_not_break_anothers_explore_unse
     ("rule", "key"),
     [
         ({"dimensions": "seen_at::day"}, None),
-        ({"dimensions": "seen_at::month, edited_at::day", "incremental": True}, "t.seen_month"),
+        ({"dimensions": "seen_at::month, edited_at::day", "incremental": True}, "seen_month"),
         ({"dimensions": "seen_at::day", "filters": {"seen_at": "7 days"}, "incremental": True}, None),
     ],
 )

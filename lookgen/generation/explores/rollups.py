@@ -94,7 +94,8 @@ class Rollups:
         if base.history or not self._incremental or not times.keys().isdisjoint(filters):
             return ""
         first = next((times[name].name for name in dimensions if name in times), None)
-        return next((key for frame in _GROWING if (key := f"{base.view}.{first}_{frame}") in dimensions), "")
+        # Looker's reference gives it without its view, which must be the explore's own.
+        return next((f"{first}_{frame}" for frame in _GROWING if f"{base.view}.{first}_{frame}" in dimensions), "")
 
     def _candidates(self, text: str) -> Iterator[tuple[str, ViewRecord, str]]:
         yield self._base.view, self._base, text
