@@ -61,7 +61,8 @@ def test_where_a_deploy_cannot_be_recorded_only_a_runs_own_merge_is_deployed(job
     job.repository.git("config", "receive.hideRefs", "refs/lookgen")
     for is_deployed in (True, False):
         result = job.merge()
-        assert (result.deployed, codes(result)) == (is_deployed, ["deploy-not-recorded"])
+        unrecorded = ["deploy-not-recorded", *["merge-not-recorded"] * is_deployed]
+        assert (result.deployed, codes(result)) == (is_deployed, unrecorded)
 
 
 @only_on("github")
