@@ -7,11 +7,11 @@ from functools import cached_property
 from lookgen.analysis.lint.faults import LintReport, Place, Subject
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.readers.newcomers import disturbed_by
-from lookgen.analysis.readers.sites import sites_in
+from lookgen.analysis.lineage.sites import sites_in
 from lookgen.analysis.readers.sql import Reader, SqlReaders, may_read
-from lookgen.analysis.readers.targets import as_member, target_of, word_of
+from lookgen.analysis.lineage.tables import as_member, target_of, word_of
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.resolve.snippets import Snippets
+from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.review import Review
 from lookgen.changes import Change, ChangeKind
 from lookgen.findings import Finding, Severity

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from lookgen.analysis.readers.fields import FieldReaders
 from lookgen.analysis.readers.naming import Referent, of_lookml
-from lookgen.analysis.readers.sites import sites_in
+from lookgen.analysis.lineage.sites import sites_in
 from lookgen.analysis.readers.sql import SqlReaders
-from lookgen.analysis.readers.targets import target_of
+from lookgen.analysis.lineage.tables import target_of
 from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.resolve.snippets import Snippets
+from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.changes import REMOVALS, Change, ChangeKind
 from lookgen.warehouse.syntax import SqlSyntax
 

@@ -8,7 +8,7 @@ from lookgen.analysis.compare.verdict import holds_for, is_held
 from lookgen.catalog import TableName
 from lookgen.changes import ChangeKind
 from lookgen.findings import NOT_BREAKAGE, Severity
-from lookgen.project.ledger import key_of, read_ledger, write_ledger
+from lookgen.ledger import key_of, read_ledger, write_ledger
 from lookgen.project.plan import Plan
 from lookgen.record import ExploreRecord, Record, ViewRecord
 

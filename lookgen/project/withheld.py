@@ -8,7 +8,7 @@ from lookgen.catalog import Table, TableName
 from lookgen.generation.tables import Rendering
 from lookgen.generation.views.file import RenderedView
 from lookgen.project.exposures import NewlyShown
-from lookgen.project.ledger import Entry, entry_for, key_of, read_ledger, write_ledger
+from lookgen.ledger import Entry, entry_for, key_of, read_ledger, write_ledger
 from lookgen.project.plan import Plan
 from lookgen.record import ViewRecord
 from lookgen.selection import is_glob, path_matches

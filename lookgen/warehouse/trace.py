@@ -1,11 +1,24 @@
 """What some SQL reads, as plain values. It holds whatever columns the tables turn out to have."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 Parts = tuple[str, ...]  # of a table's name, as it is written
 
 EVERY_COLUMN = "*"
+# Patterns for the names of functions, in lower case.
+HIDING_FUNCTIONS = r"md5|(?<![a-z])sha(?![a-z])|hash|fingerprint|crc32|digest|hmac|mask|crypt|redact|anonymi|pseudonymi"
+CUTTING_FUNCTIONS = r"left|right|substr|substring|substring_index|split_part|overlay|regexp_(?:replace|extract|substr)"
+
+
+class Treatment(IntEnum):
+    """How much of a value is left once an expression has worked on it."""
+
+    WHOLE = 0  # as it is, or in another unit, type or letter case
+    PART = 1  # something is worked out from it
+    CUT = 2  # some of its characters are kept, as a mask may do
+    HIDDEN = 3  # it is hashed, or a function masks it
 
 
 class ColumnRead(NamedTuple):
@@ -16,6 +29,16 @@ class ColumnRead(NamedTuple):
     may_be_outside: bool  # whether it may also be of the query that the SQL is put into
     line: int
     without: frozenset[str] = frozenset()  # where it reads every column but some
+    is_optional: bool = False  # the name has a meaning even if no table has such a column
+    is_by_position: bool = False  # where it reads every column, and their order matters
+    treatment: Treatment = Treatment.WHOLE
+
+    @property
+    def untreated(self) -> "ColumnRead":
+        return self._replace(treatment=Treatment.WHOLE)
+
+    def treated(self, treatment: Treatment) -> "ColumnRead":
+        return self._replace(treatment=treatment) if treatment > self.treatment else self
 
 
 class Star(NamedTuple):
@@ -49,7 +72,17 @@ class Trace:
     tables: list[tuple[Parts, int]] = field(default_factory=list)  # each with its line
     reads: list[ColumnRead] = field(default_factory=list)
     contested: list[ColumnRead] = field(default_factory=list)  # no table may have these: the query makes that name too
+    starred: list[tuple[tuple[Star, ...], int]] = field(default_factory=list)  # side by side in a query, with its line
+    calculated: set[ColumnRead] = field(default_factory=set)  # those whose type bears on a result, as in a division
+    mixed: set[ColumnRead] = field(default_factory=set)  # those that any column of the result may be made from
+    keeps_rows: bool = True  # whether its rows are simply all those of its tables
     filtering: set[ColumnRead] = field(default_factory=set)  # those of the reads that decide which rows there are
     result: Relation = field(default_factory=Relation)
     written: dict[Parts, Relation] = field(default_factory=dict)  # the tables that it creates or fills, in lower case
     unparsed: list[tuple[str, int]] = field(default_factory=list)  # SQL, and the line where that starts
+
+    @property
+    def values(self) -> set[ColumnRead]:
+        """All that goes into an expression's value."""
+        deciding = (read.treated(Treatment.PART) for read in (*self.filtering, *self.mixed))
+        return set(deciding).union(*self.result.named.values())

@@ -1,6 +1,5 @@
 """Follows the names in SQL through its scopes, to the tables that they come from."""
 
-import gc
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,24 +8,19 @@ from sqlglot import exp
 
 from lookgen.warehouse.queries import parses, table_named, without_prose
 from lookgen.warehouse.syntax import SqlSyntax
-from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts, Relation, Star, Trace
+from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts, Relation, Star, Trace, Treatment
+from lookgen.warehouse.treatment import depends_on_type, treatment_of
 
 _STATEMENTS = (exp.Query, exp.DDL, exp.DML, exp.Alter, exp.Drop, exp.Set, exp.Use, exp.Command, exp.Grant, exp.Analyze)
 _SOURCES = ("from_", "joins", "laterals")
 _SEE_ALIASES = ("group", "having", "qualify", "order", "sort", "cluster", "distribute", "distinct")
+_PICKING_ROWS = ("where", "having", "qualify", "group")
+_CHANGING_ROWS = (*_PICKING_ROWS, "joins", "laterals", "limit", "distinct", "sample")
 _AS_TABLES = (exp.Table, exp.Subquery, exp.Unnest, exp.Lateral)
 
 
 def trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
     """`forms` are patterns that may make statements of it. The first that parses counts."""
-    try:
-        return _first_trace(sql, forms, syntax)
-    finally:
-        # sqlglot's trees are cycles, and hundreds of times the size of their SQL. Commands turn collection off.
-        gc.collect(0)
-
-
-def _first_trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
     for form in forms:
         for statements, _ in parses(form.format(sql), syntax):
             if all(isinstance(each, _STATEMENTS) for each in statements):
@@ -40,6 +34,7 @@ class _Scope:
     outer: "_Scope | None" = None
     steps: dict[str, Relation] = field(default_factory=dict)  # the CTEs in sight
     sources: list[tuple[str, Relation]] = field(default_factory=list)  # each with its alias
+    aliases: dict[str, set[ColumnRead]] = field(default_factory=dict)  # that the query has selected so far
 
     def inner(self) -> "_Scope":
         return _Scope(self, dict(self.steps))
@@ -75,7 +70,7 @@ class _Tracer:
         if target and isinstance(statement, exp.Insert | exp.Create) and statement.args.get("kind") != "INDEX":
             made = self._query(query, scope) if isinstance(query, exp.Query) else Relation()
             if isinstance(statement, exp.Insert) and not statement.args.get("by_name"):
-                self._read_all(made, statement)
+                self._trace.mixed |= self._read_all(made, statement, is_by_position=True)
             if isinstance(statement.this, exp.Schema) and statement.this.expressions:
                 made = self._renamed(made, [each.name for each in statement.this.expressions], statement)
             self._trace.written.setdefault(_lower(_parts(target)), Relation()).add(made)
@@ -90,11 +85,12 @@ class _Tracer:
     def _with_steps(self, node: exp.Expr, outer: _Scope) -> _Scope:
         scope, steps = outer.inner(), node.args.get("with_")
         for step in steps.expressions if steps else ():
-            if steps and steps.args.get("recursive"):
-                scope.steps[step.alias.lower()] = Relation(is_opaque=True)
-            scope.steps[step.alias.lower()] = self._renamed(
-                self._query(step.this, scope), step.alias_column_names, step
-            )
+            name, start = step.alias.lower(), len(self._trace.reads)
+            if is_recursive := bool(steps and steps.args.get("recursive")):
+                scope.steps[name] = Relation(is_opaque=True)
+            scope.steps[name] = self._renamed(self._query(step.this, scope), step.alias_column_names, step)
+            if is_recursive and any(table.name.lower() == name for table in step.this.find_all(exp.Table)):
+                self._trace.mixed.update(self._trace.reads[start:])  # a value may pass from column to column
         return scope
 
     def _query(self, node: exp.Expr, outer: _Scope) -> Relation:
@@ -110,16 +106,24 @@ class _Tracer:
     def _combined(self, node: exp.SetOperation, scope: _Scope) -> Relation:
         sides, rest = [node.expression], node.this
         while isinstance(rest, exp.SetOperation):  # a loop, since hundreds may be chained
-            sides, rest = [rest.expression, *sides], rest.this
+            sides.append(rest.expression)
+            rest = rest.this
+        sides.reverse()
         parts = [self._query(side, scope) for side in (rest, *sides)]
         result, names = Relation(), list(parts[0].named)
+        stars_differ = any(part.stars != parts[0].stars for part in parts)
         for side, part in zip((rest, *sides), parts, strict=True):
             if not node.args.get("by_name"):  # columns then pair off by position
-                if any(other.stars != part.stars for other in parts):
-                    self._read_all(part, side)
+                if stars_differ:
+                    self._trace.mixed |= self._read_all(part, side, is_by_position=True)
                 if len(part.named) == len(names):
                     part = replace(part, named=dict(zip(names, part.named.values(), strict=True)))
+                else:
+                    self._trace.mixed.update(*part.named.values())
+            if not isinstance(node, exp.Union):  # INTERSECT and EXCEPT pick rows by all that they select
+                self._trace.filtering.update(*part.named.values(), self._read_all(part, side))
             result.add(part)
+        self._trace.keeps_rows = False
         self._reads(filter(None, [node.args.get("order")]), _Scope(scope, scope.steps, [("", result)]))
         return result
 
@@ -136,7 +140,15 @@ class _Tracer:
             if isinstance(each, exp.Star) or (isinstance(each, exp.Column) and isinstance(each.this, exp.Star)):
                 result.add(self._starred(each, scope))
             else:
-                result.named[each.output_name.lower() or f"?{place}"] = self._reads([each], scope)
+                name, made = each.output_name.lower() or f"?{place}", self._reads([each], scope)
+                result.named[f"?{place}" if name in result.named else name] = made
+                if each.alias:
+                    scope.aliases[name] = made
+                if each.find(exp.Columns):  # which makes columns of other names
+                    self._trace.mixed |= made
+        if len(scope.sources) > 1 and len(result.stars) > 1:
+            self._trace.starred.append((tuple(result.stars), _line(node.find(exp.Star) or node)))
+        self._trace.keeps_rows &= not any(map(node.args.get, _CHANGING_ROWS))
         for name in result.named:
             self._contest(name, [result.tables_with(name)], _line(node))
         if (distinct := node.args.get("distinct")) and not distinct.args.get("on"):
@@ -145,7 +157,10 @@ class _Tracer:
         for clause in node.iter_expressions():
             if clause.arg_key not in ("expressions", "with_", "into", *_SOURCES):
                 found = self._reads([clause], scope, aliases if clause.arg_key in _SEE_ALIASES else set())
-                self._trace.filtering.update(found if clause.arg_key in ("where", "having", "qualify") else ())
+                picks_rows = clause.arg_key in _PICKING_ROWS or node.args.get("limit") or clause.arg_key == "distinct"
+                self._trace.filtering.update(found if picks_rows else ())
+                if clause.arg_key == "group" and clause.args.get("all"):
+                    self._read_all(result, node)
         return result
 
     def _starred(self, node: exp.Expr, scope: _Scope) -> Relation:
@@ -157,7 +172,7 @@ class _Tracer:
         elif source_named := scope.source(names[-1]):
             whole.add(source_named)
         else:  # the members of a struct
-            self._read(names, _line(node), scope)
+            self._trace.mixed |= self._read(names, _line(node), scope)
             return Relation(is_opaque=True)
         within = _Scope(None, scope.steps, [(names[-1] if names else "", whole)])
         left_out = {each.name.lower() for each in star.args.get("except_") or ()}
@@ -178,10 +193,11 @@ class _Tracer:
             conditions = (each for each in node.iter_expressions() if each.arg_key not in ("this", "using"))
             self._trace.filtering |= self._reads(conditions, scope)
             if node.method == "NATURAL":
-                self._read_sources(scope, node)
+                self._trace.filtering |= self._read_sources(scope, node)
             for name in node.args.get("using") or ():
-                for each in scope.sources:
-                    self._read((name.name.lower(),), _line(name), _Scope(sources=[each]), outside=False)
+                for side in (scope.sources[:-1], scope.sources[-1:]):
+                    found = self._read((name.name.lower(),), _line(name), _Scope(sources=side), outside=False)
+                    self._trace.filtering |= found
             return
         if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.this, exp.Table | exp.Subquery):
             self._add_source(node.this, scope)  # joins in brackets
@@ -190,8 +206,10 @@ class _Tracer:
             name = node.alias or (node.name if isinstance(node, exp.Table) else "")
             source = self._renamed(source, node.alias_column_names, node) if alias else source
             for pivot in node.args.get("pivots") or ():
-                self._reads([pivot], _Scope(scope, scope.steps, [(name.lower(), source)]))
-                name = pivot.alias or name
+                self._trace.mixed |= self._reads([pivot], _Scope(scope, scope.steps, [(name.lower(), source)]))
+                if not pivot.args.get("unpivot"):  # it groups by every other column
+                    self._read_all(source, pivot)
+                name, source, self._trace.keeps_rows = pivot.alias or name, replace(source, is_opaque=True), False
             scope.sources.append((name.lower(), source))
         for join in node.args.get("joins") or ():
             self._add_source(join, scope)
@@ -213,9 +231,9 @@ class _Tracer:
     def _pivoted(self, node: exp.Pivot, scope: _Scope) -> Relation:
         """As a statement. With no GROUP BY, it groups by every other column."""
         self._add_source(node.this, scope)
-        self._reads((each for each in node.iter_expressions() if each.arg_key != "this"), scope)
+        self._trace.mixed |= self._reads((each for each in node.iter_expressions() if each.arg_key != "this"), scope)
         if not node.args.get("group"):
-            self._read_sources(scope, node)
+            self._trace.mixed |= self._read_sources(scope, node)
         return Relation(is_opaque=True)
 
     def _of_function(self, node: exp.Expr, scope: _Scope) -> Relation:
@@ -226,7 +244,10 @@ class _Tracer:
         tables = (each for each in given if isinstance(each, exp.Table | exp.Query) and not is_array)
         stars = [star for each in tables for star in self._source(each, scope).stars]
         named = {name.lower(): reads for name in (*node.alias_column_names, node.alias, node.text("offset")) if name}
-        return Relation(named, stars, not node.args.get("alias"), frozenset(reads if is_array else ()))
+        if not is_array or (reads and not node.alias_column_names and not node.alias):
+            self._trace.mixed |= reads  # since its columns have names of their own
+        is_opaque = not (is_array and node.args.get("alias")) or isinstance(node, exp.Lateral)
+        return Relation(named, stars, is_opaque and not node.alias_column_names, frozenset(reads if is_array else ()))
 
     def _table(self, parts: Parts, node: exp.Table, scope: _Scope) -> Relation:
         if len(parts) == 1 and parts[0].lower() in scope.steps:
@@ -240,40 +261,73 @@ class _Tracer:
         """`AS t(a, b)` goes by position."""
         if not names or relation.named.keys() >= {name.lower() for name in names}:
             return relation
-        self._read_all(relation, node)
-        made = list(relation.named.values())
-        return Relation({name.lower(): made[at] if at < len(made) else set() for at, name in enumerate(names)})
+        anywhere, made = self._read_all(relation, node, is_by_position=True), list(relation.named.values())
+        anywhere.update(*made if anywhere else ())
+        named = {name.lower(): anywhere or (made[at] if at < len(made) else set()) for at, name in enumerate(names)}
+        kept = dict(list(relation.named.items())[len(names) :])  # the names may be fewer than the columns
+        return Relation(kept | named, relation.stars)
 
     def _contest(self, name: str, rivals: Iterable[tuple[Parts, ...]], line: int) -> None:
         if tables := tuple(table for each in rivals for table in each):
             self._trace.contested.append(ColumnRead(name, (tables,), False, line))
 
-    def _read_sources(self, scope: _Scope, node: exp.Expr) -> None:
-        for _, source in scope.sources:
-            self._read_all(source, node)
+    def _read_sources(self, scope: _Scope, node: exp.Expr) -> set[ColumnRead]:
+        return {read for _, source in scope.sources for read in self._read_rows(source, node)}
 
-    def _read_all(self, relation: Relation, node: exp.Expr) -> None:
-        for table, without in relation.stars:
-            line = _line(node.find(exp.Star) or node)
-            self._trace.reads.append(ColumnRead(EVERY_COLUMN, ((table,),), False, line, without))
+    def _read_rows(self, relation: Relation, node: exp.Expr) -> set[ColumnRead]:
+        return self._read_all(relation, node).union(*relation.named.values())
+
+    def _read_all(self, relation: Relation, node: exp.Expr, *, is_by_position: bool = False) -> set[ColumnRead]:
+        """Notes that every column is read which a `*` stands for."""
+        line = _line(node.find(exp.Star) or node) if relation.stars else 0
+        reads = [
+            ColumnRead(EVERY_COLUMN, ((table,),), False, line, without, is_by_position=is_by_position)
+            for table, without in relation.stars
+        ]
+        self._trace.reads += reads
+        return set(reads)
 
     def _reads(self, nodes: Iterable[exp.Expr], scope: _Scope, aliases: Iterable[str] = ()) -> set[ColumnRead]:
         """Notes what expressions read, and gives what their values are made from. `aliases` are the query's own."""
         found: set[ColumnRead] = set()
         for root in nodes:
             for node in root.walk(prune=lambda each: isinstance(each, exp.Query | exp.Column | exp.Table)):
-                if isinstance(node, exp.Query):
-                    start = len(self._trace.reads)
-                    found.update(*self._query(node, scope).named.values(), self._trace.reads[start:])
-                elif isinstance(node, exp.Columns):  # which picks them by a pattern
-                    self._read_sources(scope, node)
-                elif isinstance(node, exp.Column) and not isinstance(node.this, exp.Star):
-                    path = _path(node)
-                    if len(path) > 1 or path[0] not in aliases or _is_aggregated(node):
-                        found |= self._read(path, _line(node), scope)
+                if reads := self._reads_of(node, scope, aliases):
+                    treatment = treatment_of(node, root)
+                    found.update(read.treated(treatment) for read in reads)
+                    self._trace.calculated.update(reads if depends_on_type(node, root) else ())
         return found
 
-    def _read(self, path: Parts, line: int, scope: _Scope, *, outside: bool = True) -> set[ColumnRead]:
+    def _reads_of(self, node: exp.Expr, scope: _Scope, aliases: Iterable[str]) -> set[ColumnRead]:
+        if isinstance(node, exp.Query):
+            start, result = len(self._trace.reads), self._query(node, scope)
+            made = set() if isinstance(node.parent, exp.Exists) else self._read_rows(result, node)
+            others = set(self._trace.reads[start:]).difference(read.untreated for read in made)
+            return made | {read.treated(Treatment.PART) for read in others}
+        if isinstance(node, exp.Columns | exp.PositionalColumn) or _is_numbered(node):  # picked by pattern or place
+            return self._read_sources(scope, node) | self._read((EVERY_COLUMN,), _line(node), _Scope())
+        if node.is_star and isinstance(node, exp.Star | exp.Column):
+            is_counted = isinstance(node.parent, exp.Count)
+            return set() if is_counted else self._read_whole_row(node, scope)
+        if not isinstance(node, exp.Column):
+            return set()
+        path = _path(node)
+        found = set(scope.aliases.get(path[0], ()))  # which some warehouses let a query use at once
+        is_a_row = len(path) == 1 and (source := scope.source(path[0])) and path[0] not in source.named
+        if is_a_row and source:
+            found |= self._read_rows(source, node)
+        if len(path) > 1 or path[0] not in aliases or _is_aggregated(node):
+            found |= self._read(path, _line(node), scope, is_optional=bool(is_a_row) or path[0] in scope.aliases)
+        return found
+
+    def _read_whole_row(self, star: exp.Expr, scope: _Scope) -> set[ColumnRead]:
+        """As in `HASH(*)` and `STRUCT(t.*)`. The row may be of the query that the SQL is put into."""
+        owner = _lower(_parts(star)[:-1]) if isinstance(star, exp.Column) else ()
+        if scope.source(owner[-1]) if owner else any(each.sources for each in scope.outwards()):
+            return self._read_rows(self._starred(star, scope), star)
+        return self._read(owner or (EVERY_COLUMN,), _line(star), scope)
+
+    def _read(self, path: Parts, line: int, scope: _Scope, *, outside: bool = True, is_optional: bool = False) -> set[ColumnRead]:
         tiers = [[source for _, source in each.sources] for each in scope.outwards()]
         for at in range(min(3, len(path) - 1)):  # the table may come after its catalog and schema
             source = scope.source(path[at])
@@ -289,20 +343,33 @@ class _Tracer:
             made.update(*(source.named[path[0]] for source in naming))
             for source in naming or [each for each in sources if each.is_opaque]:
                 member = path[1:] if naming else path
-                members = [each._replace(path=".".join((each.path, *member)), line=line) for each in source.arrays]
+                members = [_member_of(each, member, line) for each in source.arrays]
                 self._trace.reads += members if member else ()
                 made.update(members)
             if tables := tuple(table for source in naming or sources for table in source.tables_with(path[0])):
                 scopes.append(tables)
             if naming:
                 self._contest(path[0], [*scopes, *(source.tables_with(path[0]) for source in sources)], line)
+            is_optional |= bool(naming) or any(source.is_opaque for source in sources)
             if naming or (len(path) == 1 and any(source.is_opaque for source in sources)):
                 outside = False
                 break
         if scopes or outside:
-            self._trace.reads.append(read := ColumnRead(".".join(path), tuple(scopes), outside, line))
+            self._trace.reads.append(read := ColumnRead(".".join(path), tuple(scopes), outside, line, is_optional=is_optional))
             made.add(read)
         return made
+
+
+def _member_of(array: ColumnRead, member: Parts, line: int) -> ColumnRead:
+    """A function such as FLATTEN gives its rows columns of its own, so this may be no member after all."""
+    if array.path == EVERY_COLUMN:
+        return array
+    return array._replace(path=".".join((array.path, *member)), line=line, is_optional=True)
+
+
+def _is_numbered(node: exp.Expr) -> bool:
+    """Whether it is Snowflake's `$1`."""
+    return isinstance(node, exp.Parameter) and node.name.isdigit()
 
 
 def _parts(node: exp.Table | exp.Column) -> Parts:
@@ -323,6 +390,8 @@ def _lower(parts: Parts) -> Parts:
 def _path(column: exp.Column) -> Parts:
     """With the members that follow it."""
     path, node = _parts(column), column.parent
+    if _is_numbered(column.this):
+        return _lower(path[:-1]) or (EVERY_COLUMN,)
     while isinstance(node, exp.Paren | exp.Dot):
         if isinstance(node, exp.Dot):
             if not isinstance(node.expression, exp.Identifier):

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from lookgen.analysis.lint.affected import ways_to
 from lookgen.analysis.readers.fields import Field, descendants, fields_of
-from lookgen.analysis.readers.sites import sites_in
+from lookgen.analysis.lineage.sites import sites_in
 from lookgen.analysis.readers.sql import SqlReaders
-from lookgen.analysis.readers.targets import Target, as_member, is_same_table, may_be_called, target_of, word_of
+from lookgen.analysis.lineage.tables import Target, as_member, is_same_table, may_be_called, target_of, word_of
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
-from lookgen.analysis.resolve.snippets import Snippets
+from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.sources import MOST_SEARCHES
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import Parts

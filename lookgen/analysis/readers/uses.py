@@ -13,7 +13,7 @@ from lookgen.analysis.readers.fields import (
 )
 from lookgen.analysis.readers.naming import Referent
 from lookgen.analysis.readers.sql import SqlReaders
-from lookgen.analysis.readers.targets import Target
+from lookgen.analysis.lineage.tables import Target
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject

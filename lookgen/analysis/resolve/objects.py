@@ -36,6 +36,11 @@ class View:
         fields.update(self.named_fields)
         return fields
 
+    @cached_property
+    def generated_columns(self) -> dict[str, str]:
+        """By the name of each dimension or group that lookgen made, its column in lower case."""
+        return {each.name: each.column.lower() for each in (self.record.columns if self.record else ())}
+
     @property
     def keys(self) -> list[Block]:
         stating = (block for block in self.field_blocks if "primary_key" in block.parameters)

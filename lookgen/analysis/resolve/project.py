@@ -11,6 +11,7 @@ from lookgen.analysis.resolve.includes import Includes
 from lookgen.analysis.resolve.model import Model, Name, Shared
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources, root_of
+from lookgen.ledger import Ledger
 from lookgen.lookml.tree import Node
 from lookgen.record import Record
 
@@ -24,7 +25,9 @@ class ResolvedProject:
         records: Mapping[str, Record],
         earlier: ResolvedProject | None = None,
         stock: Collection[str] = (),
+        ledger: Ledger | None = None,
     ) -> None:
+        self.ledger = ledger or Ledger()
         self.sources: Sources = Sources(files, records, earlier.sources if earlier else None, stock)
         self.includes = Includes(self.sources)
         self.paths = sorted(path for path in files if not root_of(path))  # its own, and no imported project's

@@ -8,7 +8,7 @@ from lookgen.analysis.lint.faults import Place, Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.resolve.snippets import Snippet, Snippets
+from lookgen.analysis.lineage.snippets import Snippet, Snippets
 from lookgen.lookml.blocks import Block, has_own_sql
 
 # These name columns of the derived table itself.
@@ -41,6 +41,12 @@ class Site:
         views = self.explore.views.values() if self.explore else [] if self.gives_rows else [self.view]
         return list(filter(None, views))
 
+    @property
+    def sharing_a_query(self) -> list[View]:
+        """A field's SQL is put into the query of each explore that has its view."""
+        joined = self.model.joined.get(self.view.name, ()) if self.view and self.field else ()
+        return list(dict.fromkeys([*self.around, *(view for each, _ in joined for view in each.views.values() if view)]))
+
     def aliased(self, alias: str) -> list[View]:
         """The views that Looker may have given that alias, in the query that the SQL is put into."""
         if self.explore:
@@ -71,7 +77,7 @@ def sites_in(project: ResolvedProject, paths: Collection[str], snippets: Snippet
                 site.others = others[view]
                 found.append(site)
         elif key == "explore" and (explore := model.explore(name)):
-            found += _in_explore(explore, model, snippets)
+            found += sites_of_explore(explore, model, snippets)
         elif key == "datagroup" and (nodes := model.declarations(key, name)):
             found += (Site(each, Subject(key, name), model) for each in snippets.within(Block(nodes)))
     return found
@@ -86,15 +92,17 @@ def sites_of_view(view: View, model: Model, snippets: Snippets) -> Iterator[Site
         for item in (item for key in _TABLE_KEYS if key in table.parameters for item in table.parameters[key].listed):
             yield Site(snippets.of_column(item), whole, model, view)
     for block in view.field_blocks:
-        own = list(snippets.within(block, view))
-        # With no sql it reads the column of its name. Where it refines a generated view, lint reports that.
-        is_refining = view.record and view.block.get("sql_table_name") == view.record.sql_table_name
-        if not (has_own_sql(block) or block.get("sql") or view.is_open or is_refining):
-            own.append(snippets.of_column(block.layers[0]))
-        yield from (Site(each, whole.within(block), model, view, field=block) for each in own)
+        yield from sites_of_field(block, view, model, snippets)
 
 
-def _in_explore(explore: Explore, model: Model, snippets: Snippets) -> Iterator[Site]:
+def sites_of_field(field: Block, view: View, model: Model, snippets: Snippets) -> list[Site]:
+    own = list(snippets.within(field, view))
+    if not (has_own_sql(field) or field.get("sql") or view.is_open):  # it reads the column of its name
+        own.append(snippets.of_column(field.layers[0]))
+    return [Site(each, Subject("view", view.name).within(field), model, view, field=field) for each in own]
+
+
+def sites_of_explore(explore: Explore, model: Model, snippets: Snippets) -> Iterator[Site]:
     whole = Subject("explore", explore.name)
     for alias, block in ((explore.base, explore.block), *explore.joins.items()):
         subject = whole if block is explore.block else whole.within(block)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
-from itertools import accumulate, islice
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate, count, islice
 
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block
@@ -19,35 +19,42 @@ from lookgen.warehouse.trace import ColumnRead, Relation, Star, Trace
 FILLER = "_looker_fills_"
 OWN_TABLE = "_looker_table_"
 OF_VIEW = "_looker_view_"  # as the schema of a table that has the view's name
+FIELD = "_looker_field_"  # followed by the place of the ${ } among the snippet's substitutions
 
 _MOST_MIXES = 32
 _QUERY = ("{}", "SELECT * FROM ({}\n) AS _")
 _EXPRESSION = ("SELECT ({}\n)", "SELECT {}", "SELECT 1 FROM (SELECT 1) AS _ WHERE {}")
 _TABLE = ("SELECT * FROM {}",)
 _COLUMN = ("SELECT {}",)
-_FORMS = {
+_FORMS: dict[str, tuple[str, ...]] = {
     "sql_table_name": _TABLE,
     **dict.fromkeys(("sql_create", "sql_step", "sql_trigger", "sql_trigger_value", "sql_preamble"), _QUERY),
 }
-_FORMS_OF_SQL = {
+_FORMS_OF_SQL: dict[str, tuple[str, ...]] = {
     "derived_table": _QUERY,
     "derived_analytic_model": _QUERY,
     "join": ("SELECT 1 FROM (SELECT 1) AS _ {}",),
 }
-_SUBSTITUTION = re.compile(r"\$\{\s*(?:(\w+)\.)?(\w*)[^{}]*\}|@\{\w+\}")
+_SUBSTITUTION = re.compile(r"\$\{\s*(?:(\w+)\.)?([\w.]*)[^{}]*\}|@\{\w+\}")
 _OPEN_NAME = re.compile(r"\{\{|\{%-?\s*parameter|@\{|\w\*(?:`|\s|$)")
 _PARAMETER = re.compile(r"\{% *parameter +(?:\w+\.)?(\w+) *%\}|\{\{ *(?:\w+\.)?(\w+)\._parameter_value *\}\}")
+_ONE_NAME = re.compile(rf"""\s*(?:{FIELD}0|{OWN_TABLE}(?:\.(?:[A-Za-z_]\w*|"[^".]+"|`[^`.]+`))+)\s*""")
+_WRITES_A_VALUE = re.compile(r"\{%-?\s*date_(?:start|end)\b[^%]*%\}")
 _ONLY_IN = re.compile(r"--\s*if (prod|dev)\s*--(.*)")
 _STARTS_A_QUERY = re.compile(r"(?>(?:\s|--.*)*)(?:select|with)\b", re.IGNORECASE)
 _STAR = re.compile(r"(?<!\()\*\s*(?:$|[,)]|--|/\*|\{|(?:from|except|exclude|replace|rename)\b)|\A\W*from\b", re.I)
+
+
+Tracer = Callable[[str, tuple[str, ...]], Trace]
+_TRACERS: dict[str, Tracer] = {}  # by dialect. Many have the same SQL, and a run looks at several states of a project.
 
 
 @dataclass(eq=False)
 class Snippet:
     node: Node
     text: str
-    forms: Sequence[str]
-    trace: Callable[[str, Sequence[str]], Trace]
+    forms: tuple[str, ...]
+    trace: Tracer
     first_line: int
     last_line: int
 
@@ -75,13 +82,20 @@ class Snippet:
         return [match[1] for match in _SUBSTITUTION.finditer(self.text) if match[1] and match[2] == "SQL_TABLE_NAME"]
 
     @cached_property
+    def fields(self) -> list[tuple[str, str]]:
+        """The view, if it is given, and the name in each of its substitutions."""
+        return [(match[1] or "", match[2] or "") for match in _SUBSTITUTION.finditer(self.text)]
+
+    @cached_property
     def qualifiers(self) -> set[str]:
         return set(aliases_in(_SUBSTITUTION.sub(" ", self.text).replace('"', "").replace("`", "").lower()))
 
     @cached_property
     def traces(self) -> list[Trace]:
         """One for each rendering."""
-        text = _SUBSTITUTION.sub(_stand_in, self.text)
+        text = _SUBSTITUTION.sub(partial(_stand_in, places=count()), self.text)
+        if self.forms is _EXPRESSION and _ONE_NAME.fullmatch(text):  # as most are, so that sqlglot is not needed
+            return [_of_one_name(text.strip().lower().replace('"', "").replace("`", ""))]
         renderings = branches(text, FILLER)
         if renderings is None:
             return [Trace(unparsed=[(text, 1)])]
@@ -100,7 +114,7 @@ class Snippet:
 
     def _trace(self, sql: str) -> Trace:
         if self.forms is _COLUMN:
-            return Trace(reads=[ColumnRead(f"{OWN_TABLE}.{sql.lower()}", (), True, 1)])
+            return _of_one_name(f"{OWN_TABLE}.{sql.lower()}")
         if self.forms is _TABLE and (parts := table_named(sql)):
             line = sql.count("\n", 0, len(sql) - len(sql.lstrip())) + 1
             return Trace([(parts, line)], result=Relation(stars=[Star(parts)]))
@@ -111,8 +125,9 @@ class Snippets:
     """A parameter has one snippet, however many views and models have the parameter. With no syntax, any will do."""
 
     def __init__(self, syntax: SqlSyntax | None) -> None:
-        self._trace = cache(partial(_traced, syntax=syntax))  # many have the same SQL
-        self._made: dict[Node, Snippet] = {}
+        tracer = lru_cache(maxsize=1 << 15)(partial(_traced, syntax=syntax))
+        self._trace = _TRACERS.setdefault(syntax.grammar if syntax else "", tracer)
+        self._made: dict[tuple[Node, str], Snippet] = {}
 
     def of(self, node: Node, within: str, view: View | None = None) -> Snippet:
         """`within` is the key of the block that it is in. `view` may have parameters that choose a part of it."""
@@ -146,11 +161,17 @@ class Snippets:
             text += "\n" * max(gap, 1) + f";{step.value}"
         return self._make(steps[0], text, _QUERY, steps[-1])
 
-    def _make(self, node: Node, text: str, forms: Sequence[str], last: Node | None = None) -> Snippet:
-        if node not in self._made:
+    def _make(self, node: Node, text: str, forms: tuple[str, ...], last: Node | None = None) -> Snippet:
+        if (node, text) not in self._made:
             first = node.line_in_value(0) if node.form is Form.RAW else node.line
-            self._made[node] = Snippet(node, text, forms, self._trace, first, node.source.line_at((last or node).end))
-        return self._made[node]
+            last_line = node.source.line_at((last or node).end)
+            self._made[node, text] = Snippet(node, text, forms, self._trace, first, last_line)
+        return self._made[node, text]
+
+
+def _of_one_name(path: str) -> Trace:
+    read = ColumnRead(path, (), True, 1)
+    return Trace(reads=[read], result=Relation({"": {read}}))
 
 
 def _traced(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
@@ -174,8 +195,10 @@ def _with_choices(sql: str, view: View) -> str:
 
     def branched(use: re.Match[str]) -> str:
         parameter = view.block.blocks.get(("parameter", use[1] or use[2]))
-        if parameter is None or parameter.get("type") != "unquoted":
+        if parameter is None:
             return use[0]
+        if parameter.get("type") != "unquoted":  # it can only be a value
+            return "1"
         values = [
             parameter.get("default_value"),
             *(each.get("value") for each in parameter.repeated.get("allowed_value", ())),
@@ -185,14 +208,17 @@ def _with_choices(sql: str, view: View) -> str:
         )
         return f"{{% if _ %}}{use[0]}{offered}{{% else %}}{use[0]}{{% endif %}}" if offered else use[0]
 
+    sql = _WRITES_A_VALUE.sub("NULL", sql) if "date_" in sql else sql
     return _PARAMETER.sub(branched, sql) if "parameter" in sql else sql
 
 
-def _stand_in(match: re.Match[str]) -> str:
-    view, name = match[1], match[2]
+def _stand_in(match: re.Match[str], places: Iterator[int]) -> str:
+    view, name, place = match[1], match[2], next(places)
     if name == "SQL_TABLE_NAME" and view:
         return f"{OF_VIEW}.{view}"
-    return OWN_TABLE if name in ("TABLE", "SQL_TABLE_NAME") else FILLER
+    if name in ("TABLE", "SQL_TABLE_NAME"):
+        return OWN_TABLE
+    return f"{FIELD}{place}" if name and name != "EXTENDED" else FILLER
 
 
 def in_each_mode(sql: str) -> Iterator[str]:

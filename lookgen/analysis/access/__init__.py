@@ -1,0 +1,1 @@
+"""Who can see each column, and whether a change lets anybody see more."""

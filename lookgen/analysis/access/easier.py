@@ -1,0 +1,163 @@
+"""Judges one new path: it is harmless only if it is no easier than the ways to its column that there were."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from lookgen.analysis.access.paths import Access, Path, Ways
+from lookgen.analysis.access.timeframes import follows_from
+from lookgen.analysis.access.withheld import LedgerIndex, read_by
+from lookgen.analysis.lineage.origins import OF_FIELD, ROWS, Step, StepKind
+from lookgen.analysis.lineage.tables import is_same_table, spelled
+from lookgen.ledger import How
+from lookgen.record import is_generated
+from lookgen.text import excerpt, listed, shown
+from lookgen.warehouse.trace import EVERY_COLUMN, Parts
+
+
+class Objection(NamedTuple):
+    why: str  # as the end of a sentence
+    guard: str = ""  # that the new path lacks, as it is written
+    is_withheld: bool = False  # by a rule
+
+
+def lacking(old: Iterable[Step], new: Iterable[Step]) -> list[Step]:
+    """The steps of an old path that a new one does not have, in the same or a stricter form."""
+    return [step for step in old if step not in new and not any(_implies(each, step) for each in new)]
+
+
+def _implies(new: Step, old: Step) -> bool:
+    if new.kind is not old.kind:
+        return False
+    if new.kind is StepKind.TIMEFRAME:
+        return follows_from(str(new.meaning), [str(old.meaning)])
+    if new.kind is StepKind.GRANT and isinstance(new.meaning, tuple) and isinstance(old.meaning, tuple):
+        (attribute, admitted), (old_attribute, once_admitted) = new.meaning, old.meaning
+        if admitted is None or once_admitted is None:
+            return new.text == old.text
+        return bool(attribute == old_attribute and admitted <= once_admitted)
+    return False
+
+
+def showed_as_much(old: Path, new: Path) -> bool:
+    return not lacking(old.origin.steps, new.origin.steps)
+
+
+class Judge:
+    def __init__(self, before: Access, after: Access) -> None:
+        self._before, self._after = before, after
+        self._ledgers = [LedgerIndex(side.project.ledger) for side in (before, after)]
+        self._meanings = cache(self._tables_meant)
+
+    def objection_to(self, new: Path) -> Objection | None:
+        origin = new.origin
+        for table, ways in self._meanings(origin.table):
+            protecting = self._after.ways_to(origin.table).of_table(table) if origin.path != ROWS else Ways()
+            for column in sorted({origin.path, *_within(new, ways.columns | protecting.columns)}):
+                if objection := _judged(new, ways.to(column), protecting.to(column), column, table):
+                    return objection
+        return self._of_withheld(new)
+
+    def _tables_meant(self, written: Parts) -> list[tuple[Parts, Ways]]:
+        """A name that leaves out its schema may mean several tables, and must be harmless for each."""
+        ways = self._before.ways_to(written)
+        tables = [each for each in ways.tables if not any(_is_fuller(other, each) for other in ways.tables)]
+        if len(tables) < 2:
+            return [(written, ways)]
+        found = []
+        for table in sorted(tables):
+            others, own = [each for each in tables if each != table], ways.of_table(table)
+            for paths in (own.readers, own.paths):
+                paths[:] = (each if _is_meant(each, written, others) else _doubted(each) for each in paths)
+            found.append((table, own))
+        return found
+
+    def _of_withheld(self, new: Path) -> Objection | None:
+        origin = new.origin
+        entries = [entry for ledger in self._ledgers for entry in ledger.entries_for(origin.table)]
+        ways = self._before.ways_to(origin.table) if entries else Ways()
+        # People's own view of a table is a common reason to exclude it.
+        is_its_view = any(each.view.name == new.view.name and each.origin.is_sure for each in ways.readers)
+        if any(entry.whole is How.EXCLUDED for entry in entries):
+            if is_its_view or _is_licensed(new, ways.to(origin.path)):
+                return None
+            return Objection(f"table {shown(spelled(origin.table))} was excluded until now", is_withheld=True)
+        withheld = {each.how for entry in entries if not entry.whole for each in read_by(origin, entry)}
+        withheld |= {each.how for entry in entries if entry.whole for each in read_by(origin, entry) if each.by_name}
+        is_lookgens = is_generated(new.block.layers[0].source.text) and origin.path != EVERY_COLUMN
+        if How.EXCLUDED in withheld or (How.OMITTED in withheld and is_lookgens):
+            if not _is_licensed(new, ways.to(origin.path)):
+                return Objection("that was withheld until now", is_withheld=True)
+        return None
+
+
+def _judged(new: Path, old: Ways, final: Ways, column: str, table: Parts) -> Objection | None:
+    if _is_licensed(new, old):
+        return None
+    rivals = [each for each in (old.paths if new.place else old.readers) if each.origin.is_sure]
+    if new.place and new.place.model_name:  # an explore that no model includes has shown nothing to anybody
+        rivals = [each for each in rivals if each.place and each.place.model_name]
+    stricter = [each for each in rivals if lacking(each.guards, new.origin.steps)]
+    protecting = [each for each in (*old.readers, *final.readers) if each.is_protecting and each.block is not new.block]
+    if not new.is_protecting or any(each in old.readers for each in protecting):
+        stricter += [] if any(showed_as_much(each, new) for each in protecting) else _lacked(protecting, new)
+    # What is worked out from a column is no licence to show all of it, once somebody has guarded that.
+    is_near_enough = any(each not in stricter and _is_in_its_model(each, new) for each in rivals)
+    if whole := [each for each in stricter if each.is_whole or not is_near_enough]:
+        return _against(min(whole, key=lambda each: (len(each.guards), str(each))), new)
+    what = f"{spelled(table)}.{column}" if column not in (ROWS, EVERY_COLUMN) else f"table {spelled(table)}"
+    if new.place and old.left_out:
+        return Objection(f"it shows {old.left_out[0]}, which every explore that has its view leaves out")
+    if rivals and not is_near_enough:
+        models = sorted({each.place.model_name for each in rivals if each.place})
+        return Objection(f"only model {listed(models)} had a way to {rivals[0] if table[0] == OF_FIELD else what}")
+    return None
+
+
+def _lacked(protecting: Sequence[Path], new: Path) -> list[Path]:
+    """Any one of a column's protections is enough."""
+    is_met = any(not lacking(each.guards, new.origin.steps) for each in protecting)
+    return [] if is_met else list(protecting)
+
+
+def _is_licensed(new: Path, old: Ways) -> bool:
+    rivals = old.paths if new.place else old.readers
+    return any(each.origin.is_sure and _is_in_its_model(each, new) and showed_as_much(each, new) for each in rivals)
+
+
+def _is_in_its_model(old: Path, new: Path) -> bool:
+    return not (old.place and new.place) or new.place.model_name in ("", old.place.model_name)
+
+
+def _against(old: Path, new: Path) -> Objection:
+    missing = sorted(lacking(old.guards, new.origin.steps), key=lambda step: (step.kind, step.text))
+    is_the_explores = old.place and not any(step.kind is StepKind.MASK for step in missing) and not old.is_protecting
+    if old.place and is_the_explores:
+        text = f"required_access_grants: {missing[0].text}" if missing[0].kind is StepKind.GRANT else missing[0].text
+        return Objection(f"without the guard that explore {old.place.explore.name} has: {excerpt(text)}", text)
+    if names := [step.text for step in missing if step.kind is StepKind.GRANT]:
+        return Objection(f"shows what {old} requires {listed(names)} for", f"[{', '.join(names)}]")
+    if missing[0].kind is StepKind.MASK:
+        return Objection(f"shows what {old} masks", missing[0].text)
+    return Objection(f"shows what {old} limits by {missing[0].text}", missing[0].text)
+
+
+def _within(new: Path, columns: Iterable[str]) -> Iterator[str]:
+    """A struct shows its members, and a whole row every column."""
+    path, without = new.origin.path, new.origin.without
+    for column in columns:
+        is_in_the_row = path == EVERY_COLUMN and column != ROWS and column.partition(".")[0] not in without
+        if is_in_the_row or (path and column.startswith(f"{path}.")):
+            yield column
+
+
+def _is_fuller(one: Parts, other: Parts) -> bool:
+    return len(one) > len(other) and is_same_table(one, other)
+
+
+def _is_meant(path: Path, written: Parts, others: Iterable[Parts]) -> bool:
+    return path.origin.table == written or not any(is_same_table(path.origin.table, other) for other in others)
+
+
+def _doubted(path: Path) -> Path:
+    return path._replace(origin=path.origin._replace(is_sure=False))

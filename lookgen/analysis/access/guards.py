@@ -1,0 +1,173 @@
+"""What an explore puts between each of its views and the people who ask for it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+
+from lookgen.analysis.lineage.origins import GRANTS, ROWS, USER_ATTRIBUTES, Lineage, Origin, Step, StepKind, plain_meaning
+from lookgen.analysis.lineage.sites import Site
+from lookgen.analysis.lint.faults import Subject
+from lookgen.analysis.resolve.model import Model
+from lookgen.analysis.resolve.objects import Explore
+from lookgen.lookml.blocks import Block
+from lookgen.lookml.references import aliases_in
+from lookgen.lookml.tree import Node
+from lookgen.record import is_generated
+from lookgen.text import one_line
+
+_OF_AN_EXPLORE = ("sql_always_where", "sql_always_having")
+_OF_A_JOIN = ("sql_where", "sql_having")
+_LIMITING = (GRANTS, "access_filter", "always_join", "fields", *_OF_AN_EXPLORE, *_OF_A_JOIN)
+_NAME = re.compile(r"""\$\{\s*(?:(\w+)\.)?(\w+)\s*\}|(?<![\w.$"`'])["`]?(\w+)["`]?\.["`]?(\w+)["`]?""")
+_SIDE = r"""[\s(]*(?:\w+\s*\(\s*)*(?:\$\{[\w.]+\}|["`\w]+\.["`\w]+)(?:::\w+|\s+as\s+\w+|[\s)])*"""
+_MATCHES_ROWS = re.compile(rf"{_SIDE}(?:[<>]?=|[<>]){_SIDE}", re.IGNORECASE)
+
+
+def grants(names: Iterable[str], model: Model) -> frozenset[Step]:
+    """A grant is what its model defines it to be, and only an undefined one is no more than its name."""
+
+    def step(name: str) -> Step:
+        nodes = model.declarations("access_grant", name) or list(filter(None, [model.base_of("access_grant", name)]))
+        block = Block(nodes) if nodes else None
+        meaning = (block.get("user_attribute"), frozenset(block.items("allowed_values"))) if block else (name, None)
+        return Step(StepKind.GRANT, meaning, name)
+
+    return frozenset(map(step, names))
+
+
+def may_guard(explore: Node) -> bool:
+    """Whether an explore as it is written has anything that could keep a row or a field from somebody."""
+    for block in (explore, *explore.each("join")):
+        for node in block.children or ():
+            if node.key in ("sql_on", "sql"):
+                if _limits_rows(node):
+                    return True
+            elif node.key in _LIMITING and not _is_a_default(node):
+                return True
+    return False
+
+
+class ExploreGuards:
+    """A condition guards each view by the joins that lie between the two, so those are part of what it means."""
+
+    def __init__(self, explore: Explore, model: Model, lineage: Lineage) -> None:
+        self._explore, self._model, self._lineage = explore, model, lineage
+        self.of = cache(self._of)
+        self._way_to, self._join_meaning = cache(self._joins_up_to), cache(self._meaning_of_join)
+
+    def _of(self, alias: str) -> frozenset[Step]:
+        explore, way = self._explore, self._way_to(alias)
+        blocks = [explore.block, *(explore.joins[each] for each in way)]
+        views = filter(None, (self._view_block(each) for each in (explore.base, *way) if each != alias))
+        found = set(grants((name for block in (*blocks, *views) for name in block.items(GRANTS)), self._model))
+        in_query = {explore.base, *way, *self._forced}
+        conditions = [*self._of_the_explore, *(each for name in sorted(in_query) for each in self._of_alias(name, alias))]
+        for step, named in conditions:
+            between = frozenset(self._join_meaning(join) for each in named for join in self._way_to(each) ^ way)
+            found.add(Step(step.kind, (step.meaning, between), step.text))
+        return frozenset(found)
+
+    def told_by_conditions(self, alias: str) -> Iterator[tuple[Node, Origin]]:
+        """The rows that are left tell of the columns that a condition tests."""
+        block = self._explore.joins.get(alias, self._explore.block)
+        for node in block.parameters.values():
+            if (node.key in (*_OF_AN_EXPLORE, *_OF_A_JOIN) and not _is_a_default(node)) or (
+                node.key == "sql_on" and _limits_rows(node)
+            ):
+                snippet, view = self._lineage.binder.snippets.of(node, block.key), self._explore.views.get(alias)
+                site = Site(snippet, Subject("explore", self._explore.name), self._model, view, self._explore)
+                step = Step(StepKind.PART, self._meaning(node.value, alias))
+                yield from ((node, origin.after(step)) for origin in self._lineage.of_site(site))
+
+    @cached_property
+    def _of_the_explore(self) -> list[tuple[Step, set[str]]]:
+        block, base = self._explore.block, self._explore.base
+        found = [self._condition(block.parameters[key], base) for key in _OF_AN_EXPLORE if key in block.parameters]
+        for node in block.repeated.get("access_filter", ()):
+            field = node.get("field") if "." in node.get("field") else f"{base}.{node.get('field')}"
+            meaning = self._meaning(f"${{{field}}}", base), node.get("user_attribute")
+            step = Step(StepKind.CONDITION, meaning, f"access_filter: {field} by {node.get('user_attribute')}")
+            found.append((step, {field.partition(".")[0]} & self._explore.view_names.keys()))
+        return list(filter(None, found))
+
+    @cached_property
+    def _forced(self) -> set[str]:
+        """The joins that every query has."""
+        named = [*self._explore.block.items("always_join"), *(each for _, own in self._of_the_explore for each in own)]
+        return {join for alias in named for join in self._way_to(alias)}
+
+    def _of_alias(self, name: str, asked_for: str) -> Iterator[tuple[Step, set[str]]]:
+        """How one view or join of a query limits the rows of the view that is asked for."""
+        join, is_on_the_way = self._explore.joins.get(name), name in self._way_to(asked_for)
+        limits_all = join is None or is_on_the_way or join.get("type") == "inner"
+        for node in join.parameters.values() if join else ():
+            is_limiting = node.key in _OF_A_JOIN or (node.key in ("sql_on", "sql") and limits_all and _limits_rows(node))
+            yield from filter(None, [self._condition(node, name)] if is_limiting else ())
+        if join and join.get("type") == "inner" and name in self._explore.block.items("always_join"):
+            yield Step(StepKind.CONDITION, "always_join", f"always_join: [{name}]"), {name}
+        if name != asked_for and limits_all and (view := self._model.view(self._explore.view_names[name])):
+            steps = {step for origin in self._lineage.of_rows(view, self._model) for step in origin.steps}
+            yield from ((step, {name}) for step in steps if step.kind is StepKind.CONDITION)
+
+    def _condition(self, node: Node, home: str) -> tuple[Step, set[str]] | None:
+        if _is_a_default(node):
+            return None
+        step = Step(StepKind.CONDITION, self._meaning(node.value, home), f"{node.key}: {one_line(node.value)}")
+        named = self._explore.view_names.keys() & aliases_in(node.value)
+        return step, named | ({home} if re.search(r"\$\{\s*\w+\s*\}", node.value) else set())
+
+    def _joins_up_to(self, alias: str) -> frozenset[str]:
+        """The joins that a query needs to reach an alias."""
+        joins, found = self._explore.joins, [alias]
+        for each in found:
+            found += (other for other in (self._explore.joined_to(joins[each]) if each in joins else ()) if other not in found)
+        return frozenset(found).intersection(joins)
+
+    def _meaning_of_join(self, alias: str) -> frozenset[frozenset[str]]:
+        """The same from either end, and in whatever order its parts are written."""
+        join, view = self._explore.joins[alias], self._model.view(self._explore.view_names[alias])
+        condition = join.get("sql_on") or join.get("sql")
+        if (key := join.get("foreign_key")) and view and view.keys:
+            condition = f"${{{key if '.' in key else f'{self._explore.base}.{key}'}}} = ${{{view.keys[0].name}}}"
+        parts = re.split(r"\band\b", condition, flags=re.IGNORECASE)
+        return frozenset(frozenset(self._meaning(part, alias).split("=")) for part in parts)
+
+    def _meaning(self, sql: str, home: str) -> str:
+        """In terms of tables and their columns, since another explore may have other aliases and fields for them."""
+
+        def columns(use: re.Match[str]) -> str:
+            alias, name = (use[1] or home, use[2]) if use[2] else (use[3], use[4])
+            if (view := self._model.view(self._explore.view_names.get(alias, ""))) is None:
+                return use[0]
+            if use[2]:
+                origins = self._lineage.of_field(view, name, self._model)
+            else:
+                origins = self._lineage.of_column(view, name.lower(), self._model)
+            return " ".join(sorted(map(_signature, origins))) or use[0]
+
+        return plain_meaning(_NAME.sub(columns, sql))
+
+    def _view_block(self, alias: str) -> Block | None:
+        view = self._model.view(self._explore.view_names[alias])
+        return view.block if view else None
+
+
+def _signature(origin: Origin) -> str:
+    steps = sorted(str(hash(step)) for step in origin.steps if step.kind is not StepKind.CONDITION)
+    return "" if origin.path == ROWS else "_".join((origin.table[-1], origin.path, *steps))
+
+
+def _limits_rows(condition: Node) -> bool:
+    """Whether a join's condition does more than match the rows of two tables."""
+    if USER_ATTRIBUTES in condition.value:
+        return True
+    if condition.key == "sql" or is_generated(condition.source.text) or _is_a_default(condition):
+        return False
+    parts = re.split(r"\band\b", condition.value, flags=re.IGNORECASE)
+    return not all(len(part) < 500 and _MATCHES_ROWS.fullmatch(part) for part in parts if re.search(r"[a-zA-Z]\S*\.", part))
+
+
+def _is_a_default(condition: Node) -> bool:
+    """Whether it is one of lookgen's own that a filter lifts, such as for a history's current rows."""
+    is_lifted = "._is_filtered" in condition.value and USER_ATTRIBUTES not in condition.value
+    return is_lifted and is_generated(condition.source.text)

@@ -1,0 +1,67 @@
+"""Carries a column's protection to others by its name, since lookgen reads no rows and so cannot see a copy."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Generic, TypeVar
+
+from lookgen.ledger import digest, digests
+from lookgen.lookml.spelling import lookml_name
+
+Holder = TypeVar("Holder")
+
+# Most tables have a column that is called no more than this, so such a name tells nothing of what a column holds.
+_COMMON = frozenset(
+    {
+        *("id", "key", "uuid", "code", "name", "type", "kind", "status", "value", "description", "number", "count"),
+        *("created", "updated", "modified", "deleted", "loaded", "at", "on", "by", "is", "date", "time", "timestamp"),
+    }
+)
+
+
+@lru_cache(maxsize=1 << 16)
+def words_of(path: str) -> tuple[str, ...]:
+    """The words of a name, in the singular. Of a member's, only its own: `address.city` is a city."""
+    spelled = lookml_name(path.rpartition(".")[2] or path, "_")
+    return tuple(_singular(word) for word in re.findall(r"[a-z]+|\d+", spelled))
+
+
+def word_digests(path: str) -> tuple[str, ...]:
+    """What the ledger keeps of a name: the digests of its words, and last, that of them all run together."""
+    words = words_of(path)
+    return () if _COMMON.issuperset(words) else (*digests(words), digest("".join(words)))
+
+
+def _singular(word: str) -> str:
+    if word.endswith("ies") and len(word) > 4:
+        return f"{word[:-3]}y"
+    return word[:-1] if word.endswith("s") and not word.endswith(("ss", "us", "is")) and len(word) > 3 else word
+
+
+class Names(Generic[Holder]):
+    """Protected names, each with whose it is."""
+
+    def __init__(self) -> None:
+        self._by_word: defaultdict[str, list[tuple[frozenset[str], Holder]]] = defaultdict(list)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_word)
+
+    def add(self, words: tuple[str, ...], holder: Holder) -> None:
+        """`words` are as word_digests gives them."""
+        for each in {frozenset(words[:-1]), frozenset(words[-1:])} - {frozenset()}:
+            self._by_word[min(each)].append((each, holder))
+
+    def contained_in(self, path: str) -> Iterator[Holder]:
+        own = _digests_within(path)
+        found = (holder for word in sorted(own) for words, holder in self._by_word.get(word, ()) if words <= own)
+        return iter(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=1 << 16)
+def _digests_within(path: str) -> frozenset[str]:
+    """Of each word, of each few in a row run together, and of the name as it is."""
+    words = [word for part in path.split(".") for word in words_of(part)]
+    runs: Iterable[str] = ("".join(words[at : at + length]) for at in range(len(words)) for length in range(1, 5))
+    return frozenset(digests((*runs, path, path.rpartition(".")[2])))

@@ -1,0 +1,203 @@
+"""The paths that lead from a model, through an explore and a field, to a column, each with its guards."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from lookgen.analysis.access.guards import ExploreGuards, grants
+from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, Origin, Step, StepKind, generated_from
+from lookgen.analysis.lineage.snippets import OF_VIEW
+from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tables import folded, is_same_table, own_record
+from lookgen.analysis.resolve.model import Model
+from lookgen.analysis.resolve.objects import Explore, View
+from lookgen.lookml.blocks import Block, field_names
+from lookgen.lookml.tree import Node
+from lookgen.record import is_generated
+from lookgen.warehouse.trace import EVERY_COLUMN, Parts
+
+_SOFT = (StepKind.PART, StepKind.TIMEFRAME)  # these keep nothing from anybody on purpose
+
+
+class Place(NamedTuple):
+    """Where an explore has a view."""
+
+    explore: Explore
+    alias: str
+    model: Model
+    model_name: str  # empty for an explore that no model includes
+
+
+class Path(NamedTuple):
+    """A way to a column. One with no place is a field as its view has it, whether or not an explore offers that."""
+
+    origin: Origin  # whose steps are all the guards
+    view: View
+    block: Block  # the field, or the view itself for what decides its rows
+    name: str  # of the field; empty for the rows
+    place: Place | None = None
+    is_protecting: bool = False  # a person gave this dimension a grant or a mask, and so gave one to its column
+    condition: Node | None = None  # the explore's, if that reads the column
+
+    @property
+    def guards(self) -> frozenset[Step]:
+        return frozenset(step for step in self.origin.steps if step.kind not in _SOFT)
+
+    @property
+    def is_whole(self) -> bool:
+        return all(step.kind is not StepKind.PART for step in self.origin.steps)
+
+    def __str__(self) -> str:
+        owner = self.place.alias if self.place else self.view.name
+        return f"{owner}.{self.block.name}" if self.name else f"view {self.view.name}"
+
+
+@dataclass
+class Ways:
+    """All that leads to one table."""
+
+    readers: list[Path] = field(default_factory=list)
+    paths: list[Path] = field(default_factory=list)
+    left_out: list[Path] = field(default_factory=list)  # dimensions of views in explores, which none of those offers
+
+    def to(self, column: str) -> "Ways":
+        """Those that show all of a column or member."""
+        parts = (self._index.get(key, Ways()) for key in dict.fromkeys((column.partition(".")[0], EVERY_COLUMN)))
+        found = Ways()
+        for part in parts:
+            for own, theirs in zip(found._lists, part._lists, strict=True):
+                own += (each for each in theirs if _covers(each.origin, column))
+        return found
+
+    def of_table(self, table: Parts) -> "Ways":
+        return Ways(*([each for each in own if is_same_table(each.origin.table, table)] for own in self._lists))
+
+    @cached_property
+    def columns(self) -> set[str]:
+        return {each.origin.path for own in self._lists for each in own}
+
+    @cached_property
+    def tables(self) -> set[Parts]:
+        return {each.origin.table for own in self._lists for each in own if each.origin.is_sure}
+
+    @property
+    def _lists(self) -> tuple[list[Path], list[Path], list[Path]]:
+        return self.readers, self.paths, self.left_out
+
+    @cached_property
+    def _index(self) -> dict[str, "Ways"]:
+        found: defaultdict[str, Ways] = defaultdict(Ways)
+        for place, own in enumerate(self._lists):
+            for each in own:
+                found[each.origin.path.partition(".")[0]]._lists[place].append(each)
+        return found
+
+
+class Access:
+    """Who can see what, in one state of a project. It works out only what it is asked about."""
+
+    def __init__(self, state: State) -> None:
+        self.state, self.project = state, state.project
+        self.readers, self.ways_to, self.places_of = cache(self._readers), cache(self._ways_to), cache(self._places_of)
+        self.guards_in = cache(lambda explore, model: ExploreGuards(explore, model, state.lineage))
+
+    def paths(self, place: Place, readers: Iterable[Path] | None = None) -> list[Path]:
+        """Through one view of an explore, or only through some of its `readers`."""
+        explore, alias, model, _ = place
+        if (view := model.view(explore.view_names[alias])) is None:
+            name = explore.view_names[alias]  # as of an imported project
+            view = View(name, Block([explore.joins.get(alias, explore.block).node]))
+            own = [Path(Origin((OF_VIEW, name), ROWS), view, view.block, "")]
+        else:
+            own = list(self.readers(view, model) if readers is None else readers)
+        guards = self.guards_in(explore, model)
+        if readers is None:
+            own += (Path(each, view, view.block, "", condition=node) for node, each in guards.told_by_conditions(alias))
+        offered = (each for each in own if self.is_offered(each, place))
+        return [each._replace(origin=each.origin.after(*guards.of(alias)), place=place) for each in offered]
+
+    def is_offered(self, reader: Path, place: Place) -> bool:
+        return not (reader.name and place.explore.limits_fields) or f"{place.alias}.{reader.name}" in place.explore.fields
+
+    def places_in(self, name: str) -> Iterator[Place]:
+        """Of each explore of that name. lookgen's own count even if no model includes them yet."""
+        project, key = self.project, ("explore", name)
+        models = {name: model for name, model in project.models.items() if key in model.statements}
+        own = (node.path for node in project.whole.statements.get(key, ()) if node.path in project.sources.records)
+        if not project.models:
+            models[""] = project.whole
+        elif loose := next((path for path in own if not project.is_in_a_model(path)), None):
+            models[""] = project.models_of(loose)[0]
+        for model_name, model in models.items():
+            if model.exists(*key) and not model.is_abstract(*key) and (explore := model.explore(name)):
+                yield from (Place(explore, alias, model, model_name) for alias in explore.view_names)
+
+    def _places_of(self, view: str) -> list[Place]:
+        places = (place for name in sorted(self.project.may_join([view])) for place in self.places_in(name))
+        return [place for place in places if place.explore.view_names[place.alias] == view]
+
+    def _ways_to(self, table: Parts) -> Ways:
+        ways = Ways()
+        for view, model in self._views_of(table):
+            own = [each for each in self.readers(view, model) if is_same_table(each.origin.table, table)]
+            places = [place for place in self.places_of(view.name) if place.model.view(view.name) is view]
+            ways.readers += own
+            for place in places:
+                if place.model is model or not place.model_name:
+                    ways.paths += self.paths(place, own)
+            dimensions = (each for each in own if each.name and each.block.key != "measure" and each.is_whole)
+            if any(place.explore.limits_fields for place in places):
+                ways.left_out += (each for each in dimensions if not any(self.is_offered(each, at) for at in places))
+        if table[0] == OF_VIEW:  # no file need define it
+            missing = (place for place in self.places_of(table[-1]) if not place.model.view(table[-1]))
+            ways.paths += (path for place in missing for path in self.paths(place))
+        return ways
+
+    def _views_of(self, table: Parts) -> list[tuple[View, Model]]:
+        if table[0] not in (OF_VIEW, OF_FIELD):
+            return self.state.near.views(table)
+        names, project = [("view", table[-1])], self.project
+        for name in names:
+            names += (child for child in project.whole.children.get(name, ()) if child not in names)
+        models = project.models.values() or [project.whole]
+        found = [(view, model) for _, name in names for model in models if (view := model.view(name))]
+        return found or [(view, project.whole) for _, name in names if (view := project.whole.view(name))]
+
+    def _readers(self, view: View, model: Model) -> list[Path]:
+        lineage, of_view = self.state.lineage, grants(view.block.items(GRANTS), model)
+        found = [Path(origin.after(*of_view), view, view.block, "") for origin in lineage.of_rows(view, model)]
+        for block in view.field_blocks:
+            start = len(found)
+            own, beside = grants(block.items(GRANTS), model), lineage.shown_beside(view, block, model)
+            for name, frame in field_names(block).items():
+                if frame == "raw":  # nobody can pick it
+                    continue
+                for origin in lineage.of_field(view, name, model):
+                    path = Path(origin.after(*own, *of_view), view, block, name)
+                    is_masked = any(step.kind is StepKind.MASK for step in origin.steps)
+                    is_own = block.key != "measure" or origin.table[0] == OF_FIELD
+                    found.append(path._replace(is_protecting=is_own and bool(own) and (path.is_whole or is_masked)))
+                found += (Path(origin.after(*own, *of_view), view, block, name) for origin in beside)
+            found += self._as_mask(view, block, found[start:], own | of_view)
+        return found
+
+    def _as_mask(self, view: View, block: Block, readers: list[Path], guards: frozenset[Step]) -> Iterator[Path]:
+        """A dimension of lookgen's that people have given other SQL protects its column, even if it reads none of it."""
+        sql, record = block.parameters.get("sql"), own_record(view)
+        if not (record and sql and (column := generated_from(view, block))):
+            return
+        own = [each for each in readers if each.origin.path == column]
+        masks = {step for each in own for step in each.origin.steps if step.kind is StepKind.MASK}
+        if not own and not is_generated(sql.source.text):
+            masks = {Step(StepKind.MASK, sql.value, sql.value)}
+        if masks:
+            origin = Origin(folded(record.table), column, guards | masks)
+            yield Path(origin, view, block, next(iter(field_names(block))), is_protecting=True)
+
+
+def _covers(origin: Origin, column: str) -> bool:
+    if origin.path == EVERY_COLUMN:
+        return column != ROWS and column.partition(".")[0] not in origin.without
+    return column == origin.path or (bool(origin.path) and column.startswith(f"{origin.path}."))

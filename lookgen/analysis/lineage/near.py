@@ -1,0 +1,156 @@
+"""Tells from their text alone which files and views could lead to a table, so that most SQL need not be parsed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import compress
+
+from lookgen.analysis.lineage.binding import Binder
+from lookgen.analysis.lineage.sites import Site, sites_of_view
+from lookgen.analysis.lineage.snippets import Snippet, words_in
+from lookgen.analysis.lineage.tables import is_pattern, names_of, word_of
+from lookgen.analysis.resolve.model import Model
+from lookgen.analysis.resolve.objects import View
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.forking import on_all_cores
+from lookgen.record import ViewRecord, split_record
+from lookgen.warehouse.trace import Parts
+
+ANY_TABLE = "*"
+
+_MOST_SCANS = 30  # past this many searches of the files, an index of their words is quicker
+_BEYOND_ITS_TABLE = re.compile(r"\{[{%]|@\{|\$\{\s*\w+\.|\bsql\w*\s*:[^;]*?\b(?i:from|join)\b|explore_source")
+_PASSING_ROWS_ON = re.compile(r"\.sql_table_name|explore_source|\w\*[`\s]|(?:from|join|sql_table_name:)\s*\S*(?:\{[{%]|@\{)")
+
+
+def is_self_contained(path: str, project: ResolvedProject) -> bool:
+    """Whether it is a generated file whose views read no table but their own, and which nobody builds on."""
+    sources = project.sources
+    if not (isinstance(sources.records.get(path), ViewRecord) and project.is_left_alone(path)):
+        return False
+    return path in sources.stock or _names_nothing_else(sources.files[path])
+
+
+def _names_nothing_else(text: str) -> bool:
+    lower = (lookml := split_record(text)[0]).lower()
+    has_signs = "{{" in lookml or "{%" in lookml or "@{" in lookml or "from" in lower or "join" in lower
+    has_signs = has_signs or "explore_source" in lookml or re.search(r"\$\{\s*\w+\.", lookml) is not None
+    return not (has_signs and _BEYOND_ITS_TABLE.search(lookml))
+
+
+class Near:
+
+
+    def __init__(self, binder: Binder) -> None:
+        self._binder, self._project = binder, binder.project
+        self._of_views: dict[tuple[View, Model], set[str]] = {}
+        self._scans = 0
+
+    @cached_property
+    def written(self) -> list[str]:
+        """The files that have to be read to tell which tables their SQL leads to."""
+        project, sources = self._project, self._project.sources
+        paths = [path for path in (*project.paths, *project.imported_paths) if path not in sources.dashboards]
+        answers = on_all_cores(lambda path: not is_self_contained(path, project), paths, is_light=True)
+        return list(compress(paths, answers))
+
+    def files(self, table: Parts) -> list[str]:
+        word = _word_for(table)
+        if not word:
+            return [*self.written, *dict.fromkeys(path for paths in self._generated.values() for path in paths)]
+        return [*dict.fromkeys([*self.having(word), *self._passing_on]), *self._generated_of(word)]
+
+    def having(self, word: str) -> list[str]:
+        """The written files that have a word, in any letter case, and perhaps more."""
+        self._scans += 1
+        if self._scans > _MOST_SCANS:
+            return self._by_word.get(word, [])
+        return [path for path, text in self._texts.items() if word in text]
+
+    def views(self, table: Parts) -> list[tuple[View, Model]]:
+        """Each that may have its rows from the table, or read it in a subquery; once for each model that has it."""
+        word = _word_for(table)
+        candidates = dict.fromkeys(self._views_in(self.files(table)))
+        return [each for each in candidates if not word or _meets(self.of_view(*each), word)]
+
+    def may_reach(self, site: Site, words: Collection[str]) -> bool:
+        views = [*site.around, *(view for alias in site.snippet.qualifiers for view in site.aliased(alias))]
+        found = self._of_snippet(site.snippet, site.model).union(*(self.of_view(view, site.model) for view in views))
+        return any(not word or _meets(found, word) for word in words)
+
+    def of_view(self, view: View, model: Model) -> set[str]:
+        """A word from the name of each table and view that it could lead to."""
+        if (view, model) not in self._of_views:
+            found = self._of_views[view, model] = {word_of(view.name)}  # at once, for a view that reads itself
+            if view.record:
+                names = names_of(view.record, self._project.sources.constants())
+                found |= {word_of(view.record.view), *(_word_for(name) or ANY_TABLE for name in names)}
+            sites = [*self._binder.sites_giving_rows(view, model), *sites_of_view(view, model, self._binder.snippets)]
+            found.update(*[self._of_snippet(site.snippet, model) for site in sites])
+            found.update(*[self.of_view(*each) for each in self._beside(view, sites, model)])
+        return self._of_views[view, model]
+
+    def _beside(self, view: View, sites: list[Site], model: Model) -> Iterator[tuple[View, Model]]:
+        """The views of the explore that it is queried from, or in which a join's SQL makes its rows."""
+        sources = view.derived_table.each("explore_source") if view.derived_table else ()
+        models = (model, self._project.whole)
+        explores = [(each.explore(source.name), each) for source in sources for each in models]
+        explores += ((site.explore, model) for site in sites)
+        return ((other, each) for explore, each in explores if explore for other in explore.views.values() if other)
+
+    def _of_snippet(self, snippet: Snippet, model: Model) -> set[str]:
+        found = {*snippet.words, *[ANY_TABLE] * snippet.has_open_names} if snippet.may_name_tables else set()
+        views = filter(None, (self._binder.view(name, model) for name in snippet.views))
+        return found.union(*(self.of_view(view, model) for view in views))
+
+    def _views_in(self, paths: Collection[str]) -> Iterator[tuple[View, Model]]:
+        """With those to which a join of theirs gives a table or an array."""
+        for model, (key, name) in self._project.declared_in(paths):
+            if model.is_abstract(key, name):
+                continue
+            explores = [model.explore(name)] if key == "explore" else [each for each, _ in model.joined.get(name, ())]
+            given = (
+                explore.view_names[alias]
+                for explore in filter(None, explores)
+                for alias, block in ((explore.base, explore.block), *explore.joins.items())
+                if "sql" in block.parameters or "sql_table_name" in block.parameters
+            )
+            yield from ((view, model) for view in map(model.view, [*[name] * (key == "view"), *given]) if view)
+
+    def _generated_of(self, word: str) -> list[str]:
+        return [*self._generated.get(word, ()), *self._generated.get("", ())]
+
+    @cached_property
+    def _generated(self) -> dict[str, list[str]]:
+        """The self-contained files, by a word of their table's name."""
+        found, sources, written = defaultdict(list), self._project.sources, set(self.written)
+        for path, record in sources.records.items():
+            if path not in written and isinstance(record, ViewRecord):
+                for word in set(map(_word_for, names_of(record, sources.constants()))):
+                    found[word].append(path)
+        return found
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        return {path: self._project.sources.filled(path).lower() for path in self.written}
+
+    @cached_property
+    def _passing_on(self) -> list[str]:
+        return [path for path, text in self._texts.items() if _PASSING_ROWS_ON.search(text)]
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path, text in self._texts.items():
+            for word in set(words_in(text)):
+                found[word].append(path)
+        return found
+
+
+def _word_for(table: Parts) -> str:
+    return "" if is_pattern(table[-1]) else word_of(table[-1])
+
+
+def _meets(words: set[str], word: str) -> bool:
+    return word in words or ANY_TABLE in words

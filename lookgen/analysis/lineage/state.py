@@ -1,0 +1,31 @@
+"""One state of a project, with all that the lineage needs to answer for it."""
+
+from functools import cached_property
+
+from lookgen.analysis.lineage.binding import Binder
+from lookgen.analysis.lineage.known import KnownTables
+from lookgen.analysis.lineage.near import Near
+from lookgen.analysis.lineage.origins import Lineage
+from lookgen.analysis.lineage.snippets import Snippets
+from lookgen.analysis.resolve.objects import View
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.ledger import How, digest, key_of
+from lookgen.warehouse.syntax import SqlSyntax
+
+
+class State:
+    """Each part is made when it is first needed. With no `known`, tables are as the project remembers them."""
+
+    def __init__(self, project: ResolvedProject, syntax: SqlSyntax | None, known: KnownTables | None = None) -> None:
+        self.project, self.syntax, self.snippets = project, syntax, Snippets(syntax)
+        self.known = known or KnownTables(project)
+        self.binder = Binder(project, self.snippets, self.known)
+        self.lineage = Lineage(self.binder, self._is_masked)
+
+    @cached_property
+    def near(self) -> Near:
+        return Near(self.binder)
+
+    def _is_masked(self, view: View, path: str) -> bool:
+        entry = self.project.ledger.entries.get(key_of(view.record.table)) if view.record else None
+        return entry is not None and any(each.column == digest(path) and each.how is How.MASKED for each in entry.columns)

@@ -1,0 +1,141 @@
+"""The file in base/ that remembers what the views cannot tell: what rules withhold, and the columns under people's SQL.
+
+Columns and withheld tables are there as digests, so that it does not give away their names.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import lru_cache
+
+import msgspec
+
+from lookgen.catalog import Kind, TableName
+from lookgen.lookml.spelling import short_hash
+from lookgen.record import MARK, UnreadableRecordError
+
+FORMAT = 2
+FILE_NAME = "withheld.lookgen"
+_HEADER = f"{MARK} It remembers what was kept from Looker's users. Do not edit or delete it.\n# format "
+
+
+class How(StrEnum):
+    EXCLUDED = "excluded"
+    GUARDED = "guarded"  # by a grant
+    MASKED = "masked"
+    OMITTED = "omitted"  # by adopt, which only keeps it out of that view
+
+
+class Withheld(msgspec.Struct, omit_defaults=True, frozen=True):
+    """A column that a rule keeps from people."""
+
+    column: str
+    how: How
+    words: tuple[str, ...] = ()  # of its name
+    within: tuple[str, ...] = ()  # the columns and members that hold it
+    grants: tuple[str, ...] = ()
+    by_name: bool = False  # a rule picks it by its exact name
+    is_gone: bool = False  # and may yet turn up under another name
+
+
+class Doubt(msgspec.Struct, array_like=True, frozen=True):
+    """A reason, which only the warehouse or the rules know of, why a person should see what is published."""
+
+    column: str  # empty for the table
+    looks_secret: bool  # else it may be what a rule is meant to protect
+    why: str
+
+
+class Entry(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag="withheld"):
+    """What is withheld or in doubt in one table."""
+
+    schema: tuple[str, str]
+    table: str
+    whole: How | None = None  # if the table itself is
+    words: tuple[str, ...] = ()  # of its name, if so
+    is_gone: bool = False
+    columns: tuple[Withheld, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    cleared: tuple[str, ...] = ()  # columns that only look secret, as a rule says
+
+    @property
+    def protects(self) -> bool:
+        return self.whole in (How.EXCLUDED, How.GUARDED) or any(each.how is not How.OMITTED for each in self.columns)
+
+
+class Shape(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag="shape"):
+    """The columns of a table that hand-written SQL reads."""
+
+    table: TableName
+    columns: dict[str, tuple[Kind, str]] = {}  # with their members, and each with its type
+    order: tuple[str, ...] = ()  # empty if that is not known
+    keys: tuple[tuple[str, ...], ...] = ()  # each is unique
+    missing: tuple[str, ...] = ()  # columns that SQL reads though they are not there, which a person has accepted
+    is_gone: bool = False
+
+
+@dataclass(frozen=True)
+class Ledger:
+    entries: dict[str, Entry] = field(default_factory=dict)  # by the digest of the table's name
+    shapes: dict[TableName, Shape] = field(default_factory=dict)
+    format: int = 0  # 0 if there is none
+
+    def __or__(self, other: "Ledger") -> "Ledger":
+        return Ledger(self.entries | other.entries, self.shapes | other.shapes, max(self.format, other.format))
+
+
+@lru_cache(maxsize=1 << 16)
+def digest(name: str) -> str:
+    return short_hash(name.lower(), 10)
+
+
+def digests(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(digest, names))))
+
+
+def key_of(table: TableName) -> str:
+    return digest(str(table))
+
+
+def write_ledger(ledger: Ledger) -> str:
+    entries = sorted(ledger.entries.values(), key=lambda entry: (entry.schema, entry.table))
+    lines = [*entries, *(ledger.shapes[table] for table in sorted(ledger.shapes))]
+    return f"{_HEADER}{FORMAT}\n{msgspec.json.Encoder(order='sorted').encode_lines(lines).decode()}"
+
+
+def read_ledger(text: str, path: str) -> Ledger:
+    version, _, rest = text.removeprefix(_HEADER).partition("\n")
+    if version.isdecimal() and int(version) > FORMAT:
+        raise UnreadableRecordError(path, f"was written by a newer lookgen (format {version})", "Upgrade lookgen.")
+    try:
+        if version in ("1", str(FORMAT)):
+            lines = list(_from_format_1(rest)) if version == "1" else _DECODER.decode_lines(rest)
+            entries = {each.table: each for each in lines if isinstance(each, Entry)}
+            return Ledger(entries, {each.table: each for each in lines if isinstance(each, Shape)}, int(version))
+    except msgspec.DecodeError:
+        pass
+    raise UnreadableRecordError(
+        path, "is damaged", "It keeps excluded columns from being published, so restore it from git."
+    )
+
+
+_DECODER: msgspec.json.Decoder[Entry | Shape] = msgspec.json.Decoder(Entry | Shape)
+
+
+class _EntryOfFormat1(msgspec.Struct):
+    schema: tuple[str, str]
+    table: str
+    whole: How | None = None
+    by_glob: bool = False
+    excluded: tuple[str, ...] = ()
+    guarded: tuple[str, ...] = ()  # by a grant or a mask
+    columns: tuple[str, ...] = ()  # all of the table's
+
+
+def _from_format_1(lines: str) -> Iterator[Entry | Shape]:
+    """It has no words, so its columns are known by their whole names until a run has seen them again."""
+    for old in msgspec.json.Decoder(_EntryOfFormat1).decode_lines(lines):
+        columns = dict.fromkeys(old.columns, old.whole) if old.whole and not old.by_glob else {}
+        columns |= dict.fromkeys(old.guarded, How.GUARDED) | dict.fromkeys(old.excluded, How.EXCLUDED)
+        whole = How.OMITTED if old.by_glob else old.whole
+        yield Entry(old.schema, old.table, whole, columns=tuple(Withheld(*each) for each in sorted(columns.items())))
