@@ -144,7 +144,7 @@ class Metric(NamedTuple):
 @dataclass(slots=True)
 class Table:
     name: TableName
-    columns: list[Column] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)  # in the table's own order, then any that it does not store
     comment: str = ""
     primary_key: tuple[str, ...] = ()
     foreign_keys: list[ForeignKey] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from math import inf
 from pathlib import Path
 from sys import intern
 from typing import Any, TypeVar
@@ -145,6 +146,7 @@ class Manifest(_Lenient):
 
 
 class CatalogColumn(_Lenient):
+    index: float | None = None  # some adapters write 1.0
     type: str | None = None
     comment: str | None = None
 
@@ -162,14 +164,15 @@ class CatalogEntry(_Lenient):
     undecoded: msgspec.Raw = msgspec.field(default=msgspec.Raw(b"{}"), name="columns")
 
     def columns(self) -> dict[str, CatalogColumn]:
-        """They are decoded for one table at a time, to spare memory."""
+        """Decodes the columns, in the table's own order. Doing so for one table at a time spares memory."""
         try:
-            return _COLUMNS.decode(self.undecoded)
+            columns = _COLUMNS.decode(self.undecoded)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise LookgenError(
                 f"catalog.json has columns that lookgen cannot read, for {shown(self.metadata.name)} ({error}).\n"
                 f"{_MADE_BY['catalog']} writes it."
             ) from None
+        return dict(sorted(columns.items(), key=lambda pair: inf if pair[1].index is None else pair[1].index))
 
 
 class Catalog(_Lenient):
@@ -180,7 +183,7 @@ class Catalog(_Lenient):
 
 Artifact = TypeVar("Artifact", Manifest, Catalog)
 
-_COLUMNS = msgspec.json.Decoder(dict[str, CatalogColumn])
+_COLUMNS = msgspec.json.Decoder(dict[str, CatalogColumn], strict=False)
 _MADE_BY = {"manifest": "`dbt parse`", "catalog": "`dbt docs generate` (from dbt 2 on, `dbt parse --write-catalog`)"}
 
 

@@ -87,12 +87,7 @@ def enrich(
         read_definition(table, model.metric_view)
     if table.is_metric_view:
         return  # it has no rows of its own, for keys or partitions to be about
-    keys = [key for key in map(columns.spell, model.keys) if key]
-    if model.history:
-        table.primary_key, table.other_keys = (), []  # an entity's key repeats, once for each version
-    table.other_keys += [key for key in keys if key != table.primary_key]
-    table.unique += [key for key in map(columns.spell, model.unique) if key]
-    table.merge_key = columns.spell(model.merge_key)
+    add_keys(table, model, columns)
     declared = {key.columns for key in table.foreign_keys if key.target}
     for key in model.foreign_keys:
         if (own := columns.spell(key.columns)) and own not in declared:
@@ -101,6 +96,16 @@ def enrich(
             message = f"a foreign key is on {listed(key.columns)}, which the table does not have"
             yield Finding("join-skipped", message, place=str(table.name))
     table.history, table.partition = model.history, table.partition or model.partition
+
+
+def add_keys(table: Table, model: ProjectModel, columns: "ColumnFinder") -> None:
+    """Gives the table the keys that its model declares or tests."""
+    keys = [key for key in map(columns.spell, model.keys) if key]
+    if model.history:
+        table.primary_key, table.other_keys = (), []  # an entity's key repeats, once for each version
+    table.other_keys += [key for key in keys if key != table.primary_key]
+    table.unique += [key for key in map(columns.spell, model.unique) if key]
+    table.merge_key = columns.spell(model.merge_key)
 
 
 def bare(name: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from lookgen.artifacts.model import ProjectModel, enrich
+from lookgen.artifacts.model import ColumnFinder, ProjectModel, add_keys, enrich
 from lookgen.catalog import Column, Table, TableName
 from lookgen.errors import SettingsError
 from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
@@ -130,7 +130,10 @@ def combine(artifacts: Artifacts, chosen: Sequence[ProjectModel], built: Reading
         frozenset(model.id for model in artifacts.models),
         _leavers(artifacts, built, settings),
     )
-    others = {table.name: table for table in built.tables if not table.id}
+    for model in artifacts.models:
+        if len(found := tables_named(model.name)) == 1 and not found[0].id:
+            add_keys(found[0], model, ColumnFinder(found[0].columns, built.sql))
+    others = {table.name: table for table in (*built.tables, *built.unselected) if not table.id}
     unbuilt = (
         model.name for model in artifacts.models if not by_name[model.name.schema.lower(), model.name.table.lower()]
     )

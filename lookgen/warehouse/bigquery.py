@@ -97,10 +97,13 @@ def _read_dataset(query: Query, scope: Scope, dataset: str) -> list[Table]:
             f"SELECT table_name, field_path, description FROM {views}.COLUMN_FIELD_PATHS WHERE description <> ''"
         )
     }
-    columns = query(
-        f"SELECT table_schema, table_name, column_name, data_type, is_partitioning_column FROM {views}.COLUMNS"
+    columns = query(f"""
+        SELECT table_schema, table_name, column_name, data_type, is_partitioning_column, ordinal_position
+        FROM {views}.COLUMNS
+    """)
+    builder.add_columns(
+        ((*row[:4], described.get((row[1], row[2].lower())), True, row[5]) for row in columns), parse_type
     )
-    builder.add_columns(((*row[:4], described.get((row[1], row[2].lower())), True) for row in columns), parse_type)
     guarded = {row[1] for row in tables if row[4] == "true"}
     builder.add_partitions((*row[:3], row[1] in guarded) for row in columns if row[4] == "YES")
     keys = query(f"""

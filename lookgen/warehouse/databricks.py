@@ -141,7 +141,8 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
     )
     builder.add_columns(
         query(f"""
-            SELECT table_schema, table_name, column_name, COALESCE(full_data_type, data_type), comment, TRUE
+            SELECT table_schema, table_name, column_name, COALESCE(full_data_type, data_type), comment, TRUE,
+                   ordinal_position
             FROM {views}.columns WHERE table_schema IN ({scope.schemas})
         """),
         parse_type,

@@ -69,7 +69,7 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
     )
     builder.add_columns(
         query(f"""
-            SELECT schema_name, table_name, column_name, data_type, comment, TRUE
+            SELECT schema_name, table_name, column_name, data_type, comment, TRUE, column_index
             FROM duckdb_columns() WHERE {within}
         """),
         parse_type,

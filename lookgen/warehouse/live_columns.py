@@ -73,7 +73,7 @@ def _type_of(expression: str, table: str) -> str:
 
 
 def _has_columns(table: Table, live: dict[str, Type]) -> bool:
-    is_alike = live.keys() == {column.name for column in table.columns}
+    is_alike = list(live) == [column.name for column in table.columns]
     return bool(live) and is_alike and all(_agrees(column, live[column.name]) for column in table.columns)
 
 

@@ -25,7 +25,7 @@ def read_definition(table: Table, text: str) -> None:
     except (yaml.YAMLError, RecursionError):
         body = None
     dimensions, measures = _names(body, "dimensions") | _names(body, "fields"), _names(body, "measures")
-    names = [column.name for column in table.columns]
+    names = sorted(column.name for column in table.columns)
     if unclear := [name for name in names if (name.lower() in measures) == (name.lower() in dimensions)]:
         mark_metric_view(table, f"its YAML does not plainly name {listed(unclear)}")
     else:

@@ -85,7 +85,8 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
     )
     builder.add_columns(
         query(f"""
-            SELECT table_schema, table_name, column_name, CAST(column_type AS CHAR), CAST(column_comment AS CHAR), 1
+            SELECT table_schema, table_name, column_name, CAST(column_type AS CHAR), CAST(column_comment AS CHAR), 1,
+                   ordinal_position
             FROM information_schema.columns WHERE {within}
         """),
         parse_type,

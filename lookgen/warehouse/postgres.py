@@ -124,7 +124,7 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
     builder.add_columns(
         query(f"""
             SELECT n.nspname, c.relname, a.attname, format_type(a.atttypid, a.atttypmod), d.description,
-                   has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, a.attnum, 'SELECT')
+                   has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, a.attnum, 'SELECT'), a.attnum
             FROM {_RELATIONS}
             JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
             LEFT JOIN pg_description d

@@ -67,9 +67,10 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
     tables = query(f"SELECT table_schema, table_name, remarks FROM svv_tables WHERE {within}")
     builder = TableBuilder(scope.catalog, ((*row, None) for row in tables if not row[1].startswith("mv_tbl__")))
     builder.add_columns(
-        query(
-            f"SELECT table_schema, table_name, column_name, data_type, remarks, TRUE FROM svv_columns WHERE {within}"
-        ),
+        query(f"""
+            SELECT table_schema, table_name, column_name, data_type, remarks, TRUE, ordinal_position
+            FROM svv_columns WHERE {within}
+        """),
         parse_type,
     )
     builder.add_partitions(

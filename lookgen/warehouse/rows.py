@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from math import inf
 from sys import intern
 
 from msgspec.structs import replace
@@ -23,8 +24,9 @@ class TableBuilder:
         return list(self._tables.values())
 
     def add_columns(self, rows: Iterable[Row], parse_type: Callable[[str], Type]) -> None:
-        """A row goes on: column, type, comment, and whether the login may read it."""
-        for table, (name, type_text, comment, readable) in self._by_table(rows):
+        """A row goes on: column, type, comment, whether the login may read it, and its place in the table."""
+        in_order = sorted(rows, key=lambda row: inf if row[6] is None else int(row[6]))  # a pseudo-column has no place
+        for table, (name, type_text, comment, readable, _) in self._by_table(in_order):
             name, comment = intern(str(name)), intern(str(comment or ""))  # most recur from table to table
             table.columns.append(Column(name, parse_type(type_text or ""), comment, readable=bool(readable)))
 

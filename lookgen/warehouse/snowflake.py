@@ -109,14 +109,14 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
         cut = f"AND (table_schema > {first_schema} OR table_name >= {first}) "
         cut += f"AND (table_schema < {last_schema} OR table_name <= {last})"
         return query(f"""
-            SELECT table_schema, table_name, column_name, data_type, comment FROM {views}.columns
+            SELECT table_schema, table_name, column_name, data_type, comment, ordinal_position FROM {views}.columns
             WHERE table_schema IN ({_listed(sorted({row[0] for row in part}))}) {cut if len(part) < len(tables) else ""}
         """)
 
     columns = _in_parts(columns_of, sorted((row[0], row[1]) for row in tables))
     nested = sorted({row[0] for row in columns if row[3] in _CONTAINERS})
     types = _StructuredTypes(query, views, nested)
-    builder.add_columns(((*row[:3], types.of_column(*row[:4]), row[4], True) for row in columns), parse_type)
+    builder.add_columns(((*row[:3], types.of_column(*row[:4]), row[4], True, row[5]) for row in columns), parse_type)
     for schema in sorted({row[0] for row in tables}):  # keys are in no view
         within = f"IN SCHEMA {database}.{SQL.quote(schema)}"
         builder.add_primary_keys((*row[2:4], int(row[5]), row[4]) for row in query(f"SHOW PRIMARY KEYS {within}"))

@@ -92,10 +92,10 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
         """),
     )
     columns = query(f"""
-        SELECT table_schema, table_name, column_name, data_type, comment, extra_info
+        SELECT table_schema, table_name, column_name, data_type, comment, extra_info, ordinal_position
         FROM {views}.columns WHERE table_schema IN ({scope.schemas})
     """)
-    builder.add_columns(((*row[:5], True) for row in columns), parse_type)
+    builder.add_columns(((*row[:5], True, row[6]) for row in columns), parse_type)
     builder.add_partitions((*row[:3], False) for row in columns if row[5] == "partition key")
     return builder.tables
 

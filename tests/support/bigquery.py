@@ -15,7 +15,7 @@ _TABLE = "table_catalog table_schema table_name"
 VIEWS = {
     "TABLES": f"{_TABLE} table_type",
     "TABLE_OPTIONS": f"{_TABLE} option_name option_value",
-    "COLUMNS": f"{_TABLE} column_name data_type is_partitioning_column",
+    "COLUMNS": f"{_TABLE} column_name data_type is_partitioning_column ordinal_position",
     "COLUMN_FIELD_PATHS": f"{_TABLE} column_name field_path description policy_tags",
     "TABLE_CONSTRAINTS": f"{_TABLE} constraint_name constraint_type",
     "KEY_COLUMN_USAGE": f"{_TABLE} constraint_name column_name ordinal_position position_in_unique_constraint",
@@ -52,8 +52,8 @@ class BigQueryStandIn(Engine):
 
     def describe(self, table, columns, partition=None, table_type="BASE TABLE"):
         self.add("TABLES", table, table_type)
-        for column, type_text in columns.items():
-            self.add("COLUMNS", table, column, type_text, "YES" if column == partition else "NO")
+        for place, (column, type_text) in enumerate(columns.items(), 1):
+            self.add("COLUMNS", table, column, type_text, "YES" if column == partition else "NO", place)
 
     def create(self, name, columns, rows):
         self.describe(name, {column: self.type(of) for column, of in columns.items()})

@@ -14,7 +14,8 @@ SHAPE = """
     CREATE TABLE schemata AS SELECT 'DB' AS catalog_name, UNNEST(['A', 'B', 'INFORMATION_SCHEMA']) AS schema_name;
     CREATE TABLE tables (table_schema TEXT, table_name TEXT, table_type TEXT, comment TEXT);
     CREATE TABLE columns (
-        table_schema TEXT, table_name TEXT, column_name TEXT, data_type TEXT, comment TEXT, dtd_identifier TEXT
+        table_schema TEXT, table_name TEXT, column_name TEXT, data_type TEXT, comment TEXT, dtd_identifier TEXT,
+        ordinal_position INT
     );
     CREATE TABLE fields (
         object_schema TEXT, object_name TEXT, row_identifier TEXT, field_name TEXT, data_type TEXT, dtd_identifier TEXT
@@ -51,7 +52,7 @@ def account(monkeypatch):
 def test_a_query_that_returns_too_much_data_is_split_until_it_fits(account):
     account[0].execute("""
         INSERT INTO tables SELECT s, t, 'VIEW', NULL FROM UNNEST(['A', 'B']) _(s), UNNEST(['T', 'U', 'V', 'w']) __(t);
-        INSERT INTO columns SELECT table_schema, table_name, UNNEST(['X', 'Y']), 'TEXT', NULL, NULL FROM tables;
+        INSERT INTO columns SELECT table_schema, table_name, UNNEST(['X', 'Y']), 'TEXT', NULL, NULL, 1 FROM tables;
         INSERT INTO tables VALUES ('A', 'SCRATCH', 'TEMPORARY TABLE', NULL);
     """)
     tables = read_tables("snowflake://stand-in", key=str)
@@ -62,7 +63,7 @@ def test_keys_come_from_show_and_structured_types_from_their_own_views(account):
     link, shown = account
     link.execute("""
         INSERT INTO tables VALUES ('A', 'T', 'BASE TABLE', 'Ours');
-        INSERT INTO columns VALUES ('A', 'T', 'LINES', 'ARRAY', NULL, '1'), ('A', 'T', 'RAW', 'OBJECT', NULL, '9');
+        INSERT INTO columns VALUES ('A', 'T', 'LINES', 'ARRAY', NULL, '1', 1), ('A', 'T', 'RAW', 'OBJECT', NULL, '9', 2);
         INSERT INTO element_types VALUES ('A', 'T', '1', 'OBJECT', '2');
         INSERT INTO fields VALUES ('A', 'T', '2', 'unit price', 'NUMBER', '3');
     """)
@@ -95,7 +96,7 @@ def tagged(account, monkeypatch):
     monkeypatch.setattr(dialect, "_TABLES_PER_TAG_QUERY", 2)
     account[0].execute("""
         INSERT INTO tables SELECT 'A', UNNEST(['RAW', 'T', 'u.v']), 'VIEW', NULL;
-        INSERT INTO columns SELECT 'A', table_name, UNNEST(['X', 'Y']), 'TEXT', NULL, NULL FROM tables;
+        INSERT INTO columns SELECT 'A', table_name, UNNEST(['X', 'Y']), 'TEXT', NULL, NULL, 1 FROM tables;
         INSERT INTO tags SELECT '"DB"."A"."RAW"', 'SCHEMA', UNNEST(['X', 'Y']), 'TIER', 'bronze';
         INSERT INTO tags VALUES ('"DB"."A"."T"', 'COLUMN', 'X', 'SEMANTIC_CATEGORY', 'US_SSN');
         INSERT INTO tags VALUES ('"DB"."A"."u.v"', 'COLUMN', 'Y', 'PII', '');

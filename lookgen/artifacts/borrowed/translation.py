@@ -137,7 +137,7 @@ class _TableTranslator:
         return used
 
     def _add_key(self) -> None:
-        columns = {column.name.lower(): column.name for column in self._table.columns}
+        columns = {name.lower(): name for name in sorted(column.name for column in self._table.columns)}
         key = tuple(columns.get(self._about.column_of(name), "") for name in self._about.key)
         if key and all(key):
             self._table.other_keys.insert(0, key)
