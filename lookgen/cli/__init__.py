@@ -9,15 +9,13 @@ import click
 import lookgen
 from lookgen.cli import options
 from lookgen.cli.help import Commands
-from lookgen.collecting import without_collecting
 
 
 def _run(command: str, given: dict[str, Any]) -> None:
     atexit.register(gc.freeze)  # else Python looks through every object for garbage as it ends
-    with without_collecting():
-        from lookgen.cli.output import run  # late, so that --help starts at once
+    from lookgen.cli.output import run  # late, so that --help starts at once
 
-        function = getattr(lookgen, command)
+    function = getattr(lookgen, command)
     if (everything := given.pop("all_explores", None)) is not None:
         given["explores"] = everything
     run(function, given)

@@ -5,7 +5,6 @@ from typing import Any
 from lookgen.adoption.adopter import Adopter
 from lookgen.adoption.files import Handover
 from lookgen.adoption.missing import missing_columns
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
@@ -25,7 +24,6 @@ from lookgen.warehouse.syntax import SqlSyntax
 
 
 @public
-@without_collecting()
 def adopt(
     views: str | Sequence[str] = (),
     *,

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from lookgen.analysis.resolve.sources import IMPORTED
 from lookgen.analysis.review import review
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
@@ -25,7 +24,6 @@ _RANGE = re.compile(r"(?P<old>.*?)(?<![./])(?P<dots>\.{2,3})(?![./])(?P<new>.*)"
 
 
 @public
-@without_collecting()
 def diff(
     old: str | Path,
     new: str | Path | None = None,

@@ -3,7 +3,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.pipeline import after_command, plan_for
 from lookgen.project.apply import apply, taking_turns
@@ -30,7 +29,6 @@ def generate(
     return _generate(after_command(load(config, settings, local_project=True), command), check, diff)
 
 
-@without_collecting()
 def _generate(caller: CallerSettings, check: bool, diff: bool) -> Result:
     root = Path(caller.settings.project)
     with nullcontext() if check or diff else taking_turns(root):

@@ -3,7 +3,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lookgen.analysis.resolve.objects import Explore
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.project.local import resolve_folder
@@ -15,7 +14,6 @@ from lookgen.text import listed
 
 
 @public
-@without_collecting()
 def graph(
     *, config: str | Path | None = None, project: str | Path | None = None, explores: str | Sequence[str] = ()
 ) -> Result:

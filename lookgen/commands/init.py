@@ -2,7 +2,6 @@ import json
 import shlex
 from pathlib import Path
 
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.commands.starter import as_yaml, for_the_job, has_lookml, path_from, project_near, starter
 from lookgen.errors import LookgenError, SettingsError
@@ -41,10 +40,9 @@ def init(
 
 def _survey(root: Path, config: Path) -> tuple[list[Suggested], str]:
     """The settings, and what to do next."""
-    with without_collecting():
-        resolved = resolve_folder(root)[0]
-        views = list(table_views(resolved))
-        suggested = [*suggestions(root, resolved, views), *for_the_job(root, config)]
+    resolved = resolve_folder(root)[0]
+    views = list(table_views(resolved))
+    suggested = [*suggestions(root, resolved, views), *for_the_job(root, config)]
     if (folder := path_from(config.parent, root)) != ".":
         suggested.insert(0, Suggested("project", folder, "The Looker project's folder."))
     flag = "" if config == Path(FILE_NAME) else f" --config {shlex.quote(str(config))}"

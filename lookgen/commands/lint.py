@@ -4,7 +4,6 @@ from pathlib import Path
 from lookgen.analysis.lint.faults import once_each
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.silence import Silence
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.findings import Severity
 from lookgen.project.local import resolve_folder, seen_from_here
@@ -14,7 +13,6 @@ from lookgen.text import counted
 
 
 @public
-@without_collecting()
 def lint(
     *, config: str | Path | None = None, project: str | Path | None = None, ignore: str | Sequence[str] | None = None
 ) -> Result:

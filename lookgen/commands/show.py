@@ -2,7 +2,6 @@ from pathlib import Path
 
 from lookgen.analysis.describe import describe
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.project.local import resolve_folder, seen_from_here
@@ -14,7 +13,6 @@ from lookgen.text import listed, shown, suggestion
 
 
 @public
-@without_collecting()
 def show(
     name: str, *, model: str | None = None, config: str | Path | None = None, project: str | Path | None = None
 ) -> Result:

@@ -3,7 +3,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
@@ -89,7 +88,6 @@ def _run(caller: CallerSettings, remote: Remote, lanes: Lanes, looker: Looker) -
         raise
 
 
-@without_collecting()
 def _plan(clone: Clone, caller: CallerSettings, reader: Reader, looker: Looker) -> tuple[Plan, Check]:
     """It is checked against the target branch, also when people have committed on lookgen's."""
     root, before = caller.project_in(clone.root), None
@@ -106,7 +104,6 @@ def _plan(clone: Clone, caller: CallerSettings, reader: Reader, looker: Looker) 
     plan = make_plan(project, reading, config)
     plan.findings += findings
 
-    @without_collecting()
     def check(part: Plan) -> None:
         check_plan(part, before or project, reading.sql)
         part.changes = looker.with_usage(part.changes, (before or project).resolved, reading.sql)

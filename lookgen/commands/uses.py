@@ -4,7 +4,6 @@ from pathlib import Path
 from lookgen.analysis.readers.naming import Referent, readers_near, referents
 from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.collecting import without_collecting
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
@@ -20,7 +19,6 @@ from lookgen.warehouse.queries import table_named
 
 
 @public
-@without_collecting()
 def uses(
     name: str,
     *,

@@ -1,23 +1,18 @@
-"""Runs a Jinja template many thousand times, at little cost for each. A user's own runs in the sandbox."""
+"""Loads Jinja templates. A user's own runs in the sandbox."""
 
 import re
 import traceback
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from jinja2 import nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from lookgen.generation.context import FieldContext, ViewContext
 from lookgen.text import one_line
-
-# Given the values of a template's variables, it yields that text, with no blanks around it.
-Loop = tuple[deque[Sequence[object]], Iterator[str]]
 
 # Jinja's usual delimiters are Liquid's, and LookML is full of Liquid.
 _OPTIONS: dict[str, Any] = {
@@ -68,7 +63,6 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().call(context, function, *arguments, **keywords)
 
 
-@lru_cache(maxsize=2)  # a view's dimensions and its measures, which may then be sought in its text
 def indented(blocks: str, width: int) -> str:
     """As Jinja's `indent` has it, for text that ends in no line break, but without a step for each line."""
     if any(map(blocks.__contains__, _OTHER_LINE_BREAKS)):
@@ -77,45 +71,19 @@ def indented(blocks: str, width: int) -> str:
 
 
 @cache
-def built_in_template(folder: Path, name: str, variables: tuple[str, ...]) -> jinja2.Template:
+def built_in_template(folder: Path, name: str) -> jinja2.Template:
     environment = _environment(_Trusting, folder)
     environment.filters |= {"indent": indented, "join": lambda texts, between: between.join(texts)}
-    return _compile(environment, folder, name, variables)
+    environment.globals.clear()  # which every rendering would copy
+    return environment.get_template(name)
 
 
-def own_template(folder: Path, built_in: Path, name: str, variables: tuple[str, ...]) -> jinja2.Template:
-    return _compile(_environment(_Sandbox, folder, built_in), folder, name, variables)
+def own_template(folder: Path, built_in: Path, name: str) -> jinja2.Template:
+    return _environment(_Sandbox, folder, built_in).get_template(name)
 
 
 def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Environment:
-    environment = kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
-    environment.filters["_strip"] = str.strip
-    return environment
-
-
-def _compile(environment: jinja2.Environment, folder: Path, name: str, variables: Sequence[str]) -> jinja2.Template:
-    """As the body of a loop over `_calls`, since a turn of a loop costs a fraction of rendering a template."""
-    file = folder / name
-    tree = environment.parse(file.read_text(encoding="utf-8-sig"), name)
-    if tree.find(nodes.Extends) or tree.find(nodes.Block):  # which only a whole template may have
-        tree.body = [nodes.Include(nodes.Const(name), True, False)]
-    if any(each.name == "loop" for each in tree.find_all(nodes.Name)):  # which must not find the loop made here
-        parameters, arguments = ([nodes.Name(each, use) for each in variables] for use in ("param", "load"))
-        definitions: list[nodes.Node] = [nodes.Macro("_body", parameters, [], tree.body)]
-        tree.body = [nodes.Output([nodes.Call(nodes.Name("_body", "load"), arguments, [], None, None)])]
-    else:
-        definitions = []
-    targets = nodes.Tuple([nodes.Name(each, "store") for each in variables], "store")
-    whole = nodes.FilterBlock(tree.body, nodes.Filter(None, "_strip", [], [], None, None))
-    tree.body = [*definitions, nodes.For(targets, nodes.Name("_calls", "load"), [whole], [], None, False)]
-    code = environment.compile(tree.set_lineno(1).set_environment(environment), name, str(file))  # type: ignore[call-overload]
-    return jinja2.Template.from_code(environment, code, environment.make_globals(None))
-
-
-def started(template: jinja2.Template) -> Loop:
-    """It is for one thread, and is spent once it has raised an error."""
-    calls: deque[Sequence[object]] = deque()
-    return calls, template.generate(_calls=iter(calls.pop, None))
+    return kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
 
 
 def explained(error: Exception, name: str) -> tuple[str, str]:

@@ -210,7 +210,7 @@ class TableRenderer:
         table, claim, options = candidate.table, candidate.claim, candidate.options
         rules = ColumnRules(candidate.rules, table.columns)
         as_it_was, grants = self._texts[candidate.identity] if claim.previous else None, self._handwritten.grants
-        view = render_file(table, claim, options, rules, self._config, self._taken, grants, as_it_was)
+        view = render_file(table, claim, options, rules, self._config, self._taken, grants)
         view.wants_joins = options.joins is not None or bool(options.aggregates) or self._is_explored(view.record)
         new_views = [each.view for each in view.record.children if each.view not in self._had]
         if view.packed == as_it_was:  # so that memory holds it once

@@ -1,14 +1,14 @@
 """Finds the templates, lookgen's and the user's, and has each write its piece of LookML."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 from pathlib import Path
+
+from jinja2 import Template
 
 from lookgen.catalog import TableName
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
-from lookgen.generation.jinja import Loop, built_in_template, explained, own_template, started
+from lookgen.generation.jinja import built_in_template, explained, own_template
 from lookgen.lookml.parser import LookmlSyntaxError, parse
 from lookgen.lookml.tree import Node
 from lookgen.text import one_line, shown, suggestion
@@ -53,31 +53,29 @@ class Templates:
             )
         self.own = {name for name in _VARIABLES if self._folder and _is_own(self._folder, name + SUFFIX)}
         # The user's are compiled now, so that a fault shows before a column needs it.
-        self._running = {name: self._start(name) for name in sorted(self.own)}
+        self._loaded = {name: self._load(name) for name in sorted(self.own)}
 
     def render(self, name: str, values: Sequence[object], table: TableName, column: str = "") -> str:
-        """`values` are its variables, in order."""
-        calls, texts = self._running.get(name) or self._running.setdefault(name, self._start(name))
-        calls.append(values)
+        """`values` are the template's variables, in order."""
+        if name in _NOT_BUILT_IN and name not in self.own:
+            return ""
+        template = self._loaded.get(name) or self._loaded.setdefault(name, self._load(name))
         try:
-            return next(texts)
+            return template.render(zip(_VARIABLES[name], values, strict=True)).strip()
         except Exception as error:  # a template can raise anything
-            del self._running[name]
             raise _failure(error, name, _on(table, column)) from None
 
-    def _start(self, name: str) -> Loop:
+    def _load(self, name: str) -> Template:
         if self._folder and name in self.own:
             try:
-                return started(own_template(self._folder, BUILT_IN, name + SUFFIX, _VARIABLES[name]))
+                return own_template(self._folder, BUILT_IN, name + SUFFIX)
             except OSError:
                 raise
             except Exception as error:
                 raise _failure(error, name, "") from None
-        if name in _NOT_BUILT_IN:
-            return deque(maxlen=0), repeat("")
         if not (file := BUILT_IN / (name + SUFFIX)).is_file():
             raise LookgenError(f"lookgen's own template {file} is missing. Install lookgen again.")
-        return started(built_in_template(BUILT_IN, name + SUFFIX, _VARIABLES[name]))
+        return built_in_template(BUILT_IN, name + SUFFIX)
 
     def strays(self) -> Iterator[Finding]:
         """Files that look like templates but that nothing will read."""

@@ -1,19 +1,16 @@
 """Finds out what a plan would change for Looker's users, and what it would break."""
 
 import logging
-from collections.abc import Collection
 from dataclasses import replace
 
 from lookgen.analysis.impact import Impact
-from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.review import Review, review
+from lookgen.analysis.review import review
 from lookgen.analysis.silence import Silence
 from lookgen.changes import REMOVALS, by_importance
 from lookgen.findings import Finding, Severity
 from lookgen.project.files import Project
 from lookgen.project.links import unread_folders
 from lookgen.project.plan import Plan
-from lookgen.project.samples import are_clean, sample
 from lookgen.project.validity import check_validity
 from lookgen.warehouse.syntax import SqlSyntax
 
@@ -25,10 +22,11 @@ _CANNOT_TELL = "lookgen cannot tell what a change breaks in a file that it canno
 def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
     """`before` differs from the plan's own project if a person has committed on the branch."""
     log.info("Checking what changes")
-    old, (samples, spoken_for) = before.resolved, sample(plan, before)
-    new, reviewed = _review(plan, before, syntax, spoken_for)
-    if spoken_for and not are_clean(samples, plan, reviewed):
-        new, reviewed = _review(plan, before, syntax, ())
+    old, new = before.resolved, plan.resolved_after(before)
+    stock = {path for path, file in plan.writes.items() if file.is_stock}
+    reviewed = review(old, new, syntax, stock, plan.ignore)
+    shaped = [path for path in plan.writes if path not in stock]
+    check_validity(shaped, new, Silence(new.sources, plan.ignore), reviewed.after)
     impact = Impact(old, new, reviewed, syntax, plan.dropped_columns)
     plan.changes = sorted([*plan.exposures, *map(impact.with_divisions_held, reviewed.changes)], key=by_importance)
     unreadable = [fault for path in reviewed.checked if (fault := new.sources.fault(path))]
@@ -40,12 +38,3 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
         for path, problem, fix in project.linked.unread if project.linked else unread_folders(project.root):
             message = f"{problem}, so it may use what is removed"
             plan.findings.append(Finding("lookml-unread", message, fix, path, severity=Severity.ERROR))
-
-
-def _review(
-    plan: Plan, before: Project, syntax: SqlSyntax, spoken_for: Collection[str]
-) -> tuple[ResolvedProject, Review]:
-    new = plan.resolved_after(before, spoken_for)
-    sound = {path for path, file in plan.writes.items() if file.is_stock or path in spoken_for}
-    check_validity([path for path in plan.writes if path not in sound], new, Silence(new.sources, plan.ignore))
-    return new, review(before.resolved, new, syntax, sound, plan.ignore)

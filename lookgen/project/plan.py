@@ -1,6 +1,5 @@
 """What a run would write and delete. Every command that generates consumes one of these."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from hashlib import sha256
 
@@ -40,14 +39,13 @@ class Plan:
     elsewhere: set[str] = field(default_factory=set)  # files that another pull request has too
     last_declined: int = 0  # the last pull request that a person had closed when this was planned
 
-    def resolved_after(self, before: Project, spoken_for: Collection[str] = ()) -> ResolvedProject:
-        """`spoken_for` are files that count as stock, since others like them are checked."""
+    def resolved_after(self, before: Project) -> ResolvedProject:
         files = self.project.files | PackedFiles({path: file.packed for path, file in self.writes.items()})
         records = self.project.records | {path: view.record for path, view in self.writes.items()}
         for path in self.deletes:
             del files.packed[path], records[path]
         views = ((path, file) for path, file in self.writes.items() if isinstance(file, RenderedView))
-        stock = {path for path, view in views if view.is_stock or path in spoken_for}
+        stock = {path for path, view in views if view.is_stock}
         return ResolvedProject(files, records, before.resolved, stock.difference(before.files))
 
     def write(self, path: str, file: RenderedView | RenderedExplore) -> bool:

@@ -1,5 +1,6 @@
 """A question reads only the files that it needs, and gets the answer that reading them all would give."""
 
+import gc
 import random
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +17,6 @@ from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve import sources
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.review import review
-from lookgen.collecting import without_collecting
 from lookgen.project.local import resolve_files
 from tests.support.git_host import git
 from tests.support.workspace import table
@@ -221,8 +221,9 @@ def trees(monkeypatch):
 
     monkeypatch.setattr(sources, "parse", watched)
     monkeypatch.setattr(sources, "MOST_KEPT", 0)
-    with without_collecting():  # as the commands are, so that a cycle would keep a tree
-        yield seen
+    gc.disable()  # so that a cycle would keep a tree
+    yield seen
+    gc.enable()
 
 
 def test_lint_parses_each_view_once_and_keeps_it_only_until_its_explore_is_checked(trees):

@@ -109,14 +109,3 @@ def test_a_stencil_gives_what_editing_each_columns_own_text_does(project, monkey
     with_stencils = project.plan(*tables, **settings)
     monkeypatch.setattr("lookgen.generation.views.column_blocks.stencil_of", lambda text, field: None)
     assert dict(project.plan(*tables, **settings).texts) == dict(with_stencils.texts)
-
-
-@pytest.mark.parametrize("use", ["<< loop.index >>", "<% macro m() %><< loop.last >><% endmacro %><< m() >>"])
-def test_a_template_sees_no_loop_but_its_own(project, use):
-    own = "# <% for each in 'ab' %><< loop.index >><% endfor %>\n\n"
-    project.write("mine/measures/string.lkml.j2", own)
-    settings = {"templates": str(project.root / "mine")}
-    assert "".join(project.plan(table("t", "a text, b text"), **settings).texts.values()).count("# 12") == 2
-    project.write("mine/measures/string.lkml.j2", f"{own}# {use}")
-    with pytest.raises(SettingsError, match=r"string.lkml.j2:3.*'loop' is undefined"):
-        project.plan(table("t", "a text"), **settings)

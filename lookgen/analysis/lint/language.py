@@ -6,8 +6,6 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from lookgen.analysis.lint.faults import Fault, LintReport, Subject
-from lookgen.analysis.lint.usual import without_sound_fields
-from lookgen.analysis.resolve.constants import uses_constants
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names
@@ -24,9 +22,7 @@ def check_words(path: str, sources: Sources, report: LintReport) -> None:
         return
     kind = "manifest" if path.rpartition("/")[2] in (*MANIFESTS, "marketplace_lock.lkml") else "model"
     nodes, seen = sources.nodes(path), Counter[tuple[Subject, str]]()
-    is_uniform = path in sources.records and not uses_constants(sources.files[path])
-    in_doubt = without_sound_fields(nodes) if is_uniform else nodes
-    for slip in (*slips_in(in_doubt, kind), *clashes_in(in_doubt, kind)):
+    for slip in (*slips_in(nodes, kind), *clashes_in(nodes, kind)):
         subject = reduce(Subject.entering, slip.within, Subject("file", path))
         seen[subject, slip.word] += 1
         _add(slip, subject, seen[subject, slip.word], report)

@@ -13,6 +13,7 @@ from lookgen.analysis.lint.roles import check_role, suits_any_user
 from lookgen.analysis.resolve.objects import View
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names, has_own_sql
+from lookgen.lookml.language import AGGREGATE_TYPES
 from lookgen.lookml.references import Reference, Wants, reference
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
@@ -44,6 +45,7 @@ class ViewChecker:
             _check_keys(view, lookup)
             check_circles_in_view(view, lookup)
             _check_refined_fields(view, lookup)
+            _check_generated_measures(view, lookup)
             check_parameters(view.block, subject, lookup.report, is_open=view.is_open)
             self._for_each_model[view] = _ForEachModel(
                 list(_check_own_references(view, lookup)),
@@ -145,6 +147,20 @@ def _check_refined_fields(view: View, lookup: Lookup) -> None:
             message = f"{block} refines {target}, which {lookup.absence(lookup.generated_name(view, block.name))}"
             fault = Fault("orphaned-refinement", subject, target)
             lookup.report.add(fault, block.layers[0], message, "Remove it, or give it sql.")
+
+
+def _check_generated_measures(view: View, lookup: Lookup) -> None:
+    """A measure with no SQL reads the column of its own name. Only a record can tell that there is none."""
+    for measure in view.block.each("measure") if view.record else ():
+        if (
+            has_own_sql(measure)
+            or measure.get("type") not in AGGREGATE_TYPES
+            or lookup.is_handwritten(measure.layers[0])
+        ):
+            continue
+        if view.record and all(each.column.lower() != measure.name.lower() for each in view.record.columns):
+            fault = Fault("missing-parameter", Subject("view", view.name).within(measure), "sql")
+            lookup.report.add(fault, measure.layers[0], f"{measure} needs sql")
 
 
 def _check_increments(view: View, table: Block, lookup: Lookup) -> None:

@@ -5,27 +5,25 @@ from collections.abc import Callable, Collection, Sequence
 from lookgen.catalog import Kind, Metric
 from lookgen.generation.context import AddedDimension, FieldContext, ViewContext
 from lookgen.generation.names.fields import VIEW, Claims, metric_key
-from lookgen.generation.templates import parsed
+from lookgen.generation.templates import invalid, parsed
 from lookgen.generation.views import measures
-from lookgen.generation.views.abridged import STAND_IN, Abridged
 from lookgen.generation.views.column_blocks import ColumnBlocks
 from lookgen.generation.views.columns import Columns, is_plain_key
 from lookgen.generation.views.fields import field_for
-from lookgen.generation.views.job import TableJob, UsersPart
+from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.metric_views import own_measure
 from lookgen.generation.views.omissions import Omissions
-from lookgen.generation.views.outlines import are_inert
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
 from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of
 from lookgen.generation.views.stencils import declared
 from lookgen.generation.views.template_grants import missing_grants
 from lookgen.lookml.editing import Parameters, edited, set_parameters
 from lookgen.lookml.escape import prose
-from lookgen.lookml.parser import parse
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.record import NAMED_BY_RULE, ColumnRecord, ViewRecord, column_lines
+from lookgen.text import shown
 
 _Given = Parameters | Callable[[Node], Parameters] | None  # for every field of a template, or for each
 _WithOwnFields = tuple[str, list[str], list[str]]  # a view's text, and the dimensions and measures that are no column's
@@ -52,7 +50,6 @@ class ViewBuilder:
         self.is_multiplied = False  # by the join of an array, with no key for Looker to undo that
         self._key: Sequence[Leaf] = ()
         self._blocks = ColumnBlocks(job, self.view, self.columns.space)
-        self._runs: tuple[list[str], ...] = ()  # the columns' dimensions, and their measures
         self._own_dimensions: list[str] = []
         self._has_users_fields = False  # that are no column's
 
@@ -76,7 +73,6 @@ class ViewBuilder:
         """Adds fields that are the view's own."""
         text, is_users = self._render(template, *values), template in self.job.config.templates.own
         self._has_users_fields |= is_users
-        self.job.has_doubts |= is_users
         if text:
             blocks.append(self._with_parameters(text, template, parameters) if parameters or is_users else text)
 
@@ -97,13 +93,11 @@ class ViewBuilder:
         if self.key_field and not view.key:
             view.fields[0].primary_key = True
         view.drill_fields = self._drill_fields()
-        first = len(view.dimensions)
         for leaf, field in zip(leaves, view.fields, strict=True):
             if leaf.column.measure_kind:
                 self._render_measure(leaf, field)
             elif field.kind != "array":
                 self._blocks.render(leaf, field)
-        self._runs = () if self.job.table.is_metric_view else (view.dimensions[first:], view.measures[:])
 
     def add_array(self, leaf: Leaf, *, as_dimension: bool) -> None:
         if as_dimension:
@@ -115,12 +109,12 @@ class ViewBuilder:
             )
 
     def finish(self, parameters: Parameters) -> tuple[str, ViewRecord]:
-        own, built_in = self.job.config.templates.own, [name for name in self.own.given.values() if name != "count"]
+        own = self.job.config.templates.own
         extras = self._render("view_extras")
         if "view_extras" in own:
             parsed(extras, "view_extras", self.job.table.name)
         self._has_users_fields |= "view" in own or "view_extras" in own
-        text, dimensions, own_measures = self._amended(self._render("view", extras), parameters, built_in)
+        text, dimensions, own_measures = self._amended(self._render("view", extras), parameters)
         return text, ViewRecord(
             view=self.view.name,
             table=self.job.table.name,
@@ -159,40 +153,37 @@ class ViewBuilder:
     def _drill_fields(self) -> list[str]:
         included = self.columns.included
         names = [leaf for leaf in included if leaf.claim.name.endswith("name") and leaf.claim.kind is Kind.STRING]
-        shown = (leaf for leaf in (*self._key, *names) if not (leaf.is_hidden or leaf.claim.kind.is_nested))
-        return list(dict.fromkeys(leaf.claim.shown_dimension for leaf in shown))
+        visible = (leaf for leaf in (*self._key, *names) if not (leaf.is_hidden or leaf.claim.kind.is_nested))
+        return list(dict.fromkeys(leaf.claim.shown_dimension for leaf in visible))
 
-    def _amended(self, text: str, parameters: Parameters, built_in: Sequence[str]) -> _WithOwnFields:
-        """The whole view, with what its rules set and omit."""
-        job, dimensions, is_users = self.job, self._own_dimensions, self._has_users_fields
+    def _amended(self, text: str, parameters: Parameters) -> _WithOwnFields:
+        """Gives the whole view what its rules set, and takes off what they omit."""
+        dimensions = self._own_dimensions
         own_measures = [name for name in self.own.given.values() if name not in dimensions]
-        omissions = Omissions(job.options, self.columns.included, self._blocks.records)
-        if not (parameters or is_users or omissions):
-            return text, dimensions, own_measures
-        job.has_doubts |= bool(omissions) or (is_users and any(leaf.options.grants for leaf in self.columns.included))
-        abridged = Abridged(text, self.view.name, () if job.has_doubts else self._runs)
-        text = self._with_parameters(abridged.text, "view", parameters)
-        if is_users or not are_inert(job.options):
-            job.has_doubts |= not abridged.is_complete
-            job.has_unclaimed_names |= is_users
-            self._blocks.users_parts.append(UsersPart(text, None, built_in=built_in))
-        if omissions:
-            text = omissions.applied_to(text, self.view.name)
-        if is_users or omissions:
-            text, dimensions, own_measures = self._with_fields_found(text)
-        return abridged.restored(text), dimensions, own_measures
+        if parameters:
+            text = self._with_parameters(text, "view", parameters)
+        if omissions := Omissions(self.job.options, self.columns.included, self._blocks.records):
+            text = edited(text, omissions.edits(self._views_in(text)))
+        return (
+            self._with_fields_found(text) if self._has_users_fields or omissions else (text, dimensions, own_measures)
+        )
 
     def _with_fields_found(self, text: str) -> _WithOwnFields:
         """Only reading tells which dimensions and measures a user has given the view, and which grants they need."""
         of_columns = {name for column in self._blocks.records for name in column.fields}
-        views = (node for node in parse(text) if (node.key, node.value) == ("view", self.view.name))
-        nodes = [child for view in views for child in view.children or () if STAND_IN not in child.value]
+        nodes = [child for view in self._views_in(text) for child in view.children or ()]
         dimensions, own_measures = ([name for name in each if name not in of_columns] for each in declared(nodes))
         return edited(text, missing_grants(nodes, self.columns.included)), dimensions, own_measures
 
+    def _views_in(self, text: str) -> list[Node]:
+        name, table = self.view.name, self.job.table.name
+        if views := [node for node in parsed(text, "view", table) if (node.key, node.value) == ("view", name)]:
+            return views
+        raise invalid(f"for {shown(table)}, the templates and rules yield", f"there is no view called {name}", text, 1)
+
     def _render(self, template: str, *values: object) -> str:
         self.view._claims = self.own
-        return self.job.config.templates.render(template, (self.view, *values), self.job.table.name)
+        return self.job.render(template, (self.view, *values))
 
     def _with_parameters(self, text: str, template: str, parameters: _Given) -> str:
         edits = []
@@ -206,5 +197,4 @@ class ViewBuilder:
     def _render_measure(self, leaf: Leaf, field: FieldContext) -> None:
         measure = own_measure(leaf, field, self.job.config.sql)
         self.add(self.view.measures, "measures/metric", for_own_measure(leaf.options), measure)
-        self.job.has_doubts |= not are_inert(leaf.options)
         self._blocks.record(leaf, (), (field.name,), {})

@@ -5,9 +5,8 @@ from lookgen.generation.context import FieldContext, ViewContext
 from lookgen.generation.names.fields import Claims, Namespace
 from lookgen.generation.templates import parsed
 from lookgen.generation.views import measures
-from lookgen.generation.views.job import TableJob, UsersPart
+from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
-from lookgen.generation.views.outlines import are_inert
 from lookgen.generation.views.rule_parameters import reaches_measures
 from lookgen.generation.views.stencils import Names, Stencil, filled, stencil_of
 from lookgen.record import NAMED_BY_RULE, ColumnRecord
@@ -18,9 +17,8 @@ _DIMENSIONS = {kind.text: f"dimensions/{kind}" for kind in Kind}
 class ColumnBlocks:
     def __init__(self, job: TableJob, view: ViewContext, space: Namespace) -> None:
         self._job, self._view, self._space, self._table = job, view, space, job.table.name
-        self._render, self._own = job.config.templates.render, job.config.templates.own
+        self._render, self._own = job.render, job.config.templates.own
         self.records: list[ColumnRecord] = []
-        self.users_parts = job.users_parts.setdefault(view.name, [])
 
     def render(self, leaf: Leaf, field: FieldContext) -> None:
         """A built-in template writes just the fields that have been given names. A user's has to be read."""
@@ -31,7 +29,7 @@ class ColumnBlocks:
 
         template = _DIMENSIONS[field.kind]
         names: Names = claim.dimensions, ()
-        text = self._render(template, (view, field), self._table, claim.source)
+        text = self._render(template, (view, field), claim.source)
         if has_parameters or template in own:
             text, names = self._amended(text, template, leaf, field, names)
         if text:
@@ -40,7 +38,7 @@ class ColumnBlocks:
         has_measures = (field.measures or own) and not self._job.table.is_metric_view
         for template, values in measures.templates_for(leaf, field, own) if has_measures else ():
             claimed = len(claims.given)
-            text = self._render(template, (view, field, *values), self._table, claim.source)
+            text = self._render(template, (view, field, *values), claim.source)
             names = (), tuple(claims.given.values())[claimed:]
             if template in own or (has_parameters and reaches_measures(options)):
                 text, names = self._amended(text, template, leaf, field, names)
@@ -64,14 +62,6 @@ class ColumnBlocks:
         """Rules' parameters are set on the blocks that a template has written, so that no template can miss one."""
         options, is_users = leaf.options, template in self._own
         stencil = stencil_of(text, field) or Stencil(text, parsed(text, template, self._table, leaf.claim.source))
-        edited = stencil.text
         if options.parameters or options.refined_grants:
-            text = filled(edited := stencil.with_parameters(field, options), field)
-        if is_users and (found := stencil.names(field)) != names:
-            # The view's other blocks refer to its dimensions.
-            self._job.has_doubts |= not set(names[0]) <= set(found[0])
-            self._job.has_unclaimed_names, names = True, found
-        if is_users or not are_inert(options):
-            self._job.has_doubts |= not stencil.has_only_fields
-            self.users_parts.append(UsersPart(edited, field))
-        return text, names
+            text = filled(stencil.with_parameters(field, options), field)
+        return text, stencil.names(field) if is_users else names

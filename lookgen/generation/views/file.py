@@ -22,10 +22,10 @@ from lookgen.generation.views.leaves import Flattener
 from lookgen.generation.views.links import links_of
 from lookgen.generation.views.metric_views import options_for_metric_view
 from lookgen.generation.views.metrics import add_metrics
-from lookgen.generation.views.outlines import outlines_of
 from lookgen.generation.views.partition import add_partition, partition_to_filter
 from lookgen.generation.views.protection import Protection, protection_of
 from lookgen.generation.views.rule_parameters import for_view
+from lookgen.generation.views.stock import is_stock
 from lookgen.generation.views.table_name import table_name
 from lookgen.lookml.escape import prose
 from lookgen.lookml.spelling import needs_label
@@ -40,7 +40,7 @@ _WRAPPER = textwrap.TextWrapper(98, break_long_words=False, break_on_hyphens=Fal
 class RenderedView(Struct):
     packed: Packed
     record: ViewRecord
-    outlines: frozenset[int] | None  # of what users' templates and rules wrote in it; None if it must be checked
+    is_stock: bool  # nothing that a user wrote could have made it invalid, or made it refer to anything
     options: TableOptions
     array_joins: list[ArrayJoin]
     findings: list[Finding]
@@ -52,11 +52,6 @@ class RenderedView(Struct):
     @property
     def text(self) -> str:
         return unpack(self.packed)
-
-    @property
-    def is_stock(self) -> bool:
-        """Nothing that a user wrote could have made it invalid, or made it refer to anything else."""
-        return self.outlines is not None and not self.outlines
 
     @property
     def has_explore(self) -> bool:
@@ -75,7 +70,6 @@ def render_file(
     config: RunConfig,
     taken: Collection[str],
     refined_grants: RefinedGrants,
-    as_it_was: Packed | None = None,
 ) -> RenderedView:
     """`taken` are the view names in use."""
     if of_view := refined_grants.get(claim.name, {}).get(""):
@@ -123,7 +117,7 @@ def render_file(
     return RenderedView(
         packed,
         record,
-        None if packed == as_it_was else outlines_of(job, record),
+        is_stock(job, record),
         options,
         [each.join for each in arrays.views],
         job.findings,

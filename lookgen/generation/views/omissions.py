@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from lookgen.generation.views.leaves import Leaf
-from lookgen.lookml.editing import edited, removal
-from lookgen.lookml.parser import parse
+from lookgen.lookml.editing import Edit, removal
 from lookgen.lookml.tree import Node
 from lookgen.record import ColumnRecord
 from lookgen.settings.options import TableOptions
@@ -18,9 +17,8 @@ class Omissions:
     def __bool__(self) -> bool:
         return bool(self._of_view or self._by_dimension)
 
-    def applied_to(self, text: str, view: str) -> str:
-        views = (node for node in parse(text) if (node.key, node.value) == ("view", view))
-        return edited(text, (removal(node) for each in views for node in self._within(each)))
+    def edits(self, views: Sequence[Node]) -> Iterator[Edit]:
+        return (removal(node) for view in views for node in self._within(view))
 
     def _within(self, view: Node) -> Iterator[Node]:
         of_columns = {name for column in self._columns for name in (column.name, *column.measures)}

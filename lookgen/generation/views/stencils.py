@@ -24,15 +24,12 @@ Names = tuple[tuple[str, ...], tuple[str, ...]]  # of dimensions, and of measure
 _PROSE_KEYS = frozenset({"url", "label", "description", "group_label", "group_item_label", "view_label", "suggestions"})
 # Halves of surrogate pairs, which no text can hold.
 _DESCRIPTION, _SQL, _TITLE, _NAME = _STAND_INS = "\udc01", "\udc02", "\udc03", "\udc04"
-# The same as words, for what reads the references in a stencil.
-OWN_NAME, OWN_SQL, OWN_PROSE = "zq0name0qz", "zq0sql0qz", (_DESCRIPTION, _TITLE)
 
 
 class Stencil:
     def __init__(self, text: str, nodes: Sequence[Node]) -> None:
         self.text, self._names = text, declared(nodes)
         self.fields = [(node, node.get("type")) for node in nodes if _is_field(node)]
-        self.has_only_fields = len(self.fields) == len(nodes)
         self._edited: dict[tuple[Statements, ...], str] = {}
 
     def names(self, field: FieldContext) -> Names:
@@ -55,10 +52,6 @@ class Stencil:
 def filled(stencil: str, field: FieldContext) -> str:
     text = stencil.replace(_NAME, field.name).replace(_SQL, field.sql).replace(_DESCRIPTION, field.description)
     return text.replace(_TITLE, field.title) if _TITLE in text else text
-
-
-def spelled_out(stencil: str) -> str:
-    return stencil.replace(_NAME, OWN_NAME).replace(_SQL, OWN_SQL)
 
 
 def stencil_of(text: str, field: FieldContext) -> Stencil | None:

@@ -1,18 +1,13 @@
-"""A file that is shaped like a checked one goes unchecked, and no fault slips through by that."""
+"""Every file that a user's templates or rules have shaped is checked in full."""
 
-import os
 import random
-import re
-from dataclasses import replace
 
 import pytest
 
 from lookgen import SettingsError
 from lookgen.analysis.lint import project as lint
 from lookgen.generation.templates import BUILT_IN
-from lookgen.generation.views.abridged import Abridged
-from lookgen.project import checking
-from lookgen.project.samples import Sampling
+from lookgen.project.plan import Plan
 from tests.support.workspace import codes, table
 
 MEASURE = 'measure: << view.claim("n_" ~ field.name) >> { type: count_distinct %s }'
@@ -106,41 +101,63 @@ def outcome(project):
             project.write(f"mine/{name}.lkml.j2", shaping[name])
         settings = shaping if "tables" in shaping else {"templates": str(project.root / "mine")}
         try:
-            plan = project.plan(*tables(), **settings)
+            return project.plan(*tables(), **settings)
         except SettingsError as error:
             return str(error)
-        return dict(plan.texts), [replace(each, line=None) for each in plan.changes], plan.findings
 
     return run
 
 
-def check_everything(monkeypatch):
-    monkeypatch.setattr(checking, "sample", lambda *_: Sampling(set(), set()))
-    monkeypatch.setattr(Abridged, "_cut_out", lambda self, run: None)
-
-
 @pytest.mark.parametrize("is_first_run", [True, False])
 @pytest.mark.parametrize("shaping", SOUND)
-def test_few_files_are_checked_where_all_are_alike(project, outcome, monkeypatch, shaping, is_first_run):
+def test_a_sound_file_is_linted_once(project, outcome, monkeypatch, shaping, is_first_run):
     if not is_first_run:
         project.build(*tables())
-    checked, check = [], checking.check_validity
-    monkeypatch.setattr(checking, "check_validity", lambda paths, *more: checked.extend(paths) or check(paths, *more))
-    sampled = outcome(shaping)
-    assert (sampled[2], 0 < len(checked) < 15) == ([], True)
-    check_everything(monkeypatch)
-    assert outcome(shaping) == sampled
+    linted, check = [], lint.check_words
+    monkeypatch.setattr(lint, "check_words", lambda path, *more: linted.append(path) or check(path, *more))
+    plan = outcome(shaping)
+    views = [path for path in linted if path.startswith("base/")]
+    assert (plan.findings, sorted(views)) == ([], sorted(plan.writes))
 
 
 @pytest.mark.parametrize("is_first_run", [True, False])
 @pytest.mark.parametrize("shaping", FAULTY)
-def test_a_fault_that_only_some_files_have_is_found_in_each(project, outcome, monkeypatch, shaping, is_first_run):
+def test_a_fault_that_only_some_files_have_is_found(project, outcome, shaping, is_first_run):
     if not is_first_run:
         project.build(*tables())
-    sampled = outcome(shaping)
-    assert isinstance(sampled, str) or sampled[2]
-    check_everything(monkeypatch)
-    assert outcome(shaping) == sampled
+    found = outcome(shaping)
+    assert "invalid LookML" in found if isinstance(found, str) else found.findings
+
+
+def test_a_refinement_does_not_excuse_a_fault(project, outcome):
+    project.write("r.lkml", 'include: "/base/a/t0.view"\nview: +t0 { dimension: extra {} }')
+    extras = '<% if view.name == "t0" %>measure: m { type: sum sql: ${extra} ;; }<% endif %>'
+    assert "t0.extra, which does not exist" in outcome({"view_extras": extras})
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_stock"),
+    [
+        ({}, True),
+        ({"label": "T", "hidden": True, "primary_key": ["id", "a"]}, True),
+        ({"columns": {"id": {"value_format_name": "usd", "name": "n"}, "a": {"exclude": True}}}, True),
+        ({"label": "{{ _view._name }}"}, False),
+        ({"drill_fields": ["a"]}, False),
+        ({"sql_table_name": "x.{table}"}, False),
+        ({"required_access_grants": ["g"]}, False),
+        ({"columns": {"a": {"sql": "1"}}}, False),
+        ({"columns": {"a": {"split": ","}}}, False),
+        ({"columns": {"a": {"paths": {"b": "string"}}}}, False),
+        ({"columns": {"id": {"value_format_name": "ours"}}}, False),
+        ({"columns": {"list.value": {"html": "x"}}}, False),
+    ],
+)
+def test_a_view_is_stock_unless_a_rule_could_make_it_invalid_also_when_unchanged(project, monkeypatch, rule, is_stock):
+    seen, write = [], Plan.write
+    monkeypatch.setattr(Plan, "write", lambda plan, path, file: seen.append((path, file)) or write(plan, path, file))
+    for _ in range(2):
+        project.build(table("t", "id integer, a text, list text[]", ["id"]), tables={"t": rule})
+    assert [file.is_stock for path, file in seen if path.endswith(".view.lkml")] == [is_stock] * 2
 
 
 @pytest.mark.parametrize(
@@ -157,44 +174,3 @@ def test_a_generated_explore_is_checked_only_where_people_have_had_a_hand(projec
     monkeypatch.setattr(lint, "check_explore", lambda each, lookup: checked.add(each.name) or check(each, lookup))
     plan = project.build(*tables(), explores=["*"])
     assert (checked, codes(plan)) == ({"t3"} if peoples else set(), found)
-
-
-NAMES = ["amount", "name", "first", "first_date", "sum_amount", "count", "detail*", "is_paid", "<< view.name >>.id"]
-STATEMENTS = [
-    *("drill_fields: [NAME]", 'filters: [NAME: "yes"]', "order_by_field: NAME", "suggest_dimension: NAME"),
-    *("html: {{ NAME._value }} ;;", 'label: "{{ NAME }}"', "html: {% if NAME._in_query %} a {% endif %} ;;"),
-    *(
-        "primary_key: yes",
-        "value_format_name: other",
-        "required_access_grants: [shared]",
-        "hidden: yes",
-        "alias: [NAME]",
-    ),
-]
-BLOCKS = [
-    *("dimension: OWN { sql: SQL ;; MORE }", "measure: OWN { type: sum sql: SQL ;; MORE }"),
-    *("measure: OWN { type: number sql: SQL ;; MORE }", "dimension_group: OWN { type: time sql: SQL ;; MORE }"),
-    *("set: detail { fields: [NAME] }", "filter: OWN { sql: {% condition OWN %} SQL {% endcondition %} ;; }"),
-]
-
-
-def random_templates(dice):
-    def block(own, sql):
-        text = dice.choice(BLOCKS).replace("MORE", dice.choice([*STATEMENTS, *[""] * 6]))
-        text = text.replace("OWN", dice.choice(own)).replace("SQL", dice.choice([*sql, "${NAME}"]))
-        return re.sub("NAME", lambda _: dice.choice(NAMES), text)
-
-    of_column = ['<< view.claim("my_" ~ field.name) >>'] * 3 + ["<< field.name >>_date", "weight"]
-    templates = {
-        f"measures/{dice.choice(['string', 'date', 'number'])}": block(of_column, ["<< field.ref >>"] * 3),
-        "view_extras": block(["mine", "mine", "weight", "created", "day_date"], ["1", "${id}"]),
-    }
-    return dict(dice.sample(sorted(templates.items()), dice.choice([1, 1, 2])))
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "40"))))
-def test_any_templates_give_what_checking_every_file_does(outcome, monkeypatch, seed):
-    shaping = random_templates(random.Random(seed))
-    sampled = outcome(shaping)
-    check_everything(monkeypatch)
-    assert outcome(shaping) == sampled

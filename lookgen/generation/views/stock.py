@@ -1,0 +1,36 @@
+"""Tells whether a view's file holds only what lookgen itself wrote, and so needs no lint."""
+
+from functools import lru_cache
+
+from lookgen.generation.views.job import TableJob
+from lookgen.lookml.built_ins import BUILT_IN
+from lookgen.lookml.editing import Quoted, Value
+from lookgen.record import ViewRecord
+from lookgen.settings.options import ColumnOptions, TableOptions
+
+_BUILT_IN = {"value_format_name": BUILT_IN["named_value_format"], "map_layer_name": BUILT_IN["map_layer"]}
+
+
+def is_stock(job: TableJob, record: ViewRecord) -> bool:
+    """Whether no template, rule or dbt definition has put SQL, Liquid or a reference in the file, or cut it."""
+    has_pattern = job.options.sql_table_name or job.config.settings.sql_table_name
+    if job.has_users_template or has_pattern or job.table.metrics or (record.history and record.history.never):
+        return False
+    return _are_inert(job.options) and not any(
+        leaf.column.expression or leaf.options.paths or leaf.options.split or not _are_inert(leaf.options)
+        for leaf in job.flattener.leaves
+    )
+
+
+@lru_cache(maxsize=1024)
+def _are_inert(options: ColumnOptions | TableOptions) -> bool:
+    """Whether the options can neither be invalid nor refer to anything."""
+    return not (options.omit or options.grants) and all(_is_inert(*each) for each in options.parameters.items())
+
+
+def _is_inert(key: str, value: Value) -> bool:
+    if isinstance(value, tuple):
+        return all(_is_inert("", each) for each in value)
+    if isinstance(value, Quoted):
+        return "{" not in value.text
+    return isinstance(value, bool) or (isinstance(value, str) and value in _BUILT_IN.get(key, ()))
