@@ -14,6 +14,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from lookgen.generation.context import FieldContext, ViewContext
 from lookgen.text import one_line
 
+Template = jinja2.Template
+
 # Jinja's usual delimiters are Liquid's, and LookML is full of Liquid.
 _OPTIONS: dict[str, Any] = {
     "variable_start_string": "<<",
@@ -71,14 +73,14 @@ def indented(blocks: str, width: int) -> str:
 
 
 @cache
-def built_in_template(folder: Path, name: str) -> jinja2.Template:
+def built_in_template(folder: Path, name: str) -> Template:
     environment = _environment(_Trusting, folder)
     environment.filters |= {"indent": indented, "join": lambda texts, between: between.join(texts)}
     environment.globals.clear()  # which every rendering would copy
     return environment.get_template(name)
 
 
-def own_template(folder: Path, built_in: Path, name: str) -> jinja2.Template:
+def own_template(folder: Path, built_in: Path, name: str) -> Template:
     return _environment(_Sandbox, folder, built_in).get_template(name)
 
 

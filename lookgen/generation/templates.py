@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jinja2 import Template
-
 from lookgen.catalog import TableName
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
-from lookgen.generation.jinja import built_in_template, explained, own_template
+from lookgen.generation.jinja import Template, built_in_template, explained, own_template
 from lookgen.lookml.parser import LookmlSyntaxError, parse
 from lookgen.lookml.tree import Node
 from lookgen.text import one_line, shown, suggestion

@@ -63,7 +63,8 @@ def test_keys_come_from_show_and_structured_types_from_their_own_views(account):
     link, shown = account
     link.execute("""
         INSERT INTO tables VALUES ('A', 'T', 'BASE TABLE', 'Ours');
-        INSERT INTO columns VALUES ('A', 'T', 'LINES', 'ARRAY', NULL, '1', 1), ('A', 'T', 'RAW', 'OBJECT', NULL, '9', 2);
+        INSERT INTO columns
+            VALUES ('A', 'T', 'LINES', 'ARRAY', NULL, '1', 1), ('A', 'T', 'RAW', 'OBJECT', NULL, '9', 2);
         INSERT INTO element_types VALUES ('A', 'T', '1', 'OBJECT', '2');
         INSERT INTO fields VALUES ('A', 'T', '2', 'unit price', 'NUMBER', '3');
     """)

@@ -151,14 +151,13 @@ def _check_refined_fields(view: View, lookup: Lookup) -> None:
 
 def _check_generated_measures(view: View, lookup: Lookup) -> None:
     """A measure with no SQL reads the column of its own name. Only a record can tell that there is none."""
-    for measure in view.block.each("measure") if view.record else ():
-        if (
-            has_own_sql(measure)
-            or measure.get("type") not in AGGREGATE_TYPES
-            or lookup.is_handwritten(measure.layers[0])
-        ):
+    if view.record is None:
+        return
+    for measure in view.block.each("measure"):
+        lacks_sql = measure.get("type") in AGGREGATE_TYPES and not has_own_sql(measure)
+        if not lacks_sql or lookup.is_handwritten(measure.layers[0]):
             continue
-        if view.record and all(each.column.lower() != measure.name.lower() for each in view.record.columns):
+        if all(each.column.lower() != measure.name.lower() for each in view.record.columns):
             fault = Fault("missing-parameter", Subject("view", view.name).within(measure), "sql")
             lookup.report.add(fault, measure.layers[0], f"{measure} needs sql")
 

@@ -164,9 +164,9 @@ class ViewBuilder:
             text = self._with_parameters(text, "view", parameters)
         if omissions := Omissions(self.job.options, self.columns.included, self._blocks.records):
             text = edited(text, omissions.edits(self._views_in(text)))
-        return (
-            self._with_fields_found(text) if self._has_users_fields or omissions else (text, dimensions, own_measures)
-        )
+        if self._has_users_fields or omissions:
+            return self._with_fields_found(text)
+        return text, dimensions, own_measures
 
     def _with_fields_found(self, text: str) -> _WithOwnFields:
         """Only reading tells which dimensions and measures a user has given the view, and which grants they need."""
