@@ -39,7 +39,8 @@ class ChangeKind(StrEnum):
 
 
 ADDITIONS = (ChangeKind.VIEW_ADDED, ChangeKind.FIELDS_ADDED, ChangeKind.EXPLORE_ADDED, ChangeKind.DEFINITION_ADDED)
-EXPOSURES = (ChangeKind.LOOKS_SECRET, ChangeKind.WAS_WITHHELD, ChangeKind.ACCESS_WIDENED)
+LIFTED_PROTECTIONS = (ChangeKind.WAS_WITHHELD, ChangeKind.ACCESS_WIDENED)
+EXPOSURES = (ChangeKind.LOOKS_SECRET, *LIFTED_PROTECTIONS)
 REFUSALS = (ChangeKind.DECLINED, ChangeKind.REVERTED, ChangeKind.EDITED)
 REMOVALS = (ChangeKind.VIEW_REMOVED, ChangeKind.FIELDS_REMOVED)
 # A list of bad changes is never complete, so the list is of these, and all else is held.

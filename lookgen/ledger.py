@@ -53,7 +53,8 @@ class Entry(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag
     table: str
     whole: How | None = None  # if the table itself is
     words: tuple[str, ...] = ()  # of its name, if so
-    is_gone: bool = False
+    is_gone: bool = False  # but a rule still names it, so that it may yet turn up under another name
+    is_replaced: bool = False  # a person has since accepted a new table, which may have been it
     columns: tuple[Withheld, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     cleared: tuple[str, ...] = ()  # columns that only look secret, as a rule says

@@ -70,6 +70,20 @@ class Described:
 
 
 @dataclass(frozen=True)
+class Offer:
+    """An explore in which people can ask for a field."""
+
+    model: str  # empty if the project has none
+    explore: str
+    alias: str
+    guards: tuple[str, ...]
+
+    def __str__(self) -> str:
+        explore = ".".join(filter(None, (self.model, self.explore)))
+        return f"{explore}, behind {' and '.join(self.guards)}" if self.guards else f"{explore}, open to all"
+
+
+@dataclass(frozen=True)
 class Use:
     """A line of LookML that reads what `uses` was asked about."""
 
@@ -78,12 +92,17 @@ class Use:
     place: str
     line: int
     through: list[str]  # the fields and views between the two, starting from what is read
-    certain: bool = True  # else SQL that cannot be parsed is in the way
+    certain: bool = True  # else SQL that cannot be parsed is in the way, or Liquid picks the column
+    explores: list[Offer] | None = None  # of a field whose value rests on what is read
 
     @property
     def how(self) -> str:
         way = f"through {' > '.join(self.through)}" if self.through else ""
         return ", ".join(filter(None, (way, "" if self.certain else "perhaps: the SQL cannot be parsed")))
+
+    @property
+    def offers(self) -> list[str]:
+        return [] if self.explores is None else [f"in explore {each}" for each in self.explores] or ["in no explore"]
 
     def __str__(self) -> str:
         return f"{self.place}:{self.line}: {self.kind} {self.name}" + (f", {self.how}" if self.how else "")
@@ -135,7 +154,8 @@ class Result:
     def needs_person(self) -> bool:
         has_errors = any(finding.severity is Severity.ERROR for finding in self.findings)
         has_errors |= any(each.status is Health.FAILED for each in self.diagnoses)
-        return has_errors or self.outcome in (Outcome.OUT_OF_DATE, Outcome.HELD)
+        is_exposed = self.outcome is Outcome.WRITTEN and bool(self.holds)
+        return has_errors or is_exposed or self.outcome in (Outcome.OUT_OF_DATE, Outcome.HELD)
 
     def as_dict(self) -> dict[str, Any]:
         document = {**msgspec.to_builtins(self), "needs_person": self.needs_person}
@@ -152,7 +172,10 @@ class Result:
         rows += [(title, step.summary, "") for title, step in self.steps]
         rows += [(f"{each.part}: {each.status}", each.message, each.fix) for each in self.diagnoses]
         rows += [("derived table", str(each), "") for each in self.derived_tables]
-        rows += [(f"{each.place}:{each.line}", f"{each.kind} {each.name}", each.how) for each in self.uses]
+        rows += [
+            (f"{each.place}:{each.line}", f"{each.kind} {each.name}", "\n".join(filter(None, (each.how, *each.offers))))
+            for each in self.uses
+        ]
         for usage in filter(None, (self.usage, *(change.usage for change in self.changes))):
             for used in usage.fields:
                 rows.append((used.field, f"queries in {HISTORY_DAYS} days: {used.queries:,}", ""))

@@ -80,6 +80,12 @@ def why_secret(name: str, kind: Kind, tags: frozenset[str], patterns: tuple[str,
     return why_marked(tags) if tags else ""
 
 
+def why_listed(name: str, tags: frozenset[str], patterns: tuple[str, ...]) -> str:
+    """The reason, if `secret_columns` has a pattern for the name or for one of the tags."""
+    pattern = _first_matching(patterns, name, tags) if patterns else ""
+    return f"it matches {shown(pattern)} in secret_columns" if pattern else ""
+
+
 def _first_matching(patterns: tuple[str, ...], name: str, tags: frozenset[str]) -> str:
     places = globs_of(patterns).matching((name,))
     for place, pattern in enumerate(patterns) if tags else ():

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.review import review
+from lookgen.analysis.verdict import verdict
 from lookgen.changes import Change, ChangeKind
 from lookgen.findings import Severity
 from lookgen.warehouse.syntax import SqlSyntax
@@ -23,12 +23,12 @@ def objections(
         parents = {layer.name for layer in resolved.block.layers} if resolved else set()
         return {view} if view in adopted else parents.intersection(adopted)
 
-    reviewed = review(old, new, syntax)
+    reviewed = verdict(old, new, syntax)
     for change in reviewed.changes:
         if not (_gains_a_description(change) or (add_columns and _adds_columns(change))):
             yield Objection(f"this would change: {change.message}", due_to(change.view))
-    new_faults = {finding for finding in reviewed.faults if finding.severity is Severity.ERROR}
-    for fault, finding in reviewed.after.faults.items():
+    new_faults = {finding for finding in reviewed.findings if finding.severity is Severity.ERROR}
+    for fault, finding in reviewed.linted.faults.items():
         if finding in new_faults:
             view = fault.subject.name if fault.subject.key == "view" else fault.target.partition(".")[0]
             yield Objection(f"this would break: {finding.message}", due_to(view))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from lookgen.analysis.lineage.upstream import upstream_tables
 from lookgen.analysis.resolve import defaults
-from lookgen.analysis.resolve.lineage import upstream_tables
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject

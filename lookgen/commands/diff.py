@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from lookgen.analysis.resolve.sources import IMPORTED
-from lookgen.analysis.review import review
+from lookgen.analysis.verdict import verdict
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
@@ -67,11 +67,11 @@ def diff(
     old_files = read_old(new_files)
     if not (old_files or new_files):
         raise SettingsError("there is no LookML on either side. Set --project to the Looker project's folder.")
-    before, _ = resolve_files(_with_imports(old_files, new_files))
-    after, _ = resolve_files(_with_imports(new_files, old_files), before)
-    reviewed = review(before, after, syntax, ignore=settings.ignore)
+    before, known = resolve_files(_with_imports(old_files, new_files))
+    after, damaged = resolve_files(_with_imports(new_files, old_files), before)
+    reviewed = verdict(before, after, syntax, ignore=settings.ignore)
 
-    findings, folder = reviewed.faults, from_here(root)
+    findings, folder = reviewed.findings + [each for each in damaged if each not in known], from_here(root)
     if reviewed.unseen:
         message = f"no model includes {listed(reviewed.unseen)}, so Looker does not see what changed there"
         findings.append(Finding("file-not-included", message, severity=Severity.NOTE))

@@ -3,6 +3,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from lookgen.analysis.holds import holds_for
+from lookgen.changes import LIFTED_PROTECTIONS
 from lookgen.commands.running import public
 from lookgen.pipeline import after_command, plan_for
 from lookgen.project.apply import apply, taking_turns
@@ -49,6 +51,7 @@ def _generate(caller: CallerSettings, check: bool, diff: bool) -> Result:
         result = plan.result(Outcome.PREVIEW, f"{base} would have {tally(plan)}. Nothing was written.")
     else:
         result = plan.result(Outcome.WRITTEN, f"Updated {base}: {tally(plan)}.")
+        result.holds = holds_for([each for each in plan.changes if each.kind in LIFTED_PROTECTIONS], [], False)
     if diff:
         result.diff = plan.diff()
     return result

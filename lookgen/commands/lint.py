@@ -1,6 +1,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from lookgen.analysis.access.paths import Access
+from lookgen.analysis.access.unguarded import unguarded_readers
+from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lint.faults import once_each
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.silence import Silence
@@ -10,6 +13,7 @@ from lookgen.project.local import resolve_folder, seen_from_here
 from lookgen.result import Outcome, Result
 from lookgen.settings.layers import local_settings
 from lookgen.text import counted
+from lookgen.warehouse.dialects import dialect_named
 
 
 @public
@@ -21,6 +25,8 @@ def lint(
     root = Path(settings.project)
     resolved, findings = resolve_folder(root)
     findings += once_each(lint_files(resolved, resolved.paths).faults.items())
+    syntax = dialect_named(settings.dialect).sql if settings.dialect else None
+    findings += unguarded_readers(Access(State(resolved, syntax)))
     findings = seen_from_here(Silence(resolved.sources, settings.ignore).others(findings), root)
     errors = sum(finding.severity is Severity.ERROR for finding in findings)
     faults = counted(errors, "fault") if errors else "No faults"

@@ -49,7 +49,7 @@ def uses(
     readers = readers_near(parts, resolved, syntax)
     meant = referents(parts, resolved, readers)
     search = Uses(resolved, readers)
-    found = search.of(meant)
+    found = list(map(search.with_offers, search.of(meant)))
     findings += resolved.sources.faults_so_far()
     findings += (Finding("lookml-unread", each.problem, each.fix, each.path) for each in unread_folders(root))
     findings = seen_from_here(findings, root)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from lookgen.analysis.lineage.sites import sites_in
+from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tables import names_of
 from lookgen.analysis.readers.fields import FieldReaders
 from lookgen.analysis.readers.naming import Referent, of_lookml
-from lookgen.analysis.lineage.sites import sites_in
-from lookgen.analysis.readers.sql import SqlReaders
-from lookgen.analysis.lineage.tables import target_of
+from lookgen.analysis.readers.sql import SqlReaders, Target
 from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.changes import REMOVALS, Change, ChangeKind
 from lookgen.warehouse.syntax import SqlSyntax
 
@@ -81,7 +81,8 @@ class Scopes:
         meant = [referent for name in names for referent in of_lookml(name, project)]
         record = project.sources.generated_views.get(view)
         if record and change.column and change.kind not in REMOVALS:  # where it goes, its readers hold the merge
-            meant.append(Referent("column", target_of(record, project.sources.constants()), change.column.lower()))
+            table = Target(tuple(names_of(record, project.sources.constants())))
+            meant.append(Referent("column", table, change.column.lower()))
         readers = Uses(project, self._sql, self._references)
         readers.of(meant)
         return replace(affected_by_readers(project, readers), models=change.models)
@@ -90,8 +91,8 @@ class Scopes:
     def _sql(self) -> SqlReaders:
         project = self._project
         peoples = [path for path in project.paths if path not in project.sources.records]
-        snippets = Snippets(self._syntax)
-        return SqlReaders(project, sites_in(project, [*peoples, *project.imported_paths], snippets), snippets)
+        state = State(project, self._syntax)
+        return SqlReaders(state, sites_in(project, [*peoples, *project.imported_paths], state.snippets))
 
 
 def _with_joined(project: ResolvedProject, model: str, name: str, alias: str) -> set[str]:

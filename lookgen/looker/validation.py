@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from lookgen.analysis.compare.verdict import hold
+from lookgen.analysis.holds import hold
 from lookgen.errors import GaveUpError, LookgenError
 from lookgen.findings import Finding
 from lookgen.looker.api import LookerApi, segment, understanding

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from io import TextIOWrapper
@@ -15,6 +15,7 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MAX_CHARACTERS, root_of
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.forking import on_all_cores
+from lookgen.ledger import FILE_NAME, Ledger, read_ledger
 from lookgen.lookml.parser import may_declare
 from lookgen.lookml.spelling import file_stem
 from lookgen.packing import Packed, PackedFiles, pack
@@ -31,8 +32,6 @@ from lookgen.record import (
 )
 
 log = logging.getLogger(__name__)
-
-LEDGER = "withheld.lookgen"
 
 
 class Unread(NamedTuple):
@@ -69,12 +68,16 @@ class Project:
 
     @property
     def ledger_path(self) -> str:
-        return f"{self.base}/{LEDGER}"
+        return f"{self.base}/{FILE_NAME}"
 
     @cached_property
-    def ledger(self) -> str | None:
+    def ledger_text(self) -> str | None:
         path = f"{self.root}/{self.ledger_path}"
         return _read_file(path) if os.path.lexists(path) else None
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger() if self.ledger_text is None else read_ledger(self.ledger_text, self.ledger_path)
 
     def is_vacant(self, path: str) -> bool:
         folder = os.path.dirname(target := f"{self.root}/{path}")
@@ -89,7 +92,7 @@ class Project:
 
     @cached_property
     def resolved(self) -> ResolvedProject:
-        return ResolvedProject(self.files, self.records)
+        return ResolvedProject(self.files, self.records, ledger=self.ledger)
 
     @cached_property
     def handwritten_views(self) -> dict[str, str]:
@@ -136,7 +139,8 @@ def _from_header(text: str) -> str:
 
 
 def read_files(root: Path) -> dict[str, str]:
-    return {path: _read_file(f"{root}/{path}") for path in sorted(lookml_paths(root))}
+    """The LookML, and the ledger."""
+    return {path: _read_file(f"{root}/{path}") for path in sorted(lookml_paths(root, is_of_a_tree))}
 
 
 def record_of(path: str, text: str) -> Record | None:
@@ -188,7 +192,16 @@ def is_lookml(path: str) -> bool:
     return path.endswith((".lkml", ".lookml")) and not any(map(is_passed_over, path.split("/")))
 
 
-def lookml_paths(root: Path) -> Iterator[str]:
+def is_ledger(path: str) -> bool:
+    return path.endswith(f"/{FILE_NAME}") and not (root_of(path) or any(map(is_passed_over, path.split("/"))))
+
+
+def is_of_a_tree(path: str) -> bool:
+    """Whether the verdict reads it."""
+    return is_lookml(path) or is_ledger(path)
+
+
+def lookml_paths(root: Path, is_wanted: Callable[[str], bool] = is_lookml) -> Iterator[str]:
     def fail(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
             raise LookgenError(f"cannot read {error.filename}: {error.strerror}.")
@@ -196,4 +209,4 @@ def lookml_paths(root: Path) -> Iterator[str]:
     for folder, folders, names in os.walk(root, onerror=fail):
         folders[:] = [name for name in folders if not is_passed_over(name)]
         within = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
-        yield from (within + name for name in names if is_lookml(name))
+        yield from (within + name for name in names if is_wanted(within + name))

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.lineage.snippets import in_each_mode
+from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table, TableName
 from lookgen.lookml.liquid import branches
 from lookgen.lookml.tree import Node

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from pathlib import Path, PurePosixPath
 
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -10,7 +12,8 @@ from lookgen.analysis.resolve.sources import Sources
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity, by_importance
 from lookgen.forking import on_all_cores
-from lookgen.project.files import read_files, record_of
+from lookgen.ledger import Ledger, read_ledger
+from lookgen.project.files import is_ledger, read_files, record_of
 from lookgen.record import Record, UnreadableRecordError
 
 
@@ -25,19 +28,34 @@ def resolve_files(
     files: Mapping[str, str], earlier: ResolvedProject | None = None
 ) -> tuple[ResolvedProject, list[Finding]]:
     """A generated file whose record cannot be read counts as hand-written, and is reported."""
+    ledgers = {path: _ledger_in(path, files[path]) for path in files if is_ledger(path)}
+    ledger = reduce(or_, (each for each in ledgers.values() if isinstance(each, Ledger)), Ledger())
+    files = {path: text for path, text in files.items() if path not in ledgers}
     known = earlier.sources if earlier else Sources({}, {})
     paths = [path for path in files if path not in known.records or known.files[path] != files[path]]
     read = dict(zip(paths, on_all_cores(lambda path: _record_in(path, files[path]), paths, is_light=True), strict=True))
     found = {path: read[path] if path in read else known.records[path] for path in files}
     records = {path: each for path, each in found.items() if each and not isinstance(each, Finding)}
-    return ResolvedProject(files, records, earlier), [each for each in read.values() if isinstance(each, Finding)]
+    damaged = [each for each in (*read.values(), *ledgers.values()) if isinstance(each, Finding)]
+    return ResolvedProject(files, records, earlier, ledger=ledger), damaged
 
 
 def _record_in(path: str, text: str) -> Record | Finding | None:
     try:
         return record_of(path, text)
     except UnreadableRecordError as error:
-        return Finding("damaged-record", f"it {error.problem}", error.fix, path, None, Severity.ERROR)
+        return _damaged(path, error)
+
+
+def _ledger_in(path: str, text: str) -> Ledger | Finding:
+    try:
+        return read_ledger(text, path)
+    except UnreadableRecordError as error:
+        return _damaged(path, error)
+
+
+def _damaged(path: str, error: UnreadableRecordError) -> Finding:
+    return Finding("damaged-record", f"it {error.problem}", error.fix, path, None, Severity.ERROR)
 
 
 def from_here(root: Path) -> PurePosixPath:

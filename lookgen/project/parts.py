@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
-from lookgen.analysis.compare.verdict import holds_for, is_held
+from msgspec import structs
+
+from lookgen.analysis.holds import holds_for, is_held
 from lookgen.catalog import TableName
 from lookgen.changes import ChangeKind
 from lookgen.findings import NOT_BREAKAGE, Severity
-from lookgen.ledger import key_of, read_ledger, write_ledger
+from lookgen.ledger import Ledger, key_of
 from lookgen.project.plan import Plan
 from lookgen.record import ExploreRecord, Record, ViewRecord
 
@@ -105,24 +107,36 @@ def _part(plan: Plan, paths: Sequence[str]) -> Plan:
         {each.table for each in left_views},
     )
     elsewhere = set(map(str, tables))
-    return replace(
+    part = replace(
         plan,
         writes={path: file for path, file in plan.writes.items() if path in chosen},
         deletes=[path for path in plan.deletes if path in chosen],
-        ledger=_ledger_without(plan, tables) if paths else None,
+        ledger=None,
         exposures=[each for each in plan.exposures if each.view not in views],
         findings=[each for each in plan.findings if each.place not in elsewhere],
         dropped_columns=[each for each in plan.dropped_columns if each[0] not in views],
     )
+    if plan.ledger:
+        _set_ledger(part, plan.ledger, {key_of(each.table) for path in chosen for each in records_of(plan, path)})
+    return part
 
 
-def _ledger_without(plan: Plan, waiting: Collection[TableName]) -> str | None:
-    """It forgets nothing, since what waits may be what a vanished entry was about."""
-    project, keys = plan.project, set(map(key_of, waiting))
-    if plan.ledger is None:
-        return None
-    old = read_ledger(project.ledger, project.ledger_path) if project.ledger is not None else []
-    new = (entry for entry in read_ledger(plan.ledger, project.ledger_path) if entry.table not in keys)
-    text = write_ledger({entry.table: entry for entry in (*old, *new)}.values())
+def _set_ledger(part: Plan, whole: Ledger, merging: Collection[str]) -> None:
+    """What is newly protected is remembered at once. The rest forgets nothing, and accepts nothing that waits.
+
+    `merging` are the keys of the tables whose files are in the part.
+    """
+    old = part.project.ledger
+    entries = dict(old.entries)
+    for key, entry in whole.entries.items():
+        if key in merging:
+            entries[key] = entry
+        elif entry.protects and not entry.is_gone:
+            was = old.entries.get(key) or structs.replace(entry, doubts=(), columns=())
+            columns = {each.column: each for each in (*entry.columns, *was.columns)}
+            entries[key] = structs.replace(was, columns=tuple(columns[each] for each in sorted(columns)))
     # A project with no ledger is more wary than one with an empty one.
-    return None if text == project.ledger or (project.ledger is None and keys) else text
+    if entries != old.entries or (
+        part.paths and not old.format and set(whole.entries) <= set(merging) and not whole.shapes
+    ):
+        part.set_ledger(Ledger(entries, old.shapes))

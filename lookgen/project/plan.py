@@ -1,6 +1,6 @@
 """What a run would write and delete. Every command that generates consumes one of these."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -9,6 +9,7 @@ from lookgen.changes import Change
 from lookgen.findings import HEADER_DISPLACED, Finding, Severity, by_importance
 from lookgen.generation.explores.file import RenderedExplore
 from lookgen.generation.views.file import RenderedView
+from lookgen.ledger import FORMAT, Ledger, write_ledger
 from lookgen.packing import PackedFiles, pack
 from lookgen.project.files import Project
 from lookgen.result import Outcome, Result
@@ -30,8 +31,8 @@ class Plan:
     views: int = 0
     writes: dict[str, RenderedView | RenderedExplore] = field(default_factory=dict)
     deletes: list[str] = field(default_factory=list)
-    ledger: str | None = None  # its new text, if it changes
-    exposures: list[Change] = field(default_factory=list)  # that the LookML alone does not show
+    ledger: Ledger | None = None  # if it changes
+    exposures: list[Change] = field(default_factory=list)  # that only the settings or git's history show
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     dropped_columns: list[tuple[str, str]] = field(default_factory=list)  # by view; empty for the whole table
@@ -46,7 +47,12 @@ class Plan:
             del files.packed[path], records[path]
         views = ((path, file) for path, file in self.writes.items() if isinstance(file, RenderedView))
         stock = {path for path, view in views if view.is_stock}
-        return ResolvedProject(files, records, before.resolved, stock.difference(before.files))
+        return ResolvedProject(
+            files, records, before.resolved, stock.difference(before.files), self.ledger or self.project.ledger
+        )
+
+    def set_ledger(self, ledger: Ledger) -> None:
+        self.ledger = None if write_ledger(ledger) == self.project.ledger_text else replace(ledger, format=FORMAT)
 
     def write(self, path: str, file: RenderedView | RenderedExplore) -> bool:
         """False if something that is not lookgen's is in the way."""
@@ -64,7 +70,7 @@ class Plan:
     @property
     def texts(self) -> PackedFiles:
         """Of every file to write."""
-        ledger = {} if self.ledger is None else {self.project.ledger_path: pack(self.ledger)}
+        ledger = {} if self.ledger is None else {self.project.ledger_path: pack(write_ledger(self.ledger))}
         return PackedFiles({path: file.packed for path, file in self.writes.items()} | ledger)
 
     @property
@@ -85,7 +91,7 @@ class Plan:
 
     def diff(self) -> str:
         old, new = (
-            self.project.files | PackedFiles.of([(self.project.ledger_path, self.project.ledger or "")]),
+            self.project.files | PackedFiles.of([(self.project.ledger_path, self.project.ledger_text or "")]),
             self.texts,
         )
         return "".join(file_diff(old.get(path, ""), new.get(path, ""), f"a/{path}", f"b/{path}") for path in self.paths)

@@ -14,9 +14,10 @@ from lookgen.project.grants import refined_grants
 from lookgen.project.handwritten import views_over
 from lookgen.project.matching import check_inputs, paths_by_table, refuse_mixed_up_files
 from lookgen.project.plan import Plan, header_displaced
+from lookgen.project.readers_grants import with_readers_guarded
+from lookgen.project.remembering import remember
 from lookgen.project.renames import possible_renames, renamed_tables, table_rename
 from lookgen.project.shards import settle_shards
-from lookgen.project.withheld import Withheld
 from lookgen.record import ViewRecord
 from lookgen.text import counted, shown
 from lookgen.warehouse.reading import Reading
@@ -36,6 +37,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     theirs = {name: view.node for name, view in views_over(newcomers, project.resolved).items()}
     handwritten = Handwritten(project.handwritten_views, theirs, refined_grants(project))
     rendering = TableRenderer(config, staying, texts, handwritten).render(reading.tables)
+    rendering.views = with_readers_guarded(rendering.views, handwritten.grants, reading.sql)
     _refuse_moved_base(project, rendering.displaced)
     plan.findings += of_shards + rendering.findings
 
@@ -61,7 +63,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     plan.findings += reading.findings
     if frozen := next(map(header_displaced, sorted(project.frozen.intersection(plan.deletes))), None):
         raise NeedsPersonError(f"{frozen}, and cannot be deleted.\n{frozen.fix}")
-    Withheld(plan, reading, rendering, before).check()
+    remember(plan, reading, rendering, before)
     plan.exposures += guard.unchosen_schemas(project, config.settings, after.values())
     plan.findings = [finding for finding in plan.findings if finding.code not in plan.ignore]
     return plan

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from lookgen.errors import LookgenError, SettingsError
-from lookgen.project.files import is_lookml, read_text
+from lookgen.project.files import is_lookml, is_of_a_tree, read_text
 from lookgen.text import one_line
 
 _SUBMODULE, _LINK = "160000", "120000"
@@ -56,7 +56,7 @@ def files_at(folder: Path, commit: str, known: Mapping[str, str] = {}) -> dict[s
         mode, _, target = about.split()
         if mode == _SUBMODULE and (folder / path / ".git").exists():
             files |= {f"{path}/{each}": text for each, text in files_at(folder / path, target).items()}
-        elif mode != _SUBMODULE and is_lookml(path) and "\n" not in path:
+        elif mode != _SUBMODULE and is_of_a_tree(path) and "\n" not in path:
             paths.append(path)
             if mode != _LINK and path in known and _is_blob(known[path], target):
                 same[path] = known[path]

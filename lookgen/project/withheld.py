@@ -1,112 +1,178 @@
-"""Keeps the ledger of what is withheld up to date, and holds a plan that may show some of it."""
+"""Works out what the ledger is to say of the tables and columns that rules keep from people."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
 
 from msgspec.structs import replace
 
+from lookgen.analysis.access.names import word_digests
+from lookgen.analysis.lineage.known import outer_paths
+from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.catalog import Table, TableName
+from lookgen.delta import table_delta
 from lookgen.generation.tables import Rendering
 from lookgen.generation.views.file import RenderedView
-from lookgen.project.exposures import NewlyShown
-from lookgen.ledger import Entry, entry_for, key_of, read_ledger, write_ledger
-from lookgen.project.plan import Plan
+from lookgen.generation.views.protection import Protected
+from lookgen.ledger import Doubt, Entry, How, Withheld, digest, digests, key_of
+from lookgen.project.files import Project
 from lookgen.record import ViewRecord
+from lookgen.secret_names import why_marked
 from lookgen.selection import is_glob, path_matches
+from lookgen.text import shown
 from lookgen.warehouse.reading import Reading
 
+_LIKENESS = 0.85
 
-class Withheld:
+
+class Withholding:
     def __init__(
-        self, plan: Plan, reading: Reading, rendering: Rendering, before: Mapping[TableName, ViewRecord]
+        self, project: Project, reading: Reading, rendering: Rendering, before: Mapping[TableName, ViewRecord]
     ) -> None:
-        self._plan, self._reading, self._rendering, self._before = plan, reading, rendering, before
-        project, seen = plan.project, [table.name for table in (*reading.tables, *reading.unselected)]
-        entries = read_ledger(project.ledger, project.ledger_path) if project.ledger is not None else []
-        self._old = {entry.table: entry for entry in entries}
-        self._new = dict(self._old)
-        present = set(map(key_of, seen)) if entries else set()
-        self._gone = {each.table for each in entries if each.table not in present and reading.has_read(*each.schema)}
+        self._reading, self._rendering, self._before = reading, rendering, before
+        self._old, self._snippets = project.ledger.entries, Snippets(reading.sql)
+        # With no ledger to go by, a rule that finds nothing is the only sign that something has been renamed.
+        self._is_blind = not project.ledger.format and bool(project.generated)
+        self._seen = [table.name for table in (*reading.tables, *reading.unselected)]
         self._names = [pattern for pattern in reading.selection.exclusions if not is_glob(pattern)]
         self._unmatched = rendering.unmatched + [
             name
             for name in reading.selection.withheld
-            if name in self._names and not any(path_matches(name, each) for each in seen)
+            if name in self._names and not any(path_matches(name, each) for each in self._seen)
         ]
-        self._is_due = False  # whether the ledger is worth a commit of its own
 
-    def check(self) -> None:
+    @property
+    def has_idle_rules(self) -> bool:
+        """Whether a rule that would protect something finds nothing."""
+        return bool(self._unmatched) or any(view.protection.unmatched for view in self._rendering.views.values())
+
+    def entries(self) -> dict[str, Entry]:
+        """Those of tables that this run does not speak for stay as they are."""
+        found = dict(self._old)
+        for table, entry in self._of_tables_seen():
+            found.pop(key_of(table.name), None) if self._old else None
+            found |= {entry.table: entry} if entry else {}
+        present = set(map(key_of, self._seen)) if self._old else set()
+        has_new_views = not self._rendering.views.keys() <= self._before.keys()
+        for key, entry in self._old.items():
+            if key not in present and self._reading.has_read(*entry.schema):
+                found[key] = replace(entry, is_gone=True, is_replaced=entry.is_replaced or has_new_views, doubts=())
+                if not (self._unmatched and entry.protects):
+                    del found[key]
+        return found
+
+    def _of_tables_seen(self) -> Iterator[tuple[Table, Entry | None]]:
+        """A glob such as `stg_*` only scopes a run, and protects nothing."""
         reading, rendering, selection = self._reading, self._rendering, self._reading.selection
         for table in reading.unselected:
             has_view = reading.sql.identity(table.name) in self._before
             if selection.withholds(table.name) or (selection.excludes(table.name) and not has_view):
-                is_named = any(path_matches(name, table.name) for name in self._names)
-                # A scratch table that comes or goes is not worth a commit.
-                self._remember(table, self._of_excluded(table, by_glob=not is_named), is_due=is_named)
+                if any(path_matches(name, table.name) for name in self._names):
+                    yield table, self._of_excluded(table)
+                elif not (was := self._old.get(key_of(table.name))) or was.whole is How.OMITTED:
+                    yield table, None
         for table in reading.tables:
             identity = reading.sql.identity(table.name)
             if identity in rendering.excluded:
-                self._remember(table, self._of_excluded(table, by_glob=identity in rendering.excluded_by_glob))
+                yield table, None if identity in rendering.excluded_by_glob else self._of_excluded(table)
             elif view := rendering.views.get(identity):
-                self._check_view(table, view, self._before.get(identity))
-        for key in self._gone:
-            # While a rule names a table that is not there, it may yet turn up under another name.
-            if self._old[key].by_glob or not self._unmatched:
-                self._new.pop(key, None)
-        self._write()
+                yield table, self._of_view(table, view, self._before.get(identity))
 
-    def _check_view(self, table: Table, view: RenderedView, previous: ViewRecord | None) -> None:
-        was = self._old.get(key_of(previous.table if previous else table.name)) if self._old else None
-        has_newcomers = False
-        if view.record is not previous:
-            sources = [was] if was else [] if previous else self._predecessors(table)
-            # With no ledger to go by, a rule that finds nothing is the only sign that something has been renamed.
-            is_blind = self._plan.project.ledger is None and bool(self._plan.project.generated)
-            shown = NewlyShown(table, view, previous, is_blind)
-            self._plan.exposures += shown.holds(sources, self._gone, self._unmatched)
-            has_newcomers = bool(was and shown.newcomers)
-            for key in self._gone.intersection(source.table for source in sources):
-                self._new.pop(key, None)
-        found, whole = view.protection, "guarded" if view.options.grants else ""
-        entry = None
-        if whole or found.excluded or found.guarded:
-            entry = entry_for(table, whole, found.excluded, found.guarded)
-        if was and found.unmatched and not has_newcomers:  # a column that a rule names may yet turn up, too
-            entry = entry or entry_for(table)
-            missing = set(was.withheld).difference(entry.withheld, entry.columns)
-            entry = replace(entry, excluded=tuple(sorted(missing.union(entry.excluded))))
-        self._remember(table, entry)
-
-    def _predecessors(self, table: Table) -> list[Entry]:
-        """What a new table may have been renamed or copied from."""
-        if not self._old:
-            return []
-        own = entry_for(table)
-        return [
-            entry
-            for key, entry in self._old.items()
-            if (entry.may_have_become(own) if key in self._gone else entry.may_be_copied_to(own))
-        ]
-
-    def _of_excluded(self, table: Table, *, by_glob: bool) -> Entry:
+    def _of_excluded(self, table: Table) -> Entry:
         was = self._old.get(key_of(table.name))
-        if was and was.whole == "excluded" and not table.columns:  # a model that is not built just now
+        if was and was.whole is How.EXCLUDED and not table.columns:  # a model that is not built just now
             return was
-        return replace(entry_for(table, "excluded"), by_glob=by_glob)
+        columns = _in_order(
+            [Withheld(digest(each.name), How.EXCLUDED, word_digests(each.name)) for each in table.columns]
+        )
+        return Entry(table.name[:2], key_of(table.name), How.EXCLUDED, word_digests(table.name.table), columns=columns)
 
-    def _remember(self, table: Table, entry: Entry | None, *, is_due: bool = True) -> None:
-        was = self._new.pop(key_of(table.name), None) if self._new else None
-        if entry:
-            self._new[entry.table] = entry
-        self._is_due |= is_due and _protection(entry) != _protection(was)
+    def _of_view(self, table: Table, view: RenderedView, previous: ViewRecord | None) -> Entry | None:
+        found, whole = view.protection, How.GUARDED if view.options.grants else None
+        was = self._old.get(key_of(previous.table if previous else table.name)) if self._old else None
+        columns = list(filter(None, map(self._withheld, found.columns)))
+        is_watched = found.unmatched and view.record is not previous
+        came = [each.column for each in table_delta(previous, view.record).came] if is_watched else []
+        if was and found.unmatched and not came:  # a column that a rule names may yet turn up under another name
+            present = {each.column for each in columns}.union(digests(each.name for each in table.columns))
+            columns += (replace(each, is_gone=True) for each in was.columns if each.column not in present)
+        doubts = [Doubt(digest(column), True, why) for column, why in found.secret.items()]
+        for key in found.unmatched:
+            alike = came if self._is_blind and previous else _near(key, came)
+            doubts += (
+                Doubt(digest(each), False, f"the rule that protects {shown(key)} matches no column") for each in alike
+            )
+        doubts += self._of_the_table(table, view, is_new=previous is None)
+        cleared = ("",) if view.options.secret is False else digests(found.cleared)
+        if not (whole or columns or doubts or (cleared and view.record is not previous)):
+            return None
+        words = word_digests(table.name.table) if whole else ()
+        entry = Entry(table.name[:2], key_of(table.name), whole, words)
+        return replace(entry, columns=_in_order(columns), doubts=tuple(doubts), cleared=cleared)
 
-    def _write(self) -> None:
-        plan, views = self._plan, self._rendering.views.values()
-        is_needed = self._new or self._old or self._unmatched or any(view.protection.unmatched for view in views)
-        if is_needed and (self._is_due or plan.paths):
-            text = write_ledger(self._new.values())
-            if text != plan.project.ledger:
-                plan.ledger = text
+    def _of_the_table(self, table: Table, view: RenderedView, *, is_new: bool) -> Iterator[Doubt]:
+        options = view.options
+        if options.grants:
+            return
+        keys = (self._unmatched if self._is_blind else _near(table.name.table, self._unmatched)) if is_new else ()
+        if keys:
+            yield Doubt("", False, f"the rule that protects {shown(keys[0])} matches no table")
+        elif options.secret is not False and table.tags and (why := why_marked(table.tags)):
+            yield Doubt("", True, why)
+        elif options.secret and is_new:
+            yield Doubt("", True, "a rule says so")
+
+    def _withheld(self, column: Protected) -> Withheld | None:
+        if column.how is How.MASKED and self._snippets.keeps_whole(column.sql, column.path):
+            column = replace(column, how=How.GUARDED)
+        if column.how is How.GUARDED and not column.grants:
+            return None
+        words, within = (
+            word_digests(column.path) * (column.how is not How.OMITTED),
+            digests(outer_paths(column.path)[:-1]),
+        )
+        return Withheld(
+            digest(column.path), column.how, words, within, tuple(sorted(set(column.grants))), column.by_name
+        )
 
 
-def _protection(entry: Entry | None) -> object:
-    return entry and (entry.whole, entry.excluded, entry.guarded)
+def is_news(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> bool:
+    """Whether the ledger is worth a commit of its own. A doubt that is settled can wait for the next one."""
+
+    def protections(entries: Mapping[str, Entry]) -> set[object]:
+        own = (each for each in entries.values() if each.protects)
+        return {
+            (each.table, each.whole, each.is_gone, each.words, each.whole is How.EXCLUDED or each.columns)
+            for each in own
+        }
+
+    before, after = (
+        {(key, each.column) for key, entry in side.items() for each in entry.doubts} for side in (old, new)
+    )
+    return protections(old) != protections(new) or not after <= before
+
+
+def _in_order(columns: Sequence[Withheld]) -> tuple[Withheld, ...]:
+    return tuple(sorted(columns, key=lambda each: each.column))
+
+
+def _near(name: str, names: Sequence[str]) -> list[str]:
+    """A character that only one of two has counts against their likeness, which rules out most at little cost."""
+    characters = _characters(own := name.lower())
+    return [
+        each
+        for each, (other, theirs) in zip(names, map(_last_part, names), strict=True)
+        if (characters ^ theirs).bit_count() <= (1 - _LIKENESS) * (len(own) + len(other)) + 1
+        and get_close_matches(own, [other], cutoff=_LIKENESS)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _last_part(path: str) -> tuple[str, int]:
+    name = path.lower().rpartition(".")[2]
+    return name, _characters(name)
+
+
+def _characters(name: str) -> int:
+    """A bit for each that it has."""
+    return sum({1 << ord(character) % 128 for character in name})

@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lookgen.errors import LookgenError, NeedsPersonError, TransientError
-from lookgen.project.files import LEDGER, Linked, record_of
+from lookgen.ledger import FILE_NAME as LEDGER
+from lookgen.project.files import Linked, record_of
 from lookgen.publish.git import SUBMODULE, WITHOUT_BLOBS, Git, GitError
 from lookgen.publish.linked import read_linked
 from lookgen.publish.refs import HEADS, merged_ref, read_refs

@@ -2,7 +2,7 @@
 
 import logging
 
-from lookgen.analysis.compare.verdict import hold
+from lookgen.analysis.holds import hold
 from lookgen.findings import Finding
 from lookgen.publish.clone import Clone
 from lookgen.publish.forge import Forge, Merge, PullRequest, Rules, State, Verdict

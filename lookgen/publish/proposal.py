@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from lookgen.analysis.compare.verdict import hold, holds_for, only_adds
+from lookgen.analysis.holds import hold, holds_for, only_adds
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.changes import ChangeKind
 from lookgen.errors import SettingsError, TransientError

@@ -30,6 +30,7 @@ def lines(result: Result) -> Iterator[Line]:
         yield str(table), "yellow" if table.reason else None
     for use in result.uses:
         yield str(use), None if use.certain else "yellow"
+        yield from ((f"  {offer}", "dim") for offer in use.offers)
     for text in (result.diff or "").splitlines():
         yield text, {"+": "green", "-": "red", "@": "cyan"}.get(text[:1])
     yield from (

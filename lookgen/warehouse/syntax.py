@@ -21,6 +21,14 @@ TYPES_AND_UNITS = frozenset(
         *("current_date", "second", "minute", "hour", "day", "week", "month", "quarter", "year"),
     }
 )
+# Names that a query may have though no table has such a column.
+PSEUDO_COLUMNS = frozenset(
+    {
+        *("rowid", "rownum", "ctid", "oid", "level", "user", "sysdate", "systimestamp", "localtime", "localtimestamp"),
+        *("current_user", "session_user", "current_role", "current_schema", "current_catalog", "epoch", "dow", "doy"),
+        *("days", "weeks", "months", "years", "hours", "minutes", "seconds", "dayofweek", "isoweek", "millisecond"),
+    }
+)
 
 
 def standard_literal(text: str) -> str:

@@ -327,7 +327,9 @@ class _Tracer:
             return self._read_rows(self._starred(star, scope), star)
         return self._read(owner or (EVERY_COLUMN,), _line(star), scope)
 
-    def _read(self, path: Parts, line: int, scope: _Scope, *, outside: bool = True, is_optional: bool = False) -> set[ColumnRead]:
+    def _read(
+        self, path: Parts, line: int, scope: _Scope, *, outside: bool = True, is_optional: bool = False
+    ) -> set[ColumnRead]:
         tiers = [[source for _, source in each.sources] for each in scope.outwards()]
         for at in range(min(3, len(path) - 1)):  # the table may come after its catalog and schema
             source = scope.source(path[at])
@@ -355,7 +357,9 @@ class _Tracer:
                 outside = False
                 break
         if scopes or outside:
-            self._trace.reads.append(read := ColumnRead(".".join(path), tuple(scopes), outside, line, is_optional=is_optional))
+            self._trace.reads.append(
+                read := ColumnRead(".".join(path), tuple(scopes), outside, line, is_optional=is_optional)
+            )
             made.add(read)
         return made
 

@@ -54,5 +54,7 @@ def _treatment_by(node: exp.Expr, part: exp.Expr) -> Treatment:
         return Treatment.WHOLE if isinstance(other, exp.Literal | exp.Interval) else Treatment.PART
     if isinstance(node, exp.Func):
         name = (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
-        return Treatment.HIDDEN if _HIDING.search(name) else Treatment.CUT if _CUTTING.fullmatch(name) else Treatment.PART
+        return (
+            Treatment.HIDDEN if _HIDING.search(name) else Treatment.CUT if _CUTTING.fullmatch(name) else Treatment.PART
+        )
     return Treatment.PART

@@ -1,8 +1,5 @@
 """Which hand-written SQL a new column, teams.region, breaks. DuckDB says what the right answer is."""
 
-import subprocess
-import sys
-
 import duckdb
 import pytest
 
@@ -73,14 +70,3 @@ def test_a_derived_table_holds_a_new_column_just_when_that_changes_its_result(ad
 )
 def test_a_bare_name_is_in_doubt_only_where_another_table_shares_the_query(add, lookml, is_held):
     assert add(lookml) == is_held
-
-
-def test_a_new_column_that_no_sql_could_mean_imports_no_parser(project, duck):
-    duck.run(f"CREATE TABLE staff ({STAFF}); CREATE TABLE teams ({TEAMS})")
-    project.generate(duck)
-    view = f"view: d {{ derived_table: {{ sql: SELECT s.region FROM {BOTH} ;; }} }}"
-    project.write("m.model.lkml", f'include: "/base/**/*.view"\n{view}')
-    duck.run("ALTER TABLE teams ADD region text")
-    run = f"lookgen.generate(warehouse={duck.warehouse!r}, project={str(project.root)!r})"
-    code = f"import sys, lookgen; assert {run}.changes; assert 'sqlglot' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)

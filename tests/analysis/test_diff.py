@@ -102,8 +102,11 @@ def test_a_constant_is_its_value(diff):
     [
         ("view: +staff { dimension: more {} }", "fields-added"),
         ("view: more { dimension: id {} }", "view-added"),
-        ("explore: teams { fields: [teams.id] }", "explore-added"),
-        ("explore: +staff { join: other { from: teams fields: [id] sql_on: 1 = 1 ;; } }", "explore-added"),
+        ("explore: again { extends: [staff] view_name: staff }", "explore-added"),
+        (
+            "explore: +staff { join: t { from: teams fields: [id] sql_on: ${t.id} = ${staff.team_id} ;; } }",
+            "explore-added",
+        ),
         (
             "explore: +staff { aggregate_table: a { materialization: { datagroup_trigger: nightly } "
             "query: { measures: [total] } } }",
@@ -137,7 +140,7 @@ def test_a_field_may_be_renamed_if_its_old_name_is_an_alias(diff):
         (("user_attribute: team }", "user_attribute: region }"), "access-widened", "explore staff: access_filter"),
         ((", -teams.budget", ""), "access-widened", "no longer leaves out teams.budget"),
         ("explore: all_staff { from: staff }", "access-widened", "without the guard that explore staff has"),
-        ("explore: teams {}", "access-widened", "budget, which every other explore leaves out"),
+        ("explore: teams {}", "access-widened", "without the guard that explore staff has"),
         ("view: +staff { measure: top { type: max sql: ${pay} ;; } }", "access-widened", "staff.top is new"),
         ('view: +staff { dimension: copy { sql: ${TABLE}."PAY" + 0 ;; } }', "access-widened", "staff.pay requires hr"),
         (("-teams.budget", "-teams.budget, -staff.name"), "fields-removed", "now leaves out staff.name"),

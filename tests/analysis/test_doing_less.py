@@ -2,7 +2,6 @@
 
 import gc
 import random
-from importlib import import_module
 from pathlib import Path
 from weakref import WeakSet
 
@@ -10,13 +9,14 @@ import pytest
 
 import lookgen
 from lookgen import forking
+from lookgen.analysis.lint import new_faults
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.readers import naming
 from lookgen.analysis.readers.fields import Field, FieldReaders, fields_of
 from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve import sources
 from lookgen.analysis.resolve.model import Model
-from lookgen.analysis.review import review
+from lookgen.analysis.verdict import verdict
 from lookgen.project.local import resolve_files
 from tests.support.git_host import git
 from tests.support.workspace import table
@@ -78,30 +78,30 @@ def test_a_change_has_the_new_faults_that_a_check_of_every_file_finds(seed, monk
 
         def reviewed(files=files, edited=edited):
             old, _ = resolve_files(files)
-            return review(old, resolve_files(edited, old)[0])
+            return verdict(old, resolve_files(edited, old)[0])
 
         quick = reviewed()
         with monkeypatch.context() as patch:
-            patch.setattr(import_module(review.__module__), "affected", lambda *given: given[-1])
+            patch.setattr(new_faults, "affected", lambda *given: given[-1])
             thorough = reviewed()
-        assert (quick.faults, quick.changes) == (thorough.faults, thorough.changes), (files, path, edited.get(path))
-        narrowed += len(quick.after.faults) < len(thorough.after.faults)
-        faulty += bool(quick.faults)
+        assert (quick.findings, quick.changes) == (thorough.findings, thorough.changes), (files, path, edited.get(path))
+        narrowed += len(quick.linted.faults) < len(thorough.linted.faults)
+        faulty += bool(quick.findings)
     assert narrowed
     assert faulty
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_review_is_the_same_when_files_are_freed_and_few_earlier_ones_are_linted(seed, monkeypatch):
-    dice, module = random.Random(seed), import_module(review.__module__)
+    dice, module = random.Random(seed), new_faults
     for _ in range(15):
         files = _project(dice)
         edited = files | dict(dice.sample(sorted(_project(dice).items()), 8))
 
         def reviewed(files=files, edited=edited):
             old, _ = resolve_files(files)
-            found = review(old, resolve_files(edited, old)[0])
-            return found.changes, found.faults, found.after.faults
+            found = verdict(old, resolve_files(edited, old)[0])
+            return found.changes, found.findings, found.linted.faults
 
         with monkeypatch.context() as patch:
             patch.setattr(sources, "MOST_KEPT", 0)
@@ -237,7 +237,7 @@ def test_lint_parses_each_view_once_and_keeps_it_only_until_its_explore_is_check
 def test_a_review_of_every_view_holds_one_at_a_time_and_lints_none_that_is_known_to_be_sound(trees):
     old, _ = resolve_files(_views(20))
     new, _ = resolve_files(_views(20, "${TABLE}.b"), old)
-    assert len(review(old, new, sound=new.paths).changes) == 20
+    assert len(verdict(old, new, stock=new.paths).changes) == 20
     assert len(trees) == 2 * 20
     assert max(alive for _, alive in trees) == 2
 
@@ -246,8 +246,8 @@ def test_a_comparison_that_is_spread_over_cores_finds_the_same(monkeypatch):
     def reviewed():
         old, _ = resolve_files(_views(60))
         edited = _views(60, "${TABLE}.b") | {"v35.view.lkml": "view: v35 {"}
-        found = review(old, resolve_files(edited, old)[0])
-        return found.changes, found.faults
+        found = verdict(old, resolve_files(edited, old)[0])
+        return found.changes, found.findings
 
     alone = reviewed()
     monkeypatch.setattr(forking, "_processes", lambda _: 2)

@@ -65,7 +65,7 @@ def test_a_guarded_field_is_known_by_the_alias_of_its_view(widened):
     [
         ("extends: [staff] dimension: pay { required_access_grants: [] }", "staff.pay requires hr"),
         ("extends: [vault] required_access_grants: []", "vault.id requires hr"),
-        ("extends: [staff] measure: x { type: max sql: ${pay} ;; }", "copy.pay requires hr"),
+        ("extends: [staff] measure: x { type: max sql: ${pay} ;; }", "staff.pay requires hr"),
     ],
 )
 def test_a_new_view_may_not_open_what_the_view_that_it_extends_guards(widened, view, says):
@@ -105,9 +105,11 @@ def test_another_view_of_a_guarded_table_may_have_the_same_guard(widened):
     assert widened(addition, f"explore: staff {{ {FILTERED} }}") == ""
 
 
-def test_an_explore_that_lists_its_fields_keeps_the_rest_from_people_and_a_join_does_not(widened):
-    assert "its fields budget," in widened("explore: teams {}", "explore: t { from: teams fields: [t.id] }")
-    assert widened("explore: teams {}", "explore: staff { join: teams { fields: [id] sql_on: 1 = 1 ;; } }") == ""
+def test_an_explore_that_lists_its_fields_or_a_join_that_does_keeps_the_rest_from_people(widened):
+    assert "teams.budget, which every" in widened("explore: teams {}", "explore: t { from: teams fields: [t.id] }")
+    assert "teams.budget" in widened(
+        "explore: teams {}", "explore: staff { join: teams { fields: [id] sql_on: 1 = 1 ;; } }"
+    )
 
 
 @pytest.mark.parametrize(
@@ -120,7 +122,7 @@ def test_an_explore_that_lists_its_fields_keeps_the_rest_from_people_and_a_join_
 )
 def test_a_new_field_may_not_show_what_an_explore_leaves_out(widened, field, is_held):
     explore = "explore: t { from: teams fields: [ALL_FIELDS*, -t.budget] }"
-    says = "explore t gains t.x, which shows the t.budget that it leaves out"
+    says = "explore t gains t.x, but it shows teams.budget, which every explore that has its view leaves out"
     assert widened(f"view: +teams {{ {field} }}", explore) == (says if is_held else "")
 
 

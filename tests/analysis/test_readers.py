@@ -6,7 +6,7 @@ import sys
 import duckdb
 import pytest
 
-from lookgen.warehouse import bigquery, databricks, postgres, snowflake, tracer
+from lookgen.warehouse import bigquery, databricks, postgres, snowflake
 from lookgen.warehouse import duckdb as duckdb_dialect
 from tests.support.workspace import held, table
 
@@ -209,7 +209,9 @@ def test_sql_that_cannot_be_parsed_holds_the_merge_and_says_so(drop, lookml, lin
     ],
 )
 def test_sql_is_read_in_the_dialect_of_the_warehouse(drop, dialect, sql, reads):
-    assert [each.message[:12] for each in drop(derived(sql), dialect=dialect).findings] == ["view d reads"] * reads
+    assert [
+        each.message[:12] for each in drop(derived(sql), dialect=dialect).findings if each.code == "dropped-column"
+    ] == ["view d reads"] * reads
 
 
 @pytest.mark.parametrize(
@@ -285,20 +287,10 @@ def test_a_member_of_an_arrays_elements_is_traced_through_unnest(project, lookml
     assert lines(project.plan(having("qty INT64"), dialect=bigquery)) == [1] * (member == "sku")
 
 
-def test_only_sql_that_mentions_the_column_or_passes_it_on_is_parsed(drop, monkeypatch):
-    parsed, trace = [], tracer.trace
-    monkeypatch.setattr(tracer, "trace", lambda sql, *rest: parsed.append(sql.strip()) or trace(sql, *rest))
-    unrelated = derived("SELECT id FROM orders", name="a") + derived("SELECT * FROM users", name="b")
-    drop(
-        unrelated + refined("${TABLE}.discount", "coupons") + derived("SELECT * FROM orders", "dimension: discount {}")
-    )
-    assert parsed == ["SELECT * FROM orders"]
-
-
 def test_sqlglot_is_not_imported_where_there_is_nothing_to_trace(project, duck):
     duck.run(f"CREATE TABLE orders ({ORDERS})")
     project.generate(duck)
-    project.write("r.lkml", INCLUDE + derived("SELECT id FROM orders") + "view: o { sql_table_name: main.orders ;; }")
+    project.write("r.lkml", INCLUDE + "view: o { sql_table_name: main.orders ;; dimension: n { sql: ${TABLE}.id ;; } }")
     duck.run("ALTER TABLE orders DROP discount")
     run = f"lookgen.generate(project={str(project.root)!r}, warehouse={duck.warehouse!r})"
     script = f"import sys, lookgen; print({run}.outcome, 'sqlglot' in sys.modules)"

@@ -118,4 +118,11 @@ def test_the_command_prints_json(project, uses):
     assert (ran.exit_code, document["counts"]) == (0, {"direct": 1, "indirect": 0})
     (use,) = document["uses"]
     assert use.pop("place").endswith("m.model.lkml")
-    assert use == {"kind": "dimension", "name": "coupons.discount", "line": 10, "through": [], "certain": True}
+    assert use == {
+        "kind": "dimension",
+        "name": "coupons.discount",
+        "line": 10,
+        "through": [],
+        "certain": True,
+        "explores": [],
+    }

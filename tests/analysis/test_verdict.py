@@ -1,6 +1,6 @@
 import pytest
 
-from lookgen.analysis.compare.verdict import holds_for, only_adds
+from lookgen.analysis.holds import holds_for, only_adds
 from lookgen.catalog import ForeignKey
 from lookgen.warehouse import databricks, postgres
 from tests.support.workspace import held, table
@@ -136,7 +136,11 @@ def test_a_whole_number_that_gains_a_fraction_is_held_where_people_calculate_wit
     assert postgres.run("SELECT n / 2 FROM t") == [(1,)]
     postgres.run("ALTER TABLE t ALTER n TYPE NUMERIC(18, 2)")
     assert postgres.run("SELECT n / 2 FROM t") == [(1.5,)]
-    assert held(project.generate(postgres)) == ["type-changed"]
+    result = project.generate(postgres)
+    assert (held(result), [(each.code, each.place) for each in result.findings]) == (
+        ["breakage"],
+        [("field-changed", "r.lkml")],
+    )
 
 
 def test_a_templates_set_that_people_use_cannot_be_renamed_unseen(project, tmp_path):

@@ -14,7 +14,7 @@ from jinja2.filters import do_indent
 from lookgen import SettingsError, forking
 from lookgen.cli.progress import progress
 from lookgen.generation.jinja import indented
-from lookgen.project.exposures import _near
+from lookgen.project.withheld import _near
 from lookgen.selection import Globs, path_matches
 from tests.support.workspace import codes, spark_table, table
 

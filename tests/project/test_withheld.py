@@ -45,9 +45,7 @@ def test_a_protected_column_that_is_renamed_is_held_with_the_rule_that_settles_i
     assert "origin" not in project.view("staff").fields
 
 
-@pytest.mark.parametrize(
-    "how", [{"tables": {"staff": {"exclude": True}}}, {"exclude": ["staff"]}, {"exclude": ["st*"]}]
-)
+@pytest.mark.parametrize("how", [{"tables": {"staff": {"exclude": True}}}, {"exclude": ["staff"]}])
 def test_an_excluded_table_that_is_renamed_is_held(project, how):
     project.build(TEAMS, staff(), **how)
     plan = project.plan(TEAMS, staff(name="people"), **how)

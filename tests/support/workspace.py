@@ -1,7 +1,7 @@
 """A Looker project on disk, and a short way to generate it from tables that no engine holds."""
 
 import lookgen
-from lookgen.analysis.compare.verdict import holds_for
+from lookgen.analysis.holds import holds_for
 from lookgen.catalog import Column, Table, TableName
 from lookgen.generation.config import RunConfig
 from lookgen.generation.templates import Templates

@@ -85,22 +85,22 @@ class Judge:
         withheld = {each.how for entry in entries if not entry.whole for each in read_by(origin, entry)}
         withheld |= {each.how for entry in entries if entry.whole for each in read_by(origin, entry) if each.by_name}
         is_lookgens = is_generated(new.block.layers[0].source.text) and origin.path != EVERY_COLUMN
-        if How.EXCLUDED in withheld or (How.OMITTED in withheld and is_lookgens):
-            if not _is_licensed(new, ways.to(origin.path)):
-                return Objection("that was withheld until now", is_withheld=True)
+        is_withheld = How.EXCLUDED in withheld or (How.OMITTED in withheld and is_lookgens)
+        if is_withheld and not _is_licensed(new, ways.to(origin.path)):
+            return Objection("that was withheld until now", is_withheld=True)
         return None
 
 
 def _judged(new: Path, old: Ways, final: Ways, column: str, table: Parts) -> Objection | None:
+    protections = _protections_lacked(new, old, final)
+    if protections and not new.place and not any(_stands_for(each, new, protections) for each in old.readers):
+        return _against(protections[0], new)
     if _is_licensed(new, old):
         return None
     rivals = [each for each in (old.paths if new.place else old.readers) if each.origin.is_sure]
     if new.place and new.place.model_name:  # an explore that no model includes has shown nothing to anybody
         rivals = [each for each in rivals if each.place and each.place.model_name]
-    stricter = [each for each in rivals if lacking(each.guards, new.origin.steps)]
-    protecting = [each for each in (*old.readers, *final.readers) if each.is_protecting and each.block is not new.block]
-    if not new.is_protecting or any(each in old.readers for each in protecting):
-        stricter += [] if any(showed_as_much(each, new) for each in protecting) else _lacked(protecting, new)
+    stricter = [*protections, *(each for each in rivals if lacking(each.guards, new.origin.steps))]
     # What is worked out from a column is no licence to show all of it, once somebody has guarded that.
     is_near_enough = any(each not in stricter and _is_in_its_model(each, new) for each in rivals)
     if whole := [each for each in stricter if each.is_whole or not is_near_enough]:
@@ -114,10 +114,23 @@ def _judged(new: Path, old: Ways, final: Ways, column: str, table: Parts) -> Obj
     return None
 
 
-def _lacked(protecting: Sequence[Path], new: Path) -> list[Path]:
-    """Any one of a column's protections is enough."""
-    is_met = any(not lacking(each.guards, new.origin.steps) for each in protecting)
-    return [] if is_met else list(protecting)
+def _protections_lacked(new: Path, old: Ways, final: Ways) -> list[Path]:
+    """The dimensions that protect the column, unless the path has the guards of one of them."""
+    earlier = [each for each in old.readers if each.is_protecting]
+    later = [] if new.is_protecting else [each for each in final.readers if each.is_protecting]
+    protecting = [*earlier, *later]
+    return [] if any(not lacking(each.guards, new.origin.steps) for each in protecting) else protecting
+
+
+def _stands_for(old: Path, new: Path, protections: Sequence[Path]) -> bool:
+    """Whether a field that people left open excuses a new one: that inherits it, or it is a plain dimension beside it."""
+    if not showed_as_much(old, new):
+        return False
+    if old.name == new.name and any(layer.name == old.view.name for layer in new.view.block.layers):
+        return True
+    is_only_masked = all(step.kind is StepKind.MASK for each in protections for step in each.guards)
+    is_plain = old.origin.is_sure and old.is_whole and not old.is_beside
+    return is_plain and (is_only_masked or old.view.name == new.view.name)
 
 
 def _is_licensed(new: Path, old: Ways) -> bool:

@@ -1,10 +1,20 @@
 """What an explore puts between each of its views and the people who ask for it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
-from lookgen.analysis.lineage.origins import GRANTS, ROWS, USER_ATTRIBUTES, Lineage, Origin, Step, StepKind, plain_meaning
+from lookgen.analysis.lineage.origins import (
+    GRANTS,
+    ROWS,
+    USER_ATTRIBUTES,
+    Lineage,
+    Origin,
+    Step,
+    StepKind,
+    plain_meaning,
+)
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lint.faults import Subject
 from lookgen.analysis.resolve.model import Model
@@ -61,10 +71,13 @@ class ExploreGuards:
         views = filter(None, (self._view_block(each) for each in (explore.base, *way) if each != alias))
         found = set(grants((name for block in (*blocks, *views) for name in block.items(GRANTS)), self._model))
         in_query = {explore.base, *way, *self._forced}
-        conditions = [*self._of_the_explore, *(each for name in sorted(in_query) for each in self._of_alias(name, alias))]
+        conditions = [
+            *self._of_the_explore,
+            *(each for name in sorted(in_query) for each in self._of_alias(name, alias)),
+        ]
         for step, named in conditions:
-            between = frozenset(self._join_meaning(join) for each in named for join in self._way_to(each) ^ way)
-            found.add(Step(step.kind, (step.meaning, between), step.text))
+            between = Counter(self._join_meaning(join) for each in named for join in self._way_to(each) ^ way)
+            found.add(Step(step.kind, (step.meaning, frozenset(between.items())), step.text))
         return frozenset(found)
 
     def told_by_conditions(self, alias: str) -> Iterator[tuple[Node, Origin]]:
@@ -77,7 +90,9 @@ class ExploreGuards:
                 snippet, view = self._lineage.binder.snippets.of(node, block.key), self._explore.views.get(alias)
                 site = Site(snippet, Subject("explore", self._explore.name), self._model, view, self._explore)
                 step = Step(StepKind.PART, self._meaning(node.value, alias))
-                yield from ((node, origin.after(step)) for origin in self._lineage.of_site(site))
+                named = self._explore.view_names.keys() & aliases_in(node.value)
+                steps = {step}.union(*map(self.of, named))
+                yield from ((node, origin.after(*steps)) for origin in self._lineage.of_site(site))
 
     @cached_property
     def _of_the_explore(self) -> list[tuple[Step, set[str]]]:
@@ -101,7 +116,9 @@ class ExploreGuards:
         join, is_on_the_way = self._explore.joins.get(name), name in self._way_to(asked_for)
         limits_all = join is None or is_on_the_way or join.get("type") == "inner"
         for node in join.parameters.values() if join else ():
-            is_limiting = node.key in _OF_A_JOIN or (node.key in ("sql_on", "sql") and limits_all and _limits_rows(node))
+            is_limiting = node.key in _OF_A_JOIN or (
+                node.key in ("sql_on", "sql") and limits_all and _limits_rows(node)
+            )
             yield from filter(None, [self._condition(node, name)] if is_limiting else ())
         if join and join.get("type") == "inner" and name in self._explore.block.items("always_join"):
             yield Step(StepKind.CONDITION, "always_join", f"always_join: [{name}]"), {name}
@@ -120,7 +137,9 @@ class ExploreGuards:
         """The joins that a query needs to reach an alias."""
         joins, found = self._explore.joins, [alias]
         for each in found:
-            found += (other for other in (self._explore.joined_to(joins[each]) if each in joins else ()) if other not in found)
+            found += (
+                other for other in (self._explore.joined_to(joins[each]) if each in joins else ()) if other not in found
+            )
         return frozenset(found).intersection(joins)
 
     def _meaning_of_join(self, alias: str) -> frozenset[frozenset[str]]:
@@ -164,7 +183,9 @@ def _limits_rows(condition: Node) -> bool:
     if condition.key == "sql" or is_generated(condition.source.text) or _is_a_default(condition):
         return False
     parts = re.split(r"\band\b", condition.value, flags=re.IGNORECASE)
-    return not all(len(part) < 500 and _MATCHES_ROWS.fullmatch(part) for part in parts if re.search(r"[a-zA-Z]\S*\.", part))
+    return not all(
+        len(part) < 500 and _MATCHES_ROWS.fullmatch(part) for part in parts if re.search(r"[a-zA-Z]\S*\.", part)
+    )
 
 
 def _is_a_default(condition: Node) -> bool:

@@ -1,47 +1,36 @@
 """Finds the fields and paths that a change adds, and holds those that are easier than the old ones."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 from lookgen.analysis.access.advice import keep_it_out
 from lookgen.analysis.access.easier import Judge, Objection, showed_as_much
-from lookgen.analysis.access.guards import may_guard
 from lookgen.analysis.access.paths import Access, Path, Place
-from lookgen.analysis.lineage.near import is_self_contained
-from lookgen.analysis.lineage.origins import GRANTS, ROWS, USER_ATTRIBUTES
-from lookgen.analysis.lineage.tables import folded, word_of
+from lookgen.analysis.access.undisputed import Undisputed
+from lookgen.analysis.lineage.origins import OF_FIELD
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
-from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.changes import Change, ChangeKind
-from lookgen.ledger import key_of
 from lookgen.lookml.references import Wants
 from lookgen.record import is_generated
 from lookgen.text import listed, shown
-from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS
-
-_MASKING_CALL = re.compile(rf"(?:{HIDING_FUNCTIONS}|\b(?:{CUTTING_FUNCTIONS}))\w*\s*\(")
-
-
-def may_protect(text: str) -> bool:
-    """Whether a file's text has a grant, a condition on who asks, or a call that could mask a column."""
-    return GRANTS in text or USER_ATTRIBUTES in text or ("(" in text and bool(_MASKING_CALL.search(text.lower())))
 
 
 class NewPaths:
     """`views` and `explores` are the names of all that may differ between the two states."""
 
-    def __init__(self, before: Access, after: Access, views: Collection[str], explores: Collection[str]) -> None:
+    def __init__(
+        self, before: Access, after: Access, views: Collection[str], explores: Collection[str], stock: Collection[str]
+    ) -> None:
         self._before, self._after, self._explores = before, after, explores
         self._views = {*views, *self._leaning_on(views)}
-        self._is_undisputed = cache(self._nothing_is_kept_from)
+        self._is_undisputed = Undisputed(before, after, explores, stock).__contains__
 
     @cached_property
     def readers(self) -> list[tuple[Path, str]]:
         """Each with the name of the model that has it, if any."""
-        found = []
+        found: list[tuple[Path, str]] = []
         for name in sorted(name for name in self._views if not self._is_undisputed(name)):
             for model_name, model in _models_with(name, self._after):
                 earlier = self._before.project.models.get(model_name) or self._before.project.whole
@@ -51,10 +40,14 @@ class NewPaths:
 
     @cached_property
     def paths(self) -> list[Path]:
-        of_views = (place for name in self._views if not self._is_undisputed(name) for place in self._after.places_of(name))
+        of_views = (
+            place for name in self._views if not self._is_undisputed(name) for place in self._after.places_of(name)
+        )
         of_explores = (place for name in self._explores for place in self._after.places_in(name))
-        found = []
-        for place in sorted({*of_views, *of_explores}, key=lambda each: (each.model_name, each.explore.name, each.alias)):
+        found: list[Path] = []
+        for place in sorted(
+            {*of_views, *of_explores}, key=lambda each: (each.model_name, each.explore.name, each.alias)
+        ):
             if not self._is_undisputed(place.explore.view_names[place.alias]):
                 earlier = self._earlier_places(place.explore.name).get((place.model_name, place.alias))
                 found += _new_among(self._after.paths(place), self._before.paths(earlier) if earlier else ())
@@ -88,18 +81,26 @@ class NewPaths:
                 change = replace(change, message=message, explore=explore.name, fields=fields)
                 return change.at(path.block.node, before=objection.guard or None)
             reached = f"{view.name}, as {alias}," if alias in explore.joins and alias != view.name else view.name
-            message = f"explore {explore.name} would reach {reached}{',' * why.startswith('but')} {why}".replace(",,", ",")
-            change = replace(change, message=message, explore=explore.name, join=alias * (alias in explore.joins), fields=())
+            message = f"explore {explore.name} would reach {reached}{',' * why.startswith('but')} {why}".replace(
+                ",,", ","
+            )
+            change = replace(
+                change, message=message, explore=explore.name, join=alias * (alias in explore.joins), fields=()
+            )
             return change.at(path.condition or explore.joins.get(alias, explore.block).node, objection.guard or None)
         column = (view.record.fields.get(path.name) if view.record else None) if names else None
         if view.record and objection.is_withheld and is_generated(path.block.layers[0].source.text):
-            what = f"column {shown(column.column)}" if column else path if names else f"table {shown(view.record.table)}"
+            what = (
+                f"column {shown(column.column)}" if column else path if names else f"table {shown(view.record.table)}"
+            )
             why = "it was excluded until now" if why.startswith("table") else why
             fix = keep_it_out(kind, view.record.table, [column.column] if column else [])
             change = replace(change, message=f"view {view.name} would publish {what}, but {why}", fix=fix)
             return replace(change, column=column.column if column else "").at(path.block.layers[0])
         why = f"reads a column {why}" if why.startswith("that") else why
-        return replace(change, message=f"{path} is new and open to all, but {why}").at(path.block.node, objection.guard or None)
+        return replace(change, message=f"{path} is new and open to all, but {why}").at(
+            path.block.node, objection.guard or None
+        )
 
     def _earlier_places(self, explore: str) -> dict[tuple[str, str], Place]:
         return {(each.model_name, each.alias): each for each in self._before.places_in(explore)}
@@ -113,58 +114,13 @@ class NewPaths:
             view = model.view(name) if key == "view" and name not in views else None
             for found in (each for own in view.references.values() for each in own) if view else ():
                 target = found.name if found.wants is Wants.VIEW else found.view
-                if target in views and (old := before.whole.view(target)) and (new := model.view(target)):
-                    if old.derived_table if found.wants is Wants.VIEW else found.name in new.fields.keys() - old.fields:
-                        yield name
+                old, new = (before.whole.view(target), model.view(target)) if target in views else (None, None)
+                if old and new and (old.derived_table if found.wants is Wants.VIEW else _gains(old, new, found.name)):
+                    yield name
 
-    def _nothing_is_kept_from(self, name: str) -> bool:
-        """Whether a view is lookgen's alone, is the only way to its table, and is offered alike wherever it is.
 
-        No path through such a view can be easier than another, so it need not be parsed.
-        """
-        for side in (self._after, self._before):
-            sources, paths = side.project.sources, side.project.sources.plain_paths.get(name, [])
-            if not paths and side is self._before and ("view", name) not in side.project.whole.statements:
-                paths = []
-            elif len(paths) != 1 or not is_self_contained(paths[0], side.project):
-                return False
-            table = self._after.project.sources.generated_views[name].table
-            if key_of(table) in side.project.ledger.entries and side.project.ledger.entries[key_of(table)].columns:
-                return False
-            if key_of(table) in side.project.ledger.entries and side.project.ledger.entries[key_of(table)].whole:
-                return False
-            if any(may_protect(sources.files[path]) for path in paths if path not in sources.stock):
-                return False
-            if paths and sources.generated_views[name].table != table:
-                return False
-            if self._has_other_ways(folded(table), paths, side):
-                return False
-        return self._is_offered_alike(name)
-
-    def _has_other_ways(self, table: tuple[str, ...], own: Collection[str], side: Access) -> bool:
-        sources = side.project.sources
-        others = [path for path in side.state.near.files(table) if path not in own]
-        views = [path for path in others if any(key == "view" for key, _ in sources.declares(path))]
-        has_joins = any("sql_table_name" in sources.files[path] for path in others if path not in views)
-        return has_joins or any(
-            word_of(table[-1]) in (words := side.state.near.of_view(view, model)) or "*" in words
-            for model, (key, name) in side.project.declared_in(views)
-            if key == "view" and (view := model.view(name))
-        )
-
-    def _is_offered_alike(self, view: str) -> bool:
-        old, new = self._before.project, self._after.project
-        explores = [(side, name) for side in (old, new) for name in side.may_join([view])]
-        if not old.may_join([view]):
-            return not any(self._has_conditions(*each) for each in explores)
-        has_new_ways = any(name in self._explores for _, name in explores)
-        is_in_one_model = len(old.models) < 2 and old.models.keys() == new.models.keys()
-        return (is_in_one_model or not has_new_ways) and not any(self._has_conditions(*each) for each in explores)
-
-    @staticmethod
-    def _has_conditions(project: ResolvedProject, explore: str) -> bool:
-        nodes = project.whole.statements.get(("explore", explore), ())
-        return any(may_guard(node) or any(node.each("extends")) for node in nodes)
+def _gains(old: View, new: View, field: str) -> bool:
+    return field in new.fields and field not in old.fields
 
 
 def _models_with(view: str, access: Access) -> list[tuple[str, Model]]:
@@ -186,9 +142,14 @@ def _new_among(new: Iterable[Path], old: Iterable[Path]) -> Iterator[Path]:
     had: dict[tuple[object, ...], list[Path]] = {}
     for each in old:
         had.setdefault((each.name, each.origin.table, each.origin.path), []).append(each)
+    names = {name for name, *_ in had}
     for each in new:
+        if each.origin.table[0] == OF_FIELD and each.name in names and (each.name, *each.origin[:2]) not in had:
+            continue  # it read that field before the field had a grant
         alike = had.get((each.name, each.origin.table, each.origin.path), ())
-        if not any(showed_as_much(earlier, each) and earlier.origin.without <= each.origin.without for earlier in alike):
+        if not any(
+            showed_as_much(earlier, each) and earlier.origin.without <= each.origin.without for earlier in alike
+        ):
             yield each
 
 

@@ -10,10 +10,10 @@ from lookgen.analysis.access.names import Names, word_digests
 from lookgen.analysis.access.new_paths import NewPaths
 from lookgen.analysis.access.paths import Access, Path
 from lookgen.analysis.access.protected import Column, Protected, Protection
-from lookgen.analysis.lineage.origins import OF_FIELD, ROWS, StepKind
+from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, StepKind
 from lookgen.analysis.lineage.snippets import OF_VIEW
 from lookgen.analysis.lineage.tables import folded, is_pattern
-from lookgen.catalog import NO_TAGS, Kind
+from lookgen.catalog import NO_TAGS
 from lookgen.changes import Change, ChangeKind
 from lookgen.delta import ColumnDelta, table_delta
 from lookgen.ledger import Doubt, Entry, How, Ledger, digest, digests, key_of
@@ -56,6 +56,7 @@ class Newcomers:
     def holds(self, new_paths: NewPaths, already_held: Sequence[Change]) -> list[Change]:
         told = {(each.view, each.column) for each in already_held if not each.explore}
         found = [each for each in (*self._of_tables(), *self._of_doubts()) if (each.view, "") not in told]
+        told |= {(each.view, each.column) for each in found}
         for arrival in self.arrivals:
             found += self._of_columns(arrival, told)
         found += self.like([*already_held, *found])
@@ -82,8 +83,7 @@ class Newcomers:
         if (record.view, "") in told:
             return
         doubts = {each.column: each for each in entry.doubts}
-        is_replacing = arrival.previous is not None and self._has_lost_a_protected_column(arrival, entry)
-        is_cleared = "" in entry.cleared
+        is_replacing = arrival.previous and arrival.delta.came and self._has_lost_a_protected_column(arrival, entry)
         by_reason: defaultdict[tuple[ChangeKind, str], list[ColumnRecord]] = defaultdict(list)
         copied = []
         for column in arrival.delta.came:
@@ -98,9 +98,8 @@ class Newcomers:
             elif is_replacing and self._is_open(arrival, column):
                 why = "a column that was withheld is gone, and may have been renamed"
                 by_reason[ChangeKind.WAS_WITHHELD, why].append(column)
-            elif why := doubt.why if doubt else "" if is_cleared else _why_secret(column.column, column.kind, record):
-                if (doubt or digest(column.column) not in entry.cleared) and self._is_open(arrival, column):
-                    yield _change(_kind_of(doubt), arrival, [column], why)
+            elif (why := doubt.why if doubt else _why_secret(column, record, entry)) and self._is_open(arrival, column):
+                yield _change(_kind_of(doubt), arrival, [column], why)
         telling = [column for column in arrival.delta.came if word_digests(column.column)] if copied else []
         if arrival.previous is None and 2 * len(copied) > len(telling):
             by_reason[ChangeKind.WAS_WITHHELD, "every way to columns of those names has a guard"] = copied
@@ -117,17 +116,25 @@ class Newcomers:
     def _is_open(self, arrival: Arrival, column: ColumnRecord) -> bool:
         """Whether it has a field with no grant, and no view had one before."""
         table, path = folded(arrival.record.table), column.column.lower()
-        old, new = (side.ways_to(table).to(path).readers for side in (self._before, self._after))
-        had = any(each.origin.is_sure and each.is_whole and each.origin.path == path for each in old)
-        own = (each for each in new if each.name in column.fields and each.view.record)
-        return not had and any(all(step.kind is not StepKind.GRANT for step in each.guards) for each in own)
+        others = [each for each in self._before.state.near.files(table) if each != arrival.path]
+        old = self._before.ways_to(table).to(path).readers if others else ()
+        if any(each.origin.is_sure and each.is_whole and each.origin.path == path for each in old):
+            return False
+        project = self._after.project
+        files = {each for view in arrival.record.all_views for each in project.files_declaring(view.view)}
+        if not any(GRANTS in project.sources.files[each] for each in files):
+            return True
+        own = (each for each in self._after.ways_to(table).to(path).readers if each.name in column.fields)
+        return any(each.view.record and all(step.kind is not StepKind.GRANT for step in each.guards) for each in own)
 
     def _has_lost_a_protected_column(self, arrival: Arrival, entry: Entry) -> bool:
         """A rule that has followed a column to its new name accounts for one."""
         record, was = arrival.record, self._old.entries.get(key_of(arrival.record.table), _NO_ENTRY)
         had = {each.column for each in was.columns if each.how is not How.OMITTED and not was.whole}
         went = (each.column for each in arrival.delta.went)
-        gone = {digest(each) for each in went if _is_its_own(self._protected.of(Column(folded(record.table), each.lower())))}
+        gone = {
+            digest(each) for each in went if _is_its_own(self._protected.of(Column(folded(record.table), each.lower())))
+        }
         if not (gone := gone | had):
             return False
         live = {each.column for each in entry.columns if not each.is_gone}
@@ -135,12 +142,20 @@ class Newcomers:
         return len(gone) > sum(each.by_name and each.column not in had for each in entry.columns if not each.is_gone)
 
     def _of_tables(self) -> Iterator[Change]:
-        new = [each for each in self.arrivals if each.previous is None] if self._old.entries or self._new.entries else []
+        new = (
+            [each for each in self.arrivals if each.previous is None] if self._old.entries or self._new.entries else []
+        )
         published = {key_of(each.table) for each in self._after.project.sources.generated_views.values()} if new else ()
         names, gone = Names[str](), False
         for key, entry in self._old.entries.items() if new else ():
             now = self._new.entries.get(key)
-            gone |= entry.protects and key not in published and (now is None or now.is_gone) and not self._is_followed
+            gone |= (
+                entry.protects
+                and not entry.is_replaced
+                and key not in published
+                and (now is None or now.is_gone)
+                and not self._is_followed
+            )
             if entry.whole and entry.protects:
                 names.add(entry.words, key)
         for arrival in new:
@@ -157,7 +172,10 @@ class Newcomers:
     @cached_property
     def _is_followed(self) -> bool:
         """Whether the rules have gone after each protected table that is gone, to as many new ones."""
-        old, new = ({key for key, each in side.entries.items() if each.protects and not each.is_gone} for side in (self._old, self._new))
+        old, new = (
+            {key for key, each in side.entries.items() if each.protects and not each.is_gone}
+            for side in (self._old, self._new)
+        )
         return 0 < len(old - new) <= len(new - old)
 
     def _of_doubts(self) -> Iterator[Change]:
@@ -165,7 +183,9 @@ class Newcomers:
         marked = [(key, each) for key, entry in self._new.entries.items() for each in entry.doubts]
         arrivals = {key_of(each.record.table): each for each in self.arrivals} if marked else {}
         records = self._after.project.sources.records.items() if marked else ()
-        published = {key_of(each.table): Arrival(path, each, each) for path, each in records if isinstance(each, ViewRecord)}
+        published = {
+            key_of(each.table): Arrival(path, each, each) for path, each in records if isinstance(each, ViewRecord)
+        }
         for key, doubt in marked:
             arrival = arrivals.get(key) or published.get(key)
             is_known = any(each.column == doubt.column for each in self._old.entries.get(key, _NO_ENTRY).doubts)
@@ -182,10 +202,14 @@ class Newcomers:
         firsts: dict[Column, Path] = {}
         for path in (*(each for each, _ in new_paths.readers), *new_paths.paths):
             origin = path.origin
-            is_a_column = origin.path != ROWS and not is_pattern(origin.path) and origin.table[0] not in (OF_FIELD, OF_VIEW)
+            is_a_column = (
+                origin.path != ROWS and not is_pattern(origin.path) and origin.table[0] not in (OF_FIELD, OF_VIEW)
+            )
             if path.name and is_a_column and origin.is_sure and path.view.name not in held:
                 firsts.setdefault(Column(origin.table, origin.path), path)
-        arrived = {Column(folded(each.record.table), came.column.lower()) for each in self.arrivals for came in each.delta.came}
+        arrived = {
+            Column(folded(each.record.table), came.column.lower()) for each in self.arrivals for came in each.delta.came
+        }
         told: set[tuple[str, str]] = set()
         for own, path in firsts.items():
             for other, protection in self._protected.namesakes_of(own.path) if own not in arrived else ():
@@ -194,7 +218,9 @@ class Newcomers:
                     told.add((path.view.name, path.block.name))
                     message = f"{path} would show column {shown(own)} for the first time, but {namesake.why}"
                     explore = path.place.explore.name if path.place else ""
-                    change = Change(ChangeKind.WAS_WITHHELD, message, (), explore, view=path.view.name, fields=(path.name,))
+                    change = Change(
+                        ChangeKind.WAS_WITHHELD, message, (), explore, view=path.view.name, fields=(path.name,)
+                    )
                     yield change.at(path.block.node)
 
 
@@ -204,7 +230,9 @@ class _Namesake:
     is_latent: bool  # only explores guard the other column, and none has this one yet
 
     @staticmethod
-    def of(own: Column, other: Column | None, protection: Protection, before: Access, after: Access) -> "_Namesake | None":
+    def of(
+        own: Column, other: Column | None, protection: Protection, before: Access, after: Access
+    ) -> "_Namesake | None":
         """None if the column would have no fewer guards than its namesake, or than it had."""
         old, new = (side.ways_to(own.table).to(own.path) for side in (before, after))
         had, has = (
@@ -233,8 +261,9 @@ def _kind_of(doubt: Doubt | None) -> ChangeKind:
     return ChangeKind.LOOKS_SECRET if doubt is None or doubt.looks_secret else ChangeKind.WAS_WITHHELD
 
 
-def _why_secret(path: str, kind: Kind, record: ViewRecord) -> str:
-    return why_secret(_spelled(path), kind, NO_TAGS, (), record.table.table)
+def _why_secret(column: ColumnRecord, record: ViewRecord, entry: Entry) -> str:
+    why = why_secret(_spelled(column.column), column.kind, NO_TAGS, (), record.table.table)
+    return "" if why and not {"", digest(column.column)}.isdisjoint(entry.cleared) else why
 
 
 @lru_cache(maxsize=1 << 16)

@@ -40,6 +40,8 @@ class Path(NamedTuple):
     place: Place | None = None
     is_protecting: bool = False  # a person gave this dimension a grant or a mask, and so gave one to its column
     condition: Node | None = None  # the explore's, if that reads the column
+    is_beside: bool = False  # the field shows the column only in its html, a link or the like
+    has_members_apart: bool = False  # its grant is there for a member's sake, and says nothing of the other members
 
     @property
     def guards(self) -> frozenset[Step]:
@@ -48,6 +50,17 @@ class Path(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return all(step.kind is not StepKind.PART for step in self.origin.steps)
+
+    def covers(self, column: str) -> bool:
+        """Whether it reads all of a column or member."""
+        path, without = self.origin.path, self.origin.without
+        if path == EVERY_COLUMN:
+            return column != ROWS and column.partition(".")[0] not in without
+        return column == path or (bool(path) and column.startswith(f"{path}.") and not self.has_members_apart)
+
+    def overlaps(self, column: str) -> bool:
+        """Whether it reads a column or member, whole or in part."""
+        return self.covers(column) or self.origin.path.startswith(f"{column}.")
 
     def __str__(self) -> str:
         owner = self.place.alias if self.place else self.view.name
@@ -68,7 +81,7 @@ class Ways:
         found = Ways()
         for part in parts:
             for own, theirs in zip(found._lists, part._lists, strict=True):
-                own += (each for each in theirs if _covers(each.origin, column))
+                own += (each for each in theirs if each.covers(column))
         return found
 
     def of_table(self, table: Parts) -> "Ways":
@@ -119,7 +132,9 @@ class Access:
         return [each._replace(origin=each.origin.after(*guards.of(alias)), place=place) for each in offered]
 
     def is_offered(self, reader: Path, place: Place) -> bool:
-        return not (reader.name and place.explore.limits_fields) or f"{place.alias}.{reader.name}" in place.explore.fields
+        return (
+            not (reader.name and place.explore.limits_fields) or f"{place.alias}.{reader.name}" in place.explore.fields
+        )
 
     def places_in(self, name: str) -> Iterator[Place]:
         """Of each explore of that name. lookgen's own count even if no model includes them yet."""
@@ -169,17 +184,17 @@ class Access:
         lineage, of_view = self.state.lineage, grants(view.block.items(GRANTS), model)
         found = [Path(origin.after(*of_view), view, view.block, "") for origin in lineage.of_rows(view, model)]
         for block in view.field_blocks:
-            start = len(found)
+            start, is_apart = len(found), _has_members_apart(view, block)
             own, beside = grants(block.items(GRANTS), model), lineage.shown_beside(view, block, model)
             for name, frame in field_names(block).items():
                 if frame == "raw":  # nobody can pick it
                     continue
                 for origin in lineage.of_field(view, name, model):
-                    path = Path(origin.after(*own, *of_view), view, block, name)
+                    path = Path(origin.after(*own, *of_view), view, block, name, has_members_apart=is_apart)
                     is_masked = any(step.kind is StepKind.MASK for step in origin.steps)
                     is_own = block.key != "measure" or origin.table[0] == OF_FIELD
                     found.append(path._replace(is_protecting=is_own and bool(own) and (path.is_whole or is_masked)))
-                found += (Path(origin.after(*own, *of_view), view, block, name) for origin in beside)
+                found += (Path(origin.after(*own, *of_view), view, block, name, is_beside=True) for origin in beside)
             found += self._as_mask(view, block, found[start:], own | of_view)
         return found
 
@@ -197,7 +212,8 @@ class Access:
             yield Path(origin, view, block, next(iter(field_names(block))), is_protecting=True)
 
 
-def _covers(origin: Origin, column: str) -> bool:
-    if origin.path == EVERY_COLUMN:
-        return column != ROWS and column.partition(".")[0] not in origin.without
-    return column == origin.path or (bool(origin.path) and column.startswith(f"{origin.path}."))
+def _has_members_apart(view: View, block: Block) -> bool:
+    """lookgen gives a JSON column the grants of its paths."""
+    node, column = block.parameters.get(GRANTS), generated_from(view, block)
+    is_lookgens = column and node is not None and is_generated(node.source.text)
+    return bool(is_lookgens) and any(each.startswith(f"{column}.") for each in view.generated_columns.values())

@@ -1,6 +1,5 @@
 """Gathers the names of all that is protected, from the ledger and from what people have written."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -9,8 +8,8 @@ from typing import NamedTuple
 from lookgen.analysis.access.easier import lacking
 from lookgen.analysis.access.guards import may_guard
 from lookgen.analysis.access.names import Names, word_digests, words_of
-from lookgen.analysis.access.new_paths import may_protect
 from lookgen.analysis.access.paths import Access, Path, Ways
+from lookgen.analysis.access.undisputed import may_override, may_protect
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
 from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, Origin, Step, StepKind
 from lookgen.analysis.lineage.snippets import OF_VIEW
@@ -57,8 +56,14 @@ class Protected:
                 name, protection = words_of(holder.path), self.of(holder)
             else:
                 name, protection = _words_meant(path, holder), _of_withheld(holder)
-            if protection and not any(self._is_open(each, protection.is_by_explores) for each in (name, words_of(path))):
+            if protection and not any(
+                self._is_open(each, protection.is_by_explores) for each in (name, words_of(path))
+            ):
                 yield holder if isinstance(holder, Column) else None, protection
+
+    def is_open(self, path: str) -> bool:
+        """Whether some column of that name is already open to all."""
+        return self._is_open(words_of(path), False)
 
     def _protection_of(self, column: Column) -> Protection | None:
         ways = self._access.ways_to(column.table).to(column.path)
@@ -79,7 +84,11 @@ class Protected:
         for column in self._called(words):
             ways = self._access.ways_to(column.table).to(column.path)
             entries = self._index.entries_for(column.table)
-            is_withheld = any(each.how is not How.OMITTED and not entry.whole for entry in entries for each in read_by(Origin(*column), entry))
+            is_withheld = any(
+                each.how is not How.OMITTED and not entry.whole
+                for entry in entries
+                for each in read_by(Origin(*column), entry)
+            )
             if not (is_withheld or self.of(column)) and _shows_it(ways, needs_a_path):
                 return True
         return False
@@ -90,7 +99,9 @@ class Protected:
         paths = self._access.state.near.having(word_of(max(words, key=len)[:-1] or words[0])) if words else ()
         for model, (key, name) in self._project.declared_in(paths):
             if key == "view" and (view := model.view(name)):
-                yield from (each for each in _columns(self._access.readers(view, model)) if words_of(each.path) == words)
+                yield from (
+                    each for each in _columns(self._access.readers(view, model)) if words_of(each.path) == words
+                )
 
     @cached_property
     def _generated_by_words(self) -> dict[tuple[str, ...], list[Column]]:
@@ -117,9 +128,11 @@ class Protected:
         guarding = with_heirs({("explore", node.name) for node in nodes if may_guard(node)}, project)
         names = {each.explore.view_names[each.alias] for _, name in guarding for each in self._access.places_in(name)}
         peoples = [path for path in project.paths if path not in sources.records]
-        marked = [path for path in peoples if may_protect(text := sources.filled(path)) or _may_override(text)]
+        marked = [path for path in peoples if may_protect(text := sources.filled(path)) or may_override(text)]
         marked += sources.mentioning([GRANTS], sources.records)
-        names.update(name for _, name in with_heirs({each for path in marked for each in sources.declares(path)}, project))
+        names.update(
+            name for _, name in with_heirs({each for path in marked for each in sources.declares(path)}, project)
+        )
         for name in sorted(names):
             paths = sources.plain_paths.get(name, [])
             if len(paths) == 1 and project.is_left_alone(paths[0]) and (record := sources.generated_views.get(name)):
@@ -127,10 +140,6 @@ class Protected:
                 continue
             for view, model in {each.view(name): each for each in (project.whole, *project.models.values())}.items():
                 yield from _columns(self._access.readers(view, model)) if view else ()
-
-
-def _may_override(text: str) -> bool:
-    return "sql" in text and bool(re.search(r"view\s*:\s*\+|extends", text))
 
 
 def _columns(readers: list[Path]) -> Iterator[Column]:

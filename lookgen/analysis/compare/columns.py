@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Kind, TableName
 from lookgen.changes import Change, ChangeKind
+from lookgen.delta import column_delta
 from lookgen.record import ViewRecord
 from lookgen.text import contrasted, shown
 from lookgen.warehouse.syntax import SqlSyntax
@@ -28,12 +29,9 @@ def table_change(old: ViewRecord, new: ViewRecord, syntax: SqlSyntax | None) -> 
     return Change(ChangeKind.REPOINTED, message, parameter="table", before=str(old.table), after=str(new.table))
 
 
-def type_changes(old: ViewRecord, new: ViewRecord, syntax: SqlSyntax | None) -> Iterator[Change]:
-    fold = syntax.fold_column if syntax else str
-    earlier = {fold(column.column): column for column in old.columns}
-    for column in new.columns:
-        had = earlier.get(fold(column.column))
-        if had is None or (had.kind is column.kind and (had.type == column.type or column.kind is Kind.ARRAY)):
+def type_changes(old: ViewRecord, new: ViewRecord) -> Iterator[Change]:
+    for had, column in column_delta(old.columns, new.columns).stayed:
+        if had.kind is column.kind and (had.type == column.type or column.kind is Kind.ARRAY):
             continue
         if had.kind is not column.kind:
             kind = ChangeKind.KIND_CHANGED

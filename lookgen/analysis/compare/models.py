@@ -6,7 +6,6 @@ from dataclasses import replace
 from lookgen.analysis.compare.columns import own_record, source_of
 from lookgen.analysis.compare.definitions import compare_definitions
 from lookgen.analysis.compare.explores import compare_explores
-from lookgen.analysis.compare.exposure import left_out_but_shown, unguarded_fields, unguarded_in_new_view
 from lookgen.analysis.compare.parameters import GRANTS, differences, emptied, parameters_of
 from lookgen.analysis.compare.sides import Sides
 from lookgen.analysis.compare.statements import new_statements
@@ -103,13 +102,8 @@ class ModelComparison:
             if old is not new and (old, new) not in sides.compared:
                 sides.compared[old, new] = ViewComparison(old, new, sides.syntax).changes()
             yield from sides.compared.get((old, new), ())
-            if added := [block for block in new.field_blocks if (block.key, block.name) not in old.block.blocks]:
-                yield from unguarded_fields(new, added, self._new)
-            elif not new.derived_table:
-                sides.reading_no_more.add(("view", name))
         elif new and not _is_defined_in(sides.old, name):  # one that is only included anew shows in its explores
             yield self._view_added(name, new).at(new.block.node)
-            yield from unguarded_in_new_view(new, self._new)
         elif old and not _is_defined_in(sides.new, name):
             yield self._view_removed(old)
         elif known := old or new:
@@ -150,16 +144,12 @@ class ModelComparison:
             old, new = old or blank, new or blank
         if old and new:
             yield from compare_explores(old, new, self._sides.syntax)
-            yield from left_out_but_shown(old, new, self._new) if new.limits_fields else ()
         elif new:
             yield from self._explore_added(new)
         elif old:
             yield Change(ChangeKind.VIEW_REMOVED, f"explore {name} is removed", explore=name).at(
                 old.block.layers[0], before=name
             )
-        for alias in new.view_names if new else ():
-            if new and not (old and alias in old.view_names):
-                yield from self._sides.guarded.reached_by(new, alias)
 
     def _explore_added(self, explore: Explore) -> Iterator[Change]:
         message = f"explore {explore.name}, with {counted(len(explore.joins), 'join')}"

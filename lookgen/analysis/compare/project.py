@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from lookgen.analysis.compare.columns import new_schemas
 from lookgen.analysis.compare.definitions import compare_definitions, compare_manifest_settings
-from lookgen.analysis.compare.guarded_columns import openings
 from lookgen.analysis.compare.models import ModelComparison
 from lookgen.analysis.compare.sides import Sides
 from lookgen.analysis.resolve.model import Name
@@ -21,8 +20,12 @@ from lookgen.warehouse.syntax import SqlSyntax
 class Comparison:
     changes: list[Change]
     paths: list[str]  # of the files that differ
-    views: set[str]  # that may have come, gone or changed
+    names: set[Name]  # the blocks that may have come, gone or changed
     unseen: list[str]  # hand-written files that differ, but that no model includes
+
+    @property
+    def views(self) -> set[str]:
+        return {name for key, name in self.names if key == "view"}
 
 
 def compare(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None) -> Comparison:
@@ -45,13 +48,9 @@ def compare(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None
     for name, found in by_model.items():
         for change in found:
             seen_by.setdefault(change, []).append(name)
-    for model, change in openings(old, new, [path for path in paths if _may_read_more(path, sides)], syntax):
-        if (is_a_model := model in new.models.values()) or not new.models:
-            seen_by.setdefault(change, []).extend([model.name] * is_a_model)
     changes = [replace(change, models=tuple(dict.fromkeys(models))) for change, models in seen_by.items()]
     changes += (change for change in dict.fromkeys(others) if change not in seen_by)
-    views = {name for key, name in (*sides.touched, *suspects) if key == "view"}
-    return Comparison(changes, paths, views, sorted(unseen))
+    return Comparison(changes, paths, {*sides.touched, *suspects}, sorted(unseen))
 
 
 def _in_models(sides: Sides) -> tuple[dict[str, list[Change]], set[Name]]:
@@ -78,14 +77,6 @@ def _in_models(sides: Sides) -> tuple[dict[str, list[Change]], set[Name]]:
             added = Change(ChangeKind.EXPLORE_ADDED, f"model {name} is added", place=place)
             changes += comparisons[name].of_the_model() if name in old.models else [added]
     return found, everywhere
-
-
-def _may_read_more(path: str, sides: Sides) -> bool:
-    """Whether a file that differs may have new SQL."""
-    sources = sides.new.sources
-    if path not in sources.files or path in sources.stock or sides.fault(path):
-        return False
-    return not (sides.is_left_alone(path) and sides.reading_no_more >= sources.declares(path))
 
 
 def _not_adopted(old: ResolvedProject, new: ResolvedProject) -> Iterator[ViewRecord]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from lookgen.analysis.compare.exposure import GuardedViews
 from lookgen.analysis.resolve.model import Name
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -23,7 +22,6 @@ class _Outcome(NamedTuple, Generic[Found]):
 
     found: list[Found]
     is_legible: bool
-    reads_no_more: bool
 
 
 class Sides:
@@ -41,7 +39,6 @@ class Sides:
         # New generated views, which need no parse.
         self.unread = {name for path in new.sources.stock for _, name in self.declared[path]}
         self.compared: dict[tuple[View, View], list[Change]] = {}
-        self.reading_no_more: set[Name] = set()  # views that are seen to have no new field, and no derived table
 
     def fault(self, path: str) -> Finding | None:
         """Why a file cannot be read, before or after."""
@@ -57,7 +54,7 @@ class Sides:
             self.compared.clear()
             for path in self._ending_with.get(name, ()):
                 self.new.release(path)
-            return _Outcome(found, is_legible, name in self.reading_no_more)
+            return _Outcome(found, is_legible)
 
         names = sorted(names)
         # Other processes take only views that owe nothing to another file.
@@ -65,7 +62,6 @@ class Sides:
         apart = [name for name in to_read if (paths := self.touched.get(name)) and all(map(self.is_left_alone, paths))]
         outcomes = dict(zip(apart, on_all_cores(outcome, apart), strict=True))
         for name, made in outcomes.items():
-            self.reading_no_more.update([name] * made.reads_no_more)
             for side in (self.old, self.new) if made.is_legible else ():
                 side.sources.legible.update(self.touched[name])
         return [found for name in names for found in (outcomes.get(name) or outcome(name)).found]
@@ -81,10 +77,6 @@ class Sides:
             if names:
                 found[max(names)].append(path)
         return found
-
-    @cached_property
-    def guarded(self) -> GuardedViews:
-        return GuardedViews(self.old.models.values() or [self.old.whole])
 
     @cached_property
     def views_have_moved(self) -> bool:

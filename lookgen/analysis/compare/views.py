@@ -49,7 +49,7 @@ class ViewComparison:
 
     def changes(self) -> list[Change]:
         old, new = own_record(self._old), own_record(self._new)
-        retyped = list(type_changes(old, new, self._syntax)) if old and new else []
+        retyped = list(type_changes(old, new)) if old and new else []
         found = [*self._of_the_view(), *self._of_the_key(), *retyped, *self._removed(), *self._added()]
         found += self._of_fields({name for each in retyped if not each.harmless for name in each.fields})
         if old and new and not any(each.parameter == "sql_table_name" for each in found):

@@ -40,23 +40,24 @@ def bind_to_today(
     today.add_tables(seen)
     for name in gone:
         today.add(Shape(name, is_gone=True))
-    state, by_record = State(project, syntax, today), KnownTables(project, with_ledger=False)
+    state = State(project, syntax, today)
     questions: defaultdict[TableName, dict[object, Question]] = defaultdict(dict)
     missing: defaultdict[TableName, set[str]] = defaultdict(set)
-    for site in written_sites(state, paths):
+    own = set(paths)
+    for site in (each for each in written_sites(state, paths) if each.snippet.node.path in own):
         for table, key, question in _questions_of(site, state):
             if shape := today.find(table):
                 questions[shape.table][key] = question
         for each in missing_columns(site, state):
-            missing[each.shape.table].update([digest(each.source.path)] * (not each.is_in_doubt))
-    shapes, is_news, remembered = {}, False, project.ledger.shapes
+            missing[each.shape.table].add(digest(each.path))
+    shapes, is_news, remembered = dict[TableName, Shape](), False, project.ledger.shapes
     is_read = {*(table.name for table in seen), *gone}
     for name, asked in questions.items():
         if name not in is_read:
             shapes |= {name: remembered[name]} if name in remembered else {}
         elif shape := today.find(name):
             shape = shape if shape.is_gone else replace(shape, missing=tuple(sorted(missing[name])))
-            record = by_record.find(name)
+            record = today.by_record(name)
             if name in remembered or _differ(shape, record, asked):
                 shapes[name] = shape
                 is_news |= _differ(shape, remembered.get(name) or record, asked)
@@ -68,9 +69,11 @@ def _questions_of(site: Site, state: State) -> Iterator[tuple[Parts, object, Que
     for trace in site.snippet.traces:
         yield from ((rows, "", _is_there) for rows, _ in binder.tables_of(site, trace) if isinstance(rows, tuple))
         for read in (*trace.reads, *trace.contested):
-            around = site.sharing_a_query if read.may_be_outside and "." not in read.path else ()
+            around = site.beside(read)
             holders = (holder for tier in binder.holders(read, site, around) for holder in tier)
-            for table, path, certainty, *_ in (each for holder in holders for each in binder.sources_in(holder, site.model)):
+            for table, path, certainty, *_ in (
+                each for holder in holders for each in binder.sources_in(holder, site.model)
+            ):
                 if path == EVERY_COLUMN and certainty is Certainty.SURE:
                     yield table, path, _all_columns
                 elif not is_pattern(path):
@@ -78,7 +81,12 @@ def _questions_of(site: Site, state: State) -> Iterator[tuple[Parts, object, Que
         yield from ((star.table, EVERY_COLUMN, _all_columns) for stars, _ in trace.starred for star in stars)
         if trace.unparsed:
             tables = [each.table for each in state.lineage.of_site(site)]
-            yield from ((table, word, _type_of(word)) for table in dict.fromkeys(tables) if state.known.find(table) for word in site.snippet.words)
+            yield from (
+                (table, word, _type_of(word))
+                for table in dict.fromkeys(tables)
+                if state.known.find(table)
+                for word in site.snippet.words
+            )
     for key in relied_keys(site, state):
         yield key.table, key.columns, _is_unique_by(key.columns)
 

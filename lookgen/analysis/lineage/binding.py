@@ -96,7 +96,9 @@ class Binder:
         if (rows, model, path) not in self._has:
             self._has[rows, model, path] = None  # for a view that reads itself
             answers = list(self._whether_in_view(rows, model, path))
-            self._has[rows, model, path] = True if True in answers else None if None in answers or not answers else False
+            self._has[rows, model, path] = (
+                True if True in answers else None if None in answers or not answers else False
+            )
         return self._has[rows, model, path]
 
     def sources_in(self, holder: Holder, model: Model) -> list[Source]:
@@ -178,7 +180,9 @@ class Binder:
                 for holder in likely or ([] if path.partition(".")[0] in result.named else starred):
                     left_out = (star.without for star in result.stars if self._rows(star.table, site) == holder.rows)
                     without = frozenset.intersection(*left_out) if path == EVERY_COLUMN else frozenset()
-                    yield from (each._replace(without=each.without | without) for each in self.sources_in(holder, model))
+                    yield from (
+                        each._replace(without=each.without | without) for each in self.sources_in(holder, model)
+                    )
                 for rows, certainty in self.tables_of(site, trace):
                     if certainty is Certainty.UNPARSED or site.explore:  # a join's sql may bring tables of its own
                         yield from (_at_most(each, certainty) for each in self.sources_in(Holder(rows, path), model))

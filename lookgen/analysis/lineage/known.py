@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import accumulate
 
+from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.analysis.lineage.tables import folded, is_pattern, is_same_table, names_of
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Kind, Table, TableName, Type
@@ -18,15 +19,19 @@ _Lazy = Callable[[], Shape]
 class KnownTables:
     """A project knows a table from its ledger, or else from the record of a generated view."""
 
-    def __init__(self, project: ResolvedProject | None = None) -> None:
+    def __init__(self, project: ResolvedProject) -> None:
         self._by_last_part: defaultdict[str, dict[TableName, tuple[list[Parts], _Lazy]]] = defaultdict(dict)
-        self.find = cache(self._find)
-        for record in project.sources.generated_views.values() if project else ():
-            if project and not record.array:
-                names = names_of(record, project.sources.constants()) if _is_renamed(record) else []
-                self._add(record.table, names, partial(shape_of_record, record))
-        for shape in project.ledger.shapes.values() if project else ():
+        self._patterns: set[str] = set()  # the wildcards among those
+        self.find, self._made = cache(self._find), cache(lambda shape: shape())
+        self._records = {each.table: each for each in project.sources.generated_views.values() if not each.array}
+        for table, record in self._records.items():
+            names = names_of(record, project.sources.constants()) if _is_renamed(record) else []
+            self._add(table, names, partial(shape_of_record, record))
+        for shape in project.ledger.shapes.values():
             self.add(shape)
+
+    def by_record(self, table: TableName) -> Shape | None:
+        return shape_of_record(self._records[table]) if table in self._records else None
 
     def add(self, shape: Shape) -> None:
         self._add(shape.table, [], lambda: shape)
@@ -38,16 +43,24 @@ class KnownTables:
 
     def _add(self, table: TableName, names: list[Parts], shape: _Lazy) -> None:
         earlier, _ = self._by_last_part[table.table.lower()].get(table, ([folded(table)], shape))
-        names, shape = list(dict.fromkeys([*earlier, *names])), cache(shape)
+        names = list(dict.fromkeys([*earlier, *names]))
         for name in names:
             self._by_last_part[name[-1]][table] = names, shape
+            self._patterns.update([name[-1]] * is_pattern(name[-1]))
 
     def _find(self, written: Parts) -> Shape | None:
         """None where no table is known by that name, or several are."""
-        namesakes = self._by_last_part.get(written[-1].lower(), {}) if written else {}
-        found = [shape() for names, shape in namesakes.values() if any(is_same_table(written, each) for each in names)]
+        last = written[-1].lower()
+        parts = list(self._by_last_part) if is_pattern(last) and last != FILLER else [last, *self._patterns]
+        namesakes = {table: each for part in parts for table, each in self._by_last_part.get(part, {}).items()}
+        found = [
+            self._made(shape)
+            for names, shape in namesakes.values()
+            if any(is_same_table(written, each) for each in names)
+        ]
         found = [shape for shape in found if not shape.is_gone] or found
-        exact = [shape for shape in found if shape.table[-len(written) :] == written]
+        exact = [shape for shape in found if folded(shape.table)[-len(written) :] == folded(written)]
+        exact = [shape for shape in exact if shape.table[-len(written) :] == written] or exact
         return (exact or found)[0] if len(exact or found) == 1 else None
 
     def has(self, table: Parts, path: str) -> bool | None:

@@ -20,28 +20,29 @@ from lookgen.warehouse.trace import Parts
 ANY_TABLE = "*"
 
 _MOST_SCANS = 30  # past this many searches of the files, an index of their words is quicker
-_BEYOND_ITS_TABLE = re.compile(r"\{[{%]|@\{|\$\{\s*\w+\.|\bsql\w*\s*:[^;]*?\b(?i:from|join)\b|explore_source")
-_PASSING_ROWS_ON = re.compile(r"\.sql_table_name|explore_source|\w\*[`\s]|(?:from|join|sql_table_name:)\s*\S*(?:\{[{%]|@\{)")
+_CODE = re.compile(r"sql(?!_table_name)\w*\s*:([^;]*+(?>(?:;(?!;)[^;]*+)*))|(\{[{%][^}]*)")
+_QUALIFIER = re.compile(r"""(?<![\w.}"`'$:\]])([A-Za-z_]\w*)\.["`\w]""")
+_QUERY_WORD = re.compile(r"\b(?:from|join)\b", re.IGNORECASE)
+_PASSING_ROWS_ON = re.compile(
+    r"\.sql_table_name|explore_source|\w\*[`\s]|(?:from|join|sql_table_name:)\s*\S*(?:\{[{%]|@\{)"
+)
 
 
 def is_self_contained(path: str, project: ResolvedProject) -> bool:
     """Whether it is a generated file whose views read no table but their own, and which nobody builds on."""
     sources = project.sources
-    if not (isinstance(sources.records.get(path), ViewRecord) and project.is_left_alone(path)):
+    record = sources.records.get(path)
+    if not (isinstance(record, ViewRecord) and project.is_left_alone(path)):
         return False
-    return path in sources.stock or _names_nothing_else(sources.files[path])
-
-
-def _names_nothing_else(text: str) -> bool:
-    lower = (lookml := split_record(text)[0]).lower()
-    has_signs = "{{" in lookml or "{%" in lookml or "@{" in lookml or "from" in lower or "join" in lower
-    has_signs = has_signs or "explore_source" in lookml or re.search(r"\$\{\s*\w+\.", lookml) is not None
-    return not (has_signs and _BEYOND_ITS_TABLE.search(lookml))
+    if path in sources.stock:
+        return True
+    lookml = split_record(sources.filled(path))[0]
+    code, own = " ".join(map("".join, _CODE.findall(lookml))), {each.view for each in record.all_views}
+    has_other_views = "derived_table" in lookml or len(sources.plain[path]) > len(own) or "suggest_dimension" in lookml
+    return not (has_other_views or _QUERY_WORD.search(code)) and own.issuperset(_QUALIFIER.findall(code))
 
 
 class Near:
-
-
     def __init__(self, binder: Binder) -> None:
         self._binder, self._project = binder, binder.project
         self._of_views: dict[tuple[View, Model], set[str]] = {}
@@ -70,9 +71,12 @@ class Near:
 
     def views(self, table: Parts) -> list[tuple[View, Model]]:
         """Each that may have its rows from the table, or read it in a subquery; once for each model that has it."""
+        return self.reaching(table, self.files(table))
+
+    def reaching(self, table: Parts, paths: Collection[str]) -> list[tuple[View, Model]]:
+        """Those among the views of some files."""
         word = _word_for(table)
-        candidates = dict.fromkeys(self._views_in(self.files(table)))
-        return [each for each in candidates if not word or _meets(self.of_view(*each), word)]
+        return [each for each in dict.fromkeys(self._views_in(paths)) if not word or _meets(self.of_view(*each), word)]
 
     def may_reach(self, site: Site, words: Collection[str]) -> bool:
         views = [*site.around, *(view for alias in site.snippet.qualifiers for view in site.aliased(alias))]

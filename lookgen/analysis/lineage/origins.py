@@ -104,6 +104,10 @@ class Lineage:
         """The tables that a view has its rows from, and the columns that decide which rows those are."""
         return self._once((view, model), lambda: self._of_rows(view, model))
 
+    def of_column(self, view: View, path: str, model: Model) -> Origins:
+        """What goes into a column of a view's rows."""
+        return self._of_holder(Holder(view, path), model)
+
     def of_site(self, site: Site) -> Origins:
         """What goes into the value of an expression."""
         return frozenset(origin for _, origin in self._treated_in(site))
@@ -115,7 +119,7 @@ class Lineage:
             home = site.explore.views.get(alias) if site.explore and alias else site.view
             origins = self._of_name("" if site.explore and home else alias, field, home, site.model)
             return frozenset(_member_of(each, member) for each in origins) if member else origins
-        around = site.sharing_a_query if read.may_be_outside and not member else ()
+        around = site.beside(read)
         sources = self.binder.sources(read, site)
         # A bare name that its own view may lack is that of any view beside it.
         beside = (each._replace(certainty=Certainty.POSSIBLE) for each in self.binder.sources(read, site, around))
@@ -170,7 +174,7 @@ class Lineage:
                 yield origin.after(part) if is_part or treatment else origin
         is_worked_out = is_part or len(treated) != 1 or treated[0][0]
         if is_worked_out and (GRANTS in block.parameters or GRANTS in view.block.parameters):
-            yield Origin((OF_FIELD, block.layers[0].path, view.name), block.name.lower())
+            yield Origin((OF_FIELD, view.name), block.name.lower())
 
     def _treated_in(self, site: Site) -> Iterator[tuple[Treatment, Origin]]:
         for trace in site.snippet.traces:
@@ -245,10 +249,16 @@ class Lineage:
                 found.update(*(self.of_read(read, site) for read in trace.filtering if site.gives_rows))
                 found.update(*(self._of_table(*each, model) for each in self.binder.tables_of(site, trace)))
         for source in view.derived_table.each("explore_source") if view.derived_table else ():
-            nodes = (each for each in source.walk(skip=("derived_column",)) if each.key != "sorts" or source.get("limit"))
-            named = [each for node in nodes if node.key != "field" or _filters(source, node) for each in references_in(node)]
+            nodes = (
+                each for each in source.walk(skip=("derived_column",)) if each.key != "sorts" or source.get("limit")
+            )
+            named = [
+                each for node in nodes if node.key != "field" or _filters(source, node) for each in references_in(node)
+            ]
             found.update(*(self._in_explore(each, source.name, model) for each in named))
-            columns = (reference(each.get("field") or each.name, Wants.FIELD, each.node) for each in source.each("column"))
+            columns = (
+                reference(each.get("field") or each.name, Wants.FIELD, each.node) for each in source.each("column")
+            )
             in_rows = (origin for each in columns for origin in self._in_explore(each, source.name, model))
             found.update(origin for origin in in_rows if origin.path == ROWS)
         if not (found or record):
@@ -292,7 +302,9 @@ def _part_of(block: Block) -> Step:
 def _owner(view: View) -> str:
     """The view that holds the query or the name of the table, where another inherits that."""
     layers = reversed(view.block.layers)
-    return next((each.name for each in layers if each.get("sql_table_name") or any(each.each("derived_table"))), view.name)
+    return next(
+        (each.name for each in layers if each.get("sql_table_name") or any(each.each("derived_table"))), view.name
+    )
 
 
 def _shows_a_value(found: Reference) -> bool:

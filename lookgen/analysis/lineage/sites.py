@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from lookgen.analysis.lineage.snippets import Snippet, Snippets
 from lookgen.analysis.lint.faults import Place, Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.lineage.snippets import Snippet, Snippets
 from lookgen.lookml.blocks import Block, has_own_sql
+from lookgen.warehouse.trace import ColumnRead
 
 # These name columns of the derived table itself.
 _TABLE_KEYS = ("indexes", "sortkeys", "distribution", "partition_keys", "cluster_keys")
@@ -45,7 +46,17 @@ class Site:
     def sharing_a_query(self) -> list[View]:
         """A field's SQL is put into the query of each explore that has its view."""
         joined = self.model.joined.get(self.view.name, ()) if self.view and self.field else ()
-        return list(dict.fromkeys([*self.around, *(view for each, _ in joined for view in each.views.values() if view)]))
+        return list(
+            dict.fromkeys([*self.around, *(view for each, _ in joined for view in each.views.values() if view)])
+        )
+
+    def beside(self, read: ColumnRead) -> list[View]:
+        """The views whose column a name may be, if it is bare."""
+        return (
+            self.sharing_a_query
+            if read.may_be_outside and "." not in read.path and not read.path.startswith("_looker_")
+            else []
+        )
 
     def aliased(self, alias: str) -> list[View]:
         """The views that Looker may have given that alias, in the query that the SQL is put into."""

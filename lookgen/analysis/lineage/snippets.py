@@ -10,7 +10,7 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.liquid import branches, combinations
 from lookgen.lookml.references import aliases_in
-from lookgen.lookml.tree import Form, Node
+from lookgen.lookml.tree import Form, Node, Source
 from lookgen.warehouse.queries import table_named
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import ColumnRead, Relation, Star, Trace
@@ -41,6 +41,8 @@ _PARAMETER = re.compile(r"\{% *parameter +(?:\w+\.)?(\w+) *%\}|\{\{ *(?:\w+\.)?(
 _ONE_NAME = re.compile(rf"""\s*(?:{FIELD}0|{OWN_TABLE}(?:\.(?:[A-Za-z_]\w*|"[^".]+"|`[^`.]+`))+)\s*""")
 _WRITES_A_VALUE = re.compile(r"\{%-?\s*date_(?:start|end)\b[^%]*%\}")
 _ONLY_IN = re.compile(r"--\s*if (prod|dev)\s*--(.*)")
+_NAMELESS = frozenset({"natural", "columns", "pivot", "unpivot"})
+_WHOLE_ROW = re.compile(r"\$\{TABLE\}(?!\.[\w\"`])|\.\*|(?<!count)(?<!COUNT)\(\*|(?i:json|hash|md5)\w*\(\s*\w+\s*\)")
 _STARTS_A_QUERY = re.compile(r"(?>(?:\s|--.*)*)(?:select|with)\b", re.IGNORECASE)
 _STAR = re.compile(r"(?<!\()\*\s*(?:$|[,)]|--|/\*|\{|(?:from|except|exclude|replace|rename)\b)|\A\W*from\b", re.I)
 
@@ -66,6 +68,12 @@ class Snippet:
     def has_star(self) -> bool:
         """Whether it may pass on a column that it does not name."""
         return self.forms is _TABLE or bool(_STAR.search(self.text))
+
+    @cached_property
+    def may_read_every_column(self) -> bool:
+        """Whether it may depend on a column that it does not name."""
+        has_a_row = bool(_WHOLE_ROW.search(self.text)) or not self.words.isdisjoint(_NAMELESS)
+        return has_a_row or (self.has_star and self.forms is not _TABLE)
 
     @property
     def may_name_tables(self) -> bool:
@@ -137,6 +145,13 @@ class Snippets:
     def within(self, block: Block, view: View | None = None) -> Iterator[Snippet]:
         return (self.of(node, block.key, view) for node in block.walk(skip=("join",)) if node.key.startswith("sql"))
 
+    def keeps_whole(self, sql: str, column: str) -> bool:
+        """Whether a dimension with that SQL shows all of a column's value to everybody."""
+        snippet = self.of(Node("sql", sql, Form.RAW, Source("", sql), 0, len(sql), 0), "dimension")
+        own = (column.lower(), f"{OWN_TABLE}.{column.lower()}")
+        whole = [any(each.path in own and not each.treatment for each in trace.values) for trace in snippet.traces]
+        return all(whole) and "_user_attributes" not in sql
+
     def of_column(self, node: Node) -> Snippet:
         """Where LookML itself names a column."""
         return self._make(node, node.name, _COLUMN)
@@ -149,9 +164,12 @@ class Snippets:
             return [self._of_steps(steps)] if steps else [self.of(node, table.key, view) for node in queries]
         if node := view.block.parameters.get("sql_table_name"):
             return [self.of(node, "view")]
-        is_named_after_its_table = not (view.is_open or view.record)
-        own = next((node for node in view.block.layers if node.value == view.name), view.block.node)
-        return [self._make(own, view.name, _TABLE)] if is_named_after_its_table else []
+        # Looker's reference does not say whose name is the table's where one view extends another, so it may be either.
+        defining = (
+            node for node in view.block.layers if not node.is_refinement and node.get("extension") != "required"
+        )
+        named = {node.value: node for node in defining} or {view.name: view.block.node}
+        return [] if view.is_open or view.record else [self._make(node, name, _TABLE) for name, node in named.items()]
 
     def _of_steps(self, steps: Sequence[Node]) -> Snippet:
         """As one script, since a step may read what an earlier one made. Each stays on its lines."""

@@ -18,9 +18,19 @@ class State:
 
     def __init__(self, project: ResolvedProject, syntax: SqlSyntax | None, known: KnownTables | None = None) -> None:
         self.project, self.syntax, self.snippets = project, syntax, Snippets(syntax)
-        self.known = known or KnownTables(project)
-        self.binder = Binder(project, self.snippets, self.known)
-        self.lineage = Lineage(self.binder, self._is_masked)
+        self._given = known
+
+    @cached_property
+    def known(self) -> KnownTables:
+        return self._given or KnownTables(self.project)
+
+    @cached_property
+    def binder(self) -> Binder:
+        return Binder(self.project, self.snippets, self.known)
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.binder, self._is_masked)
 
     @cached_property
     def near(self) -> Near:
@@ -28,4 +38,6 @@ class State:
 
     def _is_masked(self, view: View, path: str) -> bool:
         entry = self.project.ledger.entries.get(key_of(view.record.table)) if view.record else None
-        return entry is not None and any(each.column == digest(path) and each.how is How.MASKED for each in entry.columns)
+        return entry is not None and any(
+            each.column == digest(path) and each.how is How.MASKED for each in entry.columns
+        )

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from lookgen.analysis.lineage.sites import sites_in
+from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tables import is_pattern, is_same_table, names_of, word_of
 from lookgen.analysis.lint.affected import ways_to
 from lookgen.analysis.readers.fields import Field, descendants, fields_of
-from lookgen.analysis.lineage.sites import sites_in
-from lookgen.analysis.readers.sql import SqlReaders
-from lookgen.analysis.lineage.tables import Target, as_member, is_same_table, may_be_called, target_of, word_of
+from lookgen.analysis.readers.sql import SqlReaders, Target
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
-from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.sources import MOST_SEARCHES
+from lookgen.record import ViewRecord
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import Parts
 
@@ -35,8 +36,8 @@ def readers_near(parts: Parts, project: ResolvedProject, syntax: SqlSyntax | Non
     end, found = next(((end, found) for end, found in tables if found), (len(parts), []))
     words = {*map(word_of, parts[:end]), *(word for each in found for word in each.table.words)}
     of_generated = {word_of(parts[0])} if not found and of_lookml(parts, project) else words
-    paths, snippets = _files_near(project, words, of_generated), Snippets(syntax)
-    return SqlReaders(project, sites_in(project, [*paths, *project.imported_paths], snippets), snippets)
+    paths, state = _files_near(project, words, of_generated), State(project, syntax)
+    return SqlReaders(state, sites_in(project, [*paths, *project.imported_paths], state.snippets))
 
 
 def _files_near(project: ResolvedProject, words: set[str], of_generated: set[str]) -> list[str]:
@@ -93,16 +94,20 @@ def _of_warehouse(parts: Parts, project: ResolvedProject, readers: SqlReaders) -
 
 def _generated(table: Parts, column: str, project: ResolvedProject) -> Iterator[Referent]:
     for record in project.sources.generated_views.values():
-        if record.array or not may_be_called(record, table[-1]):
+        if record.array or not _may_be_called(record, table[-1]):
             continue
-        target = target_of(record, project.sources.constants())
+        target = Target(tuple(names_of(record, project.sources.constants())))
         if not any(is_same_table(table, name) for name in target.names):
             continue
         had = (f"{each.column.lower()}." for view in record.all_views for each in view.columns)
         is_known = not column or any(each.startswith(f"{column}.") for each in had)
         yield Referent("column" if column else "table", target, column, is_known=is_known)
-        for child in record.children:
-            yield from (Referent("column", *way, is_known=is_known) for way in as_member(child, column))
+
+
+def _may_be_called(record: ViewRecord, name: str) -> bool:
+    """Told far sooner than its names are. Quotes, wildcards, constants and Liquid leave it in doubt."""
+    spelled = f"{record.table[-1]} {record.sql_table_name}".lower()
+    return name.lower() in spelled or not name.isidentifier() or is_pattern(name + spelled) or "{" in spelled
 
 
 def of_lookml(parts: Parts, project: ResolvedProject) -> list[Referent]:

@@ -1,7 +1,12 @@
 """All that reads a table, a column or a field: directly, and through other fields and derived tables."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 
+from lookgen.analysis.access.offers import offers_of
+from lookgen.analysis.access.paths import Access
 from lookgen.analysis.lint.faults import FollowedReference, Place, Subject
 from lookgen.analysis.readers.fields import (
     Field,
@@ -12,13 +17,14 @@ from lookgen.analysis.readers.fields import (
     view_around,
 )
 from lookgen.analysis.readers.naming import Referent
-from lookgen.analysis.readers.sql import SqlReaders
-from lookgen.analysis.lineage.tables import Target
+from lookgen.analysis.readers.sql import SqlReaders, Target
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import is_sql
+from lookgen.lookml.tree import Node
+from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.result import Use
 
 Through = tuple[str, ...]
@@ -33,6 +39,8 @@ class Uses:
         self.fields: set[Field] = set()  # those asked about, and all whose value rests on one
         self.conditions: set[tuple[Model, Subject]] = set()  # the explores and joins whose rows rest on one
         self._found: dict[tuple[str, int, str], Use] = {}
+        # The views that have each field which was reached, by its name and its definition.
+        self._views_with: defaultdict[str, dict[Node, set[View]]] = defaultdict(dict)
         self._seen: set[object] = set()
         self._fields: dict[Field, Through] = {}
         self._columns: list[tuple[Target, str, Through]] = []
@@ -52,6 +60,17 @@ class Uses:
                 self._follow_column(target, column, through)
             self._follow_fields(fields)
         return sorted(self._found.values(), key=lambda use: (bool(use.through), use.place, use.line, use.name))
+
+    def with_offers(self, use: Use) -> Use:
+        """Says of a field that reads the thing, by its own SQL or through others, who can ask for it."""
+        view, _, name = use.name.partition(".")
+        alike = (views for views in self._views_with.get(name, {}).values() if any(each.name == view for each in views))
+        views = next(alike, None) if use.kind in FIELD_KEYS else None
+        return replace(use, explores=offers_of(views, name, self._access)) if views else use
+
+    @cached_property
+    def _access(self) -> Access:
+        return Access(self._sql.state)
 
     def _add_column(self, target: Target, column: str, through: Through = ()) -> None:
         if (target, column) not in self._seen:
@@ -86,7 +105,7 @@ class Uses:
                 self._note(Place(block.layers[0].path, block.layers[0].line, subject), through)
 
     def _follow_column(self, target: Target, column: str, through: Through) -> None:
-        for site, place, is_sure, feeds, _ in self._sql.of_column(target, column):
+        for site, place, is_sure, feeds in self._sql.of_column(target, column):
             self._note(place, through, is_sure)
             if site.view and site.field:
                 self._field_reads(site.view, site.field, through)
@@ -107,6 +126,7 @@ class Uses:
                 self._columns_read(view, columns_made_from(followed), fields[field])
 
     def _field_reads(self, view: View, block: Block, through: Through) -> None:
+        self._views_with[block.name].setdefault(block.layers[0], set()).add(view)
         for field in fields_of(view, block):
             self._reach(field, (*through, f"{view.name}.{block.name}"))
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 
 from lookgen.analysis.resolve.includes import Includes
-from lookgen.analysis.resolve.model import Model, Name, Shared
+from lookgen.analysis.resolve.model import Model, Name, Shared, parents_in
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources, root_of
 from lookgen.ledger import Ledger
@@ -119,12 +119,21 @@ class ResolvedProject:
                         pending += ((model, child) for child in model.children[name])
             yield path, declared
 
+    def files_declaring(self, view: str) -> list[str]:
+        """Those that may define or refine a view, or one that it extends."""
+        names, found = [view], list[str]()
+        for name in names:
+            nodes = self.whole.statements.get(("view", name), ())
+            found += (*self.sources.plain_paths.get(name, ()), *(node.path for node in nodes))
+            names += (parent.value for parent in parents_in(nodes) if parent.value not in names)
+        return found
+
     def plain_files_behind(self, path: str) -> list[str]:
         """Itself, or those with the views that it refines or joins."""
         if path in self.sources.plain:
             return [path]
         nodes = self.sources.nodes(path)
-        joined = (view for node in nodes if node.key == "explore" for view in _views_named_by(node))
+        joined = (view for node in nodes if node.key == "explore" for view in views_named_by(node))
         views = (*(node.name for node in nodes if node.key == "view"), *joined)
         return [each for view in views for each in self.sources.plain_paths.get(view, ())]
 
@@ -146,7 +155,7 @@ class ResolvedProject:
         found = defaultdict(list)
         explores = (node for (key, _), nodes in self.whole.statements.items() if key == "explore" for node in nodes)
         for explore in explores:
-            for view in _views_named_by(explore):
+            for view in views_named_by(explore):
                 found[view].append(explore.name)
         return found
 
@@ -170,7 +179,7 @@ class ResolvedProject:
         return roots
 
 
-def _views_named_by(explore: Node) -> Iterator[str]:
+def views_named_by(explore: Node) -> Iterator[str]:
     for block in (explore, *explore.each("join")):
         yield from (block.name, *(each.value for each in (*block.each("from"), *block.each("view_name"))))
 

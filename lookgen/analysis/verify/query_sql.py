@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from lookgen.analysis.lineage.snippets import in_each_mode
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
-from lookgen.analysis.lineage.snippets import in_each_mode
 from lookgen.analysis.verify.compiling import may_start_a_statement
 from lookgen.analysis.verify.field_sql import MAX_DEPTH, MAX_LENGTH, FieldSql, NeedsLookerError, plain
 from lookgen.lookml.blocks import Block

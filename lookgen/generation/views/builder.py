@@ -17,7 +17,6 @@ from lookgen.generation.views.omissions import Omissions
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
 from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of
 from lookgen.generation.views.stencils import declared
-from lookgen.generation.views.template_grants import missing_grants
 from lookgen.lookml.editing import Parameters, edited, set_parameters
 from lookgen.lookml.escape import prose
 from lookgen.lookml.tree import Node
@@ -169,11 +168,11 @@ class ViewBuilder:
         return text, dimensions, own_measures
 
     def _with_fields_found(self, text: str) -> _WithOwnFields:
-        """Only reading tells which dimensions and measures a user has given the view, and which grants they need."""
+        """Only reading tells which dimensions and measures a user has given the view."""
         of_columns = {name for column in self._blocks.records for name in column.fields}
         nodes = [child for view in self._views_in(text) for child in view.children or ()]
         dimensions, own_measures = ([name for name in each if name not in of_columns] for each in declared(nodes))
-        return edited(text, missing_grants(nodes, self.columns.included)), dimensions, own_measures
+        return text, dimensions, own_measures
 
     def _views_in(self, text: str) -> list[Node]:
         name, table = self.view.name, self.job.table.name

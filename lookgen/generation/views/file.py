@@ -54,6 +54,13 @@ class RenderedView(Struct):
         return unpack(self.packed)
 
     @property
+    def may_lack_grants(self) -> bool:
+        """Whether a user's template or rule may have made a field that reads a guarded one."""
+        return not self.is_stock and (
+            any(each.grants for each in self.protection.columns) or "required_access_grants" in self.text
+        )
+
+    @property
     def has_explore(self) -> bool:
         """Some tables get one unasked, since without it their numbers are wrong or their queries fail."""
         record = self.record

@@ -1,24 +1,33 @@
-"""What a table's view keeps from people, and what it newly shows them."""
+"""What the rules keep from people in a table's view, and what in it is marked as secret."""
 
 from functools import lru_cache
 
 from msgspec import Struct
 
+from lookgen.delta import table_delta
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
+from lookgen.ledger import How
 from lookgen.record import ViewRecord
-from lookgen.secret_names import why_secret
+from lookgen.secret_names import why_listed, why_marked
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions
 from lookgen.settings.rules import TableRule
+
+
+class Protected(Struct, frozen=True):
+    path: str
+    how: How
+    grants: tuple[str, ...]
+    sql: str  # of the rule that may be a mask
+    by_name: bool  # a rule picks it by its exact name
 
 
 class Protection(Struct):
     """Columns are named by their dotted paths."""
 
-    excluded: list[str] = []
-    guarded: list[str] = []  # by a grant, or by SQL that may be a mask
-    by_name: list[str] = []  # those of both that a rule picks by their exact name
-    secret: dict[str, str] = {}  # newcomers that look so, each with the reason
+    columns: list[Protected] = []
+    secret: dict[str, str] = {}  # open ones that a tag, a rule or `secret_columns` marks so, each with the reason
+    cleared: list[str] = []  # those that a rule says are not
     unmatched: list[str] = []  # keys of the rules that would protect a column, but find none
 
 
@@ -32,25 +41,34 @@ def protects_any(rule: TableRule) -> bool:
 
 
 def protection_of(job: TableJob, previous: ViewRecord | None, record: ViewRecord) -> Protection:
-    found = Protection()
-    for leaf in job.flattener.leaves:
-        if leaf.options is not NO_COLUMN_OPTIONS and protects(leaf.options):
-            (found.excluded if leaf.options.exclude else found.guarded).append(leaf.column.name)
-            if any(rule.is_exact and protects(rule.options) for rule in leaf.rules):
-                found.by_name.append(leaf.column.name)
-    if previous != record and job.options.secret is not False:
-        had = {each.column.lower() for view in previous.all_views for each in view.columns} if previous else ()
-        for leaf in job.flattener.leaves:
-            if leaf.claim.name and (why := _why_secret(leaf, job)) and leaf.column.name.lower() not in had:
-                found.secret[leaf.column.name] = why
+    """A tag counts whenever it comes. Whoever writes a setting knows the columns that are there, so that is for new ones."""
+    found, patterns = Protection(), job.config.settings.secret_columns
+    notable = [
+        each for each in job.flattener.leaves if each.options is not NO_COLUMN_OPTIONS or each.column.tags or patterns
+    ]
+    is_asked = patterns or any(leaf.options.secret for leaf in notable)
+    came = {each.column for each in table_delta(previous, record).came} if is_asked and previous != record else ()
+    for leaf in notable:
+        options, name = leaf.options, leaf.column.name
+        if protects(options):
+            found.columns.append(_protected(leaf))
+        if options.secret is False:
+            found.cleared.append(name)
+        elif leaf.claim.name and not (options.grants or job.options.grants) and job.options.secret is not False:
+            tags = leaf.column.tags
+            why = ("a rule says so" if options.secret else why_listed(leaf.claim.spelled, tags, patterns)) * (
+                name in came
+            )
+            if why := why or (why_marked(tags) if tags else ""):
+                found.secret[name] = why
     return found
 
 
-def _why_secret(leaf: Leaf, job: TableJob) -> str:
-    options, claim = leaf.options, leaf.claim
-    if options.secret is not None:
-        why = "a rule says so" * options.secret
-    else:
-        patterns = job.config.settings.secret_columns
-        why = why_secret(claim.spelled, claim.kind, leaf.column.tags, patterns, job.table.name.table)
-    return "" if why and options.grants else why
+def _protected(leaf: Leaf) -> Protected:
+    options, sql = leaf.options, leaf.options.parameters.get("sql")
+    how = How.MASKED if sql else How.GUARDED
+    if options.exclude:
+        excluding = [rule for rule in leaf.rules if rule.options.exclude]
+        how = How.OMITTED if excluding and all(rule.is_bound for rule in excluding) else How.EXCLUDED
+    by_name = any(rule.is_exact and protects(rule.options) for rule in leaf.rules)
+    return Protected(leaf.column.name, how, options.grants, str(getattr(sql, "text", sql or "")), by_name)

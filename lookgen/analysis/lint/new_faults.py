@@ -1,43 +1,28 @@
-"""Reviews a change to a project: what differs for Looker's users, and which faults are new."""
+"""Lints a project before and after a change, as far as it takes to tell which faults are new."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from lookgen.analysis.compare.project import Comparison, compare
+from lookgen.analysis.compare.project import Comparison
 from lookgen.analysis.lint.affected import affected
-from lookgen.analysis.lint.faults import Fault, LintReport, once_each
+from lookgen.analysis.lint.faults import Fault, LintReport
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
-from lookgen.analysis.silence import Silence
-from lookgen.changes import Change, ChangeKind, by_importance
-from lookgen.findings import NOT_UNDERSTOOD, Finding, Severity
+from lookgen.findings import Finding, Severity
 from lookgen.lookml.liquid import has_liquid
 from lookgen.record import ExploreRecord
-from lookgen.warehouse.syntax import SqlSyntax
 
 
 @dataclass
-class Review:
-    changes: list[Change]
-    faults: list[Finding]  # the new ones
-    unseen: list[str]  # hand-written files that differ, but that no model includes
+class Linted:
+    new: dict[Fault, Finding]
     checked: list[str]  # people's files, and the generated ones that the change bears on
     earlier: list[str]  # the old project's files that differ, or that could have gained a fault
     after: LintReport  # of the new project's files that could have
 
 
-def review(
-    old: ResolvedProject,
-    new: ResolvedProject,
-    syntax: SqlSyntax | None = None,
-    sound: Collection[str] = (),
-    ignore: Collection[str] = (),
-) -> Review:
-    """`syntax` is the warehouse's, if that is known. The `sound` files are known to have no fault of their own.
-
-    `ignore` are the codes of findings that people know to be wrong.
-    """
-    comparison = compare(old, new, syntax)
+def new_faults(old: ResolvedProject, new: ResolvedProject, comparison: Comparison, sound: Collection[str]) -> Linted:
+    """The `sound` files are known to have no fault of their own."""
     checked = _in_question(old, new, comparison)
     dropped = set(_dropped(old, new, comparison.paths))
     sound = _still_sound(sound, new, dropped)
@@ -47,17 +32,7 @@ def review(
         faults = dict(_new_faults(_earlier_faults(after, old, earlier), after))
         if paths == checked or not _has_a_circle(faults):
             break
-    silence = Silence(new.sources, ignore)
-    faults = {fault: finding for fault, finding in faults.items() if not silence.covers(finding)}
-    by_subject: dict[tuple[str, str], list[Fault]] = {}
-    for fault in (fault for fault, finding in faults.items() if finding.severity is Severity.ERROR):
-        by_subject.setdefault(fault.subject[:2], []).append(fault)
-    changes = [_marked(change, by_subject) for change in comparison.changes] if faults else comparison.changes
-    held = {(change.place, change.line) for change in changes if not change.harmless}
-    changes += (each for each in _not_understood(faults, new, comparison.unseen) if (each.place, each.line) not in held)
-    return Review(
-        sorted(changes, key=by_importance), once_each(faults.items()), comparison.unseen, checked, earlier, after
-    )
+    return Linted(faults, checked, earlier, after)
 
 
 def _still_sound(paths: Collection[str], project: ResolvedProject, dropped: Collection[str]) -> set[str]:
@@ -116,9 +91,10 @@ def _dropped(old: ResolvedProject, new: ResolvedProject, paths: Collection[str])
             record, now = old.sources.generated_views.get(name), new.sources.generated_views.get(name)
             if record and record != now:
                 yield from [name] if now is None else ()
-                had = {*record.fields, *(column.name for column in record.columns)}
-                has = {*now.fields, *(column.name for column in now.columns)} if now else set()
-                yield from (f"{name}.{field}" for field in had - has)
+                kept = {*now.fields, *(column.name for column in now.columns)} if now else set()
+                yield from (
+                    f"{name}.{field}" for field in {*record.fields, *(each.name for each in record.columns)} - kept
+                )
 
 
 def _new_faults(before: LintReport, after: LintReport) -> Iterator[tuple[Fault, Finding]]:
@@ -134,36 +110,3 @@ def _new_faults(before: LintReport, after: LintReport) -> Iterator[tuple[Fault, 
             # Looker passes over a drill to a missing field, but the change that breaks one is at fault.
             severity = Severity.ERROR if fault.code == "unknown-field" else finding.severity
             yield fault, replace(finding, severity=Severity.WARNING if was_broken else severity)
-
-
-def _not_understood(
-    faults: dict[Fault, Finding], project: ResolvedProject, unseen: Collection[str]
-) -> Iterator[Change]:
-    """What lookgen does not know, it cannot call harmless."""
-    for fault, finding in faults.items():
-        if finding.code in NOT_UNDERSTOOD and finding.severity is Severity.WARNING and finding.place not in unseen:
-            key, name, part_key, part = fault.subject
-            yield Change(
-                ChangeKind.PARAMETER_CHANGED,
-                f"{fault.subject} is new or changed, and {finding.message}",
-                tuple(name for name, model in project.models.items() if model.includes_file(finding.place)),
-                explore=name if key == "explore" else "",
-                join=part if part_key == "join" else "",
-                view=name if key == "view" else "",
-                fields=(part,) if key == "view" and part else (),
-                place=finding.place,
-                line=finding.line,
-                fix=f"If Looker takes it, merge by hand, or add {finding.code} to `ignore`.",
-            )
-
-
-def _marked(change: Change, faults: dict[tuple[str, str], list[Fault]]) -> Change:
-    subject = ("explore", change.explore) if change.explore else ("view", change.view)
-    parts = (change.join,) if change.join else change.fields
-    own = faults.get(subject, ()) if change.harmless else ()
-    is_at_fault = any(not parts or any(_is_part(fault.subject.part, part) for part in parts) for fault in own)
-    return replace(change, adds_fault=True) if is_at_fault else change
-
-
-def _is_part(block: str, name: str) -> bool:
-    return bool(block) and (name == block or name.startswith(f"{block}_"))

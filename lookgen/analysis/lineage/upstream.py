@@ -1,0 +1,25 @@
+"""The warehouse's tables that a view reads, through any number of derived tables."""
+
+from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW, OWN_TABLE, Snippets
+from lookgen.analysis.resolve.model import Model
+from lookgen.analysis.resolve.objects import View
+
+
+def upstream_tables(view: View, model: Model) -> list[str] | None:
+    """None if some of the SQL on the way cannot be parsed."""
+    tables: set[str] = set()
+    seen, pending = {view.name}, [view]
+    while pending:
+        view = pending.pop()
+        traces = [trace for snippet in Snippets(None).of_table(view) for trace in snippet.traces]
+        if any(trace.unparsed for trace in traces):
+            return None
+        read = [name for each in traces for name, _ in each.tables]
+        tables.update(".".join(name).replace(FILLER, "*") for name in read if name[0] != OF_VIEW)
+        names = {name[-1] for name in read if name[0] == OF_VIEW}
+        for source in view.derived_table.each("explore_source") if view.derived_table else ():
+            if explore := model.explore(source.name):
+                names.update(explore.view_names.values())
+        pending += filter(None, map(model.view, names - seen))
+        seen |= names
+    return sorted(tables - {OWN_TABLE, "*"})

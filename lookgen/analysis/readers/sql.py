@@ -1,0 +1,116 @@
+"""Finds the SQL that reads a table or a column. Only SQL that mentions it, or may pass it on, is parsed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lookgen.analysis.lineage.binding import Certainty, Source, result_of
+from lookgen.analysis.lineage.sites import Site
+from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW, words_in
+from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tables import is_same_table, own_record, word_of
+from lookgen.analysis.lint.faults import Place
+from lookgen.warehouse.trace import EVERY_COLUMN, Parts, Trace
+
+
+@dataclass(frozen=True)
+class Target:
+    """A table, by each name that it goes by; or else the rows of a view."""
+
+    names: tuple[Parts, ...] = ()
+    view: str = ""
+
+    @property
+    def words(self) -> set[str]:
+        """SQL that names it has one of these, unless one is empty."""
+        return {word_of(name[-1]) for name in self.names or [(self.view,)]}
+
+    def is_meant_by(self, table: Parts, site: Site) -> bool:
+        if table[0] == OF_VIEW:
+            return table[-1] == self.view
+        if table[-1] == FILLER and self.words.isdisjoint(words_in(site.snippet.node.source.text)):
+            return False  # a parameter or Liquid chooses the table, and this is not among the choices
+        return any(is_same_table(table, name) for name in self.names)
+
+
+class Reader(NamedTuple):
+    site: Site
+    place: Place
+    is_sure: bool = True  # else SQL that cannot be parsed is in the way, or Liquid picks the column
+    feeds: tuple[str, ...] = ()  # the columns of its derived table that are made from what it reads
+
+
+class SqlReaders:
+    """Among those `sites`."""
+
+    def __init__(self, state: State, sites: Iterable[Site]) -> None:
+        self.state, self._sites = state, list(sites)
+        self._reading_all = [site for site in self._sites if site.snippet.may_read_every_column]
+        self._by_word: defaultdict[str, list[Site]] = defaultdict(list, {"": self._sites})
+        for site in self._sites:
+            for word in site.snippet.words:
+                self._by_word[word].append(site)
+
+    def of_table(self, target: Target) -> Iterator[Reader]:
+        """The SQL that names it."""
+        for site in _in_each_model(self._mentioning(self._words_of(target))):
+            if site.gives_rows and site.view and (record := own_record(site.view)):
+                if not record.array and any(is_same_table(name, record.table) for name in target.names[:1]):
+                    yield Reader(site, site.place(1))
+            elif site.gives_rows or site.snippet.may_name_tables:
+                for trace in site.snippet.traces:
+                    yield from (
+                        Reader(site, site.place(line)) for name, line in trace.tables if target.is_meant_by(name, site)
+                    )
+                    yield from _unparsed(site, trace, self._words_of(target))
+
+    def of_column(self, target: Target, column: str) -> Iterator[Reader]:
+        column, word = column.lower(), word_of(column.rpartition(".")[2])
+        words = self._words_of(target)
+        for site in _in_each_model(dict.fromkeys([*self._mentioning({word}), *self._reading_all])):
+            is_lost = word in site.snippet.words and "select" in site.snippet.words  # if it does not parse
+            if not (
+                self.state.near.may_reach(site, words) or (is_lost and any(t.unparsed for t in site.snippet.traces))
+            ):
+                continue
+            for trace in site.snippet.traces:
+                made = result_of(trace).named if site.gives_rows else {}
+                for read in trace.reads:
+                    sources = self.state.binder.sources(read, site)
+                    if own := [each for each in sources if _is_of(each, target, column, site)]:
+                        feeds = tuple(
+                            name for name, reads in made.items() if any(read == each.untreated for each in reads)
+                        )
+                        is_sure = FILLER not in read.path and any(each.certainty is Certainty.SURE for each in own)
+                        yield Reader(site, site.place(read.line), is_sure, feeds)
+                yield from _unparsed(site, trace, {word})
+
+    def _words_of(self, target: Target) -> set[str]:
+        """With each shard that SQL names, of a table such as `events_*`."""
+        stems = tuple(word_of(name[-1]) for name in target.names if name[-1].endswith("*"))
+        return target.words | {word for word in (self._by_word if stems else ()) if word.startswith(stems)}
+
+    def _mentioning(self, words: Iterable[str]) -> Iterable[Site]:
+        return dict.fromkeys(site for word in sorted(words) for site in self._by_word.get(word, ()))
+
+
+def _in_each_model(sites: Iterable[Site]) -> Iterator[Site]:
+    return (each for site in sites for each in site.in_each_model)
+
+
+def _is_of(source: Source, target: Target, column: str, site: Site) -> bool:
+    if source.certainty is Certainty.POSSIBLE:
+        return False
+    is_every = source.path == EVERY_COLUMN and column.partition(".")[0] not in source.without
+    if not (is_every or source.path == column or source.path.startswith(f"{column}.")):
+        return False
+    generated = source.view.record.view if source.view and source.view.record else None
+    return generated == target.view or target.is_meant_by(source.table, site)
+
+
+def _unparsed(site: Site, trace: Trace, words: set[str]) -> Iterator[Reader]:
+    for sql, first in trace.unparsed:
+        lines = (at for at, text in enumerate(sql.split("\n"), first) if words & {"", *words_in(text)})
+        if line := next(lines, None):
+            yield Reader(site, site.place(line), is_sure=False)

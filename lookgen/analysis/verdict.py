@@ -1,0 +1,116 @@
+"""Whether going from one tree to another is harmless. Every command that changes or compares LookML asks this."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from lookgen.analysis.access.exposures import exposures
+from lookgen.analysis.access.paths import Access
+from lookgen.analysis.access.unguarded import unguarded_readers
+from lookgen.analysis.compare.project import compare
+from lookgen.analysis.drift.faults import Drift
+from lookgen.analysis.impact import Impact
+from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lint.faults import Fault, LintReport, once_each
+from lookgen.analysis.lint.new_faults import new_faults
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.silence import Silence
+from lookgen.changes import Change, ChangeKind, by_importance
+from lookgen.findings import NOT_UNDERSTOOD, Finding, Severity
+from lookgen.warehouse.syntax import SqlSyntax
+
+_CANNOT_TELL = "lookgen cannot tell what a change breaks in a file that it cannot read."
+
+
+@dataclass
+class Verdict:
+    """It is harmless if each change is, and no finding is an error."""
+
+    changes: list[Change]
+    findings: list[Finding]  # the new ones
+    unseen: list[str]  # hand-written files that differ, but that no model includes
+    linted: LintReport  # of the new project's files that could have gained a fault
+
+
+def verdict(
+    old: ResolvedProject,
+    new: ResolvedProject,
+    syntax: SqlSyntax | None = None,
+    stock: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> Verdict:
+    """`syntax` is the warehouse's, if that is known. `stock` files need no lint, and `ignore` are codes to leave out."""
+    comparison, silence = compare(old, new, syntax), Silence(new.sources, ignore)
+    linted = new_faults(old, new, comparison, stock)
+    faults = {fault: finding for fault, finding in linted.new.items() if not silence.covers(finding)}
+    changes = _with_faults_marked(comparison.changes, faults)
+    held = {(change.place, change.line) for change in changes if not change.harmless}
+    changes += (each for each in _not_understood(faults, new, comparison.unseen) if (each.place, each.line) not in held)
+
+    before, after = Access(State(old, syntax)), Access(State(new, syntax))
+    changes += exposures(before, after, comparison, changes, stock)
+    findings = once_each(faults.items())
+    if changes:
+        unreadable = [fault for path in linted.checked if _is_seen(path, new) and (fault := new.sources.fault(path))]
+        findings = [
+            *(replace(each, fix=_CANNOT_TELL) for each in unreadable),
+            *(f for f in findings if f not in unreadable),
+        ]
+    findings += Impact(old, new, changes, linted).findings()
+    findings += Drift(before.state, after.state, comparison.paths).findings()
+    findings += _newly_unguarded(before, after, changes)
+    return Verdict(sorted(changes, key=by_importance), silence.others(findings), comparison.unseen, linted.after)
+
+
+def _is_seen(path: str, project: ResolvedProject) -> bool:
+    return not project.models or project.is_in_a_model(path) or path in project.sources.records
+
+
+def _newly_unguarded(before: Access, after: Access, changes: list[Change]) -> list[Finding]:
+    """Fields that were open stay so when their column gains a protection, and somebody has to hear of that."""
+    is_narrowed = any(change.kind is ChangeKind.ACCESS_NARROWED for change in changes)
+    found = (
+        unguarded_readers(after) if is_narrowed or before.project.ledger.entries != after.project.ledger.entries else []
+    )
+    known = {each.message for each in unguarded_readers(before)} if found else ()
+    held = {(change.place, change.line) for change in changes if not change.harmless}
+    return [each for each in found if each.message not in known and (each.place, each.line) not in held]
+
+
+def _with_faults_marked(changes: list[Change], faults: dict[Fault, Finding]) -> list[Change]:
+    by_subject: dict[tuple[str, str], list[Fault]] = {}
+    for fault in (fault for fault, finding in faults.items() if finding.severity is Severity.ERROR):
+        by_subject.setdefault(fault.subject[:2], []).append(fault)
+    return [_marked(change, by_subject) for change in changes] if by_subject else list(changes)
+
+
+def _not_understood(
+    faults: dict[Fault, Finding], project: ResolvedProject, unseen: Collection[str]
+) -> Iterator[Change]:
+    """What lookgen does not know, it cannot call harmless."""
+    for fault, finding in faults.items():
+        if finding.code in NOT_UNDERSTOOD and finding.severity is Severity.WARNING and finding.place not in unseen:
+            key, name, part_key, part = fault.subject
+            yield Change(
+                ChangeKind.PARAMETER_CHANGED,
+                f"{fault.subject} is new or changed, and {finding.message}",
+                tuple(name for name, model in project.models.items() if model.includes_file(finding.place)),
+                explore=name if key == "explore" else "",
+                join=part if part_key == "join" else "",
+                view=name if key == "view" else "",
+                fields=(part,) if key == "view" and part else (),
+                place=finding.place,
+                line=finding.line,
+                fix=f"If Looker takes it, merge by hand, or add {finding.code} to `ignore`.",
+            )
+
+
+def _marked(change: Change, faults: dict[tuple[str, str], list[Fault]]) -> Change:
+    subject = ("explore", change.explore) if change.explore else ("view", change.view)
+    parts = (change.join,) if change.join else change.fields
+    own = faults.get(subject, ()) if change.harmless else ()
+    is_at_fault = any(not parts or any(_is_part(fault.subject.part, part) for part in parts) for fault in own)
+    return replace(change, adds_fault=True) if is_at_fault else change
+
+
+def _is_part(block: str, name: str) -> bool:
+    return bool(block) and (name == block or name.startswith(f"{block}_"))
