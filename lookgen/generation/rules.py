@@ -69,6 +69,12 @@ def _in_order(rules: tuple[TableRule, ...]) -> tuple[list[ColumnRule], dict[Colu
     return of_columns, {rule: place for place, rule in enumerate(of_columns)}
 
 
+@lru_cache(maxsize=64)
+def _protected_paths(rules: tuple[TableRule, ...]) -> list[str]:
+    dotted = (each for each in _in_order(rules)[0] if "." in each.key and each.tag is None)
+    return [each.key for each in dotted if each.options.exclude or each.options.grants or each.options.text("sql")]
+
+
 @lru_cache(maxsize=1024)
 def _applied(rules: tuple[ColumnRule, ...], own: tuple[ColumnRule, ...]) -> Applied:
     layers = (rule.options if rule in own else rule.options.handed_down() for rule in rules)
@@ -94,6 +100,11 @@ class ColumnRules:
     @property
     def places(self) -> dict[ColumnRule, int]:
         return _in_order(self._of_table)[1]
+
+    @property
+    def protected_paths(self) -> list[str]:
+        """The dotted keys of the rules that exclude, guard or mask what they pick."""
+        return _protected_paths(self._of_table)
 
     def apply(
         self, column: Column, path: Sequence[str], aliases: tuple[str, ...], inherited: Sequence[ColumnRule]

@@ -13,7 +13,8 @@ from lookgen.generation.views.protection import protects_any
 from lookgen.project.files import Project
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import TableRule
-from lookgen.text import shown
+from lookgen.text import counted, shown
+from lookgen.warehouse.bigquery import without_tables
 from lookgen.warehouse.reading import Reading
 
 
@@ -44,13 +45,16 @@ class _Choice:
     def settle(self, wildcard: Table, shards: Shards) -> None:
         name = wildcard.name
         members = {name._replace(table=each) for each in shards.names}
-        fault = self._fault(wildcard, members) if name in self._selected else ""
+        unwanted = self._unwanted(wildcard, members) if name in self._selected else {}
+        fault = next((f"{shown(each.table)}, which {why}" for each, why in unwanted.items()), "")
         is_chosen = name in self._has_view or bool(wildcard.id) or (shards.is_series and not fault)
         if not is_chosen:
             del self._tables[name]
         if fault and name in self._has_view:
-            fix = "Rename or move that table, or delete the view's file to get a view for each shard."
-            self._report(name, f"its view also reads {fault}", fix, Severity.ERROR)
+            self._tables[name] = without_tables(wildcard, (each.table for each in unwanted))
+            more = f", and {counted(len(unwanted) - 1, 'other table')}" * (len(unwanted) > 1)
+            fix = "Rename or move that table to have the plain wildcard again."
+            self._report(name, f"its view filters out {fault}{more}", fix, Severity.WARNING)
         elif fault and is_chosen:
             self._tables[name] = replace(wildcard, unusable=f"its wildcard would also read {fault}")
         elif fault and shards.is_series:
@@ -59,23 +63,23 @@ class _Choice:
         alias = natural_name(name, self._view_name)
         for shard in (self._tables[each] for each in members if not self._tables[each].id):
             is_asked_for = shard.name in self._selected and name not in self._selected
-            if is_chosen and not is_asked_for and shard.name not in self._has_view:
+            is_filtered_out = shard.name in unwanted and name in self._has_view
+            if is_chosen and not (is_asked_for or is_filtered_out or shard.name in self._has_view):
                 del self._tables[shard.name]
             else:  # what a rule keeps out of the wildcard's view must stay out of a shard's
                 self._tables[shard.name] = replace(shard, aliases=(alias,))
 
-    def _fault(self, wildcard: Table, members: set[TableName]) -> str:
-        """What it reads and should not."""
-        shared = self._rules(wildcard)
-        if any(rule.options.exclude for rule in shared):
-            return ""
-        for name in self._read_by(wildcard):
+    def _unwanted(self, wildcard: Table, members: set[TableName]) -> dict[TableName, str]:
+        """The tables that the wildcard reads and should not, each with the reason."""
+        shared, found = self._rules(wildcard), {}
+        for name in () if any(rule.options.exclude for rule in shared) else self._read_by(wildcard):
             if name not in members:
-                return f"{shown(name.table)}, which is not a shard"
-            own = (rule for rule in self._rules(self._tables[name]) if rule not in shared)
-            if self._selection.excludes(name) or any(map(protects_any, own)):
-                return f"{shown(name.table)}, which is excluded or guarded"
-        return ""
+                found[name] = "is not a shard"
+            elif self._selection.excludes(name) or any(
+                protects_any(rule) for rule in self._rules(self._tables[name]) if rule not in shared
+            ):
+                found[name] = "is excluded or guarded"
+        return found
 
     def _rules(self, table: Table) -> list[TableRule]:
         return self._match(table.name, [natural_name(table.name, self._view_name), *table.aliases], table.tags)

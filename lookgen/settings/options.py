@@ -58,6 +58,7 @@ class ColumnOptions(_Options):
     paths: Mapping[str, Kind] | None = None
     split: str | None = None
     kind: Kind | None = None
+    one_to_one: bool | None = None  # its `sql` gives different results for different stored values
 
     @property
     def hidden(self) -> bool:

@@ -130,6 +130,7 @@ _COLUMN_READERS: dict[str, values.Reader] = {
     "primary_key": _misplaced_key,
     "paths": _paths,
     "split": _separator,
+    "one_to_one": values.yes_no,
     "vars": variables,
 }
 _TABLE_READERS: dict[str, values.Reader] = {

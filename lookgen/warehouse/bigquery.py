@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -61,6 +61,7 @@ INGESTION_TIME = Column("_PARTITIONTIME", parse_type("TIMESTAMP"))
 
 _OWN_OPTIONS = ("billing_project_id",)
 _SHARD = re.compile(r"(.*\D)20\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
+_SUFFIX_LENGTH = len("YYMMDD")
 _SHARD_DATE = Column(
     "_TABLE_SUFFIX", replace(_DATE, select="PARSE_DATE('%Y%m%d', CONCAT('20', {}))", text="DATE"), "The shard's date."
 )
@@ -150,6 +151,17 @@ def _wildcards(tables: dict[str, Table], stored: set[str]) -> Iterator[Table]:
             partition=newest.partition or Partition(_SHARD_DATE.name, required=False),
             shards=Shards(tuple(names), (len(names) > 1 or is_replaced_daily) and not are_backups),
         )
+
+
+def without_tables(wildcard: Table, names: Iterable[str]) -> Table:
+    """Narrows a wildcard so that it reads none of those tables, nor any other whose suffix is not as long as a date."""
+    suffixes = sorted(name.removeprefix(wildcard.sql_name.removesuffix("*")) for name in names)
+    condition = f"LENGTH({_SHARD_DATE.name}) = {_SUFFIX_LENGTH}"
+    if like_dates := [SQL.literal(suffix) for suffix in suffixes if len(suffix) == _SUFFIX_LENGTH]:
+        condition += f" AND {_SHARD_DATE.name} NOT IN ({', '.join(like_dates)})"
+    unlisted = (each.name for each in wildcard.columns if each.name in (_SHARD_DATE.name, INGESTION_TIME.name))
+    selected = ", ".join(["*", *(f"{name} AS {name}" for name in sorted(unlisted))])  # * has no pseudo-column
+    return replace(wildcard, around_name=(f"(SELECT {selected} FROM ", f" WHERE {condition})"))
 
 
 def _option_text(value: str | None) -> str:

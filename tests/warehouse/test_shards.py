@@ -91,11 +91,37 @@ def test_a_wildcard_keeps_its_view_when_one_shard_is_left(generate, project, mon
     assert project.generate(later).outcome == "unchanged"
 
 
-@pytest.mark.parametrize(("amounts", "exclude"), [({"budget_2024_final": 4}, []), ({}, ["budget_20240101"])])
-def test_a_live_wildcard_that_comes_to_read_too_much_needs_a_person(generate, project, amounts, exclude):
+@pytest.mark.parametrize(
+    ("amounts", "settings", "expected"),
+    [
+        ({"budget_2024_final": 4}, {}, {"budget": 3, "budget_2024_final": 4}),
+        ({"budget_2024_old": 4, "budget_2024": 8}, {}, {"budget": 3, "budget_2024_old": 4, "budget_2024": 8}),
+        ({}, {"exclude": "budget_20240101"}, {"budget": 2}),
+        ({}, {"tables": {"budget_20240101": {"exclude": True}}}, {"budget": 2}),
+        (
+            {},
+            {"tables": {"budget_20240101": {"columns": {"owner": {"exclude": True}}}}},
+            {"budget": 2, "budget_20240101": 1},
+        ),
+    ],
+)
+def test_a_live_wildcard_filters_out_what_it_should_not_read(generate, project, sums, amounts, settings, expected):
     generate(TWO)
-    result = generate(amounts, exclude=exclude)
-    assert (codes(result), result.needs_person, "budget" in project.views()) == (["wildcard-too-wide"], True, True)
+    fields = project.view("budget").fields.keys()
+    result = generate(amounts, **settings)
+    assert (codes(result), sums(), project.view("budget").fields.keys()) == (["wildcard-too-wide"], expected, fields)
+    assert not all(change.harmless for change in result.changes)
+    assert generate({"budget_20240103": 16}, **settings).outcome == "unchanged"
+    assert sums()["budget"] == expected["budget"] + 16
+
+
+def test_a_narrowed_wildcard_still_has_each_shards_date_and_keeps_out_the_next_copy(generate, project, bigquery, sums):
+    generate(TWO)
+    generate({"budget_2024_final": 4})
+    bigquery.create("budget_20240102_copy", {"amount": "int", "owner": "text"}, [(8, "a")])
+    source = project.view("budget").parameters["sql_table_name"]
+    assert sorted(bigquery.run(f"SELECT _TABLE_SUFFIX FROM {source}")) == [("240101",), ("240102",)]
+    assert sums()["budget"] == 3
 
 
 def test_dbt_may_name_a_shard_or_a_wildcard(generate, project, bigquery, sums, tmp_path):

@@ -129,9 +129,8 @@ class ArrayViews:
 
 
 def _restricts(member: Leaf, array: Leaf) -> bool:
-    had_dimension = array.claim.previous and array.claim.previous.dimensions
-    is_masked = member.mask and not (had_dimension or array.mask)
-    return bool(member.options.exclude or is_masked or set(member.options.grants) - set(array.options.grants))
+    is_withheld = member.options.exclude or member.withheld_part or (member.mask and not array.mask)
+    return bool(is_withheld or set(member.options.grants) - set(array.options.grants))
 
 
 def _covering(table: TableOptions, array: Leaf) -> Parameters:

@@ -24,8 +24,6 @@ def settle_borrowed(leaf: Leaf, job: TableJob, view: ViewRecord | None) -> None:
     typers = [rule for rule in leaf.rules if "type" in rule.options.parameters]
     if had and had.measures and typers and typers[-1].is_borrowed:  # as text or a tier, it would lose its sums
         options = replace(options, parameters={key: each for key, each in options.parameters.items() if key != "type"})
-    if any("sql" in rule.options.parameters for rule in leaf.inherited) and leaf.column.expression:
-        options = replace(options, restriction="it reads a column that a rule's sql may mask")
     if options.restriction and view and had and job.refined_grants.get(view.view, {}).get(had.name):
         options = replace(options, restriction=None)
     options, findings = settle_restriction(

@@ -73,9 +73,10 @@ class Columns:
         by_rule = self.named_by(asked[1], "primary_key", asked[0]) if asked else None
         names = self._declared_key(last_resort) if by_rule is None else [leaf.column.name for leaf in by_rule]
         key = [leaf for leaf in map(self.find, names) if leaf and leaf.claim.name]
-        if len(key) == len(names) and (masked := self._unmasked_by(key)):
-            message = f"the view has no primary key, because that would show what the sql of {shown(masked)} may mask"
-            self._job.warn("column-masked", message, "Name another key with a primary_key rule, or use a grant.")
+        if len(key) == len(names) and (masked := [leaf.column.name for leaf in key if leaf.may_merge_values]):
+            message = f"the view has no primary key, because the sql of {listed(masked)} may give rows the same value"
+            fix = "If it cannot, as a hash cannot, add `one_to_one: true` to that rule. Or give another primary_key."
+            self._job.warn("column-masked", message, fix)
             return []
         if len(key) == len(names):
             return key
@@ -86,15 +87,15 @@ class Columns:
         )
         return []
 
-    def _unmasked_by(self, key: Sequence[Leaf]) -> str:
-        """A key with a dimension of its own reads its columns as they are stored. One that the view has stays."""
-        is_kept = self._previous and self._previous.key == tuple(leaf.column.name for leaf in key)
-        return "" if is_kept or is_plain_key(key) else max((leaf.mask for leaf in key), default="")
+    def stays_unique(self, key: Sequence[str]) -> bool:
+        """Whether the fields of a key's columns tell the rows apart as the stored values do."""
+        return not any(leaf and leaf.may_merge_values for leaf in map(self.find, key))
 
     def _declared_key(self, last_resort: tuple[str, ...]) -> Sequence[str]:
         """Of several that would do, the one that the view has stays."""
         table, had = self._job.table, self._previous.key if self._previous else ()
         keys = [key for key in (table.primary_key, *table.other_keys) if key] or [last_resort]
+        keys = list(filter(self.stays_unique, keys)) or keys
         return had if had in keys or (had and had == table.merge_key) else keys[0]
 
     def _want_timeframes(self, leaf: Leaf) -> None:
@@ -139,9 +140,13 @@ class Columns:
             message = f"column {shown(name)} is left out, because LookML cannot write {part} in SQL"
             self._job.warn("column-skipped", message, "Rename it in the warehouse.")
             return False
-        if leaf.behind and leaf.mask != name and not leaf.claim.previous:
+        if leaf.behind and leaf.mask != name:
             message = f"{shown(name)} is left out, because it would show what the sql of {shown(leaf.mask)} may mask"
             self._job.warn("column-masked", message, "Give it sql of its own in a rule, or exclude it.")
+            return False
+        if leaf.within and (part := leaf.withheld_part):
+            message = f"{shown(name)} is left out, because it would show {shown(part)}, which is excluded or masked"
+            self._job.warn("column-masked", message, "To show the rest of it, give it sql that removes that part.")
             return False
         if why := leaf.column.type.unselectable:
             message = f"column {shown(name)} is left out, because {why}"

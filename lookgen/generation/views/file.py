@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lookgen.catalog import Table
+from lookgen.catalog import Kind, Table, Type
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.explores.rollups import grains_needed
@@ -18,7 +18,7 @@ from lookgen.generation.views.arrays import ArrayJoin, ArrayViews
 from lookgen.generation.views.builder import ViewBuilder
 from lookgen.generation.views.history import add_history, history_of
 from lookgen.generation.views.job import RefinedGrants, TableJob
-from lookgen.generation.views.leaves import Flattener
+from lookgen.generation.views.leaves import Flattener, Leaf
 from lookgen.generation.views.links import links_of
 from lookgen.generation.views.metric_views import options_for_metric_view
 from lookgen.generation.views.metrics import add_metrics
@@ -85,7 +85,7 @@ def render_file(
 
     history = None if table.is_metric_view else history_of(job, builder.columns)
     key = builder.columns.key((*history.entity, history.valid_from) if history and history.entity else ())
-    builder.set_key(key, config.sql.key([(leaf.sql, leaf.column.type) for leaf in key]))
+    builder.set_key(key, config.sql.key(list(map(_key_part, key))))
     key_names, links = tuple(leaf.column.name for leaf in key), links_of(job, builder.columns, previous)
     included = {leaf.column.name for leaf in builder.columns.included}
     # A plain sum over a history would count an entity once for each of its versions.
@@ -98,13 +98,14 @@ def render_file(
 
     unique = {table.primary_key, *table.other_keys, *table.unique} - {(), key_names}
     unique |= {table.merge_key}.intersection(previous.unique if previous else ())  # joins may rest on it
+    stays_unique = builder.columns.stays_unique
     record = replace(
         record,
         inputs=config.inputs,
         id=table.id,
         key=key_names,
         named_by=claim.named_by,
-        unique=tuple(sorted(each for each in unique if included.issuperset(each))),
+        unique=tuple(sorted(each for each in unique if included.issuperset(each) and stays_unique(each))),
         links=links,
         history=versions,
         partition=partition,
@@ -127,10 +128,16 @@ def render_file(
     )
 
 
+def _key_part(leaf: Leaf) -> tuple[str, Type]:
+    """Gives a key column's SQL and type. A rule's `sql` may give any type, so it is taken for text."""
+    return leaf.masked_sql, Type(Kind.STRING) if leaf.mask else leaf.column.type
+
+
 def _describe(builder: ViewBuilder, *, has_own_name: bool) -> None:
     table, options, config, view = builder.job.table, builder.job.options, builder.job.config, builder.view
     name = table.name._replace(table=table.sql_name or table.name.table)
-    view.sql_table_name = table_name(name, options.sql_table_name or config.settings.sql_table_name, config.sql)
+    written = table_name(name, options.sql_table_name or config.settings.sql_table_name, config.sql)
+    view.sql_table_name = written.join(table.around_name)
     if needs_label(table.name.table) and not has_own_name:
         view.label = prose(table.name.table)
     if comment := one_line(table.comment if options.description is None else options.description):

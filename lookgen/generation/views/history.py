@@ -55,7 +55,7 @@ def history_of(job: TableJob, columns: Columns) -> History | None:
     return History(
         spelled(history.valid_from),
         spelled(history.valid_to),
-        entity=entity if all(entity) else (),
+        entity=entity if all(entity) and columns.stays_unique(entity) else (),
         current=history.current,
         deleted=spelled(history.deleted),
     )
@@ -86,7 +86,7 @@ def add_history(builder: ViewBuilder, history: History) -> HistoryRecord | None:
         never=history.current,
         is_guarded=bool(grants),
     )
-    period = Period(_instant(start), _instant(end), sql.never_ends(end.sql, verbatim(history.current)))
+    period = Period(_instant(start), _instant(end), sql.never_ends(end.masked_sql, verbatim(history.current)))
     live = [f"${{{names.is_live}}}"] if marker else []
     now, then = (
         sql.comparable(moment, start.column.type.text, start.claim.kind)
@@ -99,7 +99,7 @@ def add_history(builder: ViewBuilder, history: History) -> HistoryRecord | None:
         # Looker puts this in WHERE. It is true where a join found no version, so it drops no row of another view.
         " AND ".join([*period.covers(then), *live]),
         names.is_live,
-        sql.is_unmarked(marker.sql, marker.column.type) if marker else "",
+        sql.is_unmarked(marker.masked_sql, marker.column.type) if marker else "",
     )
 
     def parameters_for(block: Node) -> Parameters:
@@ -118,7 +118,7 @@ def _is_a_row(builder: ViewBuilder, history: History, start: Leaf) -> list[str]:
     """Where a join finds nothing, the NULLs would pass for a version with no start and no end."""
     keys = map(builder.columns.find, (*history.entity, *builder.job.table.primary_key, _SNAPSHOT.version))
     key = next((leaf for leaf in keys if leaf and leaf.claim.name and not protects(leaf.options)), None)
-    return [f"({start.sql} IS NOT NULL OR {key.sql} IS NOT NULL)"] if key else []
+    return [f"({start.masked_sql} IS NOT NULL OR {key.sql} IS NOT NULL)"] if key else []
 
 
 def _time_parameters(leaf: Leaf) -> Parameters:
@@ -128,4 +128,4 @@ def _time_parameters(leaf: Leaf) -> Parameters:
 
 
 def _instant(leaf: Leaf) -> str:
-    return leaf.column.type.instant.format(leaf.sql)
+    return leaf.column.type.instant.format(leaf.masked_sql)

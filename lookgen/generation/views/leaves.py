@@ -1,7 +1,7 @@
 """Flattens a table's columns to the values that fields are made from, and applies the rules to each."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from msgspec import Struct
@@ -34,11 +34,28 @@ class Leaf(Struct, eq=False, gc=False):
     rules: Sequence[ColumnRule] = ()
     options: ColumnOptions = NO_COLUMN_OPTIONS
     behind: str = ""  # a masked column that it is read from
+    within: Sequence["Leaf"] = ()  # the paths and members that its own value shows too
 
     @property
     def mask(self) -> str:
         """The column whose rule has `sql`, if its own `sql` would go round that."""
         return self.column.name if "sql" in self.options.parameters else self.behind
+
+    @property
+    def withheld_part(self) -> str:
+        """An excluded or masked path that its field would show. A rule's `sql` decides for itself what is shown."""
+        parts = () if "sql" in self.options.parameters else self.within
+        return next((each.column.name for each in parts if each.options.exclude or each.mask), "")
+
+    @property
+    def may_merge_values(self) -> bool:
+        """Whether its field may give one value for several stored ones, and so cannot be part of a key."""
+        return "sql" in self.options.parameters and not self.options.one_to_one
+
+    @property
+    def masked_sql(self) -> str:
+        """SQL that reads it through its rule's `sql`, if it has one."""
+        return f"({verbatim(own)})" if (own := self.options.text("sql")) else self.sql
 
     @property
     def is_bookkeeping(self) -> bool:
@@ -62,6 +79,10 @@ class Flattener:
         self.seen = set(self._columns)  # every path that the table has, left out or not
         self.cut_short: list[str] = []
         self.leaves: list[Leaf] = []  # of all its views so far
+        # Paths that a rule may protect though no `paths` gives them a field.
+        tagged = (path for path, note in table.nested.items() if note.tags)
+        named = {path.lower() for path in (*rules.protected_paths, *tagged)} if rules else set()
+        self._named_paths = sorted(named.difference(map(str.lower, self._columns))) if named else []
 
     def of_table(self) -> list[Leaf]:
         columns = self._columns | self._redefined() if self._table.redefined else self._columns
@@ -145,7 +166,16 @@ class Flattener:
         inherited = [rule for rule in rules if not rule.is_borrowed or rule.options.restriction or rule.options.grants]
         leaf = self._leaf(column, (column.name,), verbatim(sql), lookml_name(column.name, "column"), inherited)
         leaf.behind = max((source.mask for source in sources.values()), default="")
+        leaf.within = [part for source in sources.values() for part in self._parts_of(source)]
         return leaf
+
+    def _parts_of(self, whole: Leaf) -> Iterator[Leaf]:
+        """Yields the members, elements and paths that are in a value, at every depth."""
+        for leaf in self._flatten(whole):
+            yield from leaf.within if leaf is whole else (leaf, *leaf.within)
+            if leaf.claim.kind is Kind.ARRAY and (element := leaf.column.type.element):
+                for each in self.of_element(leaf, element, ""):
+                    yield from (each, *self._parts_of(each))
 
     def _flatten(self, leaf: Leaf) -> Iterable[Leaf]:
         of = leaf.column.type
@@ -162,10 +192,32 @@ class Flattener:
                 return self._members(leaf, _prefix(leaf), (*leaf.labels, leaf.path[-1] if label is None else label))
             if of.kind is Kind.STRUCT or not (of.element and self._sql.unnest):
                 leaf.column, leaf.claim.kind = leaf.column.of_type(replace(of, kind=Kind.OTHER)), Kind.OTHER
-        if leaf.options.paths and leaf.claim.kind in (Kind.STRING, Kind.OTHER) and not of.unselectable:
-            paths = sorted(leaf.options.paths.items())
-            return [leaf, *(self._at_path(leaf, path.split("."), kind) for path, kind in paths)]
+        may_have_paths = leaf.options.paths or self._named_paths
+        if may_have_paths and leaf.claim.kind in (Kind.STRING, Kind.OTHER) and not of.unselectable:
+            return self._with_paths(leaf)
         return (leaf,)
+
+    def _with_paths(self, whole: Leaf) -> list[Leaf]:
+        """Gives a JSON column and the leaves of its `paths`, each of which is told what lies within it."""
+        given = sorted((whole.options.paths or {}).items())
+        paths = [self._at_path(whole, path.split("."), kind) for path, kind in given]
+        fieldless = list(self._fieldless_paths(whole, {each.column.name.lower() for each in paths}))
+        self.leaves += fieldless
+        parts = [*paths, *fieldless]
+        whole.within = [*whole.within, *parts]
+        for outer in paths:
+            prefix = f"{outer.column.name.lower()}."
+            outer.within = [each for each in parts if each.column.name.lower().startswith(prefix)]
+        return [whole, *paths]
+
+    def _fieldless_paths(self, whole: Leaf, with_fields: Collection[str]) -> Iterator[Leaf]:
+        # A path in a plain element may be written without the element's `value`.
+        prefix = f"{whole.column.name.removesuffix('.value') if whole.array_name else whole.column.name}.".lower()
+        for dotted in self._named_paths:
+            if dotted.startswith(prefix) and dotted not in (*with_fields, whole.column.name.lower()):
+                column = Column(dotted, Type(Kind.OTHER), tags=self._table.nested.get(dotted, Note()).tags)
+                path = (*whole.path, *dotted.removeprefix(prefix).split("."))
+                yield self._leaf(column, path, whole.sql, lookml_name(dotted, "column"), whole.rules)
 
     def _members(self, struct: Leaf, prefix: str, labels: tuple[str, ...]) -> Iterator[Leaf]:
         for name, of in sorted(struct.column.type.fields, key=lambda member: member[0]):
@@ -177,9 +229,9 @@ class Flattener:
         leaf, sql = parent, self._sql.json_leaf(parent.sql, parent.column.type, keys, kind)
         of = Type(kind, text=str(kind), exact_text=self._sql.parse_type(str(kind)).exact_text)
         for key in keys:
-            leaf = self._nested(leaf, key, of, sql, _prefix(leaf))
+            mask, leaf = leaf.mask, self._nested(leaf, key, of, sql, _prefix(leaf))
+            leaf.behind = mask
         leaf.labels = (*parent.labels, *leaf.path[len(parent.path) - 1 : -1])
-        leaf.behind = parent.mask
         return leaf
 
     def _nested(self, parent: Leaf, name: str, of: Type, sql: str, prefix: str) -> Leaf:

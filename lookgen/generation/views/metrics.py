@@ -53,10 +53,13 @@ def _obstacle(parts: Sequence[Metric], used: Mapping[str, Leaf | None], builder:
         return f"it reads {listed(left_out)}, which is left out"
     if builder.is_multiplied and not builder.had(metric) and any(map(counts_repeats, parts)):
         return "the table has an array and no primary key, so the join would multiply it"
-    if metric.is_borrowed and not builder.had(metric):
-        for name, leaf in read.items():
-            if leaf.options.restriction or "sql" in leaf.options.parameters:
-                return f"it reads {name}, and {leaf.options.restriction or 'a rule may mask that with its sql'}"
+    for name, leaf in read.items():
+        if leaf.withheld_part:
+            return f"it reads {name}, which holds the excluded or masked {leaf.withheld_part}"
+        if leaf.mask:
+            return f"it reads {name}, and a rule may mask that with its sql"
+        if leaf.options.restriction and metric.is_borrowed and not builder.had(metric):
+            return f"it reads {name}, and {leaf.options.restriction}"
     for each in (each for part in parts for each in part.filters):
         leaf = read[each.column]
         is_as_meant = leaf.column == builder.job.table.redefined.get(each.column, leaf.column)

@@ -20,10 +20,9 @@ def add_refined_grants(leaves: Sequence[Leaf], by_field: Mapping[str, tuple[str,
 
 
 def add_grants_of_paths(leaves: Sequence[Leaf]) -> None:
-    """A JSON column shows all that is at its paths."""
-    for whole in (leaf for leaf in leaves if leaf.options.paths):
-        within = (leaf for leaf in leaves if leaf.column.name.startswith(f"{whole.column.name}."))
-        if grants := {grant for leaf in within for grant in leaf.options.grants}.difference(whole.options.grants):
+    """A JSON column shows all that is at its paths, and so does what is computed from it."""
+    for whole in (leaf for leaf in leaves if leaf.within):
+        if grants := {grant for leaf in whole.within for grant in leaf.options.grants}.difference(whole.options.grants):
             _require(whole, grants)
 
 
