@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from lookgen.catalog import POLICY_TAG, Kind
 from lookgen.lookml.spelling import lookml_name
+from lookgen.personal_names import personal_data_in
 from lookgen.selection import glob_matches, globs_of
 from lookgen.text import shown
 
@@ -62,7 +63,15 @@ _COUNTED = re.compile(
     r"token|salt$|(?<![a-z])(?:pin|sin|tin|pan|password|secret|credential|\w+_key)s(?![a-z])"
     r"|_key$|^fk_|^otp\w*_id$"
 )
-_VAGUE = ("key", "number", "num", "no", "hash", "value")  # which say what they are only with their table's name
+_VAGUE = (
+    "key",
+    "number",
+    "num",
+    "no",
+    "hash",
+    "value",
+    "amount",
+)  # which say what they are only with their table's name
 _MARKING_TAG = re.compile(
     r"(?<![a-z])(?<!non_)(?<!not_)(?<!no_)(?:s?pii|pci|phi|sensitive|confidential|restricted|secret|credit_card|bank)(?![a-z])"
 )
@@ -75,7 +84,7 @@ def why_secret(name: str, kind: Kind, tags: frozenset[str], patterns: tuple[str,
         return f"it matches {shown(pattern)} in secret_columns"
     if table and name in _VAGUE:
         name = f"{lookml_name(table, 'table').removesuffix('s')}_{name}"
-    if what := _named_like(name, kind):
+    if what := _named_like(name, kind) or personal_data_in(name, kind, table):
         return f"it is named like {what}"
     return why_marked(tags) if tags else ""
 
@@ -96,9 +105,13 @@ def why_marked(tags: Iterable[str]) -> str:
         if name == POLICY_TAG:
             return "it has a policy tag"
         words = [lookml_name(part, "tag") for part in (name, value) if part]
-        if name not in denied and any(_MARKING_TAG.search(word) or _ANY.search(word) for word in words):
+        if name not in denied and any(map(_is_marking, words)):
             return f"it is tagged {shown(name + sign * bool(value) + value)}"
     return ""
+
+
+def _is_marking(word: str) -> bool:
+    return bool(_MARKING_TAG.search(word) or _ANY.search(word) or personal_data_in(word, Kind.STRING, ""))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -132,8 +132,8 @@ def test_names_that_look_secret():
         ("x", ["pii"], {}, True),
         ("x", ["pii", "pii=false"], {}, False),
         ("x", ["class.us_ssn"], {}, True),
-        ("base_salary", [], {}, False),
-        ("base_salary", [], {"secret_columns": ["*salary*"]}, True),
+        ("shoe_size", [], {}, False),
+        ("shoe_size", [], {"secret_columns": ["*shoe*"]}, True),
     ],
 )
 def test_a_newcomer_that_looks_secret_is_held_once(project, column, tags, settings, is_held):
