@@ -1,6 +1,7 @@
 """A manifest's constants, and filling them in."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -13,19 +14,48 @@ _DEEPEST = 10
 _LONGEST = 1 << 20
 
 
-def read_constants(manifest: Iterable[Node], overrides: Mapping[str, str]) -> dict[str, str]:
-    """Each as it would stand between quotes. One may use another."""
+def constants_of(project: str, manifests: Mapping[str, Sequence[Node]]) -> dict[str, str]:
+    """Gives a project's constants, each as it would stand between quotes.
+
+    `manifests` are by imported project, with the importing project's own under "". An override is written in the
+    importer's constants, and where several projects give one, that of the nearest to the top counts.
+    """
+    found: dict[str, dict[str, str]] = {}
+    given: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for name in _importers_first(manifests):
+        found[name] = _resolved(manifests.get(name, ()), given[name])
+        for imported, dependency in _dependencies(manifests.get(name, ())):
+            for each in dependency.each("override_constant"):
+                given[imported].setdefault(each.value, filled(each.get("value"), found[name]))
+    return found.get(project, {})
+
+
+def _importers_first(manifests: Mapping[str, Sequence[Node]]) -> list[str]:
+    """Orders the projects so that each follows all that import it, unless they import each other."""
+    finished: list[str] = []
+    seen: set[str] = set()
+
+    def visit(name: str) -> None:
+        if name not in seen:
+            seen.add(name)
+            for imported, _ in _dependencies(manifests.get(name, ())):
+                visit(imported)
+            finished.append(name)
+
+    visit("")
+    return [*reversed(finished), *sorted(manifests.keys() - seen)]
+
+
+def _dependencies(manifest: Iterable[Node]) -> list[tuple[str, Node]]:
+    return [(node.value or node.get("project"), node) for node in manifest if node.key.endswith("_dependency")]
+
+
+def _resolved(manifest: Iterable[Node], overrides: Mapping[str, str]) -> dict[str, str]:
+    """Fills in the constants that a manifest's constants use. The overrides are final."""
     constants = {node.value: node.get("value") for node in manifest if node.key == "constant"} | dict(overrides)
     for _ in range(_DEEPEST):
-        constants = {name: filled(value, constants) for name, value in constants.items()}
+        constants = {name: filled(value, constants) for name, value in constants.items()} | dict(overrides)
     return constants
-
-
-def overrides_for(project: str, manifest: Iterable[Node]) -> dict[str, str]:
-    """What the manifest gives the constants of a project that it imports."""
-    dependencies = (node for node in manifest if node.key.endswith("_dependency"))
-    own = (node for node in dependencies if project in (node.value, node.get("project")))
-    return {each.value: each.get("value") for node in own for each in node.each("override_constant")}
 
 
 def filled(text: str, constants: Mapping[str, str], *, is_quoted: bool = True) -> str:

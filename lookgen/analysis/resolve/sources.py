@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 
-from lookgen.analysis.resolve.constants import filled, overrides_for, read_constants, uses_constants, with_constants
+from lookgen.analysis.resolve.constants import constants_of, filled, uses_constants, with_constants
 from lookgen.findings import Finding, Severity
 from lookgen.forking import on_all_cores
 from lookgen.lookml.dashboard import dashboards_among, parse_dashboards
@@ -113,7 +113,7 @@ class Sources:
         """As in the earlier state, with its constants."""
         if self._earlier is None or path not in self._unedited:
             return False
-        has_same_constants = path.endswith(MANIFESTS) or self.constants(path) == self._earlier.constants(path)
+        has_same_constants = self.constants(path) == self._earlier.constants(path)
         return has_same_constants or not uses_constants(self.files[path])
 
     @cached_property
@@ -125,9 +125,15 @@ class Sources:
         """Those that a file can use."""
         root = root_of(path)
         if root not in self._constants:
-            overrides = overrides_for(root.split("/")[1], self.nodes(MANIFESTS[0])) if root else {}
-            self._constants[root] = read_constants(self.nodes(root + MANIFESTS[0]), overrides)
+            self._constants[root] = constants_of(_project_at(root), self._manifests)
         return self._constants[root]
+
+    @cached_property
+    def _manifests(self) -> dict[str, Sequence[Node]]:
+        """Each project's manifest as it is written, by the project's name. One that cannot be read is empty."""
+        roots = {root_of(path) for path in self.files}
+        parsed = {root: self._read(root + MANIFESTS[0]) if root + MANIFESTS[0] in self.files else () for root in roots}
+        return {_project_at(root): () if isinstance(each, Finding) else each for root, each in parsed.items()}
 
     def record_of(self, view: Node) -> ViewRecord | None:
         record = self.records.get(view.path)
@@ -179,9 +185,15 @@ class Sources:
     def _parse(self, path: str) -> Sequence[Node] | Finding:
         if path not in self._parsed:
             self._parsed[path] = (
-                self._earlier._parse(path) if self._earlier and self.is_same(path) else self._read(path)
+                self._earlier._parse(path) if self._earlier and self.is_same(path) else self._with_constants(path)
             )
         return self._parsed[path]
+
+    def _with_constants(self, path: str) -> Sequence[Node] | Finding:
+        nodes = self._read(path)
+        if isinstance(nodes, Finding) or not uses_constants(self.files[path]):
+            return nodes
+        return with_constants(nodes, self.constants(path))
 
     def _read(self, path: str) -> Sequence[Node] | Finding:
         text = self.files[path]
@@ -189,14 +201,13 @@ class Sources:
             message = f"it has more than {MAX_CHARACTERS:,} characters, so it is not read"
             return Finding("file-too-large", message, "Split it.", path, severity=Severity.ERROR)
         try:
-            nodes = parse_dashboards(text, path) if path in self.dashboards else parse(text, path)
+            return parse_dashboards(text, path) if path in self.dashboards else parse(text, path)
         except LookmlSyntaxError as error:
             return Finding("syntax-error", str(error), "", path, error.line, Severity.ERROR)
-        return (
-            with_constants(nodes, self.constants(path))
-            if uses_constants(text) and not path.endswith(MANIFESTS)
-            else nodes
-        )
+
+
+def _project_at(root: str) -> str:
+    return root.removeprefix(IMPORTED).rstrip("/")
 
 
 def _plain_views(text: str) -> list[str] | None:
