@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from functools import cache
+from itertools import compress
 
 from lookgen.analysis.lint.dashboards import check_dashboard
 from lookgen.analysis.lint.explores import check_explore, check_test
@@ -14,6 +15,7 @@ from lookgen.analysis.lint.views import ViewChecker
 from lookgen.analysis.resolve.constants import uses_constants
 from lookgen.analysis.resolve.model import MAX_EXTENDS, Model, parents_in
 from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.forking import on_all_cores
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Wants, references_in
 
@@ -22,7 +24,25 @@ def lint_files(
     project: ResolvedProject, paths: Collection[str], dropped: Collection[str] = (), report: LintReport | None = None
 ) -> LintReport:
     """Checks all that those files declare. `dropped` are generated views and fields that have just gone."""
-    report, sources = report or LintReport(), project.sources
+    report = report or LintReport()
+    clean = _clean_views(project, paths, dropped) if report.followed is None else set()
+    return _lint(project, [path for path in paths if path not in clean], dropped, report)
+
+
+def _clean_views(project: ResolvedProject, paths: Collection[str], dropped: Collection[str]) -> set[str]:
+    """Lints on all cores the generated views that no other of the files needs, and gives those that report nothing."""
+    needed = {plain for path in paths for plain in project.plain_files_behind(path) if plain != path}
+    alone = [path for path in paths if path in project.sources.records and path not in needed]
+    alone = list(filter(project.is_left_alone, alone))
+
+    def is_clean(path: str) -> bool:
+        return _lint(project, [path], dropped, LintReport(searches_left=0)) == LintReport(searches_left=0)
+
+    return set(compress(alone, on_all_cores(is_clean, alone)))
+
+
+def _lint(project: ResolvedProject, paths: Collection[str], dropped: Collection[str], report: LintReport) -> LintReport:
+    sources = project.sources
     # The text of a plain file is checked along with its views, so that it is parsed once and can then go.
     later = {path for path in paths if path in sources.plain and not uses_constants(sources.files[path])}
     for path in (path for path in paths if path not in later):
