@@ -6,12 +6,8 @@ from collections.abc import Callable, Iterable
 from lookgen.artifacts.model import ColumnFinder
 from lookgen.catalog import Column, ColumnRef, Expression, Kind, MetricRef
 from lookgen.warehouse.syntax import KEYWORDS, TYPES_AND_UNITS, SqlSyntax
+from lookgen.warehouse.tokens import Sort, Token, tokens_of
 
-_TOKEN = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*.*?\*/) | '(?:[^'\\]|'')*' | \d[\w.]* | ::\s*\w+
-      | (?P<quoted>"[^"]+"|`[^`]+`) | (?P<word>[^\W\d]\w*)(?P<call>\s*\()? | (?P<other>\S) | \s+""",
-    re.VERBOSE | re.DOTALL,
-)
 _NOT_ROW_BY_ROW = frozenset({"select", "over", "sum", "count", "avg", "min", "max"})
 
 
@@ -26,22 +22,36 @@ def expression(sql: str, resolve: Callable[[str], ColumnRef | MetricRef | None],
     if re.search(r";;|[$@]\{|\{[{%]", sql):
         raise UntranslatableError("its SQL holds text that LookML would read as its own")
     parts: list[str | ColumnRef | MetricRef] = []
-    for token in _TOKEN.finditer(sql):
-        word = (token["word"] or "").lower()
-        name = token["quoted"] or (None if token["call"] or word in KEYWORDS else token["word"])
-        if name and name[0] == '"' != quote_mark:
-            name = None  # a string, in this dialect
-        if parts and str(parts[-1]).lower().replace(" ", "") == "extract(":
-            name = None  # a part of a date
-        if word in _NOT_ROW_BY_ROW and (token["call"] or word == "select"):
+    # The dialect is not known, and here # and // are operators.
+    found = tokens_of(sql.replace("//", "%%").replace("#", "^"))
+    code = [each._replace(text=sql[each.start : each.end]) for each in found if each.sort is not Sort.COMMENT]
+    words, position = ["", "", *(each.word for each in code), ""], 0
+    for place, token in enumerate(code):
+        earlier, before, word, after = words[place : place + 4]
+        is_name = token.sort is Sort.WORD and after != "(" and word not in KEYWORDS
+        is_name |= token.sort is Sort.QUOTED and token.text[0] in ("`", quote_mark)  # the other mark makes a string
+        is_name &= before != "::" and (earlier, before) != ("extract", "(")  # a type, or a part of a date
+        if word in _NOT_ROW_BY_ROW and (after == "(" or word == "select"):
             raise UntranslatableError(f"its SQL uses {word.upper()}")
-        if token["other"] and token["other"] in ".;'\"`\\:":
-            raise UntranslatableError(f"its SQL has a {token['other']} that lookgen cannot follow")
-        found = resolve(name) if name else None
-        if name and (word in TYPES_AND_UNITS) == bool(found):
-            raise UntranslatableError(f"it is not clear what {name} is in its SQL")
-        parts.append(found or (" " if token["comment"] or token[0].isspace() else token[0]))
+        if mark := _obstacle(token):
+            raise UntranslatableError(f"its SQL has a {mark} that lookgen cannot follow")
+        meant = resolve(token.text) if is_name else None
+        if is_name and (word in TYPES_AND_UNITS) == bool(meant):
+            raise UntranslatableError(f"it is not clear what {token.text} is in its SQL")
+        parts += [" "] * (token.start > position) + [meant or token.text]
+        position = token.end
     return tuple(parts)
+
+
+def _obstacle(token: Token) -> str:
+    """The character that keeps a token from being followed, if there is one."""
+    if token.sort is Sort.STRING and "\\" in token.text:
+        return "\\"
+    return (
+        token.text[0]
+        if token.sort is Sort.UNREAD or token.word in (".", ";", "\\", ":") or token.text[0] == "$"
+        else ""
+    )
 
 
 def over_columns(sql: str, columns: Iterable[Column], syntax: SqlSyntax) -> Expression:

@@ -17,6 +17,7 @@ from lookgen.migration.in_use import handwritten_views
 from lookgen.migration.model import RANDOM, IsRecent, NewModel, PartitionKey, Ref, UnmovableError
 from lookgen.migration.query import read_sql
 from lookgen.text import listed, one_line
+from lookgen.warehouse.tokens import calls_in, without_comments
 
 _TRIGGERS = ("datagroup_trigger", "interval_trigger", "sql_trigger_value")
 _PERSISTING = (*_TRIGGERS, "persist_for", "materialized_view", "sql_create")
@@ -33,7 +34,6 @@ _IF_ROLLING = (
     "If its SQL reads only recent rows, copy the older ones from Looker's table, "
     "and make sure that after a missed run it still reads all the periods that are replaced."
 )
-_WINDOW = re.compile(r"\bover\s*\(", re.IGNORECASE)
 
 
 @dataclass
@@ -95,7 +95,7 @@ class Finder:
 
     def _model(self, table: DerivedTable) -> NewModel:
         view, block = table.view, Block([table.node])
-        for name in re.findall(r"\$\{\s*(\w+)\.SQL_TABLE_NAME", re.sub(r"--.*", "", block.get("sql"))):
+        for name in re.findall(r"\$\{\s*(\w+)\.SQL_TABLE_NAME", without_comments(block.get("sql"))):
             if name in self._tables:  # so that the order holds even if it is refused
                 table.needs[name] = table.node.line
         statement = read_sql(self._sql_of(table, block), lambda name, line: self._table_of(name, line, table))
@@ -195,7 +195,7 @@ def _layers(view: View) -> list[Node]:
 
 def _key(table: DerivedTable, fields: Fields) -> str:
     for key in table.view.keys:
-        if (sql := fields.sql_of(key)) and not (_WINDOW.search(sql) or RANDOM.search(sql)):
+        if (sql := fields.sql_of(key)) and not ("over" in calls_in(sql) or RANDOM.search(sql)):
             return sql
         table.note(
             "not-carried",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lookgen.analysis.resolve.model import Model
+from lookgen.warehouse.tokens import without_comments
 
 _DOTTED = re.compile(r"(?<!\w)(?=(\w++\.\w+))")
 _TABLE = r"[\w.-]++(?:\s+as)?(?:\s+\w++)?"
@@ -29,7 +30,7 @@ def tables_in_use(whole: Model) -> Iterator[tuple[str, str]]:
         for layer in whole.declarations("view", name):
             queries = [table.get("sql") + table.get("sql_create") for table in layer.each("derived_table")]
             for sql in (f"from {layer.get('sql_table_name')}", *queries):
-                yield from ((table, name) for table in _read_by(bare(re.sub("--.*", "", sql))))
+                yield from ((table, name) for table in _read_by(bare(without_comments(sql))))
 
 
 def bare(sql: str) -> str:

@@ -9,15 +9,8 @@ from typing import NamedTuple
 from lookgen.lookml.tree import Node
 from lookgen.migration.model import IsRecent, PartitionKey, Query, Ref, UnmovableError
 from lookgen.text import one_line
+from lookgen.warehouse.tokens import Sort, Token, blanked, code_of, tokens_of
 
-# The dialect is not known. A string's backslash is an escape, unless it stands alone or would leave the string open.
-# An escaped quote opens none, or each in an open string would be followed to the end of the line.
-_COMMENT_OR_STRING = re.compile(
-    r"""(?P<comment>--[^\n]*|(?<!\S)(?P<or_operator>\#(?![>-])|//)[^\n]*|/\*.*?(?:\*/|\Z))
-      | '''(?!').*?''' | \"\"\".*?\"\"\" | (?<!\w)\$(?P<tag>\w*)\$.*?\$(?P=tag)\$
-      | '\\'(?=[\s,)]) | (?<!\\)'(?>(?:[^'\\\n]|\\.)*)' | '[^']*+' | (?<!\\)"(?>(?:[^"\\\n]|\\.)*)" | `[^`\n]*+`""",
-    re.VERBOSE | re.DOTALL,
-)
 _LOOKER = re.compile(
     r"""\{%-?\s*raw\s*-?%\}(?P<raw>.*?)\{%-?\s*endraw\s*-?%\}
       | (?P<dropped>\{%-?\s*comment\s*-?%\}.*?\{%-?\s*endcomment\s*-?%\})
@@ -51,7 +44,7 @@ class Statement(NamedTuple):
 
 def read_sql(node: Node, table_of: Callable[[str, int], Ref | str]) -> Statement:
     """`table_of` takes a view and the line that names it, and gives its model or its table's name."""
-    text = _COMMENT_OR_STRING.sub(lambda found: _IN_PRODUCTION.sub("", found[0]), node.value)
+    text = _as_in_production(node.value)
     if "\ufffd" in text:
         raise UnmovableError("its SQL is not UTF-8 text", _line(node, text, text.index("\ufffd")))
     code = _without_comments(text)
@@ -72,7 +65,7 @@ def read_sql(node: Node, table_of: Callable[[str, int], Ref | str]) -> Statement
 class _Translator:
     def __init__(self, node: Node, text: str, query: Query, table_of: Callable[[str, int], Ref | str]) -> None:
         self._node, self._text, self._query, self._table_of = node, text, query, table_of
-        self._inert = list(_COMMENT_OR_STRING.finditer(text))
+        self._inert = _inert(text)
 
     def translate(self, start: int, end: int) -> str:
         parts = []
@@ -107,32 +100,45 @@ class _Translator:
         raise UnmovableError(f"its SQL has {one_line(found[0])[:80]}, which {why}", line)
 
     def _within(self, position: int) -> str:
-        place = bisect(self._inert, position, key=lambda span: span.start()) - 1
-        if place < 0 or self._inert[place].end() <= position or self._inert[place]["or_operator"]:
-            return ""
-        return "comment" if self._inert[place]["comment"] else "string"
+        place = bisect(self._inert, position, key=lambda token: token.start) - 1
+        if place < 0 or (token := self._inert[place]).end <= position or token.text.startswith(("#", "//")):
+            return ""  # the dialect is not known, and those two may be operators
+        return "comment" if token.sort is Sort.COMMENT else "string"
 
 
 def _line(node: Node, text: str, position: int) -> int:
     return node.line_in_value(0) + text.count("\n", 0, position)
 
 
+def _inert(sql: str) -> list[Token]:
+    return [token for token in tokens_of(sql) if token.sort in (Sort.COMMENT, Sort.STRING, Sort.QUOTED)]
+
+
+def _as_in_production(sql: str) -> str:
+    parts, position = [], 0
+    for token in _inert(sql):
+        if prefix := _IN_PRODUCTION.match(token.text):
+            parts.append(sql[position : token.start])
+            position = token.start + prefix.end()
+    return "".join([*parts, sql[position:]])
+
+
 def _without_comments(sql: str) -> str:
-    """Of the same length, with comments and strings blank."""
-    return _COMMENT_OR_STRING.sub(lambda found: (" " if found["comment"] else "'") * len(found[0]), sql)
+    return blanked(sql, [token for token in tokens_of(sql) if token.sort is Sort.COMMENT])
 
 
 def _one_query(sql: str, node: Node) -> str:
-    code = _without_comments(sql)
-    statement, semicolon, rest = code.partition(";")
-    if rest.strip() or not _QUERY_START.match(code):
+    code = code_of(sql)
+    ending = code.pop() if code and code[-1].word == ";" else None
+    has_two = any(token.word == ";" or (token.sort is Sort.UNREAD and ";" in token.text) for token in code)
+    if has_two or not _QUERY_START.match(_without_comments(sql)):
         raise UnmovableError(f"its {node.key} is not one query", node.line)
-    return sql[: len(statement)] + sql[len(statement) + len(semicolon) :]
+    return sql[: ending.start] + sql[ending.end :] if ending else sql
 
 
 def _tidy(sql: str) -> str:
     """Takes off the indent that it had in LookML, unless that would change a string."""
     first, _, rest = sql.partition("\n")
-    if not any("\n" in found[0] and not found["comment"] for found in _COMMENT_OR_STRING.finditer(sql)):
+    if not any("\n" in token.text and token.sort is not Sort.COMMENT for token in _inert(sql)):
         rest = textwrap.dedent(rest)
     return f"{first}\n{rest}".strip()

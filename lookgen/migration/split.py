@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from lookgen.lookml.spelling import lookml_name
 from lookgen.migration.model import RANDOM, NewModel, Query, Ref
 from lookgen.warehouse.queries import parse_statement
+from lookgen.warehouse.tokens import Sort, Token, code_of
 
 if TYPE_CHECKING:
     from sqlglot import exp
-    from sqlglot.tokenizer_core import Token
 
 
 class UnsplittableError(Exception):
@@ -29,7 +29,7 @@ class _Step(NamedTuple):
 
 def split(model: NewModel) -> list[NewModel]:
     """The steps, as views, and then the model. Each reads the others under the names that they had as CTEs."""
-    tokens, tree = _parse(model.query.text)
+    tokens, tree = code_of(model.query.text), _parse(model.query.text)
     clause = tree.args.get("with_") or tree.args.get("with")
     if clause is None or tokens[0].text.upper() != "WITH":
         return [model]
@@ -63,13 +63,13 @@ def split(model: NewModel) -> list[NewModel]:
     return [*models, replace(model, query=query(leading, tree, len(ctes), [], last))]
 
 
-def _parse(sql: str) -> tuple[list["Token"], "exp.Query"]:
-    import sqlglot
+def _parse(sql: str) -> "exp.Query":
+    from sqlglot import exp
 
-    tree, dialect = parse_statement(sql) or (None, "")
-    if not isinstance(tree, sqlglot.exp.Query):
+    tree, _ = parse_statement(sql) or (None, "")
+    if not isinstance(tree, exp.Query) or any(token.sort is Sort.UNREAD for token in code_of(sql)):
         raise UnsplittableError("sqlglot cannot parse it")
-    return sqlglot.tokenize(sql, dialect=dialect), tree
+    return tree
 
 
 def _reads(tree: "exp.Expr", name: str) -> bool:
@@ -82,9 +82,9 @@ def _is_union(cte: "exp.Expr") -> bool:
     return bool(cte.this.key == "union")
 
 
-def _steps(text: str, tokens: list["Token"], count: int) -> Iterator[tuple[_Step, int]]:
+def _steps(text: str, tokens: list[Token], count: int) -> Iterator[tuple[_Step, int]]:
     """Each with where it ends. They are cut from the text, since sqlglot would write them its own way."""
-    marks = [{"L_PAREN": "(", "R_PAREN": ")", "ALIAS": "as"}.get(token.token_type.name, "") for token in tokens]
+    marks = [token.word for token in tokens]
     at, previous_end = 1, 0
     for _ in range(count):
         name, keyword = at, marks.index("as", at + 1)
@@ -93,17 +93,17 @@ def _steps(text: str, tokens: list["Token"], count: int) -> Iterator[tuple[_Step
         while depth:
             closing += 1
             depth += {"(": 1, ")": -1}.get(marks[closing], 0)
-        start, end = tokens[name].start, tokens[closing].end + 1
+        start, end = tokens[name].start, tokens[closing].end
         around_comma = (
             text[previous_end : tokens[at - 1].start] if previous_end else "",
-            text[tokens[at - 1].end + 1 : start],
+            text[tokens[at - 1].end : start],
         )
-        body = text[tokens[opening].end + 1 : end - 1]
+        body = text[tokens[opening].end : end - 1]
         is_plain = keyword == name + 1 and tokens[opening + 1].text.upper() not in ("WITH", "(")
         comments = "\n".join(filter(None, map(str.strip, around_comma)))
         has_long_string = any(
-            "STRING" in each.token_type.name and "\n" in each.text for each in tokens[opening:closing]
+            each.sort in (Sort.STRING, Sort.QUOTED) and "\n" in each.text for each in tokens[opening:closing]
         )
         body = body.strip() if has_long_string else textwrap.dedent(re.sub(r"^[ \t]*\n", "", body)).strip()
-        yield _Step(text[start : tokens[name].end + 1], comments, text[start:end], body, is_plain), end
+        yield _Step(text[start : tokens[name].end], comments, text[start:end], body, is_plain), end
         at, previous_end = closing + 2, end

@@ -3,17 +3,19 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from lookgen.warehouse.syntax import SqlSyntax
+from lookgen.warehouse.tokens import Sort, blanked, tokens_of
 
 if TYPE_CHECKING:
     from sqlglot import exp
 
 # Tried in turn where the dialect is not known. Those that take "x" for a name come first, so that no column is missed.
 _GRAMMARS = ("snowflake", "redshift", "postgres", "duckdb", "trino", "bigquery", "databricks", "mysql")
+# sqlglot backtracks, and on a chain of joins that have no condition it takes twice as long for each.
+_NODES_PER_CHARACTER = 5
+_RUNS_A_STRING = ("execute", "exec", "call", "do", "prepare")
 _PART = r'"(?:[^"]|"")+"|`[^`]+`|\[[^\]]+\]|[\w$*\0-]+'
 _TABLE_NAME = re.compile(rf"\s*(?:{_PART})(?:\s*\.\s*(?:{_PART}))*\s*")
 
@@ -26,7 +28,7 @@ def parses(sql: str, syntax: SqlSyntax | None = None) -> "Iterator[tuple[list[ex
 
     for grammar in _grammars(sql, syntax):
         try:
-            trees = sqlglot.parse(sql, dialect=grammar)
+            trees = sqlglot.parse(sql, dialect=grammar, max_nodes=_NODES_PER_CHARACTER * len(sql) + 100)
         except Exception:  # odd SQL also draws errors that are not sqlglot's own, such as IndexError
             continue
         yield [tree for tree in trees if tree and not isinstance(tree, sqlglot.exp.Semicolon)], grammar
@@ -42,21 +44,11 @@ def parse_statement(sql: str) -> "tuple[exp.Expr, str] | None":
 
 def without_prose(sql: str, syntax: SqlSyntax | None) -> str:
     """SQL that need not parse, less its comments and strings. All of it, if those cannot be told."""
-    import sqlglot
-
-    for grammar in _grammars(sql, syntax):
-        with suppress(sqlglot.errors.SqlglotError):
-            tokens = sqlglot.tokenize(sql, dialect=grammar)
-            commands = sqlglot.Dialect.get_or_raise(grammar).tokenizer_class.COMMANDS
-            if any(one.token_type in commands and two.token_type.name == "STRING" for one, two in pairwise(tokens)):
-                break  # what follows a command is one string, and may well be SQL
-            pieces: list[str] = []
-            position = 0
-            for token in (each for each in tokens if not each.token_type.name.endswith("STRING")):
-                pieces += ("\n" * sql.count("\n", position, token.start), " ", sql[token.start : token.end + 1])
-                position = token.end + 1
-            return "".join(pieces)
-    return sql
+    found = tokens_of(sql, syntax)
+    if any(token.sort is Sort.UNREAD or token.word in _RUNS_A_STRING for token in found):
+        return sql
+    prose = (token for token in found if token.sort in (Sort.COMMENT, Sort.STRING))
+    return blanked(sql, [token for token in prose if syntax or not token.is_disputed])
 
 
 def table_named(sql: str) -> tuple[str, ...] | None:

@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lookgen.analysis.compare.sql import ends_in_a_comment, first_difference, meaning_of, table_meaning
+from lookgen.analysis.compare.sql import (
+    closes_on_its_line,
+    ends_in_a_comment,
+    first_difference,
+    meaning_of,
+    table_meaning,
+)
 from lookgen.analysis.resolve.objects import View, expanded
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
@@ -92,7 +98,7 @@ def parameters_of(
         if key in skip:
             continue
         found[key] = _parameter(node, syntax, view)
-        if block.key in (*FIELD_KEYS, "when") and is_sql(key) and ends_in_a_comment(node):
+        if block.key in (*FIELD_KEYS, "when") and is_sql(key) and ends_in_a_comment(node, syntax):
             found[key] = Parameter(f"{found[key].meaning} --", f"{node.value} ;;", node)
     for key, nodes in block.repeated.items():
         entries = [entry for node in nodes for entry in _entries(node, syntax)]
@@ -152,7 +158,7 @@ def _is_same_block(old: Node, new: Node) -> bool:
 def _is_same(old: Node, new: Node) -> bool:
     if old.value != new.value or old.key != new.key:
         return False
-    if "--" in old.value and old.form is Form.RAW and ends_in_a_comment(old) != ends_in_a_comment(new):
+    if old.form is Form.RAW and closes_on_its_line(old) != closes_on_its_line(new):
         return False
     before, after = old.children or old.items or (), new.children or new.items or ()
     return len(before) == len(after) and (not before or all(map(_is_same, before, after)))

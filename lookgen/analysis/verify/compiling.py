@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from lookgen.analysis.verify.field_sql import FieldSql, NeedsLookerError
 from lookgen.errors import QueryError
 from lookgen.lookml.blocks import Block
+from lookgen.warehouse.tokens import Sort, tokens_of
 
 Query = Callable[[str], Sequence[Sequence[Any]]]
 
 _MOST_PER_QUERY = 1000  # PostgreSQL selects 1,664 at most
-_INERT_SQL = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`|--[^\r\n]*")
-_READ_DIFFERENTLY = re.compile(r"[\\$#]|/\*|//|'''")  # by different warehouses, so a ; may not be where it seems
+# By different warehouses, or by Looker, so a ; may not be where it seems.
+_READ_DIFFERENTLY = re.compile(r"""[\\$#]|/\*|//|'''|\"\"\"|--\S|\{[{%]""")
 
 
 class Selected(NamedTuple):
@@ -82,4 +83,9 @@ def select(query: Query, rest: str) -> Sequence[Sequence[Any]]:
 
 
 def may_start_a_statement(sql: str) -> bool:
-    return ";" in sql and (";" in _INERT_SQL.sub("", sql) or bool(_READ_DIFFERENTLY.search(sql)))
+    if ";" not in sql:
+        return False
+    code = (each for each in tokens_of(sql) if each.sort not in (Sort.STRING, Sort.QUOTED, Sort.COMMENT))
+    # Some warehouses end a comment at a lone carriage return, and some do not.
+    is_in_doubt = _READ_DIFFERENTLY.search(sql) or ("--" in sql and "\r" in sql.replace("\r\n", ""))
+    return bool(is_in_doubt) or any(";" in each.text for each in code)

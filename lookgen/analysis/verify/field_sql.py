@@ -6,14 +6,12 @@ from collections.abc import Collection, Mapping
 from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Kind
 from lookgen.lookml.blocks import Block, field_names
-from lookgen.lookml.references import aliases_in
+from lookgen.warehouse.tokens import calls_in, names_in
 
 MAX_LENGTH = 1_000_000
 MAX_DEPTH = 100
 
-_NOT_CODE = re.compile(r"--.*|/\*(?s:.*?)\*/|\$\{[^}]*\}|'[^']*'")
 _SUBSTITUTION = re.compile(r"\$\{\s*([\w.]+)(::\w+)?\s*\}")
-_OF_A_METRIC_VIEW = re.compile(r"\bMEASURE\s*\(", re.IGNORECASE)
 _AGGREGATES = {
     **dict.fromkeys(("sum", "sum_distinct"), "SUM({})"),
     # Medians and percentiles have no common spelling. Like an average, they need a number.
@@ -70,7 +68,8 @@ class FieldSql:
         """For a measure that has to aggregate by its own SQL, the dimensions that Looker selects along with it."""
         if field.key != "measure" or field.get("type") in ("count", *_AGGREGATES):
             return None
-        if _OF_A_METRIC_VIEW.search(self.value(field)):  # which takes no other aggregate
+        value = self.value(field)
+        if "measure" in value.lower() and "measure" in calls_in(value):  # a metric view's takes no other aggregate
             return None
         inputs = [field]
         for each in inputs:
@@ -123,7 +122,7 @@ class FieldSql:
 
     def substitute(self, sql: str, field: Block) -> str:
         length = len(sql)
-        aliases = aliases_in(_NOT_CODE.sub(" ", sql))
+        aliases = names_in(sql).qualifiers if "." in _SUBSTITUTION.sub("", sql.replace("}.", "}")) else ()
         if any(alias in self._joined and alias not in self._others for alias in aliases):
             raise NeedsLookerError("another view")
 

@@ -1,6 +1,5 @@
 """Translates another tool's measures into metrics, where that can be done exactly."""
 
-import re
 from dataclasses import replace
 
 from lookgen.artifacts.borrowed.definitions import MeasureMeta
@@ -9,15 +8,12 @@ from lookgen.artifacts.borrowed.filters import lightdash_conditions, looker_filt
 from lookgen.artifacts.borrowed.parameters import GRANTS, OF_MEASURE, checked
 from lookgen.artifacts.expressions import UntranslatableError, counting, expression, kind_of
 from lookgen.catalog import ColumnRef, Expression, Kind, Metric, MetricRef
+from lookgen.warehouse.tokens import Sort, Token, code_of
 
 _MOST_PARTS = 200
 _LOOKER_TYPES = {"sum", "average", "count", "count_distinct", "min", "max", "median", "percentile"}
 _FORMULAS = {"number": "", "string": "string", "boolean": "yesno", "yesno": "yesno"}
-_IN_SQL = re.compile(
-    rf"'[^']*'|--[^\n]*|/\*.*?\*/|{REFERENCE.pattern}|(?P<paren>[()])"
-    r"|\b(?P<call>sum|avg|min|max|count)\s*\((?P<distinct>\s*distinct\b)?",
-    re.IGNORECASE | re.DOTALL,
-)
+_AGGREGATES = ("sum", "avg", "min", "max", "count")
 
 
 def metrics_of(measure: MeasureMeta, fields: ToolFields, passed_over: list[str]) -> list[Metric]:
@@ -121,32 +117,34 @@ class _MeasureTranslator:
             raise UntranslatableError(f"a {measure.type} measure cannot have filters")
         sql, text, position, depth = measure.sql, "", 0, 0
         inputs: dict[str, MetricRef] = {}
-        call = None
-        for token in _IN_SQL.finditer(sql):
-            if call:
-                depth += 1 if token["call"] or token["paren"] == "(" else -1 if token["paren"] else 0
+        code, call = code_of(sql), None
+        for place, token in enumerate(code):
+            if call is not None:
+                depth += (token.word == "(") - (token.word == ")")
                 if depth:
                     continue
-                start, source = call.start(), self._written_out(measure, call, sql[call.end() : token.start()])
+                start, source = code[call].start, self._written_out(measure, code[call : place + 1])
                 known_as, call = f"{source.type}_{len(inputs) + 1}", None
-            elif token["call"]:
-                call, depth = token, 1
+            elif token.word in _AGGREGATES and [each.word for each in code[place + 1 : place + 2]] == ["("]:
+                call = place
                 continue
-            elif token["field"]:
-                start, source = token.start(), self._measure(token["field"])
+            elif token.sort is Sort.SUBSTITUTION and (field := token.text[2:-1].strip()) != "TABLE":
+                start, source = token.start, self._measure(field)
                 known_as = source.name
             else:
                 continue
             if (mark := f"`{known_as}`") not in inputs:
                 self.parts.append(self.translate(source, f"{name}__{known_as}", is_part=True))
                 inputs[mark] = MetricRef(self.parts[-1].name)
-            text, position = text + sql[position:start] + mark, token.end()
+            text, position = text + sql[position:start] + mark, token.end
         if not inputs:
             raise UntranslatableError("its SQL uses no measure, and no aggregate that lookgen knows")
         return expression((text + sql[position:]).strip(), inputs.get, self._fields.syntax.quote_mark)
 
-    def _written_out(self, measure: MeasureMeta, call: re.Match[str], argument: str) -> MeasureMeta:
-        kind = call["call"].lower().replace("avg", "average") + "_distinct" * bool(call["distinct"])
+    def _written_out(self, measure: MeasureMeta, call: list[Token]) -> MeasureMeta:
+        is_distinct = call[2].word == "distinct"
+        kind = call[0].word.replace("avg", "average") + "_distinct" * is_distinct
+        argument = measure.sql[call[1 + is_distinct].end : call[-1].start]
         return replace(measure, type=kind, sql=argument, is_lookml=False, parameters={})
 
     def _measure(self, reference: str) -> MeasureMeta:

@@ -1,0 +1,216 @@
+"""Cuts SQL into tokens with sqlglot, and keeps whole what Looker fills in: `${...}`, `@{...}` and Liquid."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lookgen.warehouse.syntax import SqlSyntax
+
+if TYPE_CHECKING:
+    from sqlglot.tokens import Tokenizer
+
+_PIECE_START = re.compile(r"\$\{[\w\s.:]*+\}|@\{\w++\}|\{[{%]")
+_CLOSERS = {"{{": "}}", "{%": "%}"}
+_BETWEEN_TOKENS = re.compile(r"/\*.*?\*/|\S[^\r\n]*+", re.DOTALL)
+_SEEMS_TO_ESCAPE = re.compile(r"""(?<!')\\'|\\'(?![\s,)])|\\"|(?<!')'''(?!')|\"\"\"""")
+_ENDS_DIFFERENTLY = re.compile(r"""\\['"`]|'''|\"\"\"|\A\$""")
+LINE_COMMENTS = ("--", "#", "//")
+
+
+class Sort(Enum):
+    WORD = auto()  # a keyword, or a name without quotes
+    QUOTED = auto()  # a name in quotes; where the dialect is not known, it may be a string
+    STRING = auto()
+    NUMBER = auto()
+    MARK = auto()
+    COMMENT = auto()
+    SUBSTITUTION = auto()  # one ${...}
+    OPAQUE = auto()  # Liquid, a constant, or a word that has a piece of Looker's in it
+    UNREAD = auto()  # all that follows a quote or a comment which is never closed
+
+
+class Token(NamedTuple):
+    sort: Sort
+    text: str  # as it is written
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def word(self) -> str:
+        """A word in lower case, or a mark. It is empty for any other token."""
+        return self.text.lower() if self.sort in (Sort.WORD, Sort.MARK) else ""
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether warehouses differ on where it ends, or on whether it is a comment."""
+        if self.sort is Sort.COMMENT:
+            return not self.text.startswith(("--", "/*")) or (self.text[0] == "/" and "/*" in self.text[2:])
+        return self.sort in (Sort.STRING, Sort.QUOTED) and bool(_ENDS_DIFFERENTLY.search(self.text))
+
+
+class Names(NamedTuple):
+    """The names in some SQL, without their quotes."""
+
+    bare: set[str]  # with no dot on either side
+    qualifiers: set[str]  # which a dot follows
+
+
+def pieces(sql: str) -> Iterator[tuple[int, int]]:
+    """Where each substitution, constant and Liquid tag starts and ends. Looker finds them in strings too."""
+    last = {opener: sql.rfind(closer) for opener, closer in _CLOSERS.items()}
+    position = 0
+    while found := _PIECE_START.search(sql, position):
+        position = found.end()
+        if found[0] not in last:
+            yield found.span()
+        elif last[found[0]] >= position:
+            position = sql.index(_CLOSERS[found[0]], position) + 2
+            yield found.start(), position
+
+
+def masked(sql: str, *, blank_tags: bool = False) -> str:
+    """The SQL with a word of the same length for each of Looker's pieces. `blank_tags` drops those that print none."""
+    parts, position = [], 0
+    for start, end in pieces(sql):
+        is_blank = blank_tags and sql.startswith("{%", start) and not is_printing(sql[start:end])
+        parts += (sql[position:start], (" " if is_blank else "z") * (end - start))
+        position = end
+    return "".join([*parts, sql[position:]]).replace("{#", "[#")  # sqlglot would take that for Jinja's comment
+
+
+def tag_name(piece: str) -> str:
+    """The first word of a `{% ... %}`. It is empty for any other piece."""
+    return next(iter(piece[2:-2].strip("-").split()), "") if piece.startswith("{%") else ""
+
+
+def is_printing(piece: str) -> bool:
+    return tag_name(piece) in ("", "parameter", "date_start", "date_end", "table_date_range", "table_date_range_last")
+
+
+def tokens_of(sql: str, syntax: SqlSyntax | None = None) -> Sequence[Token]:
+    """All of the text but its blanks, in order. With no `syntax` it takes the likeliest reading."""
+    return _tokens(sql, syntax.grammar if syntax else "")
+
+
+def code_of(sql: str, syntax: SqlSyntax | None = None) -> list[Token]:
+    """Its tokens other than comments."""
+    return [token for token in tokens_of(sql, syntax) if token.sort is not Sort.COMMENT]
+
+
+def without_comments(sql: str, syntax: SqlSyntax | None = None) -> str:
+    """The SQL with blanks for its comments. One that may be an operator stays."""
+    if not any(opener in sql for opener in (*LINE_COMMENTS, "/*")):
+        return sql
+    comments = (token for token in tokens_of(sql, syntax) if token.sort is Sort.COMMENT)
+    return blanked(sql, [token for token in comments if syntax or not token.is_disputed])
+
+
+def blanked(sql: str, unwanted: Sequence[Token]) -> str:
+    """The SQL with blanks for some of its tokens, which are in order. Lines and positions stay."""
+    parts, position = [], 0
+    for token in unwanted:
+        parts += (sql[position : token.start], re.sub(r"[^\n]", " ", token.text))
+        position = token.end
+    return "".join([*parts, sql[position:]])
+
+
+def names_in(sql: str, syntax: SqlSyntax | None = None) -> Names:
+    """Keywords count as bare names, and functions do not. Any word in text that cannot be read counts as both."""
+    found, code = Names(set(), set()), code_of(sql, syntax)
+    marks = ["", *(token.word for token in code), ""]
+    for token, before, after in zip(code, marks, marks[2:], strict=False):
+        if token.sort in (Sort.WORD, Sort.QUOTED) and before != "." and after != "(":
+            (found.qualifiers if after == "." else found.bare).add(token.text.strip('"`'))
+        elif token.sort in (Sort.OPAQUE, Sort.UNREAD) and before != ".":
+            words = re.findall(r"\w+", _without_pieces(token.text))
+            found.bare.update(words)
+            found.qualifiers.update(words)
+    return found
+
+
+def calls_in(sql: str, syntax: SqlSyntax | None = None) -> set[str]:
+    """The words that a bracket follows, in lower case."""
+    code = code_of(sql, syntax)
+    return {token.word for token, after in pairwise(code) if after.word == "("}
+
+
+def _without_pieces(text: str) -> str:
+    return blanked(text, [Token(Sort.OPAQUE, text[start:end], start) for start, end in pieces(text)])
+
+
+@lru_cache(maxsize=32)
+def _tokens(sql: str, grammar: str) -> Sequence[Token]:
+    plain = masked(sql)
+    seems_to_escape = bool(_SEEMS_TO_ESCAPE.search(plain))
+    for escapes in (False,) if grammar else (seems_to_escape, not seems_to_escape):
+        found = list(_read(sql, plain, _tokenizer(grammar, escapes)(dialect=grammar or None)))
+        if not found or found[-1].sort is not Sort.UNREAD:
+            break
+    return found
+
+
+def _read(sql: str, plain: str, tokenizer: "Tokenizer") -> Iterator[Token]:
+    from sqlglot.errors import TokenError
+
+    try:
+        found, is_whole = tokenizer.tokenize(plain), True
+    except TokenError:
+        found, is_whole = tokenizer.tokens, False
+    position = 0
+    for each in found:
+        start, end = max(each.start, position), each.end + 1  # sqlglot makes three tokens of 1L
+        if start < end:
+            yield from _comments(sql, plain, position, start)
+            yield Token(_sort(each.token_type.name, sql[start:end], plain[start:end]), sql[start:end], start)
+            position = end
+    if is_whole:
+        yield from _comments(sql, plain, position, len(sql))
+    else:
+        yield Token(Sort.UNREAD, rest := sql[position:].lstrip(), len(sql) - len(rest))
+
+
+def _comments(sql: str, plain: str, start: int, end: int) -> Iterator[Token]:
+    """sqlglot does not say where a comment is, but nothing else lies between its tokens."""
+    for found in _BETWEEN_TOKENS.finditer(plain, start, end):
+        yield Token(Sort.COMMENT, sql[found.start() : found.end()], found.start())
+
+
+def _sort(name: str, text: str, plain: str) -> Sort:
+    if name.endswith("IDENTIFIER"):
+        return Sort.QUOTED
+    if name.endswith("STRING") and not plain[0].isdigit():
+        return Sort.STRING
+    if text != plain:
+        is_one = text.startswith("${") and next(pieces(text), None) == (0, len(text))
+        return Sort.SUBSTITUTION if is_one else Sort.OPAQUE
+    return Sort.NUMBER if text[0].isdigit() else Sort.WORD if text[0].isalpha() or text[0] == "_" else Sort.MARK
+
+
+@cache
+def _tokenizer(grammar: str, escapes: bool) -> "type[Tokenizer]":
+    """The dialect's tokenizer, less its keywords: it would join two words into one, or a command's into a string."""
+    from sqlglot import Dialect
+
+    base = Dialect.get_or_raise(grammar or None).tokenizer_class
+    operators = {text: kind for text, kind in base.KEYWORDS.items() if not re.search(r"[\w{}]|/\*", text)}
+    settings: dict[str, Any] = {"KEYWORDS": operators, "COMMANDS": set()}
+    if not grammar:
+        postgres = Dialect.get_or_raise("postgres").tokenizer_class
+        settings |= {
+            "KEYWORDS": operators | dict.fromkeys(("#>", "#>>", "#-"), base.SINGLE_TOKENS["#"]),
+            "COMMENTS": [*LINE_COMMENTS, ("/*", "*/")],
+            "NESTED_COMMENTS": False,
+            "IDENTIFIERS": ["`", '"'],
+            "IDENTIFIER_ESCAPES": ["\\"] * escapes,
+            "QUOTES": ["'", "'''"] if escapes else ["'"],
+            "STRING_ESCAPES": ["'", "\\"] if escapes else ["'"],
+            **{key: getattr(postgres, key) for key in dir(postgres) if key.startswith("HEREDOC_")},
+            **{key: getattr(postgres, key) for key in ("SINGLE_TOKENS", "VAR_SINGLE_TOKENS")},
+        }
+    return type("Words", (base,), settings)
