@@ -32,8 +32,8 @@ class ChangeKind(StrEnum):
     RETYPED = "retyped"  # to a type that holds all that the old one did
     ACCESS_NARROWED = "access-narrowed"
     VIEW_ADDED = "view-added"
-    FIELDS_ADDED = "fields-added"
-    EXPLORE_ADDED = "explore-added"  # or a join, a roll-up or a model
+    FIELDS_ADDED = "fields-added"  # or columns of a derived table
+    EXPLORE_ADDED = "explore-added"  # or a join or a model
     DEFINITION_ADDED = "definition-added"  # a datagroup, a test, a dashboard and the like
     RESTYLED = "restyled"
 

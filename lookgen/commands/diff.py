@@ -73,7 +73,9 @@ def diff(
     after, _ = resolve_files(_with_imports(new_files, old_files), before)
     reviewed = review(before, after, syntax, ignore=settings.ignore)
 
-    findings, folder = reviewed.faults, from_here(root)
+    unread = [fault for path in reviewed.unseen if (fault := after.sources.fault(path))]
+    findings = [replace(each, severity=Severity.WARNING) if each in unread else each for each in reviewed.faults]
+    folder = from_here(root)
     if reviewed.unseen:
         message = f"no model includes {listed(reviewed.unseen)}, so Looker does not see what changed there"
         findings.append(Finding("file-not-included", message, severity=Severity.NOTE))

@@ -37,6 +37,8 @@ Needs = tuple[tuple[str, ...], ...]  # one parameter of each group
 class Grammar:
     """What one kind of block takes. Each text is words with blanks between them, and `a|b` stands for either.
 
+    `presents` are the parameters that change how a thing is shown or found, and never what a query asks.
+
     Looker is known to refuse a block that goes against one of these:
 
     - `shapes` gives the parameters of each Shape. `one_of` and `some_of` give those whose words are enumerated.
@@ -73,12 +75,14 @@ class Grammar:
         overriding: str = "",
         is_lenient: bool = False,
         default_type: str = "",
+        presents: str = "",
         **shapes: str,
     ) -> None:
         self.parameters: dict[str, Takes] = {key: takes for each in shared for key, takes in each.parameters.items()}
         self.parameters |= {key: Takes(Shape(shape)) for shape, keys in shapes.items() for key in keys.split()}
         for shape, enumerated in ((Shape.WORD, one_of), (Shape.WORDS, some_of)):
             self.parameters |= {key: Takes(shape, frozenset(words.split())) for key, words in _each(enumerated)}
+        self.presents: frozenset[str] = frozenset(presents.split()).union(*(each.presents for each in shared))
         self.needs = _needs(needs)
         self.needs_by_type = {kind: _needs(keys) for kind, keys in _each(needs_by_type)}
         self.needs_beside = {key: _needs(keys) for key, keys in _each(needs_beside)}

@@ -30,6 +30,9 @@ _FIELD = Grammar(
     words="alias required_access_grants",
     strings="tags",
     string_or_strings="synonyms",
+    presents="label description view_label group_label group_item_label hidden tags synonyms drill_fields link html"
+    " value_format value_format_name label_from_parameter map_layer_name"
+    " suggest_dimension suggest_explore suggestable suggest_persist_for suggestions",
 )
 _TIME = Grammar(one_of={"datatype": "timestamp datetime date epoch yyyymmdd"})
 _SELECTED = Grammar(
@@ -148,20 +151,23 @@ _FIELDS = {
         never=f"{_ABOVE_A_FIELD} primary_key sql",
         never_types=_MEASURE_TYPES,
     ),
-    "allowed_value": Grammar(string="label value", needs="value"),
+    "allowed_value": Grammar(string="label value", needs="value", presents="label"),
     "case": Grammar(string="else", block="when", needs="when"),
     "when": Grammar(string="label", sql="sql", needs="sql label"),
-    "link": Grammar(string="label url icon_url", needs="label url", is_lenient=True),
-    "action": Grammar(string="label url icon_url form_url", block="param form_param user_attribute_param"),
+    "link": Grammar(string="label url icon_url", needs="label url", is_lenient=True, presents="label url icon_url"),
+    "action": Grammar(
+        string="label url icon_url form_url", block="param form_param user_attribute_param", presents="label icon_url"
+    ),
     "param": Grammar(string="name value", needs="name"),
     "form_param": Grammar(
         string="name label description default",
         yes_no="required",
         block="option",
         one_of={"type": "string textarea select"},
+        presents="label description",
         needs="name",
     ),
-    "option": Grammar(string="name label value", needs="name|value"),
+    "option": Grammar(string="name label value", needs="name|value", presents="label"),
     "user_attribute_param": Grammar(string="name", word="user_attribute", needs="name user_attribute"),
     "filters": Grammar(word="field", string="value", needs="field"),
 }
@@ -172,6 +178,7 @@ _EXTENDED = Grammar(
     sql="sql_table_name sql_analytic_model_name",
     words="extends required_access_grants",
     one_of={"extension": "required"},
+    presents="label view_label description",
 )
 _PERSISTED = Grammar(
     string="distribution",
@@ -196,6 +203,7 @@ _VIEWS = {
         words="drill_fields",
         block="derived_table derived_analytic_model calendar_definition",
         named="dimension dimension_group measure filter parameter set",
+        presents="fields_hidden_by_default suggestions drill_fields",
         rivals="sql_table_name|derived_table",
         never=f"{_ABOVE_A_VIEW} {_OF_A_FIELD}",
     ),
@@ -259,6 +267,7 @@ _EXPLORES = {
         strings="tags",
         block="access_filter always_filter conditionally_filter",
         named="join aggregate_table query",
+        presents="group_label hidden tags",
         overriding="persist_for|persist_with always_filter|conditionally_filter",
         never=f"{_OF_A_MANIFEST} {_OF_A_MODEL} {_OF_A_VIEW} {_OF_A_JOIN} {_OF_A_FIELD}",
     ),
@@ -272,6 +281,7 @@ _EXPLORES = {
             "type": "left_outer inner full_outer cross",
             "relationship": "many_to_one one_to_one one_to_many many_to_many",
         },
+        presents="view_label",
         default_type="left_outer",
         needs_by_type={"left_outer inner full_outer": "sql_on|foreign_key|sql|sql_foreign_key"},
         rivals="sql_on|foreign_key",
@@ -282,7 +292,12 @@ _EXPLORES = {
     "always_filter": Grammar(filters="filters"),
     "conditionally_filter": Grammar(filters="filters", words="unless"),
     "aggregate_table": Grammar(block="query materialization", needs="query materialization"),
-    "query": Grammar(_QUERY, string="label description group_label", words="dimensions measures pivots"),
+    "query": Grammar(
+        _QUERY,
+        string="label description group_label",
+        words="dimensions measures pivots",
+        presents="label description group_label",
+    ),
     "materialization": Grammar(
         _PERSISTED,
         needs=_PERSISTENCE,
@@ -302,6 +317,7 @@ _MODELS = {
         number="fiscal_month_offset",
         named="view explore test access_grant datagroup map_layer named_value_format",
         one_of={"week_start_day": "monday tuesday wednesday thursday friday saturday sunday"},
+        presents="label",
         never=f"{_OF_A_MANIFEST} {_OF_A_VIEW} join {_OF_A_JOIN} {_OF_A_FIELD} sql_table_name",
     ),
     "test": Grammar(named="explore_source assert", needs="explore_source assert"),
@@ -311,6 +327,7 @@ _MODELS = {
         string="label description",
         duration="max_cache_age interval_trigger",
         sql="sql_trigger",
+        presents="label description",
         needs="max_cache_age|sql_trigger|interval_trigger",
         overriding="sql_trigger|interval_trigger",
         is_lenient=True,
@@ -320,10 +337,17 @@ _MODELS = {
         word="projection",
         number="min_zoom_level max_zoom_level",
         one_of={"format": "topojson vector_tile_region"},
+        presents="label file url extents_json_url feature_key property_key property_label_key"
+        " projection min_zoom_level max_zoom_level format",
         needs="file|url",
         overriding="file|url",
     ),
-    "named_value_format": Grammar(string="value_format", yes_no="strict_value_format", needs="value_format"),
+    "named_value_format": Grammar(
+        string="value_format",
+        yes_no="strict_value_format",
+        needs="value_format",
+        presents="value_format strict_value_format",
+    ),
 }
 
 _MANIFESTS = {
@@ -340,8 +364,8 @@ _MANIFESTS = {
     "constant": Grammar(string="value", one_of={"export": "none override_optional override_required"}),
     "override_constant": Grammar(string="value", needs="value"),
     "localization_settings": Grammar(word="default_locale", one_of={"localization_level": "strict permissive"}),
-    "visualization": Grammar(string="id label url file sri_hash", strings="dependencies"),
-    "application": Grammar(string="label url file sri_hash", block="entitlements mount_points"),
+    "visualization": Grammar(string="id label url file sri_hash", strings="dependencies", presents="label"),
+    "application": Grammar(string="label url file sri_hash", block="entitlements mount_points", presents="label"),
     "mount_points": Grammar(yes_no="dashboard_vis dashboard_tile standalone"),
     "entitlements": Grammar(
         yes_no="local_storage navigation new_window allow_forms allow_same_origin"
@@ -353,6 +377,12 @@ _MANIFESTS = {
 
 # By the block's key. A file's own statements are a "model" or a "manifest".
 BLOCKS = {**_MANIFESTS, **_MODELS, **_EXPLORES, **_VIEWS, **_FIELDS}
+
+
+def only_presents(block: str, key: str) -> bool:
+    """Whether a parameter of that kind of block changes how a thing is shown or found, and never what a query asks."""
+    return block in BLOCKS and key in BLOCKS[block].presents
+
 
 # What people bring from SQL and elsewhere, and the word that LookML has. No new release will make these right.
 FALSE_FRIENDS = {

@@ -34,6 +34,14 @@ class Reference(Struct, frozen=True, gc=False):
         return self.wants is Wants.FIELD and is_sql(self.node.key) and self.node.value.startswith("${", self.position)
 
     @property
+    def wants_a_value(self) -> bool:
+        """Whether it asks for the field's value in a row. In `html` or a link, Looker then selects that field too."""
+        use = _LIQUID_USE.match(self.node.value, self.position)
+        if self.wants is not Wants.FIELD or self.node.value.startswith("{%", self.position):
+            return False
+        return not use or not (use["index"] or use["property"] in _OF_THE_QUERY)
+
+    @property
     def line(self) -> int:
         return self.node.line_in_value(self.position)
 
@@ -83,6 +91,7 @@ _LIQUID_USE = re.compile(
        | (?<![\w.])(?P<plain>(?!\d){_NAME})(?!\w|\s*:)""",
     re.VERBOSE,
 )
+_OF_THE_QUERY = ("in_query", "name", "sql", "is_filtered", "is_selected", "parameter_value")
 LIQUID_VARIABLES = ("value", "rendered_value", "filterable_value", "linked_value", "link", "row")
 _LIQUID_WORDS = frozenset(
     {
@@ -158,6 +167,13 @@ def _in_liquid(node: Node) -> Iterator[Reference]:
                 either = use["property"] in ("in_query", "name", "is_filtered", "is_selected")
                 wants = Wants.FIELD_OR_VIEW if either and "." not in name else Wants.FIELD
                 yield replace(reference(name, wants, node, tag.start() + use.start()), may_be_a_variable=bool(plain))
+
+
+def variables_in(text: str) -> set[str]:
+    """The variables that some Liquid sets, and those of Looker's that it uses."""
+    tags = " ".join(LIQUID_TAG.findall(text))
+    used = (use["plain"].partition(".")[0] for use in _LIQUID_USE.finditer(tags) if use["plain"])
+    return {*_LIQUID_VARIABLE.findall(tags), *(name for name in used if name in LIQUID_VARIABLES)}
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -29,10 +29,3 @@ USUAL_TIME_SUFFIXES = ("_at", "_date", "_time")
 
 def words_of(text: str) -> frozenset[str]:
     return frozenset(text.split())
-
-
-# These change how a thing is shown or found, and never what a query asks of the warehouse.
-PRESENTATION = words_of("""
-    description drill_fields group_item_label group_label hidden label label_from_parameter suggest_dimension
-    suggest_explore suggest_persist_for suggestable suggestions synonyms value_format value_format_name view_label
-""")

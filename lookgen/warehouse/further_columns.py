@@ -96,7 +96,9 @@ class _Flow:
     def _with_steps(self, old: exp.Expr, new: exp.Expr, tables: Mapping[str, _Result]) -> Mapping[str, _Result]:
         from sqlglot import exp
 
-        before, after = (clause.expressions if (clause := each.args.get("with_")) else [] for each in (old, new))
+        before, after = (
+            [step for clause in _children(each, "with_") for step in clause.expressions] for each in (old, new)
+        )
         _doubt_if(len(before) != len(after))
         known = dict(tables) if after else {}
         for had, step in zip(before, after, strict=True):
@@ -109,9 +111,8 @@ class _Flow:
         return known or tables
 
     def _table(self, table: exp.Table, tables: Mapping[str, _Result]) -> _Result:
-        place = self._places.get(start_of(table.this)) if table.this else None
-        if place is not None and self._code[place].sort is Sort.SUBSTITUTION:
-            return _Result(self._upstream.get("".join(self._code[place].text.split()), frozenset()))
+        if name := self._substitution(table.this):
+            return _Result(self._upstream.get(name, frozenset()))
         return _Result() if table.db else tables.get(table.name.lower(), _Result())
 
     def _combined(self, old: exp.Expr, new: exp.Expr, tables: Mapping[str, _Result]) -> _Result:
@@ -153,11 +154,30 @@ class _Flow:
             gained, first, names = own | arrived, 0, None if known is None else known | (names or set())
         if gained:
             _doubt_if(len(own) < len(added))
-            _check_rows(new, first if stars or first < len(kept) else None)
+            self._check_rows(new, first if stars or first < len(kept) else None)
         for item in added:
             _check_item(item, old)
             self._cut_out(item)
         return _Result(gained, None if names is None else names | own)
+
+    def _check_rows(self, select: exp.Select, first_moved: int | None) -> None:
+        """`first_moved` is the place from which the old columns have moved, if any has."""
+        from sqlglot import exp
+
+        clauses = [*_children(select, "group"), *_children(select, "order")]
+        _doubt_if(select.args.get("distinct") or select.args.get("kind"))
+        for clause in clauses:
+            _doubt_if(clause.args.get("all"))
+            for node in clause.walk(prune=lambda node: isinstance(node, exp.Func | exp.Binary)):
+                _doubt_if(isinstance(node, exp.Column | exp.Var) and node.name.lower() == "all")
+                if first_moved is not None:  # what Looker fills in may be a position too
+                    _doubt_if(self._substitution(node) or (node.is_int and int(node.to_py()) > first_moved))
+
+    def _substitution(self, name: exp.Expr | None) -> str:
+        """The piece of Looker's that stands in place of a name, if one does."""
+        place = self._places.get(start_of(name)) if name else None
+        is_one = place is not None and self._code[place].sort in (Sort.SUBSTITUTION, Sort.OPAQUE)
+        return "".join(self._code[place or 0].text.split()) if is_one else ""
 
     def _cut_out(self, item: exp.Expr) -> None:
         """An item ends in its name, and goes back to a comma or to the SELECT."""
@@ -243,19 +263,6 @@ def _check_reader(select: exp.Expr, arrived: frozenset[str], sources: Sequence[e
             )
             is_row = isinstance(node, exp.Column) and not node.table and node.name.lower() in aliases
             _doubt_if(is_row or node.key == "columns" or (_is_star(node) and not (is_counted or is_listed)))
-
-
-def _check_rows(select: exp.Select, first_moved: int | None) -> None:
-    """`first_moved` is the place from which the old columns have moved, if any has."""
-    from sqlglot import exp
-
-    clauses = [*_children(select, "group"), *_children(select, "order")]
-    _doubt_if(select.args.get("distinct") or select.args.get("kind") or any(each.args.get("all") for each in clauses))
-    for clause in clauses:
-        for node in clause.walk(prune=lambda node: isinstance(node, exp.Func | exp.Binary)):
-            _doubt_if(isinstance(node, exp.Column | exp.Var) and node.name.lower() == "all")
-            is_position = isinstance(node, exp.Literal) and node.is_int
-            _doubt_if(is_position and first_moved is not None and int(node.name) > first_moved)
 
 
 def _check_item(item: exp.Expr, old: exp.Expr) -> None:

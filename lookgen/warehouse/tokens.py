@@ -76,7 +76,8 @@ def pieces(sql: str) -> Iterator[tuple[int, int]]:
 
 def masked(sql: str, *, blank_tags: bool = False) -> str:
     """The SQL with a word of the same length for each of Looker's pieces. `blank_tags` drops those that print none."""
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for start, end in pieces(sql):
         is_blank = blank_tags and sql.startswith("{%", start) and not is_printing(sql[start:end])
         parts += (sql[position:start], (" " if is_blank else "z") * (end - start))
@@ -113,7 +114,8 @@ def without_comments(sql: str, syntax: SqlSyntax | None = None) -> str:
 
 def blanked(sql: str, unwanted: Sequence[Token]) -> str:
     """The SQL with blanks for some of its tokens, which are in order. Lines and positions stay."""
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for token in unwanted:
         parts += (sql[position : token.start], re.sub(r"[^\n]", " ", token.text))
         position = token.end

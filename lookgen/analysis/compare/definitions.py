@@ -9,15 +9,20 @@ from lookgen.lookml.dashboard import items_of
 from lookgen.lookml.tree import Node
 from lookgen.text import shown
 
-# No query can tell that one has changed.
-_HARMLESS_TO_CHANGE = ("test", "named_value_format")
-_HARMLESS_TO_ADD = (*_HARMLESS_TO_CHANGE, "access_grant", "dashboard", "datagroup", "map_layer")
-_LAYOUT = ("title", "description", "layout", "preferred_viewer", "ui_config")
-# A tile's other keys are options of its chart, of which there are hundreds.
+# No query can tell that one has come or gone. Lint reports a field that still names it.
+_HARMLESS_TO_REMOVE = ("test", "named_value_format", "map_layer")
+_HARMLESS_TO_ADD = (*_HARMLESS_TO_REMOVE, "access_grant", "dashboard", "datagroup")
+_LAYOUT = (
+    *("title", "description", "layout", "preferred_viewer", "ui_config", "embed_style", "rows", "tabs"),
+    *("tile_size", "width", "filters_bar_collapsed", "filters_location_top"),
+)
+# What a tile asks for, and which of that it shows. Its hundreds of other keys are options of its chart.
 _QUERY = (
     *("model", "explore", "fields", "dimensions", "measures", "pivots", "fill_fields", "subtotals", "sorts"),
     *("filters", "filter_expression", "listen", "limit", "column_limit", "total", "row_total", "query_timezone"),
     *("dynamic_fields", "merged_queries", "look_id", "extension_id"),
+    *("hidden_fields", "hidden_pivots", "hidden_series", "hidden_points_if_no"),
+    *("limit_displayed_rows", "limit_displayed_rows_values"),
 )
 _DASHBOARD_PARTS = {"elements": "tile", "filters": "filter"}
 
@@ -29,7 +34,7 @@ def compare_definitions(old: Sequence[Node], new: Sequence[Node]) -> Iterator[Ch
     if not (old and new):
         kind = ChangeKind.DEFINITION_ADDED if block.key in _HARMLESS_TO_ADD else ChangeKind.PARAMETER_CHANGED
         if not new:
-            kind = ChangeKind.RESTYLED if block.key == "test" else ChangeKind.VIEW_REMOVED
+            kind = ChangeKind.RESTYLED if block.key in _HARMLESS_TO_REMOVE else ChangeKind.VIEW_REMOVED
         yield Change(kind, f"{subject} is {'added' if new else 'removed'}", place=node.path, line=node.line)
     elif block.key == "dashboard":
         yield from _of_dashboard(old[-1], new[-1], subject)
@@ -58,7 +63,7 @@ def _kind_of(key: str, difference: Difference) -> ChangeKind:
         return ChangeKind.PARAMETER_CHANGED if admits_fewer else ChangeKind.ACCESS_WIDENED
     if key == "remote_dependency":
         return ChangeKind.IMPORT_CHANGED
-    return ChangeKind.RESTYLED if key in _HARMLESS_TO_CHANGE else difference.kind()
+    return ChangeKind.RESTYLED if key == "test" else difference.kind(key)
 
 
 def _of_dashboard(old: Node, new: Node, subject: str) -> Iterator[Change]:
@@ -70,9 +75,24 @@ def _of_dashboard(old: Node, new: Node, subject: str) -> Iterator[Change]:
             if name in before and name in after:
                 yield from _of_entries(before[name], after[name], part, is_tile=noun == "tile")
             elif name in after:
-                yield Change(ChangeKind.DEFINITION_ADDED, f"{part} is added", place=new.path, line=after[name].line)
+                effect = _effect_of_adding(name, noun, old, new)
+                kind = ChangeKind.PARAMETER_CHANGED if effect else ChangeKind.DEFINITION_ADDED
+                yield Change(kind, f"{part} is added{effect}", place=new.path, line=after[name].line)
             else:
                 yield Change(ChangeKind.VIEW_REMOVED, f"{part} is removed", place=new.path, line=new.line)
+
+
+def _effect_of_adding(name: str, noun: str, old: Node, new: Node) -> str:
+    """What a new tile or filter does to the tiles that were there, as the end of a sentence."""
+    if any(new.each("extends")) or (noun == "filter" and new.get("extension") == "required"):
+        return ", and may act on the tiles of a dashboard that it is merged with"
+    parts = [*items_of(old, "elements"), *items_of(old, "filters")] if noun == "filter" else []
+    for part in (each for whole in parts for each in (whole, *items_of(whole, "merged_queries"))):
+        mappings = (each for node in part.each("listen") for each in (node, *(node.items or ())))
+        heard = {entry.key for mapping in mappings for entry in mapping.children or ()}
+        if name in heard or name in (item.value for item in items_of(part, "listens_to_filters")):
+            return ", and a tile or a filter that was there listens to it"
+    return ""
 
 
 def _by_name(parts: list[Node]) -> dict[str, Node]:
@@ -98,6 +118,8 @@ def _of_entries(
 def _entries(node: Node, skip: tuple[str, ...]) -> Iterator[tuple[str, Node]]:
     """A query's mappings, such as `listen`, come key by key."""
     for entry in (each for each in node.children or () if each.key not in skip):
+        if entry.key == "limit_displayed_rows" and entry.value == "false":  # as Looker's export spells the default
+            continue
         if entry.key not in _QUERY or entry.value or entry.items:
             yield entry.key, entry
         else:

@@ -27,7 +27,7 @@ _JOINING_OR_FILTERING = (
 def compare_explores(old: Explore, new: Explore, syntax: SqlSyntax | None) -> list[Change]:
     subject = f"explore {new.name}"
     before, after = (_parameters(each, each.block, syntax) for each in (old, new))
-    found = [each.as_change(_kind_of(each), subject, new.block) for each in differences(before, after)]
+    found = [each.as_change(_kind_of(each, "explore"), subject, new.block) for each in differences(before, after)]
     for alias in sorted(old.joins.keys() | new.joins.keys()):
         found += (replace(change, join=alias) for change in _of_join(alias, old, new, syntax))
     for key in old.block.blocks.keys() | new.block.blocks.keys():
@@ -54,12 +54,12 @@ def _parameters(explore: Explore, block: Block, syntax: SqlSyntax | None) -> dic
     return found
 
 
-def _kind_of(difference: Difference) -> ChangeKind:
+def _kind_of(difference: Difference, block: str) -> ChangeKind:
     key, old, new = difference
     if key == "access_filter" and old and set(old.meaning.split("\n")) - set(new.meaning.split("\n") if new else ()):
         return ChangeKind.ACCESS_WIDENED
     return difference.kind(
-        ChangeKind.REPOINTED if key.startswith(_JOINING_OR_FILTERING) else ChangeKind.PARAMETER_CHANGED
+        block, ChangeKind.REPOINTED if key.startswith(_JOINING_OR_FILTERING) else ChangeKind.PARAMETER_CHANGED
     )
 
 
@@ -70,7 +70,7 @@ def _of_join(alias: str, old: Explore, new: Explore, syntax: SqlSyntax | None) -
         before, after = before or emptied(join), after or emptied(join)
     if before and after:
         found = differences(_parameters(old, before, syntax), _parameters(new, after, syntax))
-        yield from (each.as_change(_kind_of(each), subject, after) for each in found)
+        yield from (each.as_change(_kind_of(each, "join"), subject, after) for each in found)
     elif before:
         yield Change(ChangeKind.VIEW_REMOVED, f"explore {new.name} no longer joins {alias}", before=join.get("sql_on"))
     else:
@@ -86,7 +86,10 @@ def _of_query(old: Block | None, new: Block | None, explore: str, syntax: SqlSyn
     """Of a roll-up, or of a query that people can start from."""
     if old and new:
         found = differences(parameters_of(old, {}, syntax), parameters_of(new, {}, syntax))
-        yield from (each.as_change(each.kind(), f"{new} of {explore}", new) for each in found)
+        yield from (each.as_change(each.kind(new.key), f"{new} of {explore}", new) for each in found)
+    elif new and new.key == "aggregate_table":
+        message = f"{explore} gains {new}, so queries that it can answer may get older data"
+        yield Change(ChangeKind.PARAMETER_CHANGED, message, parameter=new.key).at(new.node)
     elif new:
         yield Change(ChangeKind.EXPLORE_ADDED, f"{explore} gains {new}", place=new.node.path, line=new.node.line)
     else:

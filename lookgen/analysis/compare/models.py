@@ -65,7 +65,7 @@ class ModelComparison:
         old, new = (_as_block(model) for model in (self._old, self._new))
         subject = f"model {self._new.name}"
         for difference in differences(*(parameters_of(block, defaults.OF_A_MODEL, None) for block in (old, new))):
-            kind = ChangeKind.REPOINTED if difference.key == "connection" else difference.kind()
+            kind = ChangeKind.REPOINTED if difference.key == "connection" else difference.kind("model")
             yield difference.as_change(kind, subject, new)
         before, after = ({node.value: node for node in model.out_of_sight} for model in (self._old, self._new))
         for pattern in sorted(before.keys() ^ after.keys()):

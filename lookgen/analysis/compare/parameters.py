@@ -1,7 +1,8 @@
 """A block's parameters as Looker takes them, so that two ways to say one thing compare equal."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,9 +18,10 @@ from lookgen.analysis.resolve.objects import View, expanded
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import unescaped
-from lookgen.lookml.references import is_sql, references_in
+from lookgen.lookml.language import only_presents
+from lookgen.lookml.references import is_sql
 from lookgen.lookml.tree import Form, Node
-from lookgen.lookml.vocabulary import FIELD_KEYS, PRESENTATION
+from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import contrasted
 from lookgen.warehouse.syntax import SqlSyntax
 
@@ -29,15 +31,30 @@ _SETTLED_BY_RESOLVING = ("extends", "extension", "final")
 _IN_ANY_ORDER = (GRANTS, "tags", "required_joins", "required_fields", "always_join", "unless", "allowed_values")
 _REPEATED_IN_ANY_ORDER = ("filters", "access_filter", "bind_filters")
 _FIELD_LISTS = ("drill_fields", "required_fields")
-_LABELLED = ("link", "action", "allowed_value")  # a label in a `case` is a value, and these labels are not
 _BLANKS_OR_LITERAL = re.compile(r"""(<(pre|textarea)\b.*?(?:</\2|\Z)|"[^"\n]*"|'[^'\n]*')|\s+""", re.DOTALL | re.I)
 
 
-class Parameter(NamedTuple):
-    meaning: str
-    text: str  # as people wrote it
-    node: Node | None = None  # None for a default
-    unlabelled: str | None = None  # its meaning but for the labels within it
+class Parameter:
+    """The meaning of SQL is slow to work out, so it may be given as a function. An equal `wording` spares the call."""
+
+    __slots__ = ("_meaning", "node", "text", "wording")
+
+    def __init__(
+        self, meaning: str | Callable[[], str], text: str, node: Node | None = None, wording: Hashable = None
+    ) -> None:
+        self._meaning = meaning
+        self.text = text  # as people wrote it
+        self.node = node  # None for a default
+        self.wording = meaning if wording is None else wording
+
+    @property
+    def meaning(self) -> str:
+        if not isinstance(self._meaning, str):
+            self._meaning = self._meaning()
+        return self._meaning
+
+    def means_the_same(self, other: "Parameter") -> bool:
+        return self.wording == other.wording or self.meaning == other.meaning
 
     @property
     def items(self) -> set[str]:
@@ -53,11 +70,11 @@ class Difference(NamedTuple):
     def lost(self) -> set[str]:
         return (self.old.items if self.old else set()) - (self.new.items if self.new else set())
 
-    def kind(self, otherwise: ChangeKind = ChangeKind.PARAMETER_CHANGED) -> ChangeKind:
+    def kind(self, block: str, otherwise: ChangeKind = ChangeKind.PARAMETER_CHANGED) -> ChangeKind:
+        """`block` is the key of the block that has the parameter."""
         if self.key == GRANTS:
             return ChangeKind.ACCESS_WIDENED if self.lost else ChangeKind.ACCESS_NARROWED
-        before, after = (each and each.unlabelled for each in (self.old, self.new))
-        return ChangeKind.RESTYLED if self.key in PRESENTATION or (before and before == after) else otherwise
+        return ChangeKind.RESTYLED if only_presents(block, self.key) else otherwise
 
     def as_change(
         self, kind: ChangeKind, subject: str, block: Block, view: str = "", fields: tuple[str, ...] = ()
@@ -90,7 +107,7 @@ def parameters_of(
 ) -> dict[str, Parameter]:
     """With those of the blocks in it. `view` has the sets that its lists of fields may name."""
     found = {
-        key: Parameter(_meaning(key, text, syntax) if is_sql(key) else text, text)
+        key: _of_sql(key, text, syntax) if is_sql(key) else Parameter(text, text)
         for key, text in defaults.items()
         if key not in skip and key not in block.parameters
     }
@@ -99,14 +116,9 @@ def parameters_of(
             continue
         found[key] = _parameter(node, syntax, view)
         if block.key in (*FIELD_KEYS, "when") and is_sql(key) and ends_in_a_comment(node, syntax):
-            found[key] = Parameter(f"{found[key].meaning} --", f"{node.value} ;;", node)
+            found[key] = Parameter(f"{node.value} ;;", f"{node.value} ;;", node)
     for key, nodes in block.repeated.items():
-        entries = [entry for node in nodes for entry in _entries(node, syntax)]
-        meanings = [meaning for meaning, _ in entries]
-        meaning = "\n".join(sorted(meanings) if key in _REPEATED_IN_ANY_ORDER else meanings)
-        bare = (each for node in nodes for each, _ in _entries(_without_labels(node), syntax))
-        unlabelled = "\n".join(bare) if key in _LABELLED else None
-        found[key] = Parameter(meaning, f"[{', '.join(text for _, text in entries)}]", nodes[-1], unlabelled)
+        found[key] = _of_entries(key, nodes, syntax)
     for inner in block.blocks.values():
         if inner.key not in skip:
             within = parameters_of(inner, {}, syntax) or {"": Parameter("{}", "{}", inner.node)}
@@ -117,14 +129,14 @@ def parameters_of(
         for key, each in found.items()
         if key not in skip
         and key not in _SETTLED_BY_RESOLVING
-        and (each.meaning not in is_blank or key not in (GRANTS, "description", "filters", "tags"))
+        and (key not in (GRANTS, "description", "filters", "tags") or each.meaning not in is_blank)
     }
 
 
 def differences(old: Mapping[str, Parameter], new: Mapping[str, Parameter]) -> Iterator[Difference]:
     for key in sorted(old.keys() | new.keys()):
         before, after = old.get(key), new.get(key)
-        if (before and before.meaning) != (after and after.meaning):
+        if not (before and after and before.means_the_same(after)):
             yield Difference(key, before, after)
 
 
@@ -141,6 +153,11 @@ def keys_alike(old: Block, new: Block, old_defaults: Mapping[str, str], new_defa
         if before[key].form is after[key].form and _is_same(before[key], after[key]) and key not in _FIELD_LISTS:
             alike.add(key)
     return alike
+
+
+def acting_parts(block: Block, key: str) -> list[str]:
+    """The meaning of each entry of a repeated parameter, without what only presents it."""
+    return [entry.meaning for node in block.repeated.get(key, ()) for entry in _entries(_unadorned(node), None)]
 
 
 def emptied(block: Block) -> Block:
@@ -165,12 +182,10 @@ def _is_same(old: Node, new: Node) -> bool:
 
 
 def _parameter(node: Node, syntax: SqlSyntax | None, view: View | None) -> Parameter:
+    if node.form is Form.RAW and is_sql(node.key):
+        return _of_sql(node.key, node.value, syntax, node)
     if node.form is Form.RAW:
-        return Parameter(
-            _meaning(node.key, node.value, syntax) if is_sql(node.key) else _without_layout(node.value),
-            node.value,
-            node,
-        )
+        return Parameter(_without_layout(node.value), node.value, node)
     if node.items is None and node.key not in _IN_ANY_ORDER:
         return Parameter(unescaped(node.value), unescaped(node.value), node)
     items = [_item(item) if item is not node else item.value for item in node.listed]
@@ -179,8 +194,10 @@ def _parameter(node: Node, syntax: SqlSyntax | None, view: View | None) -> Param
     return Parameter(meaning, f"[{', '.join(meant)}]", node)
 
 
-def _meaning(key: str, sql: str, syntax: SqlSyntax | None) -> str:
-    return table_meaning(sql, syntax) if key == "sql_table_name" else meaning_of(sql, syntax)
+def _of_sql(key: str, sql: str, syntax: SqlSyntax | None, node: Node | None = None) -> Parameter:
+    meaning = table_meaning if key == "sql_table_name" else meaning_of
+    dialect = None if key.startswith("expression") else syntax  # Looker's own language, in which "x" is a string
+    return Parameter(partial(meaning, sql, dialect), sql, node, wording=("sql", sql))
 
 
 def _without_layout(html: str) -> str:
@@ -188,12 +205,8 @@ def _without_layout(html: str) -> str:
     return html if "white-space" in html.lower() else _BLANKS_OR_LITERAL.sub(lambda match: match[1] or " ", html)
 
 
-def _without_labels(node: Node) -> Node:
-    """Of each there stay the fields that it shows, since one may be guarded."""
-    if node.key in PRESENTATION:
-        return replace(node, value=" ".join(sorted({str(each) for each in references_in(node)})))
-    children = map(_without_labels, node.children or ())
-    kept = [child for child in children if child.value or child.key not in PRESENTATION]
+def _unadorned(node: Node) -> Node:
+    kept = [_unadorned(child) for child in node.children or () if not only_presents(node.key, child.key)]
     return node if node.children is None else replace(node, children=kept)
 
 
@@ -201,15 +214,29 @@ def _item(item: Node) -> str:
     return f'{item.key}: "{item.value}"' if item.key else unescaped(item.value)
 
 
-def _entries(node: Node, syntax: SqlSyntax | None) -> Iterator[tuple[str, str]]:
-    """The meaning and the text of each entry of a parameter that may be given many times."""
+def _of_entries(key: str, nodes: Sequence[Node], syntax: SqlSyntax | None) -> Parameter:
+    entries = [entry for node in nodes for entry in _entries(node, syntax)]
+
+    def meaning() -> str:
+        meanings = [entry.meaning for entry in entries]
+        return "\n".join(sorted(meanings) if key in _REPEATED_IN_ANY_ORDER else meanings)
+
+    text = f"[{', '.join(entry.text for entry in entries)}]"
+    return Parameter(meaning, text, nodes[-1], tuple(entry.wording for entry in entries))
+
+
+def _entries(node: Node, syntax: SqlSyntax | None) -> Iterator[Parameter]:
+    """Each entry of a parameter that may be given many times."""
     if node.items is not None:
-        yield from ((_item(item), _item(item)) for item in node.items)
+        yield from (Parameter(_item(item), _item(item)) for item in node.items)
     elif node.children is None:
-        yield _parameter(node, syntax, None)[:2]
+        yield _parameter(node, syntax, None)
     elif node.key == "filters":  # the older spelling
-        yield (text := f'{node.get("field")}: "{node.get("value")}"'), text
+        yield Parameter(text := f'{node.get("field")}: "{node.get("value")}"', text)
     else:
         within = parameters_of(Block([node]), {}, syntax)
-        meaning = repr(sorted((key, each.meaning) for key, each in within.items()))
-        yield meaning, "{ " + " ".join(f"{key}: {each.text}" for key, each in within.items()) + " }"
+        yield Parameter(
+            lambda: repr(sorted((key, each.meaning) for key, each in within.items())),
+            "{ " + " ".join(f"{key}: {each.text}" for key, each in within.items()) + " }",
+            wording=frozenset((key, each.wording) for key, each in within.items()),
+        )

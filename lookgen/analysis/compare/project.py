@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from lookgen.analysis.compare.arrivals import with_arrivals_judged
 from lookgen.analysis.compare.columns import new_schemas
+from lookgen.analysis.compare.dashboard_filters import with_grants_judged
 from lookgen.analysis.compare.definitions import compare_definitions, compare_manifest_settings
+from lookgen.analysis.compare.derived import with_columns_judged
 from lookgen.analysis.compare.guarded_columns import openings
+from lookgen.analysis.compare.lists import lists_that_differ
 from lookgen.analysis.compare.models import ModelComparison
 from lookgen.analysis.compare.sides import Sides
 from lookgen.analysis.resolve.model import Name
@@ -22,7 +26,7 @@ class Comparison:
     changes: list[Change]
     paths: list[str]  # of the files that differ
     views: set[str]  # that may have come, gone or changed
-    unseen: list[str]  # hand-written files that differ, but that no model includes
+    unseen: list[str]  # files that differ, that no model includes, and that are people's or cannot be read
 
 
 def compare(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None = None) -> Comparison:
@@ -34,7 +38,15 @@ def compare(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None
     generated = old.sources.records.keys() | new.sources.records.keys()
     unseen = {path for path in loose if path not in generated} if old.models or new.models else set()
 
+    # Looker never opens such a file, so neither may it hide the changes to a view that it seems to define.
+    unread = {path for path in loose if (old.models or new.models) and sides.fault(path)}
+    for path in unread:
+        for declared in sides.declared[path]:
+            sides.touched[declared].remove(path)
+    unseen |= unread
+
     by_model, suspects = _in_models(sides)
+    views = {name for key, name in (*sides.touched, *suspects) if key == "view"}
     others = [
         *_outside_models([path for path in loose if path not in unseen], sides),
         *_of_manifests(old, new),
@@ -50,7 +62,9 @@ def compare(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None
             seen_by.setdefault(change, []).extend([model.name] * is_a_model)
     changes = [replace(change, models=tuple(dict.fromkeys(models))) for change, models in seen_by.items()]
     changes += (change for change in dict.fromkeys(others) if change not in seen_by)
-    views = {name for key, name in (*sides.touched, *suspects) if key == "view"}
+    changes += lists_that_differ(old, new, views)
+    changes = with_columns_judged(changes, old, new, syntax)
+    changes = with_grants_judged(with_arrivals_judged(changes, old, new, syntax), new)
     return Comparison(changes, paths, views, sorted(unseen))
 
 

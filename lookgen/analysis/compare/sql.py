@@ -17,7 +17,21 @@ _RESERVED = KEYWORDS | {
     *("union", "intersect", "except", "all", "over", "partition", "rows", "range", "current_date", "current_timestamp"),
 }
 # A bracket after any other word is part of that word's syntax.
-_BEFORE_AN_EXPRESSION = {"select", "where", "and", "or", "not", "case", "when", "then", "else", "on", "having", "by"}
+_BEFORE_AN_EXPRESSION = {
+    "select",
+    "where",
+    "and",
+    "or",
+    "not",
+    "case",
+    "when",
+    "then",
+    "else",
+    "on",
+    "having",
+    "by",
+    "distinct",
+}
 _INPUT = re.compile(
     r"""\$\{\s*+TABLE\s*+\}\.(?P<column>\w++(?![{$@])|"(?>(?:[^"\\{]|"")+)"|`[^`\\{]++`)
       | \$\{\s*+(?P<field>[\w.:]++)\s*+\}""",
@@ -110,7 +124,7 @@ def ends_in_a_comment(sql: Node, syntax: SqlSyntax | None) -> bool:
 def _code(sql: str, syntax: SqlSyntax | None) -> list[Token]:
     """The tokens that count. From one that warehouses would end in different places, the rest is taken as it is."""
     trims = "{%-" in sql or "{{-" in sql  # which may take the line break that ends a comment
-    code = []
+    code: list[Token] = []
     for token in tokens_of(sql, syntax):
         is_comment, is_disputed = token.sort is Sort.COMMENT, syntax is None and token.is_disputed
         may_go_on = is_comment and token.text.startswith(LINE_COMMENTS) and "/*" not in token.text
@@ -186,7 +200,9 @@ class _Speller:
         if (shape and token.start in shape.tables) or before != ".":
             is_type = shape is None and before in ("::", "as") and token.word in TYPES_AND_UNITS
             return token.word if is_type else self._folded(token, before, is_column=False)
-        return token.text  # it may be a member of JSON
+        name, syntax = token.text[1:-1], self._syntax
+        needs_no_quotes = syntax and token.text[0] == syntax.quote_mark and syntax.unquoted(name) == name
+        return name if needs_no_quotes and name.isidentifier() else token.text  # a member of JSON keeps its case
 
     def _folded(self, token: Token, before: str, *, is_column: bool) -> str:
         syntax = self._syntax
@@ -208,7 +224,9 @@ def _optional(code: Sequence[Token], shape: Shape, syntax: SqlSyntax | None) -> 
         earlier, before, word, after = words[place : place + 4]
         if word == "(":
             follows_a_mark = place == 0 or code[place - 1].sort is Sort.MARK
-            are_grouping.append(follows_a_mark or (before in _BEFORE_AN_EXPRESSION and earlier != "distinct"))
+            are_grouping.append(
+                follows_a_mark or (before in _BEFORE_AN_EXPRESSION and (earlier, before) != ("distinct", "on"))
+            )
         if (
             (word == "(" and are_grouping[-1])
             or (word == ")" and are_grouping.pop())

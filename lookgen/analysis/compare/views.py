@@ -17,11 +17,12 @@ from lookgen.analysis.compare.parameters import (
     parameters_of,
     says_the_same,
 )
+from lookgen.analysis.compare.presentation import is_restyling
 from lookgen.analysis.compare.sql import inputs_of
 from lookgen.analysis.resolve import defaults
 from lookgen.analysis.resolve.objects import View
 from lookgen.changes import Change, ChangeKind
-from lookgen.lookml.blocks import Block, alias_names, field_names, has_own_sql
+from lookgen.lookml.blocks import Block, alias_names, field_names, has_own_sql, other_names
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import contrasted, listed, shown
 from lookgen.warehouse.syntax import SqlSyntax
@@ -50,7 +51,7 @@ class ViewComparison:
     def changes(self) -> list[Change]:
         old, new = own_record(self._old), own_record(self._new)
         retyped = list(type_changes(old, new, self._syntax)) if old and new else []
-        found = [*self._of_the_view(), *self._of_the_key(), *retyped, *self._removed(), *self._added()]
+        found = [*self._of_the_view(), *self._of_the_key(), *retyped, *self._removed(), *self._added(), *self._taken()]
         found += self._of_fields({name for each in retyped if not each.harmless for name in each.fields})
         if old and new and not any(each.parameter == "sql_table_name" for each in found):
             found += filter(None, [table_change(old, new, self._syntax)])
@@ -77,7 +78,7 @@ class ViewComparison:
                 kind = ChangeKind.REPOINTED
             else:
                 is_query = difference.key.startswith(("derived_table.sql", "derived_table.explore_source"))
-                kind = difference.kind(ChangeKind.SQL_CHANGED if is_query else ChangeKind.PARAMETER_CHANGED)
+                kind = difference.kind("view", ChangeKind.SQL_CHANGED if is_query else ChangeKind.PARAMETER_CHANGED)
             yield difference.as_change(kind, f"view {self._new.name}", self._new.block)
 
     def _of_the_key(self) -> Iterator[Change]:
@@ -120,14 +121,26 @@ class ViewComparison:
                 what = f"{view} gains {block}"
             if not (column or self._new.is_defined):
                 kind, what = ChangeKind.IMPORT_CHANGED, f"{what}, which may replace a field of the imported view"
+            elif block.key == "filter" and (acts := [key for key in ("sql", "default_value") if block.get(key)]):
+                kind, what = ChangeKind.PARAMETER_CHANGED, f"{what}, whose {listed(acts)} may act on existing queries"
             yield Change(kind, what, fields=tuple(names), column=column, place=block.node.path, line=block.node.line)
+
+    def _taken(self) -> Iterator[Change]:
+        """A name that a field only answers to, such as an alias, now has a second field that claims it."""
+        before, after = (_claimants(view) for view in (self._old, self._new))
+        for name, blocks in after.items():
+            had = {str(block) for block in (*before.get(name, ()), self._old.fields.get(name)) if block}
+            staying = [block for block in blocks if str(block) in had]
+            for block in (each for each in blocks if staying and str(each) not in had):
+                message = f"{self._new.name}: {block} takes the name {name}, which {staying[0]} answers to"
+                yield Change(ChangeKind.REPOINTED, message, fields=(name,)).at(block.node)
 
     def _of_fields(self, retyped: Collection[str]) -> Iterator[Change]:
         """Fields that change alike, such as the timeframes of a group, make one change."""
         alike: dict[tuple[object, ...], tuple[Difference, ChangeKind, dict[str, Block]]] = {}
         for name, new, found in self._differences_by_field():
             for difference in found:
-                kind, (key, before, after) = self._kind_of(difference, new), difference
+                kind, (key, before, after) = self._kind_of(difference, self._old_fields[name].block, new), difference
                 if kind and not (name in retyped and key in _FOLLOW_THE_COLUMN and kind is not ChangeKind.REPOINTED):
                     way = kind, key, before and before.text, after and after.text
                     alike.setdefault(way, (difference, kind, {}))[2][name] = new
@@ -144,7 +157,8 @@ class ViewComparison:
             if (old := self._old_fields.get(name)) is None:
                 continue
             pair, is_same_timeframe = (old.block, new.block), old.timeframe == new.timeframe
-            if pair not in by_blocks and is_same_timeframe and inherit_the_same and says_the_same(*pair):
+            is_settled = inherit_the_same and "required_fields" not in new.block.parameters  # which may name a group
+            if pair not in by_blocks and is_same_timeframe and is_settled and says_the_same(*pair):
                 by_blocks[pair] = []
             elif pair not in by_blocks and is_same_timeframe and self._are_of_one_type(*pair):
                 by_blocks[pair] = self._differences_between(*pair)
@@ -169,15 +183,18 @@ class ViewComparison:
         same_sets = len(old_sets) == len(new_sets) and all(map(says_the_same, old_sets, new_sets))
         return same_sets and old.get("fields_hidden_by_default") == new.get("fields_hidden_by_default")
 
-    def _kind_of(self, difference: Difference, field: Block) -> ChangeKind | None:
+    def _kind_of(self, difference: Difference, was: Block, field: Block) -> ChangeKind | None:
         """None where it is no change after all."""
         key, old, new = difference
         if key in ("kind", "type", "datatype"):
             return ChangeKind.KIND_CHANGED
         if key == GRANTS and difference.lost and difference.lost <= set(self._new.block.items(GRANTS)):
             return None
+        if key == GRANTS:
+            return difference.kind(field.key)
         if not key.startswith(("sql", "case.", "filters")):
-            return difference.kind()
+            is_harmless = is_restyling(key, (was, self._old), (field, self._new))
+            return ChangeKind.RESTYLED if is_harmless else ChangeKind.PARAMETER_CHANGED
         if old and new and self._inlined(old, self._old) == self._inlined(new, self._new):
             return None
         if field in self._new.keys:
@@ -223,6 +240,18 @@ def _fields(view: View) -> dict[str, _Field]:
     return {
         name: _Field(block, timeframe) for block in aliased for name, timeframe in alias_names(block).items()
     } | found
+
+
+def _claimants(view: View) -> dict[str, list[Block]]:
+    """The fields that answer to each name which is more than a field's own. Lint reports two that own one name."""
+    found: dict[str, list[Block]] = {}
+    for block in view.field_blocks:
+        for name in set(other_names(block)) - field_names(block).keys() - {block.name}:
+            found.setdefault(name, []).append(block)
+    for name, block in view.named_fields if found else ():
+        if name in found:
+            found[name].append(block)
+    return found
 
 
 def _by_source(fields: dict[str, _Field], others: Collection[str], view: View) -> dict[tuple[str, Block], list[str]]:

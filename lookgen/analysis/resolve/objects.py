@@ -165,12 +165,16 @@ class Explore:
         aliases = dict.fromkeys([*aliases_in(text), *join.items("required_joins")])
         return [alias for alias in aliases if alias in self.view_names and alias != join.name]
 
+    def named_by(self, items: Iterable[str], home: str) -> set[str]:
+        """The fields that a list stands for, as alias.field. `home` is the alias of those that have none."""
+        return set(expanded(items, lambda item: self._members(item, home)))
+
     def _all_of(self, alias: str) -> set[str]:
         view = self.views.get(alias)
         return {f"{alias}.{name}" for name, _ in view.named_fields} if view else set()
 
     def _listed(self, block: Block, home: str) -> set[str]:
-        return set(expanded(block.items("fields"), lambda item: self._members(item, home)))
+        return self.named_by(block.items("fields"), home)
 
     def _members(self, item: str, home: str) -> Iterator[str]:
         alias, _, name = item.rpartition(".")
