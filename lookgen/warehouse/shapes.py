@@ -29,7 +29,7 @@ _TAKE_A_TRAILING_COMMA = ("bigquery", "snowflake", "duckdb")
 
 
 @dataclass
-class Shape:
+class SqlShape:
     nesting: str = ""  # of the tree's nodes, without the brackets that change nothing
     has_brackets: bool = False  # that do
     # Tokens, by where they start.
@@ -57,12 +57,12 @@ def start_of(name: exp.Expr) -> int:
     return int(name.meta.get("start", -1))
 
 
-def shape_of(sql: str, syntax: SqlSyntax | None) -> Shape | None:
+def shape_of(sql: str, syntax: SqlSyntax | None) -> SqlShape | None:
     from sqlglot import exp
 
     if (tree := tree_of(sql, syntax)) is None:
         return None
-    shape = Shape()
+    shape = SqlShape()
     shape.nesting = " ".join(_nesting(tree, shape, syntax))
     # An array's element may be JSON, whose members keep their case. BigQuery lets `FROM t, t.items` unnest one.
     sources = [
@@ -88,7 +88,7 @@ def shape_of(sql: str, syntax: SqlSyntax | None) -> Shape | None:
     return shape
 
 
-def _note_alias(node: exp.Expr, shape: Shape, of_relations: set[int]) -> None:
+def _note_alias(node: exp.Expr, shape: SqlShape, of_relations: set[int]) -> None:
     from sqlglot import Tokenizer
 
     name, parent = node.args.get("alias" if node.key == "alias" else "this"), node.parent.key if node.parent else ""
@@ -100,7 +100,7 @@ def _note_alias(node: exp.Expr, shape: Shape, of_relations: set[int]) -> None:
         shape.aliases.add(start_of(name))
 
 
-def _nesting(tree: exp.Expr, shape: Shape, syntax: SqlSyntax | None) -> Iterator[str]:
+def _nesting(tree: exp.Expr, shape: SqlShape, syntax: SqlSyntax | None) -> Iterator[str]:
     from sqlglot import exp
 
     pending: list[exp.Expr | str] = [tree]

@@ -175,6 +175,7 @@ def test_a_derived_table_may_select_more_if_its_rows_stay(diff, template):
     "template",
     [
         "SELECT a«, b» FROM t WHERE {% condition orders.status %} c {% endcondition %}",
+        "{% raw %} SELECT a«, b» FROM t {% endraw %}",
         "SELECT a«, b» FROM {% if orders.id._in_query %} t {% else %} u {% endif %}",
         "SELECT a«, b -- why\n» FROM ${orders.SQL_TABLE_NAME} WHERE c = {% parameter orders.unit %}",
     ],

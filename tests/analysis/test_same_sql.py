@@ -1,6 +1,8 @@
+import random
 import subprocess
 import sys
 
+import duckdb
 import pytest
 from sqlglot.parser import Parser
 
@@ -34,6 +36,7 @@ def are_same(old, new, dialect):
         ("${TABLE}.a", "(${TABLE}.a)"),
         ("${a} + ${b} * 2", "((${a}) + (${b} * 2))"),
         ("${a} - ${b} - 1", "(${a} - ${b}) - 1"),
+        ("{% raw %} select a from t {% endraw %}", "SELECT A FROM t"),
         ("count(distinct a)", "COUNT(DISTINCT(a))"),
         ("case when a then'x' end", "CASE WHEN (a) THEN 'x' END"),
         ("${a.x} = ${b.x} and ${a.y} = ${b.y}", "(${b.y} = ${a.y}) AND (${a.x} = ${b.x})"),
@@ -130,6 +133,34 @@ def test_a_tables_name_keeps_its_case_however_it_is_written(dialect):
 
 def test_where_warehouses_end_a_string_differently_the_rest_is_taken_as_written():
     assert not are_same(r"'a\'  b' || 'c\' || d", r"'a\' b' || 'c\' || d", None)
+
+
+def test_brackets_that_are_taken_for_redundant_change_no_result():
+    chance = random.Random(1)
+    forms = [
+        *(f"{{}} {operator} {{}}" for operator in ("+", "-", "*", "/", "%", "=", "<", "and", "or", "||", "&", "^")),
+        *("not {}", "- {}", "{} is null", "{} is not null", "{}::int", "{} between {} and {}", "{} not in ({}, 2)"),
+        *("coalesce({}, {})", "case when {} then {} end", "{} is distinct from {}"),
+    ]
+
+    def written(depth):
+        """With every bracket, and without some."""
+        if not depth or chance.random() < 0.2:
+            return (name := chance.choice("abc")), name
+        form, parts = chance.choice(forms), [written(depth - 1) for _ in range(3)]
+        full, bare = (form.format(*each) for each in zip(*parts, strict=True))
+        return f"({full})", f"({bare})" if chance.random() < 0.4 else bare
+
+    def result(sql):
+        try:
+            return repr(db.sql(f"select {sql} from (values (1, 0, 3), (5, 2, null), (0, 7, 2)) t(a, b, c)").fetchall())
+        except duckdb.Error:
+            return None
+
+    pairs = [pair for pair in (written(3) for _ in range(500)) if pair[0] != pair[1] and are_same(*pair, "duckdb")]
+    assert len(pairs) > 50
+    with duckdb.connect() as db:
+        assert [pair for pair in pairs if result(pair[0]) != result(pair[1])] == []
 
 
 def test_inputs_are_found_in_strings_and_not_in_comments():

@@ -57,13 +57,14 @@ def _harmless_gain(
 
 def _further(old: str, new: str, syntax: SqlSyntax | None, upstream: Gains) -> frozenset[str] | None:
     """The columns that a query's result gains. None unless all else stays the same, whatever its Liquid does."""
-    before, after = ([text for _, text in spellings_of(sql, syntax)] for sql in (old, new))
     liquid = [[sql[start:end] for start, end in pieces(sql) if sql[start] == "{"] for sql in (old, new)]
     # Looker's switch between production and development is a comment to the parser.
-    if liquid[0] != liquid[1] or _SWITCH.search(old) or (liquid[0] and not _is_within(before, after)):
+    if liquid[0] != liquid[1] or _SWITCH.search(old):
         return None
     renderings = [branches(sql, _FILLER) for sql in (old, new)]
     if not (renderings[0] and renderings[1]) or len(renderings[0]) != len(renderings[1]):
+        return None
+    if liquid[0] and not _is_within(*([text for _, text in spellings_of(sql, syntax)] for sql in (old, new))):
         return None
     found = set()
     for was, now in zip(renderings[0], renderings[1], strict=True):

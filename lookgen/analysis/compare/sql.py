@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from itertools import accumulate, zip_longest
 
+from lookgen.lookml.liquid import has_liquid
 from lookgen.lookml.tree import Node
-from lookgen.warehouse.shapes import Shape, shape_of, takes_a_trailing_comma
+from lookgen.warehouse.shapes import SqlShape, shape_of, takes_a_trailing_comma
 from lookgen.warehouse.syntax import KEYWORDS, TYPES_AND_UNITS, SqlSyntax
-from lookgen.warehouse.tokens import LINE_COMMENTS, Sort, Token, pieces, tag_name, tokens_of, without_comments
+from lookgen.warehouse.tokens import LINE_COMMENTS, Sort, Token, masked, pieces, tag_name, tokens_of, without_comments
 
 # Reserved words only: any other may name a table, whose letter case matters in some warehouses.
 _RESERVED = KEYWORDS | {
@@ -39,6 +40,7 @@ _INPUT = re.compile(
 )
 # Looker or the warehouse acts on these, even in a comment.
 _LIVE_COMMENT = re.compile(r"\{[{%]|[$@]\{|\A--\s*+if\s++(?:prod|dev)\s*+--|\A/\*[+!]", re.IGNORECASE)
+_ALL_RAW = re.compile(r"\{% raw %\}(.*)\{% endraw %\}", re.DOTALL)
 _SHOWS_NAMES = re.compile(r"\b(?:to_json|unpivot|json_object)", re.IGNORECASE)
 _EQUALITY = re.compile(r"\$\{[\w.]+\}=\$\{[\w.]+\}")
 _NAME = r'[\w-]++|"[\w .-]++"|`[\w .-]++`'
@@ -53,8 +55,10 @@ def meaning_of(sql: str, syntax: SqlSyntax | None) -> str:
     """
     if whole := _INPUT.fullmatch(sql.strip()):
         return _input(whole, syntax)
+    if (wrapped := _ALL_RAW.fullmatch(sql.strip())) and not has_liquid(wrapped[1]):  # as SQL Runner writes a query
+        sql = wrapped[1]
     tags = {tag_name(sql[start:end]) for start, end in pieces(sql)}
-    if tags & {"raw", "capture"}:  # what these hold need not be SQL
+    if tags & {"raw", "capture"} or _has_an_open_tag(sql):  # what these hold need not be SQL
         return sql.strip()
     code = _code(sql, syntax)
     may_parse = not tags & {"else", "elsif", "when"} and _is_legible(code, syntax)
@@ -99,7 +103,7 @@ def spellings_of(sql: str, syntax: SqlSyntax | None) -> list[tuple[int, str]]:
 
 def first_difference(old: str, new: str) -> tuple[int, int] | None:
     """Where in each the two begin to differ in more than layout and letter case."""
-    if _INPUT.fullmatch(old) or _INPUT.fullmatch(new):
+    if any(_INPUT.fullmatch(sql) or _has_an_open_tag(sql) for sql in (old, new)):
         return None
     for before, after in zip_longest(spellings_of(old, None), spellings_of(new, None)):
         if not (before and after and before[1] == after[1]):
@@ -119,6 +123,10 @@ def ends_in_a_comment(sql: Node, syntax: SqlSyntax | None) -> bool:
         return False
     last = tokens_of(sql.value, syntax)[-1]
     return last.sort is Sort.COMMENT and last.text.startswith(LINE_COMMENTS)
+
+
+def _has_an_open_tag(sql: str) -> bool:
+    return has_liquid(masked(sql))
 
 
 def _code(sql: str, syntax: SqlSyntax | None) -> list[Token]:
@@ -163,7 +171,9 @@ def _is_legible(code: Sequence[Token], syntax: SqlSyntax | None) -> bool:
 class _Speller:
     """Writes each token in one way, as far as its letter case and its quotes make no difference."""
 
-    def __init__(self, code: Sequence[Token], shape: Shape | None, syntax: SqlSyntax | None, keeps_names: bool) -> None:
+    def __init__(
+        self, code: Sequence[Token], shape: SqlShape | None, syntax: SqlSyntax | None, keeps_names: bool
+    ) -> None:
         self._code, self._shape, self._syntax = code, shape, syntax
         self._keeps_names = keeps_names  # since the query makes values of them
 
@@ -216,7 +226,7 @@ class _Speller:
         return name if needs_no_quotes and token.text[0] == syntax.quote_mark else token.text[0] + name + token.text[-1]
 
 
-def _optional(code: Sequence[Token], shape: Shape, syntax: SqlSyntax | None) -> Iterator[int]:
+def _optional(code: Sequence[Token], shape: SqlShape, syntax: SqlSyntax | None) -> Iterator[int]:
     """The places of the tokens that say nothing which the shape does not."""
     words = ["", "", *(token.word for token in code), ""]
     are_grouping: list[bool] = []
