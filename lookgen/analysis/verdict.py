@@ -13,6 +13,7 @@ from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lint.faults import Fault, LintReport, once_each
 from lookgen.analysis.lint.new_faults import new_faults
 from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.analysis.silence import Silence
 from lookgen.changes import Change, ChangeKind, by_importance
 from lookgen.findings import NOT_UNDERSTOOD, Finding, Severity
@@ -48,21 +49,32 @@ def verdict(
 
     before, after = Access(State(old, syntax)), Access(State(new, syntax))
     changes += exposures(before, after, comparison, changes, stock)
-    findings = once_each(faults.items())
-    if changes:
-        unreadable = [fault for path in linted.checked if _is_seen(path, new) and (fault := new.sources.fault(path))]
-        findings = [
-            *(replace(each, fix=_CANNOT_TELL) for each in unreadable),
-            *(f for f in findings if f not in unreadable),
-        ]
+    findings = _with_unreadable_files(once_each(faults.items()), linted.checked if changes else (), old, new)
     findings += Impact(old, new, changes, linted).findings()
     findings += Drift(before.state, after.state, comparison.paths).findings()
     findings += _newly_unguarded(before, after, changes)
     return Verdict(sorted(changes, key=by_importance), silence.others(findings), comparison.unseen, linted.after)
 
 
-def _is_seen(path: str, project: ResolvedProject) -> bool:
-    return not project.models or project.is_in_a_model(path) or path in project.sources.records
+def _with_unreadable_files(
+    findings: list[Finding], paths: Collection[str], old: ResolvedProject, new: ResolvedProject
+) -> list[Finding]:
+    """An old one among `paths` holds a change too. A file that no model includes is nothing to Looker."""
+
+    def is_seen(path: str) -> bool:
+        return not new.models or path in MANIFESTS or new.is_in_a_model(path) or old.is_in_a_model(path)
+
+    unreadable = [fault for path in paths if is_seen(path) and (fault := new.sources.fault(path))]
+    others = (each for each in findings if each not in unreadable)
+    return [
+        *(replace(each, fix=_CANNOT_TELL) for each in unreadable),
+        *(
+            replace(each, severity=Severity.WARNING)
+            if each == new.sources.fault(each.place) and not is_seen(each.place)
+            else each
+            for each in others
+        ),
+    ]
 
 
 def _newly_unguarded(before: Access, after: Access, changes: list[Change]) -> list[Finding]:

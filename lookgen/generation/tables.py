@@ -18,7 +18,7 @@ from lookgen.generation.restrictions import settle_restriction
 from lookgen.generation.rule_use import RuleUse
 from lookgen.generation.rules import ColumnRules, Matcher, refuse_late_naming
 from lookgen.generation.views.file import RenderedView, render_file
-from lookgen.generation.views.job import RefinedGrants
+from lookgen.generation.views.job import Refinements
 from lookgen.generation.views.protection import protects, protects_any
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.tree import Node
@@ -48,7 +48,7 @@ class Handwritten(Struct, frozen=True):
 
     files: Mapping[str, str] = {}  # by view
     over: Mapping[TableName, Node] = {}  # their views of tables that have no generated one
-    grants: RefinedGrants = {}
+    refinements: Refinements = {}
 
 
 class _Candidate(Struct, eq=False):
@@ -173,7 +173,7 @@ class TableRenderer:
 
     def _settle_restriction(self, candidate: _Candidate) -> None:
         previous = candidate.claim.previous
-        if not (previous and self._handwritten.grants.get(previous.view, {}).get("")):
+        if not (previous and self._handwritten.refinements.get(previous.view, {}).get("")):
             candidate.options, findings = settle_restriction(
                 candidate.options, "the model", str(candidate.table.name), is_published=previous is not None
             )
@@ -209,7 +209,7 @@ class TableRenderer:
         """It changes nothing here, and so can be done in another process."""
         table, claim, options = candidate.table, candidate.claim, candidate.options
         rules = ColumnRules(candidate.rules, table.columns)
-        as_it_was, grants = self._texts[candidate.identity] if claim.previous else None, self._handwritten.grants
+        as_it_was, grants = self._texts[candidate.identity] if claim.previous else None, self._handwritten.refinements
         view = render_file(table, claim, options, rules, self._config, self._taken, grants)
         view.wants_joins = options.joins is not None or bool(options.aggregates) or self._is_explored(view.record)
         new_views = [each.view for each in view.record.children if each.view not in self._had]

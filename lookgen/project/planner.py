@@ -10,11 +10,11 @@ from lookgen.lookml.spelling import folder_name
 from lookgen.project import guard
 from lookgen.project.explores import plan_explores
 from lookgen.project.files import Project, file_names, record_of
-from lookgen.project.grants import refined_grants
 from lookgen.project.handwritten import views_over
 from lookgen.project.matching import check_inputs, paths_by_table, refuse_mixed_up_files
 from lookgen.project.plan import Plan, header_displaced
 from lookgen.project.readers_grants import with_readers_guarded
+from lookgen.project.refinements import refinements_in
 from lookgen.project.remembering import remember
 from lookgen.project.renames import possible_renames, renamed_tables, table_rename
 from lookgen.project.shards import settle_shards
@@ -35,9 +35,9 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     texts = {identity: project.files.packed[path] for identity, path in paths.items()}
     newcomers = [table for table in reading.tables if reading.sql.identity(table.name) not in before]
     theirs = {name: view.node for name, view in views_over(newcomers, project.resolved).items()}
-    handwritten = Handwritten(project.handwritten_views, theirs, refined_grants(project))
+    handwritten = Handwritten(project.handwritten_views, theirs, refinements_in(project, reading.sql))
     rendering = TableRenderer(config, staying, texts, handwritten).render(reading.tables)
-    rendering.views = with_readers_guarded(rendering.views, handwritten.grants, reading.sql)
+    rendering.views = with_readers_guarded(rendering.views, handwritten.refinements, reading.sql)
     _refuse_moved_base(project, rendering.displaced)
     plan.findings += of_shards + rendering.findings
 

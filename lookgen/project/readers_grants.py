@@ -13,7 +13,7 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
 from lookgen.forking import on_all_cores
 from lookgen.generation.views.file import RenderedView
-from lookgen.generation.views.job import RefinedGrants
+from lookgen.generation.views.job import UNREFINED, Refinements
 from lookgen.lookml.editing import Edit, edited, set_parameters, statements
 from lookgen.packing import pack
 from lookgen.record import VIEW_SUFFIX
@@ -21,7 +21,7 @@ from lookgen.warehouse.syntax import SqlSyntax
 
 
 def with_readers_guarded(
-    views: Mapping[TableName, RenderedView], refined: RefinedGrants, syntax: SqlSyntax
+    views: Mapping[TableName, RenderedView], refined: Refinements, syntax: SqlSyntax
 ) -> dict[TableName, RenderedView]:
     """Looker does not hand a field's grants on to those that read it, and only the lineage tells which those are."""
     due = [name for name, view in views.items() if view.may_lack_grants]
@@ -31,11 +31,13 @@ def with_readers_guarded(
     }
 
 
-def _guarded(file: RenderedView, refined: RefinedGrants, syntax: SqlSyntax) -> RenderedView:
+def _guarded(file: RenderedView, refined: Refinements, syntax: SqlSyntax) -> RenderedView:
     path, text = file.record.view + VIEW_SUFFIX, file.text
     access = Access(State(ResolvedProject({path: text}, {path: file.record}), syntax))
     views = filter(None, (access.project.whole.view(each.view) for each in file.record.all_views))
-    edits = [edit for view in views for edit in _missing_grants(view, file, refined.get(view.name, {}), access)]
+    edits = [
+        edit for view in views for edit in _missing_grants(view, file, refined.get(view.name, UNREFINED).grants, access)
+    ]
     return replace(file, packed=pack(edited(text, edits))) if edits else file
 
 

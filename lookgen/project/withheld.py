@@ -123,7 +123,7 @@ class Withholding:
             yield Doubt("", True, "a rule says so")
 
     def _withheld(self, column: Protected) -> Withheld | None:
-        if column.how is How.MASKED and self._snippets.keeps_whole(column.sql, column.path):
+        if column.how is How.MASKED and not self._snippets.treatment(column.sql, column.path):
             column = replace(column, how=How.GUARDED)
         if column.how is How.GUARDED and not column.grants:
             return None

@@ -64,7 +64,7 @@ def test_a_guarded_field_is_known_by_the_alias_of_its_view(widened):
     ("view", "says"),
     [
         ("extends: [staff] dimension: pay { required_access_grants: [] }", "staff.pay requires hr"),
-        ("extends: [vault] required_access_grants: []", "vault.id requires hr"),
+        ("extends: [vault] required_access_grants: []", "view vault requires hr"),
         ("extends: [staff] measure: x { type: max sql: ${pay} ;; }", "staff.pay requires hr"),
     ],
 )

@@ -31,7 +31,7 @@ def test_a_new_explore_does_not_go_round_a_filter(job, limit):
     job.merge(explores=True)
     job.repository.commit({"shop.model.lkml": f'include: "/base/**/*.lkml"\nexplore: +orders {{ {limit} }}'})
     new = "CREATE TABLE refunds (id INT PRIMARY KEY, order_id INT REFERENCES orders (id))"
-    assert set(job.held(new, explores=True)) == {"held-access-widened"}
+    assert set(job.held(new, explores=["refunds"])) == {"held-access-widened"}
 
 
 def test_the_projects_exclude_removes_a_view_and_a_flag_only_narrows_the_run(job):
@@ -97,7 +97,7 @@ def test_a_misspelt_exclude_holds_the_table_that_it_meant(job):
     ],
 )
 def test_a_new_explore_does_not_go_round_a_filter_that_is_put_another_way(job, lookml):
-    job.merge(explores=True)
+    job.merge()
     job.repository.commit({"shop.model.lkml": f'include: "/base/**/*.lkml"\n{lookml}'})
     new = "CREATE TABLE refunds (id INT PRIMARY KEY, order_id INT REFERENCES orders (id))"
     assert set(job.held(new, explores=True)) == {"held-access-widened"}

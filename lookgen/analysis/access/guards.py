@@ -24,13 +24,12 @@ from lookgen.lookml.references import aliases_in
 from lookgen.lookml.tree import Node
 from lookgen.record import is_generated
 from lookgen.text import one_line
+from lookgen.warehouse.tokens import conjuncts
 
 _OF_AN_EXPLORE = ("sql_always_where", "sql_always_having")
 _OF_A_JOIN = ("sql_where", "sql_having")
 _LIMITING = (GRANTS, "access_filter", "always_join", "fields", *_OF_AN_EXPLORE, *_OF_A_JOIN)
 _NAME = re.compile(r"""\$\{\s*(?:(\w+)\.)?(\w+)\s*\}|(?<![\w.$"`'])["`]?(\w+)["`]?\.["`]?(\w+)["`]?""")
-_SIDE = r"""[\s(]*(?:\w+\s*\(\s*)*(?:\$\{[\w.]+\}|["`\w]+\.["`\w]+)(?:::\w+|\s+as\s+\w+|[\s)])*"""
-_MATCHES_ROWS = re.compile(rf"{_SIDE}(?:[<>]?=|[<>]){_SIDE}", re.IGNORECASE)
 
 
 def grants(names: Iterable[str], model: Model) -> frozenset[Step]:
@@ -148,8 +147,8 @@ class ExploreGuards:
         condition = join.get("sql_on") or join.get("sql")
         if (key := join.get("foreign_key")) and view and view.keys:
             condition = f"${{{key if '.' in key else f'{self._explore.base}.{key}'}}} = ${{{view.keys[0].name}}}"
-        parts = re.split(r"\band\b", condition, flags=re.IGNORECASE)
-        return frozenset(frozenset(self._meaning(part, alias).split("=")) for part in parts)
+        parts = conjuncts(condition)
+        return frozenset(frozenset(self._meaning(part, alias).strip("()").split("=")) for part in parts)
 
     def _meaning(self, sql: str, home: str) -> str:
         """In terms of tables and their columns, since another explore may have other aliases and fields for them."""
@@ -182,10 +181,8 @@ def _limits_rows(condition: Node) -> bool:
         return True
     if condition.key == "sql" or is_generated(condition.source.text) or _is_a_default(condition):
         return False
-    parts = re.split(r"\band\b", condition.value, flags=re.IGNORECASE)
-    return not all(
-        len(part) < 500 and _MATCHES_ROWS.fullmatch(part) for part in parts if re.search(r"[a-zA-Z]\S*\.", part)
-    )
+    named = ({use[1] or use[3] or "" for use in _NAME.finditer(part)} for part in conjuncts(condition.value))
+    return "select" in condition.value.lower() or any(len(aliases) == 1 for aliases in named)
 
 
 def _is_a_default(condition: Node) -> bool:

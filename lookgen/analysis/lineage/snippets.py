@@ -13,7 +13,7 @@ from lookgen.lookml.references import aliases_in
 from lookgen.lookml.tree import Form, Node, Source
 from lookgen.warehouse.queries import table_named
 from lookgen.warehouse.syntax import SqlSyntax
-from lookgen.warehouse.trace import ColumnRead, Relation, Star, Trace
+from lookgen.warehouse.trace import ColumnRead, Relation, Star, Trace, Treatment
 
 # Names that stand in the SQL for what Looker puts there.
 FILLER = "_looker_fills_"
@@ -145,12 +145,13 @@ class Snippets:
     def within(self, block: Block, view: View | None = None) -> Iterator[Snippet]:
         return (self.of(node, block.key, view) for node in block.walk(skip=("join",)) if node.key.startswith("sql"))
 
-    def keeps_whole(self, sql: str, column: str) -> bool:
-        """Whether a dimension with that SQL shows all of a column's value to everybody."""
+    def treatment(self, sql: str, column: str) -> Treatment:
+        """What a dimension with that SQL does to its column. One that does not read it, or not for all, hides it."""
         snippet = self.of(Node("sql", sql, Form.RAW, Source("", sql), 0, len(sql), 0), "dimension")
         own = (column.lower(), f"{OWN_TABLE}.{column.lower()}")
-        whole = [any(each.path in own and not each.treatment for each in trace.values) for trace in snippet.traces]
-        return all(whole) and "_user_attributes" not in sql
+        reads = [[each.treatment for each in trace.values if each.path in own] for trace in snippet.traces]
+        treatments = (min(each, default=Treatment.HIDDEN) for each in reads)
+        return Treatment.HIDDEN if "_user_attributes" in sql else max(treatments, default=Treatment.HIDDEN)
 
     def of_column(self, node: Node) -> Snippet:
         """Where LookML itself names a column."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from lookgen.generation.restrictions import settle_restriction
-from lookgen.generation.views.job import TableJob
+from lookgen.generation.views.job import UNREFINED, TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.record import NAMED_BY_RULE, ViewRecord
 from lookgen.text import shown
@@ -24,7 +24,7 @@ def settle_borrowed(leaf: Leaf, job: TableJob, view: ViewRecord | None) -> None:
     typers = [rule for rule in leaf.rules if "type" in rule.options.parameters]
     if had and had.measures and typers and typers[-1].is_borrowed:  # as text or a tier, it would lose its sums
         options = replace(options, parameters={key: each for key, each in options.parameters.items() if key != "type"})
-    if options.restriction and view and had and job.refined_grants.get(view.view, {}).get(had.name):
+    if options.restriction and view and had and job.refinements.get(view.view, UNREFINED).grants.get(had.name):
         options = replace(options, restriction=None)
     options, findings = settle_restriction(
         options, f"column {shown(claim.source)}", str(job.table.name), is_published=had is not None

@@ -35,8 +35,10 @@ class ViewBuilder:
         self.job, self.previous = job, previous
         self.columns = Columns(job, leaves, previous)
         job.flattener.leaves += leaves
-        if grants := job.refined_grants.get(name):
-            add_refined_grants(self.columns.included, grants)
+        if refined := job.refinements.get(name):
+            add_refined_grants(self.columns.included, refined.grants)
+            for leaf in self.columns.included if refined.masks else ():
+                leaf.has_refined_mask = leaf.claim.name in refined.masks
         add_grants_of_paths(self.columns.included)
         self.own = Claims(self.columns.space, VIEW, previous.fallbacks if previous else {})
         self.own.claim("count")

@@ -73,9 +73,12 @@ class Columns:
         by_rule = self.named_by(asked[1], "primary_key", asked[0]) if asked else None
         names = self._declared_key(last_resort) if by_rule is None else [leaf.column.name for leaf in by_rule]
         key = [leaf for leaf in map(self.find, names) if leaf and leaf.claim.name]
-        if len(key) == len(names) and (masked := [leaf.column.name for leaf in key if leaf.may_merge_values]):
+        # A plain key is the dimension itself, which is its refinement's to answer for.
+        refined = [leaf for leaf in key if key[1:] and leaf.has_refined_mask and not leaf.options.one_to_one]
+        masked = [leaf.column.name for leaf in key if leaf.may_merge_values or leaf in refined]
+        if len(key) == len(names) and masked:
             message = f"the view has no primary key, because the sql of {listed(masked)} may give rows the same value"
-            fix = "If it cannot, as a hash cannot, add `one_to_one: true` to that rule. Or give another primary_key."
+            fix = "If it cannot, as a hash cannot, give that column the rule `one_to_one: true`. Or give another primary_key."
             self._job.warn("column-masked", message, fix)
             return []
         if len(key) == len(names):

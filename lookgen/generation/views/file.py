@@ -17,7 +17,7 @@ from lookgen.generation.templates import finished
 from lookgen.generation.views.arrays import ArrayJoin, ArrayViews
 from lookgen.generation.views.builder import ViewBuilder
 from lookgen.generation.views.history import add_history, history_of
-from lookgen.generation.views.job import RefinedGrants, TableJob
+from lookgen.generation.views.job import UNREFINED, Refinements, TableJob
 from lookgen.generation.views.leaves import Flattener, Leaf
 from lookgen.generation.views.links import links_of
 from lookgen.generation.views.metric_views import options_for_metric_view
@@ -76,17 +76,17 @@ def render_file(
     rules: ColumnRules,
     config: RunConfig,
     taken: Collection[str],
-    refined_grants: RefinedGrants,
+    refinements: Refinements,
 ) -> RenderedView:
     """`taken` are the view names in use."""
-    if of_view := refined_grants.get(claim.name, {}).get(""):
+    if of_view := refinements.get(claim.name, UNREFINED).grants.get(""):
         options = dataclasses.replace(options, refined_grants=of_view)
     if table.is_metric_view:
         options = options_for_metric_view(options)
     previous, grains = claim.previous, grains_needed(options)
     if partition_column := partition_to_filter(table, options):
         grains[partition_column.lower()].add("date")
-    job = TableJob(table, options, config, Flattener(table, rules, config, previous), grains, refined_grants)
+    job = TableJob(table, options, config, Flattener(table, rules, config, previous), grains, refinements)
     builder = ViewBuilder(job, claim.name, job.flattener.of_table(), previous)
     _describe(builder, has_own_name=bool(claim.asked))
 
@@ -137,7 +137,7 @@ def render_file(
 
 def _key_part(leaf: Leaf) -> tuple[str, Type]:
     """Gives a key column's SQL and type. A rule's `sql` may give any type, so it is taken for text."""
-    return leaf.masked_sql, Type(Kind.STRING) if leaf.mask else leaf.column.type
+    return leaf.masked_sql, Type(Kind.STRING) if leaf.mask or leaf.has_refined_mask else leaf.column.type
 
 
 def _describe(builder: ViewBuilder, *, has_own_name: bool) -> None:

@@ -10,7 +10,16 @@ from lookgen.generation.config import RunConfig
 from lookgen.generation.views.leaves import Flattener
 from lookgen.settings.options import TableOptions
 
-RefinedGrants = Mapping[str, Mapping[str, tuple[str, ...]]]  # by view and dimension, or "" for the whole view
+
+class Refined(Struct, frozen=True):
+    """What people's own LookML keeps from Looker's users in one generated view."""
+
+    grants: Mapping[str, tuple[str, ...]] = {}  # by dimension, or "" for the whole view
+    masks: frozenset[str] = frozenset()  # the dimensions whose SQL hides their column's value
+
+
+Refinements = Mapping[str, Refined]  # by view
+UNREFINED = Refined()
 
 
 class TableJob(Struct):
@@ -19,7 +28,7 @@ class TableJob(Struct):
     config: RunConfig
     flattener: Flattener
     grains: dict[str, set[str]]  # timeframes that roll-ups need, by lower-case column or group
-    refined_grants: RefinedGrants
+    refinements: Refinements
     findings: list[Finding] = []
     has_users_template: bool = False  # one has written part of the file
 

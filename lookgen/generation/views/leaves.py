@@ -35,6 +35,7 @@ class Leaf(Struct, eq=False, gc=False):
     options: ColumnOptions = NO_COLUMN_OPTIONS
     behind: str = ""  # a masked column that it is read from
     within: Sequence["Leaf"] = ()  # the paths and members that its own value shows too
+    has_refined_mask: bool = False
 
     @property
     def mask(self) -> str:
@@ -54,7 +55,9 @@ class Leaf(Struct, eq=False, gc=False):
 
     @property
     def masked_sql(self) -> str:
-        """SQL that reads it through its rule's `sql`, if it has one."""
+        """SQL that reads it through its refinement's mask or its rule's `sql`, if it has one."""
+        if self.has_refined_mask:
+            return f"${{{self.claim.name}}}"
         return f"({verbatim(own)})" if (own := self.options.text("sql")) else self.sql
 
     @property

@@ -1,17 +1,44 @@
-"""The grants that people's own LookML puts on generated views, for lookgen to hand on to what it derives."""
+"""The grants and masks that people's own LookML puts on generated views, for lookgen to respect in what it derives."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from lookgen.analysis.compare.parameters import GRANTS
+from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.objects import View
-from lookgen.generation.views.job import RefinedGrants
+from lookgen.generation.views.job import Refined, Refinements
 from lookgen.project.files import Project
+from lookgen.warehouse.syntax import SqlSyntax
+from lookgen.warehouse.trace import Treatment
 
 Required = set[tuple[str, str]]  # a dimension, or "" for the whole view, and a grant
 
 
-def refined_grants(project: Project) -> RefinedGrants:
+def refinements_in(project: Project, syntax: SqlSyntax) -> Refinements:
+    grants, masks = _grants(project), _masks(project, syntax)
+    return {view: Refined(grants.get(view, {}), frozenset(masks.get(view, ()))) for view in {*grants, *masks}}
+
+
+def _masks(project: Project, syntax: SqlSyntax) -> dict[str, set[str]]:
+    found: defaultdict[str, set[str]] = defaultdict(set)
+    if not (project.others and project.generated):
+        return found
+    model, snippets = project.resolved.whole, Snippets(syntax)
+    for name in (record.view for record in project.generated.values()):
+        view = model.view(name) if ("view", name) in model.statements else None
+        for block in view.block.each("dimension") if view else ():
+            sql, column = block.parameters.get("sql"), view.generated_columns.get(block.name) if view else None
+            if (
+                sql
+                and column
+                and sql.path not in project.records
+                and snippets.treatment(sql.value, column) >= Treatment.CUT
+            ):
+                found[name].add(block.name)
+    return found
+
+
+def _grants(project: Project) -> dict[str, dict[str, tuple[str, ...]]]:
     """From a view's refinements and what they extend, and from the views that extend it, if all in use agree."""
     if not any(GRANTS in project.files[path] for path in project.others):
         return {}
