@@ -1,6 +1,7 @@
-"""Leaves out the findings that people know to be wrong: by code in the settings, or by a comment on the line."""
+"""Leaves out the findings that people know to be wrong: by code in the settings, or by a comment."""
 
 import re
+from bisect import bisect
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
@@ -8,13 +9,13 @@ from lookgen.analysis.resolve.sources import Sources
 from lookgen.findings import Finding, can_be_ignored
 from lookgen.lookml.tree import Form, Node
 
-_MARK = re.compile(r"(#|--)[ \t]*lookgen:[ \t]*ignore[ \t]+([\w, \t-]+)")
+_MARK = re.compile(r"(?:#|--|/\*)[ \t]*lookgen[: \t-]+ignore[:=(\[ \t]+([\w, \t-]+)", re.IGNORECASE)
 
 
 class Silence:
     def __init__(self, sources: Sources, ignored_codes: Collection[str] = ()) -> None:
         self._ignored_codes = ignored_codes
-        self._marks_in = cache(lambda path: set(_marks(path, sources)))
+        self._marks_in = cache(lambda path: _marks(path, sources))
 
     def covers(self, finding: Finding) -> bool:
         is_marked = (finding.code, finding.line) in self._marks_in(finding.place)
@@ -24,23 +25,40 @@ class Silence:
         return [finding for finding in findings if not self.covers(finding)]
 
 
-def _marks(path: str, sources: Sources) -> Iterator[tuple[str, int]]:
-    """Each code that a comment names, with each line that it covers. After a statement, it covers all of that."""
+def _marks(path: str, sources: Sources) -> set[tuple[str, int]]:
+    """Each code that a comment names, with each line that it covers."""
     text = sources.files.get(path, "")
-    statements = list(_statements(sources.nodes(path))) if _MARK.search(text) else []
-    for mark in _MARK.finditer(text) if statements else ():
-        line = statements[0].source.line_at(mark.start())
-        around = next((node for node in statements if node.value_start <= mark.start() < node.end), None)
+    nodes = list(_statements(sources.nodes(path))) if _MARK.search(text) else []
+    if not nodes:
+        return set()
+    source = nodes[0].source
+    plain = [node for node in nodes if node.children is None]
+    starts = [node.start for node in plain]
+    spans = [(node.line, source.line_at(node.end)) for node in nodes]
+    last_lines = dict(reversed(spans))  # of the outermost statement that starts on each line
+    first_lines = {last: first for node, (first, last) in zip(nodes, spans, strict=True) if node.children is None}
+    openings = sorted(last_lines)
+    covered: set[tuple[str, int, int]] = set()
+    for mark in _MARK.finditer(text):
+        line, before = source.line_at(mark.start()), bisect(starts, mark.start())
+        around = plain[before - 1] if before and mark.start() < plain[before - 1].end else None
         if around and around.form is Form.STRING:
             continue  # a description may quote such a comment
-        ending_here = (node.line for node in statements if node.source.line_at(node.end) == line)
-        lines = range(line if around else min(ending_here, default=line), line + 1)
-        yield from ((code, each) for code in re.findall(r"[\w-]+", mark[2]) for each in lines)
+        if around and around.form is Form.RAW:
+            first, last = around.line, source.line_at(around.end)
+        elif around:  # within a list, each item has its own line
+            first = last = line
+        elif line in last_lines or text[source.line_starts[line - 1] : mark.start()].strip():
+            first, last = first_lines.get(line, line), last_lines.get(line, line)
+        else:
+            first = openings[min(bisect(openings, line), len(openings) - 1)]
+            last = last_lines[first] if first > line else 0
+        covered.update((code, first, last) for code in re.findall(r"[\w-]+", mark[1].lower().replace("_", "-")))
+    return {(code, line) for code, first, last in covered for line in range(first, last + 1)}
 
 
 def _statements(nodes: Sequence[Node]) -> Iterator[Node]:
-    """Those that are no block, at any depth. A list comes after its items."""
+    """Blocks and parameters at any depth, in the order in which they start."""
     for node in nodes:
-        yield from _statements(node.children or node.items or ())
-        if node.children is None:
-            yield node
+        yield node
+        yield from _statements(node.children or [item for item in node.items or () if item.children])

@@ -12,12 +12,22 @@ from tests.support.workspace import codes, held, table
         ("type: sum  #lookgen:ignore unknown-field, misplaced-type because Looker takes it", True),
         ("sql: 1 +\n ${gone} -- lookgen: ignore unknown-field\n ;;", True),
         ("sql: ${gone}\n + 1 ;; # lookgen: ignore unknown-field", True),
+        ("# lookgen: ignore misplaced-type\n # since Looker takes it\n type: sum", True),
+        ("} dimension: y { # lookgen: ignore misplaced-type\n hidden: yes\n type: sum", True),
+        ("}\n # lookgen: ignore misplaced-type\n dimension: y {\n type: sum", True),
+        ("sql: ${gone} +\n 1 /* lookgen: ignore unknown-field */ ;;", True),
+        ("type: sum  # lookgen: ignore[misplaced-type]", True),
+        ("type: sum  # Lookgen ignore: misplaced_type", True),
+        ("required_fields: [\n gone # lookgen: ignore unknown-field\n]", True),
+        ("required_fields: [\n gone, # lookgen: ignore unknown-field\n lost\n]", False),
+        ("# lookgen: ignore misplaced-type\n hidden: yes\n type: sum", False),
+        ("type: sum\n # lookgen: ignore misplaced-type", False),
         ("type: sum  # lookgen: ignore unknown-field", False),
         ("type: sum\n hidden: yes # lookgen: ignore misplaced-type", False),
         ('type: sum description: "# lookgen: ignore misplaced-type"', False),
     ],
 )
-def test_a_comment_silences_its_codes_on_its_line(project, field, is_silent):
+def test_a_comment_silences_its_codes_in_the_statement_that_it_goes_with(project, field, is_silent):
     project.write("v.view.lkml", f"view: v {{ dimension: x {{\n{field}\n}} }}")
     assert (project.lint() == []) == is_silent
 
