@@ -78,6 +78,23 @@ def test_a_measure_that_aggregates_nothing_fails_unless_it_requires_its_dimensio
     assert verify("view: +t { measure: bare { type: number sql: ${n} ;; required_fields: [n] } }").findings == []
 
 
+@pytest.mark.parametrize(
+    ("explore", "lines"),
+    [
+        ("sql_always_where: ${n} > 1 AND {% condition t.n %} ${TABLE}.n {% endcondition %} ;;", []),
+        ("sql_always_having: ${count} > 1 ;; sql_always_where: {{ _user_attributes['a'] }} = nope ;;", []),
+        ("sql_always_where: ${TABLE}.nope > 1 ;;", [2]),
+        ("sql_always_where: {%if t.n._is_filtered%} ${n} > 1 AND {%endif%} nope ;;", [2]),
+        ("sql_always_having: SUM(nope) > 1 ;;", [2]),
+        ("sql_always_where: n > 1 ;; join: u { from: t sql_on: ${t.id} = ${u.id} ;; }", [2]),
+        ("join: u { from: t sql_on: ${t.id} = ${u.id} ;;\n sql_where: ${u.n} > u.nope ;; }", [3]),
+        ("sql_always_where: ${bad} > 1 ;; }\n view: +t { dimension: bad { sql: nope ;; }", [3]),
+    ],
+)
+def test_the_conditions_of_an_explore_are_compiled_with_its_joins(verify, explore, lines):
+    assert [each.line for each in verify(f"explore: t {{ {explore} }}").findings] == lines
+
+
 DERIVED = """explore: t {}
 view: big { derived_table: { sql: SELECT n FROM ${t.SQL_TABLE_NAME} WHERE {% condition f %} n {% endcondition %} ;; }
   filter: f {} dimension: n { primary_key: yes } }

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.verify.compiling import Compiler, Query, Selected, select, selections
+from lookgen.analysis.verify.conditions import conditions_of, failing_conditions
 from lookgen.analysis.verify.field_sql import NeedsLookerError
 from lookgen.analysis.verify.query_sql import QuerySql, query_for
 from lookgen.errors import QueryError
@@ -48,7 +50,8 @@ def views_to_verify(project: ResolvedProject, globs: Sequence[str]) -> list[tupl
 
 def explores_to_verify(project: ResolvedProject, globs: Sequence[str]) -> list[tuple[Explore, Model]]:
     explores = ((model.explore(name), model) for model, name in _chosen(project, "explore", globs))
-    return list({tuple(each.block.layers): (each, model) for each, model in explores if each and each.joins}.values())
+    with_sql = ((each, model) for each, model in explores if each and (each.joins or any(conditions_of(each))))
+    return list({tuple(each.block.layers): (each, model) for each, model in with_sql}.values())
 
 
 def _chosen(project: ResolvedProject, wanted: str, globs: Sequence[str]) -> Iterator[tuple[Model, str]]:
@@ -94,6 +97,9 @@ def verify_explore(explore: Explore, model: Model, query: Query, sql: SqlSyntax)
         tally.findings.append(error_at(explore.block.node, "sql-failed", message))
     elif joins and not together:
         tally.findings += _failing_once_joined(explore, joined(joins), model, query, sql)
+    if not together and len(joins) == len(explore.joins):
+        with suppress(NeedsLookerError):  # for its own view, whose fields are counted as skipped
+            tally.findings += failing_conditions(explore, joined(joins), query)
     return tally
 
 

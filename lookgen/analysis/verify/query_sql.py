@@ -13,9 +13,10 @@ from lookgen.lookml.language import BLOCKS
 from lookgen.warehouse.syntax import SqlSyntax
 
 _JOIN_TYPES = {"inner": "INNER JOIN", "cross": "CROSS JOIN"}
+_UNTIL_A_BRANCH = r"(?:(?!\{%\s*(?:if|else|endif|unless|case|for)).)*"
 _IF_FILTERED = re.compile(
-    r"\{% if [\w.]+\._is_filtered %\}(?:(?!\{% (?:if|else|endif)\b).)*\{% else %\}"
-    r"((?:(?!\{% (?:if|endif)\b).)*)\{% endif %\}",
+    rf"\{{%\s*if\s+[\w.]+\._is_filtered\s*%\}}{_UNTIL_A_BRANCH}"
+    rf"(?:\{{%\s*else\s*%\}}({_UNTIL_A_BRANCH}))?\{{%\s*endif\s*%\}}",
     re.DOTALL,
 )
 _CONDITION = re.compile(
@@ -56,7 +57,7 @@ class QuerySql:
             return fields.substitute(join.get("sql"), join)
         table = self._tables.table(view, join.get("sql_table_name"))
         clause = f"{_JOIN_TYPES.get(join.get('type'), 'LEFT JOIN')} {table}\n AS {fields.alias}"
-        condition = _unfiltered(join.get("sql_on"))
+        condition = unfiltered(join.get("sql_on"))
         if (key := join.get("foreign_key")) and view.keys:
             condition = f"${{{key if '.' in key else f'{explore.base}.{key}'}}} = ${{{view.keys[0].name}}}"
         if not condition and join.get("type") != "cross":
@@ -112,7 +113,7 @@ class _Tables:
         return self._filled(table.get("sql"), steps, readers).rstrip("; \t\r\n")
 
     def _filled(self, sql: str, steps: dict[str, str], readers: tuple[View, ...]) -> str:
-        in_production = plain(_unfiltered(next(in_each_mode(sql))))
+        in_production = plain(unfiltered(next(in_each_mode(sql))))
         text = _TABLE_OF.sub(lambda use: self._name(self._model.view(use[1]), steps, readers), in_production)
         if "${" in text:
             raise NeedsLookerError("a substitution in a table's SQL")
@@ -137,7 +138,7 @@ class _Tables:
         return f"SELECT q.*{''.join(derived)} FROM (SELECT {', '.join(selected)} {query.source}{grouping}) AS q"
 
 
-def _unfiltered(sql: str) -> str:
+def unfiltered(sql: str) -> str:
     """As in a query with no filters, but so that what a filter would test has to compile."""
     return _CONDITION.sub(r"((\1) IS NULL OR TRUE)", _IF_FILTERED.sub(r"\1", sql))
 
