@@ -10,6 +10,7 @@ class Shape(StrEnum):
     STRING = "string"
     YES_NO = "yes_no"
     NUMBER = "number"
+    COUNT = "count"  # a whole number that is not negative
     PERCENT = "percent"  # a number from 0 to 100
     DURATION = "duration"  # such as "24 hours"
     SQL = "sql"  # or HTML, or an expression: whatever ;; ends

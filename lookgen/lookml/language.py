@@ -152,7 +152,12 @@ _FIELDS = {
     "case": Grammar(string="else", block="when", needs="when"),
     "when": Grammar(string="label", sql="sql", needs="sql label"),
     "link": Grammar(string="label url icon_url", needs="label url", is_lenient=True),
-    "action": Grammar(string="label url icon_url form_url", block="param form_param user_attribute_param"),
+    "action": Grammar(
+        string="label url icon_url form_url",
+        block="param form_param user_attribute_param",
+        needs="label url",
+        is_lenient=True,
+    ),
     "param": Grammar(string="name value", needs="name"),
     "form_param": Grammar(
         string="name label description default",
@@ -178,7 +183,7 @@ _PERSISTED = Grammar(
     duration="persist_for interval_trigger",
     word="datagroup_trigger increment_key table_compression table_format",
     yes_no="materialized_view publish_as_db_view",
-    number="increment_offset",
+    count="increment_offset",
     sql="sql_trigger_value",
     strings="cluster_keys partition_keys indexes sortkeys",
     one_of={"distribution_style": "all even"},
@@ -186,7 +191,7 @@ _PERSISTED = Grammar(
 _TRIGGERS = "datagroup_trigger|sql_trigger_value|interval_trigger"
 _PERSISTENCE = f"{_TRIGGERS}|persist_for|materialized_view"
 _SOURCES = "sql|explore_source|sql_create|create_process"
-_QUERY = Grammar(word="timezone", number="limit", filters="filters", sorts="sorts sort")
+_QUERY = Grammar(word="timezone", count="limit", filters="filters", sorts="sorts sort")
 _CALENDAR_COLUMNS = Grammar(word=" ".join(CUSTOM_TIMEFRAMES))
 
 _VIEWS = {
@@ -208,10 +213,12 @@ _VIEWS = {
         needs=_SOURCES,
         needs_beside={"increment_key": _TRIGGERS, "partition_keys cluster_keys": _PERSISTENCE},
         rivals=f"{_SOURCES} distribution|distribution_style"
-        " sql_create|partition_keys sql_create|cluster_keys create_process|partition_keys create_process|cluster_keys",
+        " sql_create|partition_keys sql_create|cluster_keys create_process|partition_keys create_process|cluster_keys"
+        " sql_create|increment_key create_process|increment_key",
         idle_without={
             "increment_offset": "increment_key",
-            "indexes sortkeys distribution distribution_style publish_as_db_view": _PERSISTENCE,
+            "indexes sortkeys distribution distribution_style": _PERSISTENCE,
+            "publish_as_db_view": f"{_TRIGGERS}|materialized_view",
             "sql_create create_process table_compression table_format": _PERSISTENCE,
         },
         overriding=f"{_TRIGGERS}|persist_for indexes|sortkeys",
@@ -275,14 +282,22 @@ _EXPLORES = {
         default_type="left_outer",
         needs_by_type={"left_outer inner full_outer": "sql_on|foreign_key|sql|sql_foreign_key"},
         rivals="sql_on|foreign_key",
+        only_for={"foreign_key": "left_outer inner full_outer"},
+        overriding="sql|sql_on",
         never=f"{_OF_A_MANIFEST} {_OF_A_MODEL} {_OF_A_VIEW} join",
         is_lenient=True,
     ),
     "access_filter": Grammar(word="field user_attribute", needs="field user_attribute"),
-    "always_filter": Grammar(filters="filters"),
-    "conditionally_filter": Grammar(filters="filters", words="unless"),
+    "always_filter": Grammar(filters="filters", needs="filters", is_lenient=True),
+    "conditionally_filter": Grammar(filters="filters", words="unless", needs="filters", is_lenient=True),
     "aggregate_table": Grammar(block="query materialization", needs="query materialization"),
-    "query": Grammar(_QUERY, string="label description group_label", words="dimensions measures pivots"),
+    "query": Grammar(
+        _QUERY,
+        string="label description group_label",
+        words="dimensions measures pivots",
+        needs="dimensions|measures",
+        is_lenient=True,
+    ),
     "materialization": Grammar(
         _PERSISTED,
         needs=_PERSISTENCE,

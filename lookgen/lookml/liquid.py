@@ -52,7 +52,7 @@ def has_liquid(text: str) -> bool:
 def fault_in(text: str) -> LiquidFault | None:
     if not has_liquid(text):
         return None
-    return _fault_in_tags(text) or _slip_within_a_tag(text) or _fault_in_expressions(text)
+    return _fault_in_tags(text) or _slip_within_a_tag(text) or _fault_in_expressions(text) or _likely_slip(text)
 
 
 @lru_cache(maxsize=4096)
@@ -83,6 +83,19 @@ def _slip_within_a_tag(text: str) -> LiquidFault | None:
             meant = [each for each in _LOOKERS_NAMES if is_typo_of(name[0], each)]
             if meant and name[0] not in _LOOKERS_NAMES and name[0] not in _ASSIGNED.findall(text):
                 return LiquidFault(f"there is no {name[0]}", start + name.start(), f'Did you mean "{meant[0]}"?')
+    return None
+
+
+def _likely_slip(text: str) -> LiquidFault | None:
+    """Liquid that parses, but is unlikely to do what it seems to say."""
+    from lookgen.lookml.liquid_tags import code_in_tags
+
+    if chained := re.search(r"\{%-?\s*else\s+if\b", text):
+        return LiquidFault("an else has no condition", chained.start(), 'Did you mean "elsif"?', False)
+    for start, code in code_in_tags(text):
+        for member in re.finditer(r"(?<![\w.])(?:_(?:view|model|explore|field|dialect)|\w+\.\w+)\.(\w+)", code):
+            if f"_{member[1]}" in _LOOKERS_NAMES:
+                return LiquidFault(f"there is no {member[0]}", start, f'Did you mean "_{member[1]}"?', False)
     return None
 
 

@@ -16,6 +16,8 @@ _STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 _MEMBER_OR_OWNER = re.compile(r"(?<=[\w\]]\.)[a-z]+\b|(?<![\w.-])[a-z]+(?=\.\w)")
 _RESERVED = r"(?<![\w.-])(?:limit|offset|cols|reversed|continue|required|with|for|as|in|if|else)(?![\w-])"
 _LOOP = re.compile(r"(\S+)(\s+in\s+)(\([^)]*\)|\S+)(.*)", re.DOTALL)
+# Ruby's Liquid passes over an empty output, and over words after the name of a closing tag.
+_IGNORED = re.compile(r"\{\{\s*+\}\}|(\{%-?\s*+end\w++)[\w. ]++(?=-?%\})")
 # The shortest expression that each tag takes.
 _PLAIN = {"assign": "a=a", "for": "a in a", "tablerow": "a in a"}
 
@@ -62,7 +64,7 @@ def code_in_tags(text: str) -> Iterator[tuple[int, str]]:
 
 def with_plain_expressions(text: str) -> str:
     """Puts a valid expression in place of each, so that only the tags themselves can fail to parse."""
-    return _rewritten(text, lambda tag, expression: _PLAIN.get(tag, "a").ljust(len(expression)))
+    return _rewritten(_without_ignored(text), lambda tag, expression: _PLAIN.get(tag, "a").ljust(len(expression)))
 
 
 def with_free_names(text: str) -> str:
@@ -77,7 +79,11 @@ def with_free_names(text: str) -> str:
             return disguised(loop[1]) + loop[2] + disguised(loop[3]) + options
         return disguised(expression)
 
-    return _rewritten(text, rewrite)
+    return _rewritten(_without_ignored(text), rewrite)
+
+
+def _without_ignored(text: str) -> str:
+    return _IGNORED.sub(lambda ignored: (ignored[1] or "").ljust(len(ignored[0])), text)
 
 
 def _expressions(text: str) -> Iterator[tuple[str, int, str]]:

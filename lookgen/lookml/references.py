@@ -69,9 +69,11 @@ _SUBSTITUTION = re.compile(r"\$\{(?!TABLE\})\s*(\w+(?:\.\w+)?)(?:::\w+)?\s*\}")
 # Before Liquid, a $ is a dollar sign.
 _BROKEN_SUBSTITUTION = re.compile(r"\$\{(?![{%]|\s*(?:[\w.:]|@\{\w+\})+\s*\})[^{}$;]{0,200}(\})?")
 _NOT_A_FIELD = ("TABLE", "SQL_TABLE_NAME", "EXTENDED")
-_INERT_LIQUID = re.compile(r"\{%-?\s*(raw|comment)\s*-?%\}.*?(?:\{%-?\s*end\1\s*-?%\}|\Z)", re.DOTALL)
+_INERT_LIQUID = re.compile(
+    r"\{%-?\s*(raw|comment)\s*-?%\}.*?(?:\{%-?\s*end\1\s*-?%\}|\Z)|\{%-?\s*(?:#|end|else\b).*?(?:%\}|\Z)", re.DOTALL
+)
 LIQUID_TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
-_LIQUID_VARIABLE = re.compile(r"\{%-?\s*(?:assign|capture|for|tablerow|increment|decrement)\s+(\w+)")
+_LIQUID_VARIABLE = re.compile(r"(?:\{%-?\s*|\n[ \t]*)(?:assign|capture|for|tablerow|increment|decrement)\s+(\w+)")
 _NAME = r"[A-Za-z0-9]\w*(?:\.[A-Za-z0-9]\w*)?"
 _LIQUID_USE = re.compile(
     rf"""^\{{%-?\s*(?:condition|parameter|date_start|date_end)\s+(?P<tag>{_NAME})(?![\w.])
@@ -80,6 +82,7 @@ _LIQUID_USE = re.compile(
        | (?<![\w.])(?P<owner>{_NAME})\._(?P<property>
             in_query|name|sql|is_filtered|is_selected|link|(?:rendered_|linked_|filterable_|parameter_)?value)\b
        | ^\{{%-?\s*\w+ | \|\s*\w+  # the name of a tag or a filter
+       | \n[ \t]*(?:assign|echo|if|elsif|else|unless|case|when|for|end(?:if|unless|case|for))\b  # in {{% liquid %}}
        | (?<![\w.])(?P<plain>(?!\d){_NAME})(?!\w|\s*:)""",
     re.VERBOSE,
 )
@@ -100,6 +103,8 @@ def runs_liquid(key: str, parent: str) -> bool:
     """`parent` is the key of the block or list that the parameter is in."""
     if key == "description":
         return parent in FIELD_KEYS
+    if parent in ("", "allowed_value", "datagroup", "map_layer"):
+        return False
     return key in _LIQUID_KEYS or key.startswith("sql") or key == "default_value" or parent == "filters"
 
 

@@ -27,6 +27,7 @@ _SHAPES: dict[Shape, tuple[tuple[Form, ...], Shape | None, str]] = {
     Shape.STRING: ((Form.STRING,), None, "text in double quotes"),
     Shape.YES_NO: (_SCALAR, None, "yes or no"),
     Shape.NUMBER: (_SCALAR, None, "a number"),
+    Shape.COUNT: (_SCALAR, None, "a whole number that is not negative"),
     Shape.PERCENT: (_SCALAR, None, "a number from 0 to 100"),
     Shape.DURATION: ((Form.STRING,), None, 'a length of time, such as "24 hours"'),
     Shape.SQL: ((Form.RAW,), None, "text that ends with ;;"),
@@ -42,6 +43,7 @@ _SHAPES: dict[Shape, tuple[tuple[Form, ...], Shape | None, str]] = {
 _VALUE_TESTS: dict[Shape, Callable[[str], object]] = {
     Shape.YES_NO: lambda value: value in ("yes", "no"),
     Shape.NUMBER: NUMBER.fullmatch,
+    Shape.COUNT: str.isdecimal,
     Shape.PERCENT: lambda value: NUMBER.fullmatch(value) and 0 <= float(value) <= 100,
     Shape.DURATION: _DURATION.fullmatch,
 }
@@ -122,8 +124,10 @@ def _has_shape(node: Node, shape: Shape) -> bool:
         return bool(node.value) == (shape is _NAMED)
     if of_items is None:
         return shape not in _VALUE_TESTS or bool(_VALUE_TESTS[shape](node.value)) or "@{" in node.value
+    if shape is _SORTS:
+        return all(item.value.lower() in ("asc", "desc") for item in node.listed if item.key)
     if of_items is _WORD:  # which every item is
-        return shape is _SORTS or not [item for item in node.items or () if item.key and item.value != "EXTENDED*"]
+        return not [item for item in node.items or () if item.key and item.value != "EXTENDED*"]
     return all(
         item.value == "EXTENDED*" or (bool(item.key) == (shape is _FILTERS) and _has_shape(item, of_items))
         for item in node.listed

@@ -18,6 +18,8 @@ from lookgen.record import ViewRecord
 from lookgen.text import shown
 
 _IN_ITSELF = ("unknown-field", "unknown-parameter", "unknown-value", "unknown-variable", "missing-parameter")
+# Looker may refuse a filter only in a query, so one holds the merge and does not stop the run.
+_FOR_THE_REVIEW = ("unknown-", "missing-", "invalid-filter")
 _ADVICE = {"duplicate-field": "; view.claim() gives a free name"}
 
 
@@ -52,7 +54,7 @@ def _faults(path: str, project: ResolvedProject) -> Iterator[Finding]:
         yield from (
             each
             for fault, each in faults.items()
-            if not fault.code.startswith(("unknown-", "missing-")) or fault.code in _IN_ITSELF
+            if not fault.code.startswith(_FOR_THE_REVIEW) or fault.code in _IN_ITSELF
         )
 
 

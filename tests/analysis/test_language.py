@@ -183,7 +183,8 @@ def test_each_faulty_line_is_one_finding_however_many_views_extend_it(project):
 
 
 def test_a_manifest_has_its_own_parameters(project):
-    text = 'project_name: "p"\nremote_dependency: a-b { url: "u" }\nconstant: c { value: "v" export: non }\nconnection: "x"'
+    text = 'project_name: "p"\nremote_dependency: a-b { url: "u" }\n'
+    text += 'constant: c { value: "v" export: non }\nconnection: "x"'
     assert found(project, text, "manifest.lkml") == [("unknown-value", "error", 3), ("misplaced-parameter", "error", 4)]
 
 

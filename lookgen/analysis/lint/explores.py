@@ -1,11 +1,16 @@
 """Checks explores, and what queries them: native derived tables and data tests."""
 
+from collections.abc import Sequence
+
 from lookgen.analysis.lint.circles import check_circles_in_explore
 from lookgen.analysis.lint.faults import Fault, Subject
 from lookgen.analysis.lint.lookup import Lookup
 from lookgen.analysis.lint.roles import check_role
-from lookgen.analysis.resolve.objects import Explore
+from lookgen.analysis.lint.values import check_filter
+from lookgen.analysis.resolve.objects import Explore, View
+from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names
+from lookgen.lookml.filter_expressions import filter_kind
 from lookgen.lookml.references import Wants, reference, references_in
 from lookgen.lookml.tree import Node
 
@@ -30,6 +35,13 @@ def check_explore(explore: Explore, lookup: Lookup) -> None:
                 )
     for query in block.each("aggregate_table", "query"):
         _check_block(query, explore, lookup, subject.within(query))
+        for table in () if explore.is_open else query.each("materialization"):
+            check_increment_key(table, list(explore.views.values()), lookup, subject.within(query))
+    listed = block.items("fields")
+    if listed and all(item.startswith("-") for item in listed) and explore.excluded_fields <= explore.all_fields:
+        message, fix = f"the fields of {subject} only leave out, so it offers none", "Start the list with ALL_FIELDS*."
+        fault = Fault("unfit-value", subject, "fields")
+        lookup.report.add(fault, block.parameters["fields"], message, fix, severity=Severity.WARNING)
     if not explore.is_open:
         _check_needed_joins(explore, lookup)
 
@@ -104,8 +116,20 @@ def check_explore_source(source: Block, lookup: Lookup, subject: Subject) -> Exp
     for node in source.walk(skip=("derived_column", "join")):
         for found in references_in(node):
             if node.key != "sorts" or found.name not in (derived if found.view else columns):
-                lookup.from_explore(found, explore, subject)
+                check_filter(found, lookup.from_explore(found, explore, subject), subject, lookup.report)
     return explore
+
+
+def check_increment_key(table: Block, views: Sequence[View | None], lookup: Lookup, subject: Subject) -> None:
+    """It names a time that grows, in one of the `views`."""
+    key = table.parameters.get("increment_key")
+    if key is None or "@{" in key.value:
+        return
+    found = reference(key.value, Wants.FIELD, key)
+    field = lookup.in_any(views, found, subject, lookup.severity_for(subject))
+    if field and field.key == "dimension_group" and filter_kind(field, found.name) != "date":
+        message = f"{subject} has the increment_key {found}, which is no truncated time such as a date or a month"
+        lookup.report.add(Fault("wrong-sort-of-field", subject, str(found)), key, message, severity=Severity.WARNING)
 
 
 def check_test(test: Block, lookup: Lookup) -> None:
@@ -116,9 +140,13 @@ def check_test(test: Block, lookup: Lookup) -> None:
                 message = f"{subject} queries explore {source.name}, which exists only to be extended"
                 lookup.report.add(Fault("unknown-explore", subject, source.name), source.node, message)
             columns = {column.name for column in source.each("column")}
+            selected = columns | {column.get("field").rpartition(".")[2] for column in source.each("column")}
             for found in (each for node in test.walk(skip=("explore_source",)) for each in references_in(node)):
-                if found.view or found.name not in columns:
-                    lookup.from_explore(found, explore, subject)
+                is_known = (found.view or found.name not in columns) and lookup.from_explore(found, explore, subject)
+                if is_known and found.name not in selected:
+                    message = f"{subject} asserts on {found}, which its explore_source does not select"
+                    fault = Fault("unknown-field", subject, str(found))
+                    lookup.report.add(fault, found.node, message, "Add it as a column.", found.line)
 
 
 def _check_block(

@@ -22,6 +22,9 @@ DEFINED_BY = {
     "value_format_name": "named_value_format",
     "map_layer_name": "map_layer",
 }
+_SHORTEST_MISTYPED = 5  # any short word is one letter away from some short name
+# These take one field, where other lists may name a whole dimension group.
+_OF_ONE_FIELD = ("filters", "dev_filters", "field", "to_field", "dimensions", "pivots", "list_field", "foreign_key")
 
 
 class Lookup:
@@ -115,7 +118,7 @@ class Lookup:
         elif found.view not in ("", view.name):
             return self._in_another_view(found, view, subject)
         elif not (_may_name_a_view(found) and self._meanings(found.name)):
-            return self._in_any([view], found, subject, _severity_of(found, subject))
+            return self.in_any([view], found, subject, _severity_of(found, subject))
         return None
 
     def from_explore(self, found: Reference, explore: Explore, subject: Subject, home: str = "") -> Block | None:
@@ -124,13 +127,11 @@ class Lookup:
         if found.wants is Wants.VIEW:
             self.require("view", found.name, found.node, subject, line=found.line)
         elif found.view in explore.views:
-            return self._in_any([explore.views[found.view]], found, subject, severity)
+            return self.in_any([explore.views[found.view]], found, subject, severity)
         elif explore.is_open or (_may_name_a_view(found) and found.name in explore.views):
             return None
         elif not found.view:
-            return self._in_any(
-                [explore.views[home or explore.base], *explore.views.values()], found, subject, severity
-            )
+            return self.in_any([explore.views[home or explore.base], *explore.views.values()], found, subject, severity)
         elif not (
             found.may_be_a_variable or any(view and str(found) in view.fields for view in explore.views.values())
         ):
@@ -165,11 +166,11 @@ class Lookup:
         # An explore's `fields` may leave this field out.
         unlimited = (explore.views[found.view] for explore in beside if "fields" not in explore.block.parameters)
         for each in dict.fromkeys(unlimited):
-            self._in_any([each], found, subject, severity)
+            self.in_any([each], found, subject, severity)
         if meanings := [explore.views[found.view] for explore in beside] or self._meanings(found.view):
             if not (beside or any(each and self._has(each, found) for each in meanings)):
                 meanings += (view for model in self.project.models.values() for view in _joined_as(found.view, model))
-            field = self._in_any(meanings, found, subject, severity)
+            field = self.in_any(meanings, found, subject, severity)
             return field if beside else None
         if not found.may_be_a_variable or found.view in self.dropped:
             self.require("view", found.view, found.node, subject, line=found.line, severity=severity)
@@ -189,7 +190,7 @@ class Lookup:
                 break
         return found
 
-    def _in_any(
+    def in_any(
         self, views: Sequence[View | None], found: Reference, subject: Subject, severity: Severity = Severity.ERROR
     ) -> Block | None:
         """A view that is None is missing, and reported where it is joined."""
@@ -211,7 +212,8 @@ class Lookup:
     def _has(self, view: View, found: Reference) -> bool:
         if found.wants is Wants.SET:
             return view.is_open or ("set", found.name) in view.block.blocks
-        is_group = found.wants is Wants.LISTED and ("dimension_group", found.name) in view.block.blocks
+        may_be_a_group = found.wants is Wants.LISTED and found.parameter not in _OF_ONE_FIELD
+        is_group = may_be_a_group and ("dimension_group", found.name) in view.block.blocks
         return (
             found.name in view.fields
             or is_group
@@ -223,7 +225,8 @@ class Lookup:
 
     def _report_variable(self, view: View, found: Reference, subject: Subject) -> None:
         """Liquid takes an unknown name for nothing. It may be one that Looker has gained, unless it is a typo."""
-        meant = next((each for each in (*LIQUID_VARIABLES, *view.fields) if is_typo_of(found.name, each)), "")
+        known = (each for each in (*LIQUID_VARIABLES, *view.fields) if len(each) >= _SHORTEST_MISTYPED)
+        meant = next((each for each in known if is_typo_of(found.name, each)), "")
         message = f"{subject} uses {found.name} in Liquid, which is no field and no variable that lookgen knows"
         fix, severity = (f'Did you mean "{meant}"?', Severity.ERROR) if meant else ("", Severity.WARNING)
         self.report.add(Fault("unknown-variable", subject, found.name), found.node, message, fix, found.line, severity)

@@ -1,6 +1,10 @@
 """Checks that a field is of the sort that its use calls for: a dimension, a measure or a parameter."""
 
+import re
+
 from lookgen.analysis.lint.faults import Fault, LintReport, Subject
+from lookgen.analysis.lint.values import check_filter
+from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import AGGREGATE_TYPES
 from lookgen.lookml.references import Reference
@@ -12,20 +16,49 @@ _CALLS_FOR = {
     "label_from_parameter": ("parameter",),
     "based_on": ("measure",),
     "measures": ("measure",),
+    **dict.fromkeys(("pivots", "foreign_key"), _DIMENSIONS),
     **dict.fromkeys(("dimensions", "list_field", "based_on_time", "suggest_dimension"), (*_DIMENSIONS, "filter")),
 }
+_IN_LIQUID = re.compile(
+    r"\{%-?\s*(?P<date>date_start|date_end)\b|(?P<chosen>\{%-?\s*parameter\b|[\w.]+\._parameter_value\b)"
+)
 
 
 def check_role(found: Reference, used: Block | None, user: Block, subject: Subject, report: LintReport) -> None:
     """`user` is the block that has the reference, and `used` is the field that it names."""
-    if used and (wrong := _wrong_role(found, used, user)):
-        problem, fix = wrong
-        message = f"{subject} uses {used.key} {found}, but {problem}"
-        report.add(Fault("wrong-sort-of-field", subject, str(found)), found.node, message, fix, found.line)
+    if used is None:
+        return
+    fault, uses = Fault("wrong-sort-of-field", subject, str(found)), f"{subject} uses {used.key} {found}"
+    if wrong := _wrong_role(found, used, user):
+        report.add(fault, found.node, f"{uses}, but {wrong[0]}", wrong[1], found.line)
+    elif doubt := _doubtful_role(found, used, user):
+        report.add(fault, found.node, f"{uses}, but {doubt}", "", found.line, Severity.WARNING)
+    else:
+        check_filter(found, used, subject, report)
 
 
-def suits_any_user(found: Reference, used: Block) -> bool:
-    return used.key != "measure" and found.parameter not in _CALLS_FOR
+def is_surely_sound(found: Reference, used: Block, user: Block) -> bool:
+    """A shortcut for the commonest reference: a dimension that is put into SQL."""
+    return (
+        used.key != "measure" and not found.parameter and found.is_in_sql and user.get("type") not in _AFTER_THE_QUERY
+    )
+
+
+def _doubtful_role(found: Reference, used: Block, user: Block) -> str:
+    """What the reference rules out, but Looker is not known to refuse."""
+    kind = used.get("type")
+    if found.parameter.endswith("_location_field") and kind != "location":
+        return f"{found.parameter} takes a dimension of type location"
+    if found.parameter == "based_on_time" and not kind.startswith(("time", "date", "custom_calendar")):
+        return "based_on_time takes a time"
+    if found.is_in_sql and user.get("type") in _AFTER_THE_QUERY and used.key in _DIMENSIONS:
+        return f"a {user.get('type')} is worked out from a measure"
+    if use := _IN_LIQUID.match(found.node.value, found.position) if not found.parameter else None:
+        if use["date"] and kind and not kind.startswith(("time", "date")):
+            return f"{use['date']} takes a date"
+        if use["chosen"] and used.key in (*_DIMENSIONS, "measure"):
+            return "only a parameter has a value that the user chooses"
+    return ""
 
 
 def _wrong_role(found: Reference, used: Block, user: Block) -> tuple[str, str] | None:

@@ -9,13 +9,18 @@ from lookgen.findings import Severity
 from lookgen.lookml.escape import unescaped
 from lookgen.lookml.liquid import fault_in, has_liquid
 from lookgen.lookml.references import broken_substitution, is_sql, runs_liquid
+from lookgen.lookml.sql_slips import slip_in_sql
 from lookgen.lookml.tree import Form, Node
 
 
 def check_text(path: str, sources: Sources, report: LintReport) -> None:
     text = sources.files[path]
     # A manifest's are checked where they are used, since a constant may be half of a tag.
-    if path in MANIFESTS or not (has_liquid(text) or uses_constants(text) or broken_substitution(text)):
+    if path in MANIFESTS:
+        return
+    if path not in sources.stock and path not in sources.dashboards:
+        _check_sql(sources.nodes(path), Subject("file", path), report)
+    if not (has_liquid(text) or uses_constants(text) or broken_substitution(text)):
         return
     for subject, parent, node in _with_braces(sources.nodes(path), Subject("file", path), ""):
         if "@{" in node.value:
@@ -24,6 +29,16 @@ def check_text(path: str, sources: Sources, report: LintReport) -> None:
             _check_liquid(node, subject, report)
         if node.form is Form.RAW and is_sql(node.key):
             _check_substitutions(node, subject, report)
+
+
+def _check_sql(nodes: Sequence[Node], subject: Subject, report: LintReport) -> None:
+    """Looker leaves these to the warehouse, so they are warnings."""
+    for node in nodes:
+        if node.children is not None:
+            _check_sql(node.children, subject.entering(node), report)
+        elif node.form is Form.RAW and is_sql(node.key) and (slip := slip_in_sql(node.key, node.value)):
+            message, line = f"the {node.key} of {subject} {slip[0]}", node.line_in_value(slip[1])
+            report.add(Fault("malformed-sql", subject, node.key), node, message, "", line, Severity.WARNING)
 
 
 def _with_braces(nodes: Sequence[Node], subject: Subject, parent: str) -> Iterator[tuple[Subject, str, Node]]:

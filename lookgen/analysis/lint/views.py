@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from lookgen.analysis.lint.circles import check_circle_of_tables, check_circles_in_view
+from lookgen.analysis.lint.circles import check_circles_in_view
+from lookgen.analysis.lint.derived_tables import check_derived_table
 from lookgen.analysis.lint.explores import check_explore_source
 from lookgen.analysis.lint.faults import Fault, Subject
 from lookgen.analysis.lint.language import check_parameters
 from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
-from lookgen.analysis.lint.roles import check_role, suits_any_user
+from lookgen.analysis.lint.roles import check_role, is_surely_sound
+from lookgen.analysis.lint.values import check_values
 from lookgen.analysis.resolve.objects import View
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names, has_own_sql
@@ -42,6 +44,7 @@ class ViewChecker:
         if view not in self._for_each_model:
             _check_duplicates(view, lookup)
             _check_keys(view, lookup)
+            check_values(view, lookup.report)
             check_circles_in_view(view, lookup)
             _check_refined_fields(view, lookup)
             check_parameters(view.block, subject, lookup.report, is_open=view.is_open)
@@ -54,10 +57,7 @@ class ViewChecker:
         for part, block, found in outward:
             check_role(found, lookup.from_view(found, view, part), block, part, lookup.report)
         if view.derived_table:
-            check_circle_of_tables(view, lookup)
-            for source in view.derived_table.each("explore_source"):
-                check_explore_source(source, lookup, subject)
-            _check_increments(view, view.derived_table, lookup)
+            check_derived_table(view, view.derived_table, lookup)
         for source in view.analytic_model.each("model_source") if view.analytic_model else ():
             check_explore_source(source, lookup, subject)
         are_defined = [lookup.require_definitions(node, part) for part, node in naming_definitions]
@@ -79,7 +79,7 @@ def _check_own_references(view: View, lookup: Lookup) -> Iterator[tuple[Subject,
     for block, references in view.references.items():
         for found in references:
             is_own = not found.view and found.wants in _OF_A_FIELD
-            if is_own and not notes_uses and found.name in fields and suits_any_user(found, fields[found.name]):
+            if is_own and not notes_uses and found.name in fields and is_surely_sound(found, fields[found.name], block):
                 continue
             subject = whole if block is view.block else whole.within(block)
             if is_own:
@@ -147,17 +147,6 @@ def _check_refined_fields(view: View, lookup: Lookup) -> None:
             lookup.report.add(fault, block.layers[0], message, "Remove it, or give it sql.")
 
 
-def _check_increments(view: View, table: Block, lookup: Lookup) -> None:
-    """The key of a table that SQL defines is a field of its own view, and the SQL says where its filter goes."""
-    key, subject = table.parameters.get("increment_key"), Subject("view", view.name)
-    if key and "sql" in table.parameters and "@{" not in key.value + table.get("sql"):
-        lookup.from_view(reference(key.value, Wants.FIELD, key), view, subject)
-        if "incrementcondition" not in table.get("sql"):
-            message = f"{subject} has an increment_key, but its sql has no {{% incrementcondition %}}"
-            fault = Fault("missing-parameter", subject, "incrementcondition")
-            lookup.report.add(fault, key, message, severity=Severity.WARNING)
-
-
 def _check_suggestions(field: Block, view: View, lookup: Lookup) -> None:
     node, subject = field.parameters["suggest_dimension"], Subject("view", view.name).within(field)
     if "@{" in node.value:
@@ -168,4 +157,5 @@ def _check_suggestions(field: Block, view: View, lookup: Lookup) -> None:
     elif explore := lookup.find_explore(field.get("suggest_explore")):
         lookup.from_explore(found, explore, subject)
     else:
-        lookup.require("explore", field.get("suggest_explore"), field.parameters["suggest_explore"], subject)
+        named = field.parameters["suggest_explore"]
+        lookup.require("explore", named.value, named, subject, severity=Severity.WARNING)
