@@ -18,7 +18,7 @@ from lookgen.generation.restrictions import settle_restriction
 from lookgen.generation.rule_use import RuleUse
 from lookgen.generation.rules import ColumnRules, Matcher, refuse_late_naming
 from lookgen.generation.views.file import RenderedView, render_file
-from lookgen.generation.views.job import Refinements
+from lookgen.generation.views.job import UNREFINED, Refinements
 from lookgen.generation.views.protection import protects, protects_any
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.tree import Node
@@ -173,7 +173,7 @@ class TableRenderer:
 
     def _settle_restriction(self, candidate: _Candidate) -> None:
         previous = candidate.claim.previous
-        if not (previous and self._handwritten.refinements.get(previous.view, {}).get("")):
+        if not (previous and self._handwritten.refinements.get(previous.view, UNREFINED).grants.get("")):
             candidate.options, findings = settle_restriction(
                 candidate.options, "the model", str(candidate.table.name), is_published=previous is not None
             )

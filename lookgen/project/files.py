@@ -57,6 +57,7 @@ class Project:
     records: dict[str, Record]  # of the files that are lookgen's
     frozen: set[str]  # those of them that do not start with the header, and so are never changed
     linked: Linked | None = None
+    ledger_text: str | None = None
 
     @cached_property
     def generated(self) -> dict[str, ViewRecord]:
@@ -69,11 +70,6 @@ class Project:
     @property
     def ledger_path(self) -> str:
         return f"{self.base}/{FILE_NAME}"
-
-    @cached_property
-    def ledger_text(self) -> str | None:
-        path = f"{self.root}/{self.ledger_path}"
-        return _read_file(path) if os.path.lexists(path) else None
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -118,7 +114,8 @@ def load_project(root: Path, base: str, linked: Linked | None = None) -> Project
     if linked:  # in a clone, a link is a file that only says where it leads
         files |= PackedFiles.of(linked.files.items()).packed
         files = {path: files[path] for path in sorted(files.keys() - {each.path for each in linked.unread})}
-    return Project(root, base, PackedFiles(files), records, frozen, linked)
+    ledger = _read_file(path) if os.path.lexists(path := f"{root}/{base}/{FILE_NAME}") else None
+    return Project(root, base, PackedFiles(files), records, frozen, linked, ledger)
 
 
 class _Loaded(Struct):

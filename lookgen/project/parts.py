@@ -58,6 +58,11 @@ def free_of(plan: Plan, waiting: Collection[str]) -> list[list[str]]:
     return [group for group in groups if stuck.isdisjoint(_explored(plan, group[0]))]
 
 
+def has_new_protections(plan: Plan) -> bool:
+    """Whether the ledger has something to remember, even if every file waits."""
+    return _part(plan, []).ledger is not None
+
+
 def harmless_part(plan: Plan, waiting: Collection[str], check: Callable[[Plan], None], merge_removals: bool) -> Plan:
     """As much of an unchecked plan as has no hold, checked as exactly the tree that it gives."""
     best, pending, trials = _part(plan, []), [free_of(plan, waiting)], 0

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from lookgen.changes import Change, by_importance
+from lookgen.analysis.access.newcomers import Newcomers
+from lookgen.analysis.access.paths import Access
+from lookgen.analysis.lineage.state import State
+from lookgen.changes import EXPOSURES, Change, by_importance
 from lookgen.errors import TransientError
 from lookgen.findings import Severity
-from lookgen.project.parts import files_of, free_of, harmless_part, held_files
+from lookgen.project.parts import files_of, free_of, harmless_part, has_new_protections, held_files
 from lookgen.project.plan import Plan
 from lookgen.project.recreated import repointed_since_deletion
 from lookgen.publish.clone import Clone, temporary_clone
@@ -72,7 +75,7 @@ class Lanes:
             history = [*proposal.pulls.whole_history(), *other.history]
             heads = [each.head for each in (*proposal.pulls.merged, *other.merged) if each.head]
             refused = [*declined_changes(plan, history, proposal.pulls.described), *undoing_changes(plan, clone, heads)]
-            refused += _repointed(plan, clone)
+            refused += (*_named_like(refused, plan), *_repointed(plan, clone))
             plan.last_declined = max((each.number for each in closed_by_people(history)), default=0)
             plan.changes = sorted([*refused, *plan.changes], key=by_importance)
         return proposal, plan
@@ -80,10 +83,11 @@ class Lanes:
     def _publish_harmless(self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner) -> Result | None:
         """With nothing for it, this withdraws what an earlier run left there."""
         job, waiting = self.job, set(files_of(plan))
-        if job.auto_merge and plan.paths and proposal.holds(plan, job):
+        if is_split := bool(job.auto_merge and plan.paths and proposal.holds(plan, job)):
             proposal.refuse_other_jobs_changes(plan, job.prune)
             waiting = held_files(plan, job.merge_removals) | proposal.taken_in_hand(plan)
-        has_some, branch = bool(free_of(plan, waiting)), harmless_branch(clone.branch)
+        has_some = bool(free_of(plan, waiting)) or (is_split and has_new_protections(plan))
+        branch = harmless_branch(clone.branch)
         if not (has_some or branch in clone.branches):
             return None
         with temporary_clone(clone.git.remote, branch, clone.target, job.commit_author) as second:
@@ -91,6 +95,7 @@ class Lanes:
                 raise TransientError("the target branch moved during the run.")
             its_proposal = self._proposal(second)
             whole, check = plan_in(second)
+            whole.ledger = whole.ledger if is_split else None
             # The two plans differ where a person's commit on the held branch has a say, and that is not reviewed yet.
             ours, theirs = plan.texts, whole.texts
             waiting |= {
@@ -120,6 +125,14 @@ class Lanes:
     def _remember_harmless(self, result: Result) -> None:
         self._before_merge()
         self._harmless = result
+
+
+def _named_like(refused: list[Change], plan: Plan) -> list[Change]:
+    if not refused:
+        return []
+    before, after = (Access(State(each, None)) for each in (plan.project.resolved, plan.resolved_after(plan.project)))
+    held = [each for each in plan.changes if each.kind in EXPOSURES]
+    return Newcomers(before, after, plan.writes).like([*refused, *held])
 
 
 def _repointed(plan: Plan, clone: Clone) -> Iterator[Change]:

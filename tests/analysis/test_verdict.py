@@ -80,7 +80,14 @@ def rules(**columns):
             rules(n={"sql": "2"}, note={"sql": "1"}),
             ["t.n: sql was `1`, and is now `2`", "t.note: sql was `2`, and is now `1`"],
         ),
-        (rules(note={"sql": "'***'"}), {}, ["t.note: sql was `'***'`, and is now `${TABLE}.\"note\"`"]),
+        (
+            rules(note={"sql": "'***'"}),
+            {},
+            [
+                "t.note is new and open to all, but shows what t.note masks",
+                "t.note: sql was `'***'`, and is now `${TABLE}.\"note\"`",
+            ],
+        ),
         (
             {},
             rules(note={"label": "L", "hidden": True}, n={"value_format_name": "usd", "measures": "sum, avg, max"}),

@@ -14,7 +14,7 @@ from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, StepKind
 from lookgen.analysis.lineage.snippets import OF_VIEW
 from lookgen.analysis.lineage.tables import folded, is_pattern
 from lookgen.catalog import NO_TAGS
-from lookgen.changes import Change, ChangeKind
+from lookgen.changes import REFUSALS, Change, ChangeKind
 from lookgen.delta import ColumnDelta, table_delta
 from lookgen.ledger import Doubt, Entry, How, Ledger, digest, digests, key_of
 from lookgen.lookml.spelling import lookml_name
@@ -65,14 +65,16 @@ class Newcomers:
     def like(self, held: Sequence[Change]) -> list[Change]:
         """Holds the newcomers that are named like those which are held, or were refused."""
         names, told = Names[str](), {(each.view, name) for each in held for name in each.fields}
-        for record, column in ((each.record, column) for each in self.arrivals for column in each.delta.came):
-            if any((view.view, name) in told for view in record.all_views for name in column.fields):
+        refused = {each.view for each in held if each.kind in REFUSALS and not each.fields}
+        for record, column in ((each.record, column) for each in self.arrivals if held for column in each.delta.came):
+            if record.view in refused or _is_among(told, record, column):
                 names.add(word_digests(column.column), column.column)
         whole, found = {each.view for each in held if not (each.fields or each.explore)}, []
         for arrival in (each for each in self.arrivals if names and each.record.view not in whole):
             for column in arrival.delta.came:
-                is_told = any((view.view, name) in told for view in arrival.record.all_views for name in column.fields)
-                like = None if is_told else next(names.contained_in(column.column), None)
+                like = (
+                    None if _is_among(told, arrival.record, column) else next(names.contained_in(column.column), None)
+                )
                 if like and self._is_open(arrival, column) and not self._protected.is_open(like):
                     why = f"it is named like {shown(like)}, which waits for a person"
                     found.append(_change(ChangeKind.WAS_WITHHELD, arrival, [column], why))
@@ -246,6 +248,10 @@ class _Namesake:
             is_open = any(not protection.is_kept_by(each) for each in new.readers if each.origin.is_sure)
             return _Namesake(why, is_latent=True) if is_open else None
         return None if all(map(protection.is_kept_by, has)) else _Namesake(why, is_latent=False)
+
+
+def _is_among(fields: Collection[tuple[str, str]], record: ViewRecord, column: ColumnRecord) -> bool:
+    return any((view.view, name) in fields for view in record.all_views for name in column.fields)
 
 
 def _is_its_own(protection: Protection | None) -> bool:
