@@ -39,7 +39,7 @@ def verdict(
     stock: Collection[str] = (),
     ignore: Collection[str] = (),
 ) -> Verdict:
-    """`syntax` is the warehouse's, if that is known. `stock` files need no lint, and `ignore` are codes to leave out."""
+    """`syntax` is the warehouse's, if known. `stock` files need no lint, and `ignore` are codes to leave out."""
     comparison, silence = compare(old, new, syntax), Silence(new.sources, ignore)
     linted = new_faults(old, new, comparison, stock)
     faults = {fault: finding for fault, finding in linted.new.items() if not silence.covers(finding)}

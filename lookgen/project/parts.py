@@ -10,7 +10,7 @@ from lookgen.analysis.holds import holds_for, is_held
 from lookgen.catalog import TableName
 from lookgen.changes import ChangeKind
 from lookgen.findings import NOT_BREAKAGE, Severity
-from lookgen.ledger import Ledger, key_of
+from lookgen.ledger import Entry, Ledger, digests, key_of
 from lookgen.project.plan import Plan
 from lookgen.record import ExploreRecord, Record, ViewRecord
 
@@ -132,16 +132,25 @@ def _set_ledger(part: Plan, whole: Ledger, merging: Collection[str]) -> None:
     `merging` are the keys of the tables whose files are in the part.
     """
     old = part.project.ledger
-    entries = dict(old.entries)
+    entries, published = dict(old.entries), {key_of(each.table): each for each in part.project.generated.values()}
     for key, entry in whole.entries.items():
         if key in merging:
             entries[key] = entry
-        elif entry.protects and not entry.is_gone:
-            was = old.entries.get(key) or structs.replace(entry, doubts=(), columns=())
-            columns = {each.column: each for each in (*entry.columns, *was.columns)}
+        elif entry.protects and not entry.is_gone and (news := _still_unseen(entry, published.get(key))):
+            was = old.entries.get(key, news)
+            columns = {each.column: each for each in (*news.columns, *was.columns)}
             entries[key] = structs.replace(was, columns=tuple(columns[each] for each in sorted(columns)))
     # A project with no ledger is more wary than one with an empty one.
     if entries != old.entries or (
         part.paths and not old.format and set(whole.entries) <= set(merging) and not whole.shapes
     ):
         part.set_ledger(Ledger(entries, old.shapes))
+
+
+def _still_unseen(entry: Entry, record: ViewRecord | None) -> Entry | None:
+    """What an entry protects that the target branch does not publish. The rest waits with its own change."""
+    if record is None:
+        return structs.replace(entry, doubts=())
+    shown = digests(each.column for view in record.all_views for each in view.columns)
+    columns = tuple(each for each in entry.columns if each.column not in shown)
+    return Entry(entry.schema, entry.table, columns=columns) if columns and not entry.whole else None

@@ -135,7 +135,7 @@ def test_a_field_may_be_renamed_if_its_old_name_is_an_alias(diff):
         ((", -teams.budget", ""), "access-widened", "no longer leaves out teams.budget"),
         ("explore: all_staff { from: staff }", "access-widened", "without the guard that explore staff has"),
         ("explore: teams {}", "access-widened", "without the guard that explore staff has"),
-        ("view: +staff { measure: top { type: max sql: ${pay} ;; } }", "access-widened", "staff.top is new"),
+        ("view: +staff { measure: top { type: max sql: ${pay} ;; } }", "access-widened", "staff.top would be open"),
         ('view: +staff { dimension: copy { sql: ${TABLE}."PAY" + 0 ;; } }', "access-widened", "staff.pay requires hr"),
         (("-teams.budget", "-teams.budget, -staff.name"), "fields-removed", "now leaves out staff.name"),
         (("[raw, date]", "[raw]"), "fields-removed", "staff loses hired_date"),

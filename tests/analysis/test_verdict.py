@@ -84,7 +84,7 @@ def rules(**columns):
             rules(note={"sql": "'***'"}),
             {},
             [
-                "t.note is new and open to all, but shows what t.note masks",
+                "t.note would be open to more people: it shows what t.note masks",
                 "t.note: sql was `'***'`, and is now `${TABLE}.\"note\"`",
             ],
         ),

@@ -1,24 +1,34 @@
 """Judges one new path: it is harmless only if it is no easier than the ways to its column that there were."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.timeframes import follows_from
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
-from lookgen.analysis.lineage.origins import OF_FIELD, ROWS, Step, StepKind
-from lookgen.analysis.lineage.tables import is_same_table, spelled
+from lookgen.analysis.lineage.origins import ROWS, Step, StepKind
+from lookgen.analysis.lineage.tables import is_same_table
 from lookgen.ledger import How
 from lookgen.record import is_generated
-from lookgen.text import excerpt, listed, shown
 from lookgen.warehouse.trace import EVERY_COLUMN, Parts
 
 
+class Cause(Enum):
+    FIELDS_GUARD = auto()  # an old field or its view has a guard that the new path lacks
+    EXPLORES_GUARD = auto()
+    LEFT_OUT = auto()
+    OTHER_MODEL = auto()
+    EXCLUDED_TABLE = auto()
+    WITHHELD_COLUMN = auto()
+
+
 class Objection(NamedTuple):
-    why: str  # as the end of a sentence
-    guard: str = ""  # that the new path lacks, as it is written
-    is_withheld: bool = False  # by a rule
+    cause: Cause
+    old: Path | None = None  # the way to the column that there was
+    steps: Sequence[Step] = ()  # those of its guards that the new path lacks
+    models: Sequence[str] = ()  # that had it
 
 
 def lacking(old: Iterable[Step], new: Iterable[Step]) -> list[Step]:
@@ -54,7 +64,7 @@ class Judge:
         for table, ways in self._meanings(origin.table):
             protecting = self._after.ways_to(origin.table).of_table(table) if origin.path != ROWS else Ways()
             for column in sorted({origin.path, *_within(new, ways.columns | protecting.columns)}):
-                if objection := _judged(new, ways.to(column), protecting.to(column), column, table):
+                if objection := _judged(new, ways.to(column), protecting.to(column)):
                     return objection
         return self._of_withheld(new)
 
@@ -81,17 +91,17 @@ class Judge:
         if any(entry.whole is How.EXCLUDED for entry in entries):
             if is_its_view or _is_licensed(new, ways.to(origin.path)):
                 return None
-            return Objection(f"table {shown(spelled(origin.table))} was excluded until now", is_withheld=True)
+            return Objection(Cause.EXCLUDED_TABLE)
         withheld = {each.how for entry in entries if not entry.whole for each in read_by(origin, entry)}
         withheld |= {each.how for entry in entries if entry.whole for each in read_by(origin, entry) if each.by_name}
         is_lookgens = is_generated(new.block.layers[0].source.text) and origin.path != EVERY_COLUMN
         is_withheld = How.EXCLUDED in withheld or (How.OMITTED in withheld and is_lookgens)
         if is_withheld and not _is_licensed(new, ways.to(origin.path)):
-            return Objection("that was withheld until now", is_withheld=True)
+            return Objection(Cause.WITHHELD_COLUMN)
         return None
 
 
-def _judged(new: Path, old: Ways, final: Ways, column: str, table: Parts) -> Objection | None:
+def _judged(new: Path, old: Ways, final: Ways) -> Objection | None:
     protections = _protections_lacked(new, old, final)
     if protections and not new.place and not any(_stands_for(each, new, protections) for each in old.readers):
         return _against(protections[0], new)
@@ -105,12 +115,11 @@ def _judged(new: Path, old: Ways, final: Ways, column: str, table: Parts) -> Obj
     is_near_enough = any(each not in stricter and _is_in_its_model(each, new) for each in rivals)
     if whole := [each for each in stricter if each.is_whole or not is_near_enough]:
         return _against(min(whole, key=lambda each: (len(each.guards), str(each))), new)
-    what = f"{spelled(table)}.{column}" if column not in (ROWS, EVERY_COLUMN) else f"table {spelled(table)}"
     if new.place and old.left_out:
-        return Objection(f"it shows {old.left_out[0]}, which every explore that has its view leaves out")
+        return Objection(Cause.LEFT_OUT, old.left_out[0])
     if rivals and not is_near_enough:
         models = sorted({each.place.model_name for each in rivals if each.place})
-        return Objection(f"only model {listed(models)} had a way to {rivals[0] if table[0] == OF_FIELD else what}")
+        return Objection(Cause.OTHER_MODEL, rivals[0], models=models)
     return None
 
 
@@ -123,7 +132,7 @@ def _protections_lacked(new: Path, old: Ways, final: Ways) -> list[Path]:
 
 
 def _stands_for(old: Path, new: Path, protections: Sequence[Path]) -> bool:
-    """Whether a field that people left open excuses a new one: that inherits it, or it is a plain dimension beside it."""
+    """Whether a field that people left open excuses a new one, which inherits it or stands beside it."""
     if not showed_as_much(old, new):
         return False
     if old.name == new.name and any(layer.name == old.view.name for layer in new.view.block.layers):
@@ -144,15 +153,8 @@ def _is_in_its_model(old: Path, new: Path) -> bool:
 
 def _against(old: Path, new: Path) -> Objection:
     missing = sorted(lacking(old.guards, new.origin.steps), key=lambda step: (step.kind, step.text))
-    is_the_explores = old.place and not any(step.kind is StepKind.MASK for step in missing) and not old.is_protecting
-    if old.place and is_the_explores:
-        text = f"required_access_grants: {missing[0].text}" if missing[0].kind is StepKind.GRANT else missing[0].text
-        return Objection(f"without the guard that explore {old.place.explore.name} has: {excerpt(text)}", text)
-    if names := [step.text for step in missing if step.kind is StepKind.GRANT]:
-        return Objection(f"shows what {old} requires {listed(names)} for", f"[{', '.join(names)}]")
-    if missing[0].kind is StepKind.MASK:
-        return Objection(f"shows what {old} masks", missing[0].text)
-    return Objection(f"shows what {old} limits by {missing[0].text}", missing[0].text)
+    is_the_explores = old.place and not old.is_protecting and all(step.kind is not StepKind.MASK for step in missing)
+    return Objection(Cause.EXPLORES_GUARD if is_the_explores else Cause.FIELDS_GUARD, old, missing)
 
 
 def _within(new: Path, columns: Iterable[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from lookgen.analysis.access.new_paths import NewPaths
 from lookgen.analysis.access.newcomers import Newcomers
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.compare.project import Comparison
-from lookgen.changes import HARMLESS, Change, ChangeKind
+from lookgen.changes import HARMLESS, REMOVALS, Change, ChangeKind
 
 
 def exposures(
@@ -16,7 +16,7 @@ def exposures(
     explores = {name for key, name in comparison.names if key == "explore"}
     new_paths = NewPaths(before, after, comparison.views, explores, stock)
     easier = new_paths.holds()
-    held = [change for change in changes if change.kind not in HARMLESS]
+    held = [change for change in changes if change.kind not in (*HARMLESS, *REMOVALS)]  # a removal may merge
     found = easier + Newcomers(before, after, comparison.paths).holds(new_paths, easier)
     return [each for each in found if not any(_tells_the_same(change, each, after) for change in held)]
 

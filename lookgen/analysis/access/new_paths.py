@@ -1,20 +1,25 @@
 """Finds the fields and paths that a change adds, and holds those that are easier than the old ones."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
-from lookgen.analysis.access.advice import keep_it_out
 from lookgen.analysis.access.easier import Judge, Objection, showed_as_much
 from lookgen.analysis.access.paths import Access, Path, Place
 from lookgen.analysis.access.undisputed import Undisputed
+from lookgen.analysis.access.wording import as_change
 from lookgen.analysis.lineage.origins import OF_FIELD
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
-from lookgen.changes import Change, ChangeKind
+from lookgen.changes import Change
 from lookgen.lookml.references import Wants
-from lookgen.record import is_generated
-from lookgen.text import listed, shown
+
+
+class _Objected(NamedTuple):
+    objection: Objection
+    paths: list[Path]
+    models: dict[str, None]
 
 
 class NewPaths:
@@ -24,6 +29,7 @@ class NewPaths:
         self, before: Access, after: Access, views: Collection[str], explores: Collection[str], stock: Collection[str]
     ) -> None:
         self._before, self._after, self._explores = before, after, explores
+        self._earlier_places = cache(self._places_before)
         self._views = {*views, *self._leaning_on(views)}
         self._is_undisputed = Undisputed(before, after, explores, stock).__contains__
 
@@ -54,61 +60,33 @@ class NewPaths:
         return found
 
     def holds(self) -> list[Change]:
-        judge = Judge(self._before, self._after)
-        objected: dict[tuple[object, ...], tuple[Objection, list[Path], list[str]]] = {}
+        """One for each field, and one for each view of an explore. A field that is held is so in every explore."""
+        judge, objected = Judge(self._before, self._after), dict[Hashable, _Objected]()
         for path, model in (*self.readers, *((each, each.place.model_name) for each in self.paths if each.place)):
-            own = "reader", path.view.name, path.block.name if path.name else ""
-            key = (path.place.explore.name, path.place.alias) if path.place else own
-            if not (path.place and own in objected) and (objection := judge.objection_to(path)):
-                _, paths, models = objected.setdefault(key, (objection, [], []))
-                paths.append(path)
-                models.append(model)
-        changes = [self._as_change(*each) for each in objected.values()]
+            field = path.view.name, path.block.name if path.name else "", None
+            key = (path.place.explore.name, path.place.alias) if path.place else field
+            if not (path.place and field in objected) and (objection := judge.objection_to(path)):
+                own = objected.setdefault(key, _Objected(objection, [], {}))
+                own.paths.append(path)
+                own.models.update({model: None} if model else {})
+        changes = [
+            replace(as_change(objection, paths, is_new_place=self._is_new(paths[0].place)), models=tuple(models))
+            for objection, paths, models in objected.values()
+        ]
         whole = {each.view for each in changes if not (each.fields or each.explore)}
         return _by_column([each for each in changes if each.view not in whole or not (each.fields or each.explore)])
 
-    def _as_change(self, objection: Objection, paths: Sequence[Path], models: Sequence[str]) -> Change:
-        path, names = paths[0], tuple(dict.fromkeys(each.name for each in paths if each.name))
-        view, place, why = path.view, path.place, objection.why
-        kind = ChangeKind.WAS_WITHHELD if objection.is_withheld else ChangeKind.ACCESS_WIDENED
-        change = Change(kind, "", tuple(filter(None, dict.fromkeys(models))), view=view.name, fields=names)
-        if place:
-            explore, alias = place.explore, place.alias
-            why = why if why.startswith("without") else f"but {'it ' * why.startswith('shows')}{why}"
-            if (place.model_name, alias) in self._earlier_places(explore.name) and names:
-                fields = tuple(f"{alias}.{name}" for name in names)
-                message = f"explore {explore.name} gains {listed(fields, 3)}, {why}"
-                change = replace(change, message=message, explore=explore.name, fields=fields)
-                return change.at(path.block.node, before=objection.guard or None)
-            reached = f"{view.name}, as {alias}," if alias in explore.joins and alias != view.name else view.name
-            message = f"explore {explore.name} would reach {reached}{',' * why.startswith('but')} {why}".replace(
-                ",,", ","
-            )
-            change = replace(
-                change, message=message, explore=explore.name, join=alias * (alias in explore.joins), fields=()
-            )
-            return change.at(path.condition or explore.joins.get(alias, explore.block).node, objection.guard or None)
-        column = (view.record.fields.get(path.name) if view.record else None) if names else None
-        if view.record and objection.is_withheld and is_generated(path.block.layers[0].source.text):
-            what = (
-                f"column {shown(column.column)}" if column else path if names else f"table {shown(view.record.table)}"
-            )
-            why = "it was excluded until now" if why.startswith("table") else why
-            fix = keep_it_out(kind, view.record.table, [column.column] if column else [])
-            change = replace(change, message=f"view {view.name} would publish {what}, but {why}", fix=fix)
-            return replace(change, column=column.column if column else "").at(path.block.layers[0])
-        why = f"reads a column {why}" if why.startswith("that") else why
-        return replace(change, message=f"{path} is new and open to all, but {why}").at(
-            path.block.node, objection.guard or None
-        )
+    def _is_new(self, place: Place | None) -> bool:
+        return place is not None and (place.model_name, place.alias) not in self._earlier_places(place.explore.name)
 
-    def _earlier_places(self, explore: str) -> dict[tuple[str, str], Place]:
+    def _places_before(self, explore: str) -> dict[tuple[str, str], Place]:
         return {(each.model_name, each.alias): each for each in self._before.places_in(explore)}
 
     def _leaning_on(self, views: Collection[str]) -> Iterator[str]:
         """People's views that name a field or a derived column which one of those has only now got."""
         before, after = self._before.project, self._after.project
         peoples = [path for path in after.paths if path not in after.sources.records]
+        peoples = [path for path in peoples if any(name not in views for _, name in after.sources.declares(path))]
         known = [name for name in views if before.whole.plain_paths(name) or ("view", name) in before.whole.statements]
         for model, (key, name) in after.declared_in(after.sources.mentioning(known, peoples)):
             view = model.view(name) if key == "view" and name not in views else None

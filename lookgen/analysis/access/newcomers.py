@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from lookgen.analysis.access.advice import keep_it_out
 from lookgen.analysis.access.names import Names, word_digests
 from lookgen.analysis.access.new_paths import NewPaths
 from lookgen.analysis.access.paths import Access, Path
 from lookgen.analysis.access.protected import Column, Protected, Protection
+from lookgen.analysis.access.wording import keep_it_out
 from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, StepKind
 from lookgen.analysis.lineage.snippets import OF_VIEW
 from lookgen.analysis.lineage.tables import folded, is_pattern

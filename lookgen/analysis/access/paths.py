@@ -199,13 +199,13 @@ class Access:
         return found
 
     def _as_mask(self, view: View, block: Block, readers: list[Path], guards: frozenset[Step]) -> Iterator[Path]:
-        """A dimension of lookgen's that people have given other SQL protects its column, even if it reads none of it."""
+        """A generated dimension that people have given other SQL protects its column, even if it reads none of it."""
         sql, record = block.parameters.get("sql"), own_record(view)
         if not (record and sql and (column := generated_from(view, block))):
             return
         own = [each for each in readers if each.origin.path == column]
         masks = {step for each in own for step in each.origin.steps if step.kind is StepKind.MASK}
-        if not own and not is_generated(sql.source.text):
+        if not own and (not is_generated(sql.source.text) or self.state.is_masked(view, column)):
             masks = {Step(StepKind.MASK, sql.value, sql.value)}
         if masks:
             origin = Origin(folded(record.table), column, guards | masks)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lookgen.analysis.lineage.binding import Binder, Certainty, Holder, Source, result_of
 from lookgen.analysis.lineage.sites import Site, sites_of_field
-from lookgen.analysis.lineage.snippets import FIELD, OF_VIEW
+from lookgen.analysis.lineage.snippets import FIELD, FILLER, OF_VIEW
 from lookgen.analysis.lineage.tables import folded, own_record
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
@@ -126,6 +126,8 @@ class Lineage:
         own = (holder for tier in self.binder.holders(read, site) for holder in tier)
         if around and not any(self.binder.has(holder, site.model) for holder in own):
             sources = [*sources, *(each for each in beside if each._replace(certainty=Certainty.SURE) not in sources)]
+        if FILLER in read.path:  # Liquid picks it
+            sources = [each._replace(certainty=Certainty.POSSIBLE) for each in sources]
         return frozenset(origin for source in sources for origin in self._of_source(source, site.model))
 
     def _once(self, key: Hashable, find: Callable[[], Iterable[Origin]]) -> Origins:

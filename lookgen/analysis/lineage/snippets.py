@@ -40,6 +40,7 @@ _OPEN_NAME = re.compile(r"\{\{|\{%-?\s*parameter|@\{|\w\*(?:`|\s|$)")
 _PARAMETER = re.compile(r"\{% *parameter +(?:\w+\.)?(\w+) *%\}|\{\{ *(?:\w+\.)?(\w+)\._parameter_value *\}\}")
 _ONE_NAME = re.compile(rf"""\s*(?:{FIELD}0|{OWN_TABLE}(?:\.(?:[A-Za-z_]\w*|"[^".]+"|`[^`.]+`))+)\s*""")
 _WRITES_A_VALUE = re.compile(r"\{%-?\s*date_(?:start|end)\b[^%]*%\}")
+_COMPARED_ATTRIBUTE = re.compile(r"([=<>]\s*|\b(?i:in)\s*\(\s*)\{\{\s*_user_attributes[^{}\n]*\}\}(?![\w.])")
 _ONLY_IN = re.compile(r"--\s*if (prod|dev)\s*--(.*)")
 _NAMELESS = frozenset({"natural", "columns", "pivot", "unpivot"})
 _WHOLE_ROW = re.compile(r"\$\{TABLE\}(?!\.[\w\"`])|\.\*|(?<!count)(?<!COUNT)\(\*|(?i:json|hash|md5)\w*\(\s*\w+\s*\)")
@@ -210,7 +211,10 @@ def words_in(text: str) -> list[str]:
 
 
 def _with_choices(sql: str, view: View) -> str:
-    """Each value that an unquoted parameter offers becomes a branch, since it may be a column's name."""
+    """Each value that an unquoted parameter offers becomes a branch, since it may be a column's name.
+
+    What Looker can only fill in with a value becomes one.
+    """
 
     def branched(use: re.Match[str]) -> str:
         parameter = view.block.blocks.get(("parameter", use[1] or use[2]))
@@ -228,6 +232,7 @@ def _with_choices(sql: str, view: View) -> str:
         return f"{{% if _ %}}{use[0]}{offered}{{% else %}}{use[0]}{{% endif %}}" if offered else use[0]
 
     sql = _WRITES_A_VALUE.sub("NULL", sql) if "date_" in sql else sql
+    sql = _COMPARED_ATTRIBUTE.sub(r"\1'_user_attributes'", sql) if "_user_attributes" in sql else sql
     return _PARAMETER.sub(branched, sql) if "parameter" in sql else sql
 
 

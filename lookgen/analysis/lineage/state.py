@@ -30,13 +30,13 @@ class State:
 
     @cached_property
     def lineage(self) -> Lineage:
-        return Lineage(self.binder, self._is_masked)
+        return Lineage(self.binder, self.is_masked)
 
     @cached_property
     def near(self) -> Near:
         return Near(self.binder)
 
-    def _is_masked(self, view: View, path: str) -> bool:
+    def is_masked(self, view: View, path: str) -> bool:
         entry = self.project.ledger.entries.get(key_of(view.record.table)) if view.record else None
         return entry is not None and any(
             each.column == digest(path) and each.how is How.MASKED for each in entry.columns

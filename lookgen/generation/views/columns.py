@@ -78,7 +78,7 @@ class Columns:
         masked = [leaf.column.name for leaf in key if leaf.may_merge_values or leaf in refined]
         if len(key) == len(names) and masked:
             message = f"the view has no primary key, because the sql of {listed(masked)} may give rows the same value"
-            fix = "If it cannot, as a hash cannot, give that column the rule `one_to_one: true`. Or give another primary_key."
+            fix = "If it cannot, as a hash cannot, give it the rule `one_to_one: true`. Or give another primary_key."
             self._job.warn("column-masked", message, fix)
             return []
         if len(key) == len(names):

@@ -41,7 +41,7 @@ def protects_any(rule: TableRule) -> bool:
 
 
 def protection_of(job: TableJob, previous: ViewRecord | None, record: ViewRecord) -> Protection:
-    """A tag counts whenever it comes. Whoever writes a setting knows the columns that are there, so that is for new ones."""
+    """A tag counts whenever it comes. A setting marks only new columns, since its author knows the old ones."""
     found, patterns = Protection(), job.config.settings.secret_columns
     notable = [
         each for each in job.flattener.leaves if each.options is not NO_COLUMN_OPTIONS or each.column.tags or patterns
