@@ -38,8 +38,13 @@ def verdict(
     syntax: SqlSyntax | None = None,
     stock: Collection[str] = (),
     ignore: Collection[str] = (),
+    by_record: Collection[str] = (),
 ) -> Verdict:
-    """`syntax` is the warehouse's, if known. `stock` files need no lint, and `ignore` are codes to leave out."""
+    """`syntax` is the warehouse's, if that is known, and `ignore` are the codes of findings to leave out.
+
+    Two sorts of generated file spare some work: `stock` ones need no lint, and for those `by_record`, the record tells
+    what each field reads.
+    """
     comparison, silence = compare(old, new, syntax), Silence(new.sources, ignore)
     linted = new_faults(old, new, comparison, stock)
     faults = {fault: finding for fault, finding in linted.new.items() if not silence.covers(finding)}
@@ -48,7 +53,7 @@ def verdict(
     changes += (each for each in _not_understood(faults, new, comparison.unseen) if (each.place, each.line) not in held)
 
     before, after = Access(State(old, syntax)), Access(State(new, syntax))
-    changes += exposures(before, after, comparison, changes, stock)
+    changes += exposures(before, after, comparison, changes, by_record)
     findings = _with_unreadable_files(once_each(faults.items()), linted.checked if changes else (), old, new)
     findings += Impact(old, new, changes, linted).findings()
     findings += Drift(before.state, after.state, comparison.paths).findings()

@@ -6,6 +6,7 @@ from lookgen.analysis.silence import Silence
 from lookgen.analysis.verdict import verdict
 from lookgen.changes import REMOVALS, by_importance
 from lookgen.findings import Finding, Severity
+from lookgen.generation.views.file import RenderedView
 from lookgen.project.files import Project
 from lookgen.project.links import unread_folders
 from lookgen.project.plan import Plan
@@ -20,7 +21,10 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
     log.info("Checking what changes")
     old, new = before.resolved, plan.resolved_after(before)
     stock = {path for path, file in plan.writes.items() if file.is_stock}
-    found, silence = verdict(old, new, syntax, stock, plan.ignore), Silence(new.sources, plan.ignore)
+    by_record = {
+        path for path, file in plan.writes.items() if isinstance(file, RenderedView) and file.follows_its_record
+    }
+    found, silence = verdict(old, new, syntax, stock, plan.ignore, by_record), Silence(new.sources, plan.ignore)
     check_validity([path for path in plan.writes if path not in stock], new, silence, found.linted)
     plan.changes = sorted([*plan.exposures, *found.changes], key=by_importance)
     plan.findings = silence.others(plan.findings) + found.findings

@@ -24,7 +24,7 @@ def remember(plan: Plan, reading: Reading, rendering: Rendering, before: Mapping
 
 def _today(plan: Plan, reading: Reading, rendering: Rendering, before: Mapping[TableName, ViewRecord]) -> Today:
     project, identity = plan.project, reading.sql.identity
-    shaped = {view.record.table: view.record for view in rendering.views.values() if not view.is_stock}
+    shaped = {view.record.table: view.record for view in rendering.views.values() if not view.follows_its_record}
     if not (project.others or shaped):
         return Today({}, is_news=False)
     after, tables = plan.resolved_after(project), [*reading.tables, *reading.unselected]

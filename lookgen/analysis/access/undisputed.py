@@ -6,14 +6,14 @@ from functools import cache, cached_property
 
 from lookgen.analysis.access.guards import may_guard
 from lookgen.analysis.access.paths import Access
-from lookgen.analysis.access.withheld import read_by
+from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.near import is_self_contained
-from lookgen.analysis.lineage.origins import GRANTS, USER_ATTRIBUTES, Origin
+from lookgen.analysis.lineage.origins import GRANTS, USER_ATTRIBUTES
 from lookgen.analysis.lineage.tables import names_of
 from lookgen.analysis.resolve.project import ResolvedProject, views_named_by
-from lookgen.ledger import How, key_of
+from lookgen.ledger import How, digest, key_of
 from lookgen.record import ViewRecord, is_generated
-from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS, Parts
+from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS
 
 _MASKING = re.compile(rf"{HIDING_FUNCTIONS}|\A(?:{CUTTING_FUNCTIONS})\Z")
 
@@ -33,9 +33,10 @@ def may_override(text: str) -> bool:
 class Undisputed:
     """The views that are lookgen's alone, are the only way to their tables, and are offered alike wherever they are."""
 
-    def __init__(self, before: Access, after: Access, explores: Collection[str], stock: Collection[str]) -> None:
-        """`explores` are those that may differ."""
-        self._before, self._after, self._explores, self._stock = before, after, explores, stock
+    def __init__(self, before: Access, after: Access, explores: Collection[str], by_record: Collection[str]) -> None:
+        """`explores` are those that may differ. For the files `by_record`, the record tells what each field reads."""
+        self._before, self._after, self._explores, self._by_record = before, after, explores, by_record
+        self._old, self._new = before.project, after.project
         self._answer, self._has_conditions = cache(self._is_undisputed), cache(_has_conditions)
 
     def __contains__(self, view: str) -> bool:
@@ -44,77 +45,86 @@ class Undisputed:
     @cached_property
     def _is_all_open(self) -> bool:
         """Whether the project has one model at most, and nothing anywhere that keeps anything from anybody."""
-        sides = [side.project for side in (self._before, self._after)]
-        if len({*sides[0].models, *sides[1].models}) > 1 or any(side.ledger.entries for side in sides):
+        if len({*self._old.models, *self._new.models}) > 1:
             return False
-        explores = (
-            node
-            for side in sides
-            for name, nodes in side.whole.statements.items()
-            for node in nodes
-            if name[0] == "explore"
-        )
-        texts = (
-            (side, side.sources.filled(path))
-            for side in sides
-            for path in side.sources.files
-            if path not in side.sources.stock
-        )
-        return not any(map(may_guard, explores)) and not any(
-            may_protect(text) or (side.sources.records and may_override(text)) for side, text in texts
-        )
+        return not (_may_keep_anything(self._old) or _may_keep_anything(self._new))
 
     def _is_undisputed(self, view: str) -> bool:
-        old, new = self._before.project, self._after.project
+        old, new = self._old, self._new
         paths = new.sources.plain_paths.get(view, [])
         if len(paths) != 1 or not isinstance(record := new.sources.records.get(path := paths[0]), ViewRecord):
             return False
-        if not is_self_contained(path, new) or (path not in self._stock and may_protect(new.sources.files[path])):
-            return False
         if ("view", view) in old.whole.statements or old.sources.plain_paths.get(view, paths) != paths:
             return False
-        if path in old.sources.files and not self._was_alike(path, record):
-            return False
-        tables = names_of(record, new.sources.constants()) if path not in self._stock else [record.table]
-        others = (self._has_other_ways(table, path, side) for table in tables for side in (self._before, self._after))
-        return not (tables[1:] or self._may_show_withheld(path, record) or any(others)) and self._is_offered_alike(view)
-
-    def _was_alike(self, path: str, record: ViewRecord) -> bool:
-        old = self._before.project
-        had = old.sources.records.get(path)
-        is_same_table = isinstance(had, ViewRecord) and (had.table, had.sql_table_name) == (
-            record.table,
-            record.sql_table_name,
+        return (
+            is_self_contained(path, new)
+            and (path in self._by_record or not _may_protect_a_field(path, record, new))
+            and (path not in old.sources.files or self._had_no_protection(path, record))
+            and not self._may_show_withheld(path, record)
+            and self._is_the_only_way(path, record)
+            and self._is_offered_alike(view)
         )
-        return is_same_table and is_self_contained(path, old) and not may_protect(old.sources.files[path])
+
+    def _had_no_protection(self, path: str, record: ViewRecord) -> bool:
+        had = self._old.sources.records.get(path)
+        if not isinstance(had, ViewRecord) or (had.table, had.sql_table_name) != (record.table, record.sql_table_name):
+            return False
+        return is_self_contained(path, self._old) and not _may_protect_a_field(path, had, self._old)
 
     def _may_show_withheld(self, path: str, record: ViewRecord) -> bool:
-        """A stock view reads just the columns in its record."""
-        ledgers = (side.project.ledger.entries for side in (self._before, self._after))
+        ledgers = (side.ledger.entries for side in (self._old, self._new))
         entries = list(filter(None, (each.get(key_of(record.table)) for each in ledgers if each)))
         if not any(entry.columns or entry.whole for entry in entries):
             return False
-        if path not in self._stock or any(entry.whole is How.EXCLUDED for entry in entries):
+        if path not in self._by_record or any(entry.whole is How.EXCLUDED for entry in entries):
             return True
-        columns = (Origin((), each.column.lower()) for view in record.all_views for each in view.columns)
-        return any(read_by(origin, entry) for origin in columns for entry in entries)
+        kept = [each for entry in entries for each in entry.columns if each.how is not How.GUARDED]
+        columns = (each.column for view in record.all_views for each in view.columns) if kept else ()
+        withheld, holding = {each.column for each in kept}, {outer for each in kept for outer in each.within}
+        return any(
+            digest(name) in holding or not withheld.isdisjoint(map(digest, outer_paths(name))) for name in columns
+        )
 
-    def _has_other_ways(self, table: Parts, own: str, side: Access) -> bool:
-        near = side.state.near
-        return bool(near.reaching(table, [path for path in near.files(table) if path != own]))
+    def _is_the_only_way(self, path: str, record: ViewRecord) -> bool:
+        table, *others = names_of(record, self._new.sources.constants())
+        nears = (side.state.near for side in (self._before, self._after))
+        return not others and not any(
+            near.reaching(table, [each for each in near.files(table) if each != path]) for near in nears
+        )
 
     def _is_offered_alike(self, view: str) -> bool:
-        old, new = self._before.project, self._after.project
+        old, new = self._old, self._new
         explores = [(side, name) for side in (old, new) for name in side.may_join([view])]
         is_in_one_model = len(old.models) < 2 and old.models.keys() == new.models.keys()
         has_new_ways = old.may_join([view]) and any(name in self._explores for _, name in explores)
         return (is_in_one_model or not has_new_ways) and not any(self._has_conditions(*each) for each in explores)
 
 
+def _may_protect_a_field(path: str, record: ViewRecord, project: ResolvedProject) -> bool:
+    """A condition in the name of the table is the same for every field."""
+    return may_protect(project.sources.files[path].replace(record.sql_table_name or "\0", ""))
+
+
+def _may_keep_anything(project: ResolvedProject) -> bool:
+    sources = project.sources
+    explores = (node for (key, _), nodes in project.whole.statements.items() if key == "explore" for node in nodes)
+    texts = (sources.filled(path) for path in sources.files if path not in sources.stock)
+    if project.ledger.entries or any(map(may_guard, explores)):
+        return True
+    return any(may_protect(text) or (sources.records and may_override(text)) for text in texts)
+
+
 def _has_conditions(project: ResolvedProject, explore: str) -> bool:
+    """Whether it may guard one view by a condition or a grant of its own, or by those of another view."""
     nodes = project.whole.statements.get(("explore", explore), ())
-    paths = (path for node in nodes for name in views_named_by(node) for path in project.files_declaring(name))
-    has_guarded_views = any(
-        GRANTS in (text := project.sources.files[path]) or USER_ATTRIBUTES in text for path in paths
-    )
+    views = {name for node in nodes for name in views_named_by(node)}
+    has_guarded_views = len(views) > 1 and any(_guards_its_rows(name, project) for name in views)
     return has_guarded_views or any(may_guard(node) or any(node.each("extends")) for node in nodes)
+
+
+def _guards_its_rows(name: str, project: ResolvedProject) -> bool:
+    texts = [project.sources.filled(path) for path in project.files_declaring(name)]
+    if any(USER_ATTRIBUTES in text or "SQL_TABLE_NAME" in text for text in texts):
+        return True
+    view = project.whole.view(name) if any(GRANTS in text for text in texts) else None
+    return view is not None and GRANTS in view.block.parameters

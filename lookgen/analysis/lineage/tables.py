@@ -44,6 +44,8 @@ def word_of(name: str) -> str:
 
 def names_of(record: ViewRecord, constants: Mapping[str, str]) -> list[Parts]:
     """The names of a generated view's table. Its `sql_table_name` may call that something else, as in production."""
+    if f".{record.table}".endswith("." + record.sql_table_name.replace('"', "").replace("`", "")):  # as most do
+        return [folded(record.table)]
     renderings = branches(filled(record.sql_table_name, constants, is_quoted=False), FILLER) or ()
     spellings = (name for name in map(table_named, renderings) if name and name[-1] != FILLER)
     # One that only leaves out the catalog or the schema would stand for their namesakes too.

@@ -25,7 +25,7 @@ from lookgen.generation.views.metrics import add_metrics
 from lookgen.generation.views.partition import add_partition, partition_to_filter
 from lookgen.generation.views.protection import Protection, protection_of
 from lookgen.generation.views.rule_parameters import for_view
-from lookgen.generation.views.stock import is_stock
+from lookgen.generation.views.stock import follows_its_record, is_stock
 from lookgen.generation.views.table_name import table_name
 from lookgen.lookml.escape import prose
 from lookgen.lookml.spelling import needs_label
@@ -41,6 +41,7 @@ class RenderedView(Struct):
     packed: Packed
     record: ViewRecord
     is_stock: bool  # nothing that a user wrote could have made it invalid, or made it refer to anything
+    follows_its_record: bool  # so that the record tells what each field reads
     options: TableOptions
     array_joins: list[ArrayJoin]
     findings: list[Finding]
@@ -56,7 +57,7 @@ class RenderedView(Struct):
     @property
     def may_lack_grants(self) -> bool:
         """Whether a user's template or rule may have made a field that reads a guarded one."""
-        return not self.is_stock and (
+        return not self.follows_its_record and (
             any(each.grants for each in self.protection.columns) or "required_access_grants" in self.text
         )
 
@@ -126,6 +127,7 @@ def render_file(
         packed,
         record,
         is_stock(job, record),
+        follows_its_record(job),
         options,
         [each.join for each in arrays.views],
         job.findings,

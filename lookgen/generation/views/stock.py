@@ -1,4 +1,4 @@
-"""Tells whether a view's file holds only what lookgen itself wrote, and so needs no lint."""
+"""Tells how much of a view's file lookgen itself wrote, and so need not read again."""
 
 from functools import lru_cache
 
@@ -9,6 +9,7 @@ from lookgen.record import ViewRecord
 from lookgen.settings.options import ColumnOptions, TableOptions
 
 _BUILT_IN = {"value_format_name": BUILT_IN["named_value_format"], "map_layer_name": BUILT_IN["map_layer"]}
+_NAMING_A_DEFINITION = ("required_access_grants", *_BUILT_IN)
 
 
 def is_stock(job: TableJob, record: ViewRecord) -> bool:
@@ -20,6 +21,19 @@ def is_stock(job: TableJob, record: ViewRecord) -> bool:
         leaf.column.expression or leaf.options.paths or leaf.options.split or not _are_inert(leaf.options)
         for leaf in job.flattener.leaves
     )
+
+
+def follows_its_record(job: TableJob) -> bool:
+    """Whether each field reads just the column that the record gives for it, and has that column's grants."""
+    if job.has_users_template or job.table.metrics or _may_read(job.options):
+        return False
+    return not any(leaf.column.expression or leaf.within or _may_read(leaf.options) for leaf in job.flattener.leaves)
+
+
+@lru_cache(maxsize=1024)
+def _may_read(options: ColumnOptions | TableOptions) -> bool:
+    others = ((key, value) for key, value in options.parameters.items() if key not in _NAMING_A_DEFINITION)
+    return not all(_is_inert(*each) for each in others)
 
 
 @lru_cache(maxsize=1024)
