@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.catalog import Table, TableName
 from lookgen.project.files import Project
-from lookgen.project.handwritten import FILLED_IN, TableIndex, TableView
+from lookgen.project.handwritten import TableIndex, TableView
 from lookgen.text import listed, shown
 
 _NOT_PRODUCTION = re.compile(r"(?<![a-z])(?:dev|devel|development|test|ci|qa|uat|stag|staging|sandbox)(?![a-z])")
@@ -48,7 +49,7 @@ class TableFinder:
         tables: dict[TableName, Table] = {}
         for name in reversed(view.tables):  # what Liquid falls back on is production, as a rule
             meant = self._index.meant_by(name)
-            if len(meant) > 1 and FILLED_IN not in str(name):
+            if len(meant) > 1 and FILLER not in str(name):
                 raise CannotAdoptError(f"{shown(name)} may be any of {listed([each.name for each in meant])}")
             tables |= {each.name: each for each in meant}
         if not tables:
@@ -59,7 +60,7 @@ class TableFinder:
         return Match(view, table, copies)
 
     def _why_absent(self, name: TableName) -> str:
-        written = shown(str(name).replace(FILLED_IN, "*"))
+        written = shown(str(name).replace(FILLER, "*"))
         if self._unselected.meant_by(name):
             return f"its table {written} is outside the selection"
         namesakes = [each.name for each in self._index.namesakes(name)]

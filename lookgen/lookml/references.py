@@ -80,6 +80,7 @@ _NOT_A_FIELD = ("TABLE", "SQL_TABLE_NAME", "EXTENDED")
 _INERT_LIQUID = re.compile(
     r"\{%-?\s*(raw|comment)\s*-?%\}.*?(?:\{%-?\s*end\1\s*-?%\}|\Z)|\{%-?\s*(?:#|end|else\b).*?(?:%\}|\Z)", re.DOTALL
 )
+TABLE_OF_VIEW = re.compile(r"\$\{\s*(\w+)\.SQL_TABLE_NAME\s*\}")
 LIQUID_TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
 _LIQUID_VARIABLE = re.compile(r"(?:\{%-?\s*|\n[ \t]*)(?:assign|capture|for|tablerow|increment|decrement)\s+(\w+)")
 _NAME = r"[A-Za-z0-9]\w*(?:\.[A-Za-z0-9]\w*)?"

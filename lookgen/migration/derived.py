@@ -11,6 +11,7 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.references import TABLE_OF_VIEW
 from lookgen.lookml.tree import Node
 from lookgen.migration.fields import Fields, text_of
 from lookgen.migration.in_use import handwritten_views
@@ -95,7 +96,7 @@ class Finder:
 
     def _model(self, table: DerivedTable) -> NewModel:
         view, block = table.view, Block([table.node])
-        for name in re.findall(r"\$\{\s*(\w+)\.SQL_TABLE_NAME", without_comments(block.get("sql"))):
+        for name in TABLE_OF_VIEW.findall(without_comments(block.get("sql"))):
             if name in self._tables:  # so that the order holds even if it is refused
                 table.needs[name] = table.node.line
         statement = read_sql(self._sql_of(table, block), lambda name, line: self._table_of(name, line, table))

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from lookgen.analysis.lineage.snippets import OF_VIEW, Snippets, words_in
+from lookgen.analysis.lineage.tables import folded
 from lookgen.analysis.resolve.model import Model
-from lookgen.warehouse.tokens import without_comments
-
-_DOTTED = re.compile(r"(?<!\w)(?=(\w++\.\w+))")
-_TABLE = r"[\w.-]++(?:\s+as)?(?:\s+\w++)?"
-_TABLE_LIST = re.compile(rf"\b(?:from|join)\s+(?=({_TABLE}(?:\s*,\s*{_TABLE})*))")
-_CTE = re.compile(r"(?<!\w)(\w++)\s+as\s*\(")
+from lookgen.analysis.resolve.objects import View
+from lookgen.lookml.blocks import Block
+from lookgen.warehouse.trace import Parts
 
 
 def handwritten_views(whole: Model) -> list[str]:
@@ -22,36 +21,21 @@ def handwritten_views(whole: Model) -> list[str]:
     ]
 
 
-def tables_in_use(whole: Model) -> Iterator[tuple[str, str]]:
-    """As schema.table, or as a bare name, each with a view that reads it."""
-    for record in whole.sources.generated_views.values():
-        yield f"{record.table.schema}.{record.table.table}".lower(), record.view
+def tables_in_use(whole: Model, stems: tuple[str, ...]) -> Iterator[tuple[Parts, str]]:
+    """The tables that may have a name with one of those starts, each with a view that reads it."""
+    records = whole.sources.generated_views.values()
+    yield from ((folded(each.table), each.view) for each in records if each.table.table.lower().startswith(stems))
+    snippets = Snippets(None)
     for name in handwritten_views(whole):
-        for layer in whole.declarations("view", name):
-            queries = [table.get("sql") + table.get("sql_create") for table in layer.each("derived_table")]
-            for sql in (f"from {layer.get('sql_table_name')}", *queries):
-                yield from ((table, name) for table in _read_by(bare(without_comments(sql))))
+        for layer in whole.declarations("view", name):  # each by itself, since models may see different ones
+            view = View(name, Block([layer]), is_open=True)
+            for snippet in (
+                each for each in snippets.of_table(view) if any(word.startswith(stems) for word in each.words)
+            ):
+                for trace in snippet.traces:
+                    yield from ((folded(table), name) for table, _ in trace.tables if table[0] != OF_VIEW)
+                    yield from (((word,), name) for sql, _ in trace.unparsed for word in words_in(sql))
 
 
 def bare(sql: str) -> str:
     return re.sub(r'["`]', "", sql).strip().lower()
-
-
-def _read_by(sql: str) -> Iterator[str]:
-    yield from _DOTTED.findall(sql)
-    starts = {cte[1]: cte.end() for cte in _CTE.finditer(sql)}
-    for listed in _TABLE_LIST.finditer(sql):
-        for name in (item.split()[0] for item in listed[1].split(",")):
-            # Until a CTE has closed, its name is still the table's.
-            since = sql[starts[name] : listed.start()] if starts.get(name, len(sql)) <= listed.start() else None
-            if since is None or not _closes(since):
-                yield name
-
-
-def _closes(sql: str) -> bool:
-    depth = 1
-    for mark in re.finditer(r"[()]", sql):
-        depth += 1 if mark[0] == "(" else -1
-        if depth == 0:
-            return True
-    return False

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
+from lookgen.analysis.lineage.tables import is_same_table
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.findings import Finding, Severity
@@ -19,6 +20,7 @@ from lookgen.migration.model import NewModel
 from lookgen.migration.repoint import repointed
 from lookgen.migration.split import UnsplittableError, split
 from lookgen.project.edits import FileEdits
+from lookgen.warehouse.trace import Parts
 
 _NOT_SOURCES = ("target", "node_modules", "dbt_packages", "logs", "macros", "tests", "analyses")
 _ALIAS = re.compile(r"""\b(?:alias\s*=|name\s*:)\s*['"](\w+)['"]""")
@@ -69,7 +71,10 @@ class Move(FileEdits):
 
 
 def plan_move(tables: Iterable[DerivedTable], root: Path, whole: Model, to: Destination, *, in_steps: bool) -> Move:
-    move, in_use = Move(), dict(tables_in_use(whole))
+    move, tables = Move(), list(tables)
+    # A step's name starts with its model's.
+    stems = tuple(table.model.name.lower() for table in tables if table.model)
+    in_use = list(tables_in_use(whole, stems))
     by_file: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for table in tables:
         if table.refusal or table.model is None:
@@ -105,14 +110,17 @@ def _steps(table: DerivedTable, model: NewModel) -> list[NewModel]:
         return [model]
 
 
-def _clash(model: NewModel, files: Iterable[Path], move: Move, to: Destination, in_use: dict[str, str]) -> str:
+def _clash(model: NewModel, files: Iterable[Path], move: Move, to: Destination, in_use: list[tuple[Parts, str]]) -> str:
     for path in files:
         if taken := to.existing.get(path.stem) or to.aliases.get(path.stem) or (os.path.lexists(path) and path):
             return f"{taken} has that name"
         if path in move.created:
             return f"another model is also called {path.stem}"
     # Building the model would replace that table.
-    table = ".".join(bare(f"{to.schema}.{model.name}").split(".")[-2:])
-    if model.name in in_use:
-        return f"{in_use[model.name]} already reads a table {model.name}, and does not say from which schema"
-    return f"{in_use[table]} already reads a table {table}" if table in in_use else ""
+    built = tuple(bare(f"{to.schema}.{model.name}").split(".")[-2:])
+    for table, view in in_use:
+        if table[-1] == built[-1] and is_same_table(table, built):
+            if len(table) == 1:
+                return f"{view} already reads a table {model.name}, and does not say from which schema"
+            return f"{view} already reads a table {'.'.join(built)}"
+    return ""

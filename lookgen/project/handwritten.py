@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from lookgen.analysis.lineage.snippets import in_each_mode
+from lookgen.analysis.lineage.snippets import FILLER, in_each_mode
+from lookgen.analysis.lineage.tables import is_same_table
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table, TableName
 from lookgen.lookml.liquid import branches
 from lookgen.lookml.tree import Node
 from lookgen.warehouse.queries import table_named, unwrapped
-
-FILLED_IN = "\0"  # stands in a name for what only Looker knows, such as a user's attribute
-
-_COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
+from lookgen.warehouse.tokens import without_comments
 
 
 class TableView(Struct, frozen=True, eq=False):
@@ -53,15 +51,15 @@ def table_views(project: ResolvedProject) -> Iterator[TableView]:
 
 
 def _tables_named(sql: str) -> tuple[TableName, ...]:
-    choices = (each for text in branches(sql, FILLED_IN) or () for each in in_each_mode(text))
-    texts = (re.sub(r"@\{\w+\}", FILLED_IN, _COMMENT.sub("", each)).strip() for each in choices)
+    choices = (each for text in branches(sql, FILLER) or () for each in in_each_mode(text))
+    texts = (re.sub(r"@\{\w+\}", FILLER, _without_comments(each)).strip() for each in choices)
     names = [_table_named(text) for text in texts if text]
     return tuple(dict.fromkeys(filter(None, names))) if all(names) else ()
 
 
 def _table_named(text: str) -> TableName | None:
     parts = table_named(unwrapped(text)) or ()
-    return TableName(*["", "", *parts][-3:]) if 0 < len(parts) <= 3 and FILLED_IN not in parts[-1] else None
+    return TableName(*["", "", *parts][-3:]) if 0 < len(parts) <= 3 and FILLER not in parts[-1] else None
 
 
 class TableIndex:
@@ -76,15 +74,12 @@ class TableIndex:
 
     def meant_by(self, name: TableName) -> list[Table]:
         """In any letter case, unless one is spelled exactly so."""
-        found = [each for each in self.namesakes(name) if all(map(_may_be, name[:2], each.name))]
+        found = [each for each in self.namesakes(name) if is_same_table(name[:2], each.name[:2])]
         return [each for each in found if (each.name.schema, each.name.table) == name[1:]] or found
 
 
-def _may_be(written: str, actual: str) -> bool:
-    if FILLED_IN not in written:
-        return not (written and actual) or written.lower() == actual.lower()
-    pieces = written.lower().split(FILLED_IN)
-    return actual.lower().startswith(pieces[0]) and actual.lower().endswith(pieces[-1])
+def _without_comments(sql: str) -> str:
+    return without_comments(sql) if "--" in sql or "/*" in sql else sql
 
 
 def views_over(tables: Sequence[Table], project: ResolvedProject) -> dict[TableName, TableView]:

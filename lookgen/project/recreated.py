@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from lookgen.changes import Change, ChangeKind
+from lookgen.delta import column_delta
 from lookgen.errors import LookgenError
 from lookgen.project.files import record_of
 from lookgen.project.plan import Plan
@@ -53,11 +54,8 @@ def _repointed(old: ViewRecord, path: str, new: ViewRecord) -> Iterator[Change]:
         return
     earlier = {view.view: view for view in old.all_views}
     for view in (each for each in new.all_views if each.view in earlier):
-        was, columns = earlier[view.view].fields, {each.column for each in view.columns}
+        was = earlier[view.view].fields
+        became = {old.column: new.column for old, new in column_delta(earlier[view.view].columns, view.columns).stayed}
         for name, column in view.fields.items():
-            before = was.get(name)
-            if not (column and before) or before.column == column.column:
-                continue
-            # A change of letter case alone is the same column, unless both are there.
-            if before.column in columns or before.column.lower() != column.column.lower():
+            if column and (before := was.get(name)) and became.get(before.column) != column.column:
                 yield change(f"{view.view}.{name}", before.column, column.column, view.view, name)

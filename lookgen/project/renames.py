@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from difflib import SequenceMatcher
 
 from lookgen.catalog import TableName
+from lookgen.delta import column_delta
 from lookgen.findings import Finding
 from lookgen.record import ColumnRecord, ViewRecord
 from lookgen.settings.writing import rule_text
@@ -15,10 +16,9 @@ _ALIKE = 0.6
 
 
 def possible_renames(old: ViewRecord, new: ViewRecord, dropped: set[str]) -> Iterator[Finding]:
-    had = {column.column for column in old.columns}
+    arrived, went, _ = column_delta(old.columns, new.columns)
     names = {column.name for column in new.columns}
-    gone = [column for column in old.columns if column.column in dropped and column.name not in names]
-    arrived = [column for column in new.columns if column.column not in had]
+    gone = [column for column in went if column.column in dropped and column.name not in names]
     if len(gone) * len(arrived) > _MOST_PAIRS:
         return
     for before in gone:

@@ -6,12 +6,13 @@ from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES, TIMEFRAMES, USUAL_TIMEFRAMES
-from lookgen.project.handwritten import FILLED_IN, TableView
+from lookgen.project.handwritten import TableView
 from lookgen.record import ViewRecord
 from lookgen.settings.model import Settings
 from lookgen.text import counted
@@ -41,14 +42,14 @@ def suggestions(root: Path, project: ResolvedProject, views: list[TableView]) ->
 
 def _selection(tables: list[TableName]) -> Iterator[Suggested]:
     """A list that lacks the connection's own catalog or schema would shut out the views that rely on it."""
-    named = [each.catalog for each in tables if each.catalog and FILLED_IN not in each.catalog]
+    named = [each.catalog for each in tables if each.catalog and FILLER not in each.catalog]
     catalogs = _distinct(named)
     if catalogs:
         yield _listing("catalog", catalogs, len(named), len(tables), is_set=len(named) == len(tables))
-    placed = [each for each in tables if any(map(str.isalnum, each.schema))]
+    placed = [each for each in tables if any(map(str.isalnum, each.schema.replace(FILLER, "")))]
     if placed:
         with_catalog = len(catalogs) > 1 and len(named) == len(tables)
-        globs = (f"{each.catalog}." * with_catalog + each.schema.replace(FILLED_IN, "*") for each in placed)
+        globs = (f"{each.catalog}." * with_catalog + each.schema.replace(FILLER, "*") for each in placed)
         yield _listing("schema", _distinct(globs), len(placed), len(tables), is_set=len(placed) > len(tables) / 2)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lookgen.changes import REFUSALS, Change, ChangeKind
+from lookgen.delta import column_delta
 from lookgen.lookml.spelling import short_hash
 from lookgen.project.plan import Plan
 from lookgen.record import Record, ViewRecord
@@ -60,8 +61,7 @@ def _of_view(kind: ChangeKind, view: ViewRecord, fate: str) -> Deed:
 
 def _of_columns(kind: ChangeKind, view: ViewRecord, other: ViewRecord | None, fate: str) -> Iterator[Deed]:
     """Those that the other lacks."""
-    shared = {each.column for each in other.columns} if other else ()
-    for column in (each.column for each in view.columns if each.column not in shared):
+    for column in (each.column for each in column_delta(other.columns if other else (), view.columns).came):
         change = Change(kind, f"{view.view}: column {shown(column)} {fate}", view=view.view, column=column)
         yield Deed(change, view, is_implied=other is None)
 

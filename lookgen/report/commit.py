@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping
 
+from lookgen.delta import column_delta
 from lookgen.project.plan import Plan
 from lookgen.record import ColumnRecord, Record, ViewRecord
 from lookgen.text import counted, listed
@@ -36,8 +37,7 @@ def _views(records: Iterable[Record | None]) -> _Views:
 def _only_in(these: _Views, those: _Views) -> dict[str, list[str]]:
     found = {}
     for name in these.keys() & those.keys():
-        others = {each.column for each in those[name].columns}
-        if columns := _names(each for each in these[name].columns if each.column not in others):
+        if columns := _names(column_delta(those[name].columns, these[name].columns).came):
             found[name] = columns
     return found
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Kind, TableName
 from lookgen.changes import Change, ChangeKind
-from lookgen.delta import column_delta
+from lookgen.delta import ColumnDelta
 from lookgen.record import ViewRecord
 from lookgen.text import contrasted, shown
 from lookgen.warehouse.syntax import SqlSyntax
@@ -29,8 +29,8 @@ def table_change(old: ViewRecord, new: ViewRecord, syntax: SqlSyntax | None) -> 
     return Change(ChangeKind.REPOINTED, message, parameter="table", before=str(old.table), after=str(new.table))
 
 
-def type_changes(old: ViewRecord, new: ViewRecord) -> Iterator[Change]:
-    for had, column in column_delta(old.columns, new.columns).stayed:
+def type_changes(view: str, columns: ColumnDelta) -> Iterator[Change]:
+    for had, column in columns.stayed:
         if had.kind is column.kind and (had.type == column.type or column.kind is Kind.ARRAY):
             continue
         if had.kind is not column.kind:
@@ -40,7 +40,7 @@ def type_changes(old: ViewRecord, new: ViewRecord) -> Iterator[Change]:
         before, after = (
             each.type if had.type != column.type else f"{each.type} as {each.kind}" for each in (had, column)
         )
-        message = f"{new.view}.{column.name}: column {shown(column.column)} {contrasted(before, after)}"
+        message = f"{view}.{column.name}: column {shown(column.column)} {contrasted(before, after)}"
         fields = tuple(name for name in had.fields if name in column.fields)
         yield Change(kind, message, fields=fields, column=column.column, before=before, after=after)
 

@@ -22,6 +22,7 @@ from lookgen.analysis.compare.sql import inputs_of
 from lookgen.analysis.resolve import defaults
 from lookgen.analysis.resolve.objects import View
 from lookgen.changes import Change, ChangeKind
+from lookgen.delta import column_delta
 from lookgen.lookml.blocks import Block, alias_names, field_names, has_own_sql, other_names
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import contrasted, listed, shown
@@ -45,12 +46,13 @@ class ViewComparison:
         self._old, self._new, self._syntax = old, new, syntax
         self._old_fields, self._new_fields = _fields(old), _fields(new)
         self._known: dict[tuple[Block, View], dict[str, Parameter]] = {}
+        self._columns = column_delta(*(record.columns if (record := own_record(each)) else () for each in (old, new)))
         if not new.is_defined:
             self._add_refined_fields()
 
     def changes(self) -> list[Change]:
         old, new = own_record(self._old), own_record(self._new)
-        retyped = list(type_changes(old, new)) if old and new else []
+        retyped = list(type_changes(self._new.name, self._columns))
         found = [*self._of_the_view(), *self._of_the_key(), *retyped, *self._removed(), *self._added(), *self._taken()]
         found += self._of_fields({name for each in retyped if not each.harmless for name in each.fields})
         if old and new and not any(each.parameter == "sql_table_name" for each in found):
@@ -95,8 +97,7 @@ class ViewComparison:
         return [sql.meaning if (sql := self._parameters(key, view).get("sql")) else key.name for key in view.keys]
 
     def _removed(self) -> Iterator[Change]:
-        record = own_record(self._new)
-        staying = {column.column for column in record.columns} if record else set()
+        staying = {old.column for old, _ in self._columns.stayed}
         for (column, block), names in _by_source(self._old_fields, self._new_fields, self._old).items():
             what = f"{self._new.name} loses {listed(names, None)}"
             if len(names) > 1 and not column and (block.key, block.name) not in self._new.block.blocks:
@@ -109,8 +110,8 @@ class ViewComparison:
             yield replace(change, before=before.text if before else None, place=node.path, line=node.line)
 
     def _added(self) -> Iterator[Change]:
-        old, new, view = own_record(self._old), own_record(self._new), self._new.name
-        had = {column.column for column in old.columns} if old else set()
+        new, view = own_record(self._new), self._new.name
+        had = {now.column for _, now in self._columns.stayed}
         columns = new.fields if new and not self._new_fields.keys() <= self._old_fields.keys() else {}
         for (column, block), names in _by_source(self._new_fields, self._old_fields, self._new).items():
             kind, what = ChangeKind.FIELDS_ADDED, f"{view} gains {listed(names)}"

@@ -10,6 +10,7 @@ from lookgen.analysis.verify.compiling import may_start_a_statement
 from lookgen.analysis.verify.field_sql import MAX_DEPTH, MAX_LENGTH, FieldSql, NeedsLookerError, plain
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import BLOCKS
+from lookgen.lookml.references import TABLE_OF_VIEW
 from lookgen.warehouse.syntax import SqlSyntax
 
 _JOIN_TYPES = {"inner": "INNER JOIN", "cross": "CROSS JOIN"}
@@ -22,7 +23,6 @@ _IF_FILTERED = re.compile(
 _CONDITION = re.compile(
     r"\{%\s*(?:increment)?condition\b[\w.\s]*%\}((?:(?!\{%).)*)\{%\s*end(?:increment)?condition\s*%\}", re.DOTALL
 )
-_TABLE_OF = re.compile(r"\$\{\s*(\w+)\.SQL_TABLE_NAME\s*\}")
 (_PERSISTENCE,) = BLOCKS["materialization"].needs
 
 
@@ -114,7 +114,7 @@ class _Tables:
 
     def _filled(self, sql: str, steps: dict[str, str], readers: tuple[View, ...]) -> str:
         in_production = plain(unfiltered(next(in_each_mode(sql))))
-        text = _TABLE_OF.sub(lambda use: self._name(self._model.view(use[1]), steps, readers), in_production)
+        text = TABLE_OF_VIEW.sub(lambda use: self._name(self._model.view(use[1]), steps, readers), in_production)
         if "${" in text:
             raise NeedsLookerError("a substitution in a table's SQL")
         return text
