@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from lookgen.analysis.access.paths import Access, Path
-from lookgen.analysis.lineage.origins import GRANTS, StepKind, generated_from
+from lookgen.analysis.lineage.origins import GRANTS, StepKind
 from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.steps import generated_from
 from lookgen.analysis.lineage.tables import folded
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -25,19 +26,16 @@ def with_readers_guarded(
 ) -> dict[TableName, RenderedView]:
     """Looker does not hand a field's grants on to those that read it, and only the lineage tells which those are."""
     due = [name for name, view in views.items() if view.may_lack_grants]
-    return {
-        **views,
-        **dict(zip(due, on_all_cores(lambda name: _guarded(views[name], refined, syntax), due), strict=True)),
-    }
+    guarded = on_all_cores(lambda name: _guarded(views[name], refined, syntax), due)
+    return {**views, **dict(zip(due, guarded, strict=True))}
 
 
 def _guarded(file: RenderedView, refined: Refinements, syntax: SqlSyntax) -> RenderedView:
     path, text = file.record.view + VIEW_SUFFIX, file.text
     access = Access(State(ResolvedProject({path: text}, {path: file.record}), syntax))
-    views = filter(None, (access.project.whole.view(each.view) for each in file.record.all_views))
-    edits = [
-        edit for view in views for edit in _missing_grants(view, file, refined.get(view.name, UNREFINED).grants, access)
-    ]
+    edits: list[Edit] = []
+    for view in filter(None, (access.project.whole.view(each.view) for each in file.record.all_views)):
+        edits += _missing_grants(view, file, refined.get(view.name, UNREFINED).grants, access)
     return replace(file, packed=pack(edited(text, edits))) if edits else file
 
 
@@ -56,9 +54,8 @@ def _missing_grants(
     for block in view.field_blocks:
         given = {*block.items(GRANTS), *view.block.items(GRANTS), *refined.get(block.name, ())}
         if needed.get(block.name, set()) - given:
-            yield from set_parameters(
-                block.node, statements({GRANTS: tuple(sorted({*needed[block.name], *block.items(GRANTS)}))})
-            )
+            grants = tuple(sorted({*needed[block.name], *block.items(GRANTS)}))
+            yield from set_parameters(block.node, statements({GRANTS: grants}))
 
 
 def _reads(reader: Path, column: str) -> bool:

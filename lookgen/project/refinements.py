@@ -19,33 +19,44 @@ def refinements_in(project: Project, syntax: SqlSyntax) -> Refinements:
     return {view: Refined(grants.get(view, {}), frozenset(masks.get(view, ()))) for view in {*grants, *masks}}
 
 
+def dimensions_by_people(project: Project) -> dict[str, set[str]]:
+    """Names, for each generated view, the dimensions that people write where they refine or extend it."""
+    found: defaultdict[str, set[str]] = defaultdict(set)
+    for view in _views_by_people(project):
+        if view.record:
+            layers = (each for each in view.block.layers if each.path not in project.records)
+            found[view.record.view].update(each.name for layer in layers for each in layer.each("dimension"))
+    return found
+
+
+def _views_by_people(project: Project) -> Iterator[View]:
+    model = project.resolved.whole
+    return filter(None, (model.view(name) for key, name in model.statements if key == "view"))
+
+
 def _masks(project: Project, syntax: SqlSyntax) -> dict[str, set[str]]:
     found: defaultdict[str, set[str]] = defaultdict(set)
     if not (project.others and project.generated):
         return found
     model, snippets = project.resolved.whole, Snippets(syntax)
-    for name in (record.view for record in project.generated.values()):
-        view = model.view(name) if ("view", name) in model.statements else None
-        for block in view.block.each("dimension") if view else ():
-            sql, column = block.parameters.get("sql"), view.generated_columns.get(block.name) if view else None
-            if (
-                sql
-                and column
-                and sql.path not in project.records
-                and snippets.treatment(sql.value, column) >= Treatment.CUT
-            ):
-                found[name].add(block.name)
+    refined = (each.view for each in project.generated.values() if ("view", each.view) in model.statements)
+    for view in filter(None, map(model.view, refined)):
+        for block in view.block.each("dimension"):
+            sql, column = block.parameters.get("sql"), view.generated_columns.get(block.name)
+            is_overridden = sql and sql.path not in project.records
+            if is_overridden and column and snippets.treatment(block.get("sql"), column) >= Treatment.CUT:
+                found[view.name].add(block.name)
     return found
 
 
 def _grants(project: Project) -> dict[str, dict[str, tuple[str, ...]]]:
-    """From a view's refinements and what they extend, and from the views that extend it, if all in use agree."""
+    """A grant counts if it is in a view's refinements or what they extend, or in every heir that is in use."""
     if not any(GRANTS in project.files[path] for path in project.others):
         return {}
     model = project.resolved.whole
     required: defaultdict[str, Required] = defaultdict(set)
     heirs: defaultdict[str, dict[str, Required]] = defaultdict(dict)
-    for view in filter(None, (model.view(name) for key, name in model.statements if key == "view")):
+    for view in _views_by_people(project):
         required[view.name] = set(_required(view, project))
         for layer in view.block.layers:
             if layer.path in project.records and layer.name != view.name:

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
-from lookgen.analysis.access.names import word_digests
+from lookgen.analysis.access.names import telling_name, word_digests
 from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.catalog import Table, TableName
 from lookgen.delta import table_delta
 from lookgen.generation.tables import Rendering
 from lookgen.generation.views.file import RenderedView
+from lookgen.generation.views.job import UNREFINED, Refinements
 from lookgen.generation.views.protection import Protected
 from lookgen.ledger import Doubt, Entry, How, Withheld, digest, digests, key_of
 from lookgen.project.files import Project
+from lookgen.project.refinements import dimensions_by_people, refinements_in
 from lookgen.record import ViewRecord
 from lookgen.secret_names import why_marked
 from lookgen.selection import is_glob, path_matches
@@ -30,6 +32,7 @@ class Withholding:
         self, project: Project, reading: Reading, rendering: Rendering, before: Mapping[TableName, ViewRecord]
     ) -> None:
         self._reading, self._rendering, self._before = reading, rendering, before
+        self._project = project
         self._old, self._snippets = project.ledger.entries, Snippets(reading.sql)
         # With no ledger to go by, a rule that finds nothing is the only sign that something has been renamed.
         self._is_blind = not project.ledger.format and bool(project.generated)
@@ -50,8 +53,10 @@ class Withholding:
         """Those of tables that this run does not speak for stay as they are."""
         found = dict(self._old)
         for table, entry in self._of_tables_seen():
-            found.pop(key_of(table.name), None) if self._old else None
-            found |= {entry.table: entry} if entry else {}
+            if entry:
+                found[entry.table] = entry
+            elif self._old:
+                found.pop(key_of(table.name), None)
         present = set(map(key_of, self._seen)) if self._old else set()
         has_new_views = not self._rendering.views.keys() <= self._before.keys()
         for key, entry in self._old.items():
@@ -90,12 +95,13 @@ class Withholding:
     def _of_view(self, table: Table, view: RenderedView, previous: ViewRecord | None) -> Entry | None:
         found, whole = view.protection, How.GUARDED if view.options.grants else None
         was = self._old.get(key_of(previous.table if previous else table.name)) if self._old else None
-        columns = list(filter(None, map(self._withheld, found.columns)))
-        is_watched = found.unmatched and view.record is not previous
+        columns = list(filter(None, (self._withheld(each, table) for each in found.columns)))
+        remembered = [*(was.columns if was else ()), *self._masked_and_dropped(view, previous)]
+        awaited = self._awaited(remembered, columns, table, view) if remembered else []
+        is_watched = (found.unmatched or awaited) and view.record is not previous
         came = [each.column for each in table_delta(previous, view.record).came] if is_watched else []
-        if was and found.unmatched and not came:  # a column that a rule names may yet turn up under another name
-            present = {each.column for each in columns}.union(digests(each.name for each in table.columns))
-            columns += (replace(each, is_gone=True) for each in was.columns if each.column not in present)
+        if not came:  # else a person sees the newcomers, and so settles it
+            columns += awaited
         doubts = [Doubt(digest(column), True, why) for column, why in found.secret.items()]
         for key in found.unmatched:
             alike = came if self._is_blind and previous else _near(key, came)
@@ -110,6 +116,31 @@ class Withholding:
         entry = Entry(table.name[:2], key_of(table.name), whole, words)
         return replace(entry, columns=_in_order(columns), doubts=tuple(doubts), cleared=cleared)
 
+    def _masked_and_dropped(self, view: RenderedView, previous: ViewRecord | None) -> Iterator[Withheld]:
+        """People's own LookML tells of its masks for as long as their columns exist, and the ledger only after that."""
+        for each in table_delta(previous, view.record).went if view.dropped else ():
+            if each.name in self._refinements.get(view.record.view, UNREFINED).masks:
+                yield Withheld(digest(each.column), How.MASKED, word_digests(each.column))
+
+    def _awaited(
+        self, was: Sequence[Withheld], columns: Sequence[Withheld], table: Table, view: RenderedView
+    ) -> list[Withheld]:
+        """A column that is gone may yet turn up under another name, while a rule or people's LookML still names it."""
+        present = {each.column for each in columns}.union(digests(each.name for each in table.columns))
+        gone = list({each.column: replace(each, is_gone=True) for each in was if each.column not in present}.values())
+        if view.protection.unmatched or not gone:
+            return gone
+        named = digests(self._dimensions_by_people.get(view.record.view, ()))
+        return [each for each in gone if each.column in named and each.how in (How.GUARDED, How.MASKED)]
+
+    @cached_property
+    def _refinements(self) -> Refinements:
+        return refinements_in(self._project, self._reading.sql)
+
+    @cached_property
+    def _dimensions_by_people(self) -> dict[str, set[str]]:
+        return dimensions_by_people(self._project)
+
     def _of_the_table(self, table: Table, view: RenderedView, *, is_new: bool) -> Iterator[Doubt]:
         options = view.options
         if options.grants:
@@ -122,18 +153,16 @@ class Withholding:
         elif options.secret and is_new:
             yield Doubt("", True, "a rule says so")
 
-    def _withheld(self, column: Protected) -> Withheld | None:
-        if column.how is How.MASKED and not self._snippets.treatment(column.sql, column.path):
-            column = replace(column, how=How.GUARDED)
-        if column.how is How.GUARDED and not column.grants:
-            return None
-        words, within = (
-            word_digests(column.path) * (column.how is not How.OMITTED),
-            digests(outer_paths(column.path)[:-1]),
-        )
-        return Withheld(
-            digest(column.path), column.how, words, within, tuple(sorted(set(column.grants))), column.by_name
-        )
+    def _withheld(self, column: Protected, table: Table) -> Withheld | None:
+        """A rule's SQL that leaves the value whole is no mask."""
+        how, grants = column.how, tuple(sorted(set(column.grants)))
+        if how is How.MASKED and not self._snippets.treatment(column.sql, column.path):
+            if not grants:
+                return None
+            how = How.GUARDED
+        words = () if how is How.OMITTED else word_digests(telling_name(table.name.table, column.path))
+        within = digests(outer_paths(column.path)[:-1])
+        return Withheld(digest(column.path), how, words, within, grants, column.by_name)
 
 
 def is_news(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> bool:

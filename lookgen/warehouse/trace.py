@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 Parts = tuple[str, ...]  # of a table's name, as it is written
 
-EVERY_COLUMN = "*"
+EVERY_COLUMN = ANY_TABLE = "*"
+STAND_IN = "_looker_"  # is in each name that stands for what Looker fills in
 # Patterns for the names of functions, in lower case.
 HIDING_FUNCTIONS = r"md5|(?<![a-z])sha(?![a-z])|hash|fingerprint|crc32|digest|hmac|mask|crypt|redact|anonymi|pseudonymi"
 CUTTING_FUNCTIONS = r"left|right|substr|substring|substring_index|split_part|overlay|regexp_(?:replace|extract|substr)"
@@ -32,10 +33,16 @@ class ColumnRead(NamedTuple):
     is_optional: bool = False  # the name has a meaning even if no table has such a column
     is_by_position: bool = False  # where it reads every column, and their order matters
     treatment: Treatment = Treatment.WHOLE
+    json_path: str = ""  # where only that is read of the column
 
     @property
     def untreated(self) -> "ColumnRead":
-        return self._replace(treatment=Treatment.WHOLE)
+        return self._replace(treatment=Treatment.WHOLE, json_path="")
+
+    def at(self, json_path: str) -> "ColumnRead":
+        if not json_path or self.treatment or self.path == EVERY_COLUMN:
+            return self.treated(Treatment.PART) if json_path else self
+        return self._replace(json_path=f"{self.json_path}.{json_path}".removeprefix("."))
 
     def treated(self, treatment: Treatment) -> "ColumnRead":
         return self._replace(treatment=treatment) if treatment > self.treatment else self
@@ -57,6 +64,13 @@ class Relation:
     is_opaque: bool = False  # it has further columns that come from no table, such as the members of an array's element
     arrays: frozenset[ColumnRead] = frozenset()  # whose elements its rows are
 
+    @property
+    def tables(self) -> set[str]:
+        """Gives the last part of the name of each table that its columns come from."""
+        names = {star.table for star in self.stars}
+        names.update(table for reads in self.named.values() for read in reads for tier in read.scopes for table in tier)
+        return {ANY_TABLE if STAND_IN in "".join(name) else name[-1].lower() for name in names}
+
     def tables_with(self, column: str) -> tuple[Parts, ...]:
         return tuple(dict.fromkeys(star.table for star in self.stars if column not in star.without))
 
@@ -76,6 +90,7 @@ class Trace:
     calculated: set[ColumnRead] = field(default_factory=set)  # those whose type bears on a result, as in a division
     mixed: set[ColumnRead] = field(default_factory=set)  # those that any column of the result may be made from
     keeps_rows: bool = True  # whether its rows are simply all those of its tables
+    mixes_rows: bool = False  # whether a row may get values from other rows of the same table, as by a window
     filtering: set[ColumnRead] = field(default_factory=set)  # those of the reads that decide which rows there are
     result: Relation = field(default_factory=Relation)
     written: dict[Parts, Relation] = field(default_factory=dict)  # the tables that it creates or fills, in lower case

@@ -1,5 +1,6 @@
 """Follows the names in SQL through its scopes, to the tables that they come from."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -8,8 +9,8 @@ from sqlglot import exp
 
 from lookgen.warehouse.queries import parses, table_named, without_prose
 from lookgen.warehouse.syntax import SqlSyntax
-from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts, Relation, Star, Trace, Treatment
-from lookgen.warehouse.treatment import depends_on_type, treatment_of
+from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Parts, Relation, Star, Trace, Treatment
+from lookgen.warehouse.treatment import depends_on_type, json_path_around, treatment_of
 
 _STATEMENTS = (exp.Query, exp.DDL, exp.DML, exp.Alter, exp.Drop, exp.Set, exp.Use, exp.Command, exp.Grant, exp.Analyze)
 _SOURCES = ("from_", "joins", "laterals")
@@ -17,6 +18,7 @@ _SEE_ALIASES = ("group", "having", "qualify", "order", "sort", "cluster", "distr
 _PICKING_ROWS = ("where", "having", "qualify", "group")
 _CHANGING_ROWS = (*_PICKING_ROWS, "joins", "laterals", "limit", "distinct", "sample")
 _AS_TABLES = (exp.Table, exp.Subquery, exp.Unnest, exp.Lateral)
+_TAKING_TEXT = re.compile("identifier|query|dblink|^table$")
 
 
 def trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
@@ -35,6 +37,7 @@ class _Scope:
     steps: dict[str, Relation] = field(default_factory=dict)  # the CTEs in sight
     sources: list[tuple[str, Relation]] = field(default_factory=list)  # each with its alias
     aliases: dict[str, set[ColumnRead]] = field(default_factory=dict)  # that the query has selected so far
+    tables: set[str] = field(default_factory=set)  # that its sources are made from
 
     def inner(self) -> "_Scope":
         return _Scope(self, dict(self.steps))
@@ -44,6 +47,14 @@ class _Scope:
         while scope:
             yield scope
             scope = scope.outer
+
+    def has_tables_of(self, relation: Relation) -> bool:
+        """Whether a query, or one around it, may already read a table that a further source does."""
+        own = relation.tables
+        for tables in (scope.tables for scope in self.outwards() if scope.tables and own):
+            if not own.isdisjoint(tables) or ANY_TABLE in own or ANY_TABLE in tables:
+                return True
+        return False
 
     def source(self, alias: str) -> Relation | None:
         return next((each for scope in self.outwards() for name, each in scope.sources if name == alias), None)
@@ -100,7 +111,7 @@ class _Tracer:
         if isinstance(node, exp.SetOperation):
             return self._combined(node, scope)
         if isinstance(node, exp.Subquery):
-            return self._query(node.this, scope)
+            return self._query(_with_order_inside(node), scope)
         return self._source(node, scope)
 
     def _combined(self, node: exp.SetOperation, scope: _Scope) -> Relation:
@@ -124,7 +135,9 @@ class _Tracer:
                 self._trace.filtering.update(*part.named.values(), self._read_all(part, side))
             result.add(part)
         self._trace.keeps_rows = False
-        self._reads(filter(None, [node.args.get("order")]), _Scope(scope, scope.steps, [("", result)]))
+        if order := node.args.get("order"):
+            found = self._reads([order], _Scope(scope, scope.steps, [("", result)])) | self._by_place(order, result)
+            self._trace.filtering.update(found if node.args.get("limit") else ())
         return result
 
     def _select(self, node: exp.Select, scope: _Scope) -> Relation:
@@ -153,15 +166,27 @@ class _Tracer:
             self._contest(name, [result.tables_with(name)], _line(node))
         if (distinct := node.args.get("distinct")) and not distinct.args.get("on"):
             self._read_all(result, node)
+        self._read_clauses(node, scope, result)
+        return result
+
+    def _read_clauses(self, node: exp.Select, scope: _Scope, result: Relation) -> None:
         aliases = {each.alias.lower() for each in node.expressions if each.alias}
         for clause in node.iter_expressions():
             if clause.arg_key not in ("expressions", "with_", "into", *_SOURCES):
                 found = self._reads([clause], scope, aliases if clause.arg_key in _SEE_ALIASES else set())
+                found |= self._by_place(clause, result) if isinstance(clause, exp.Order | exp.Group) else set()
                 picks_rows = clause.arg_key in _PICKING_ROWS or node.args.get("limit") or clause.arg_key == "distinct"
                 self._trace.filtering.update(found if picks_rows else ())
                 if clause.arg_key == "group" and clause.args.get("all"):
-                    self._read_all(result, node)
-        return result
+                    self._trace.filtering.update(self._read_all(result, node))
+
+    def _by_place(self, clause: exp.Expr, result: Relation) -> set[ColumnRead]:
+        """Finds what a clause such as `ORDER BY 2` reads. After a `*`, a number may mean any column."""
+        items = (each.this if isinstance(each, exp.Ordered) else each for each in clause.expressions)
+        places = {each.name for each in items if isinstance(each, exp.Literal) and each.is_int}
+        if places and result.stars:
+            return self._read_rows(result, clause)
+        return {read for at, reads in enumerate(result.named.values(), 1) if str(at) in places for read in reads}
 
     def _starred(self, node: exp.Expr, scope: _Scope) -> Relation:
         star, whole = (node.this if isinstance(node, exp.Column) else node), Relation()
@@ -210,7 +235,9 @@ class _Tracer:
                 if not pivot.args.get("unpivot"):  # it groups by every other column
                     self._read_all(source, pivot)
                 name, source, self._trace.keeps_rows = pivot.alias or name, replace(source, is_opaque=True), False
+            self._trace.mixes_rows |= scope.has_tables_of(source)
             scope.sources.append((name.lower(), source))
+            scope.tables |= source.tables
         for join in node.args.get("joins") or ():
             self._add_source(join, scope)
 
@@ -224,12 +251,14 @@ class _Tracer:
             return self._query(node.this, scope)
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
             return self._table(_parts(node), node, scope)
-        if isinstance(node, exp.Table) and (name := _named_by_text(node)):
+        if (text := _text_that_is_run(node)) and (name := table_named(text)):
             return self._table(name, node, scope)
+        if text:
+            self._trace.unparsed.append((text, _line(node)))
         return self._of_function(node, scope)
 
     def _pivoted(self, node: exp.Pivot, scope: _Scope) -> Relation:
-        """As a statement. With no GROUP BY, it groups by every other column."""
+        """Follows a PIVOT statement. With no GROUP BY, it groups by every other column."""
         self._add_source(node.this, scope)
         self._trace.mixed |= self._reads((each for each in node.iter_expressions() if each.arg_key != "this"), scope)
         if not node.args.get("group"):
@@ -237,7 +266,7 @@ class _Tracer:
         return Relation(is_opaque=True)
 
     def _of_function(self, node: exp.Expr, scope: _Scope) -> Relation:
-        """An array, VALUES or a table function, which may pass on the columns of the tables that it is given."""
+        """Follows an array, VALUES or a table function, which may pass on the columns of tables that it is given."""
         arguments = [each for each in node.iter_expressions() if each.arg_key not in ("alias", "joins", "pivots")]
         reads, is_array = self._reads(arguments, scope), not isinstance(node, exp.Table)
         given = (each for argument in arguments for each in argument.walk(prune=lambda n: isinstance(n, exp.Query)))
@@ -249,7 +278,7 @@ class _Tracer:
         is_opaque = not (is_array and node.args.get("alias")) or isinstance(node, exp.Lateral)
         return Relation(named, stars, is_opaque and not node.alias_column_names, frozenset(reads if is_array else ()))
 
-    def _table(self, parts: Parts, node: exp.Table, scope: _Scope) -> Relation:
+    def _table(self, parts: Parts, node: exp.Expr, scope: _Scope) -> Relation:
         if len(parts) == 1 and parts[0].lower() in scope.steps:
             return scope.steps[parts[0].lower()]
         if _lower(parts) in self._trace.written:
@@ -293,8 +322,9 @@ class _Tracer:
         for root in nodes:
             for node in root.walk(prune=lambda each: isinstance(each, exp.Query | exp.Column | exp.Table)):
                 if reads := self._reads_of(node, scope, aliases):
-                    treatment = treatment_of(node, root)
-                    found.update(read.treated(treatment) for read in reads)
+                    value, json_path = json_path_around(node, root)
+                    treatment = treatment_of(value, root)
+                    found.update(read.at(json_path).treated(treatment) for read in reads)
                     self._trace.calculated.update(reads if depends_on_type(node, root) else ())
         return found
 
@@ -304,7 +334,9 @@ class _Tracer:
             made = set() if isinstance(node.parent, exp.Exists) else self._read_rows(result, node)
             others = set(self._trace.reads[start:]).difference(read.untreated for read in made)
             return made | {read.treated(Treatment.PART) for read in others}
-        if isinstance(node, exp.Columns | exp.PositionalColumn) or _is_numbered(node):  # picked by pattern or place
+        if isinstance(node, exp.Window):
+            return self._read_window(node, scope)
+        if _picks_a_column(node):
             return self._read_sources(scope, node) | self._read((EVERY_COLUMN,), _line(node), _Scope())
         if node.is_star and isinstance(node, exp.Star | exp.Column):
             is_counted = isinstance(node.parent, exp.Count)
@@ -320,8 +352,16 @@ class _Tracer:
             found |= self._read(path, _line(node), scope, is_optional=bool(is_a_row) or path[0] in scope.aliases)
         return found
 
+    def _read_window(self, window: exp.Window, scope: _Scope) -> set[ColumnRead]:
+        """One that has a name reads what the query's WINDOW clause does."""
+        if window.arg_key == "windows":
+            return set()
+        self._trace.mixes_rows |= window.this.find(exp.Column) is not None
+        named = window.parent_select.args.get("windows") if window.alias and window.parent_select else None
+        return {read.treated(Treatment.PART) for read in self._reads(named or (), scope)}
+
     def _read_whole_row(self, star: exp.Expr, scope: _Scope) -> set[ColumnRead]:
-        """As in `HASH(*)` and `STRUCT(t.*)`. The row may be of the query that the SQL is put into."""
+        """Follows the star in `HASH(*)` or `STRUCT(t.*)`. The row may be of the query that the SQL is put into."""
         owner = _lower(_parts(star)[:-1]) if isinstance(star, exp.Column) else ()
         if scope.source(owner[-1]) if owner else any(each.sources for each in scope.outwards()):
             return self._read_rows(self._starred(star, scope), star)
@@ -380,11 +420,33 @@ def _parts(node: exp.Table | exp.Column) -> Parts:
     return tuple(part.name for part in node.parts)
 
 
-def _named_by_text(table: exp.Table) -> Parts | None:
-    """As in `IDENTIFIER('marts.orders')`."""
-    is_name = table.this and (table.this.key == "dynamicidentifier" or table.this.name.lower() == "identifier")
-    text = table.this.find(exp.Literal) if is_name else None
-    return table_named(text.name) if text else None
+def _picks_a_column(node: exp.Expr) -> bool:
+    """Whether it picks one by a pattern, a place or a string."""
+    is_by_text = isinstance(node, exp.Func) and _called(node) == "identifier"
+    return is_by_text or isinstance(node, exp.Columns | exp.PositionalColumn) or _is_numbered(node)
+
+
+def _text_that_is_run(source: exp.Expr) -> str:
+    """Gives the strings of a source such as `IDENTIFIER('marts.orders')` or `EXTERNAL_QUERY('c', 'SELECT ...')`."""
+    call = source.this
+    if isinstance(call, exp.Literal):  # in TABLE( )
+        return call.name
+    if isinstance(call, exp.Expr) and _TAKING_TEXT.search(_called(call)):
+        return " ".join(each.name for each in call.find_all(exp.Literal, exp.RawString))
+    return ""
+
+
+def _called(call: exp.Expr) -> str:
+    return "identifier" if call.key == "dynamicidentifier" else call.name.lower() if call.key == "anonymous" else ""
+
+
+def _with_order_inside(brackets: exp.Subquery) -> exp.Expr:
+    """An ORDER BY after a query in brackets may name any column of that query's tables."""
+    query: exp.Expr = brackets.this
+    for key in ("order", "limit"):
+        if (clause := brackets.args.get(key)) and not query.args.get(key):
+            query.set(key, clause.pop())
+    return query
 
 
 def _lower(parts: Parts) -> Parts:
@@ -392,7 +454,7 @@ def _lower(parts: Parts) -> Parts:
 
 
 def _path(column: exp.Column) -> Parts:
-    """With the members that follow it."""
+    """Gives a column's name, with the members that follow it."""
     path, node = _parts(column), column.parent
     if _is_numbered(column.this):
         return _lower(path[:-1]) or (EVERY_COLUMN,)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS, Treatment
+from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS, STAND_IN, Treatment
 
 _PASSING_ON = (exp.Paren, exp.Alias, exp.Dot, exp.Subquery)
 _RECASTING = (
@@ -23,6 +23,25 @@ _HIDING, _CUTTING = re.compile(HIDING_FUNCTIONS), re.compile(CUTTING_FUNCTIONS)
 
 def treatment_of(column: exp.Expr, root: exp.Expr) -> Treatment:
     return max((_treatment_by(node, part) for node, part in _way_up(column, root)), default=Treatment.WHOLE)
+
+
+def json_path_around(column: exp.Expr, root: exp.Expr) -> tuple[exp.Expr, str]:
+    """Gives the expression that takes a JSON path out of a column, and that path. Without one, gives the column."""
+    outermost, keys = column, list[str]()
+    for node, part in _way_up(column, root):
+        path = node.expression if isinstance(node, exp.JSONExtract | exp.JSONExtractScalar) else None
+        if not isinstance(path, exp.JSONPath) or part is not node.this or node.expressions:
+            break
+        steps = [each for each in path.expressions if not isinstance(each, exp.JSONPathRoot)]
+        if not all(isinstance(each, exp.JSONPathKey) and _is_plain(each.this) for each in steps):
+            break
+        outermost, keys = node, keys + [each.this.lower() for each in steps]
+    return outermost, ".".join(keys)
+
+
+def _is_plain(key: object) -> bool:
+    """What Looker fills in may be any key."""
+    return isinstance(key, str) and key.isidentifier() and STAND_IN not in key
 
 
 def depends_on_type(column: exp.Expr, root: exp.Expr) -> bool:

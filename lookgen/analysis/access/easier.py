@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
+from lookgen.analysis.access.guards import only_matches
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.timeframes import follows_from
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
@@ -32,7 +33,7 @@ class Objection(NamedTuple):
 
 
 def lacking(old: Iterable[Step], new: Iterable[Step]) -> list[Step]:
-    """The steps of an old path that a new one does not have, in the same or a stricter form."""
+    """Lists the steps of an old path that a new one does not have, in the same or a stricter form."""
     return [step for step in old if step not in new and not any(_implies(each, step) for each in new)]
 
 
@@ -60,6 +61,13 @@ class Judge:
         self._meanings = cache(self._tables_meant)
 
     def objection_to(self, new: Path) -> Objection | None:
+        objection = self._first_objection(new)
+        if objection and new.condition and only_matches(new.condition):
+            # A key that an explore leaves out is still there to join on. The joined fields answer for their guards.
+            return objection if objection.cause in (Cause.FIELDS_GUARD, Cause.WITHHELD_COLUMN) else None
+        return objection
+
+    def _first_objection(self, new: Path) -> Objection | None:
         origin = new.origin
         for table, ways in self._meanings(origin.table):
             protecting = self._after.ways_to(origin.table).of_table(table) if origin.path != ROWS else Ways()
@@ -92,8 +100,8 @@ class Judge:
             if is_its_view or _is_licensed(new, ways.to(origin.path)):
                 return None
             return Objection(Cause.EXCLUDED_TABLE)
-        withheld = {each.how for entry in entries if not entry.whole for each in read_by(origin, entry)}
-        withheld |= {each.how for entry in entries if entry.whole for each in read_by(origin, entry) if each.by_name}
+        read = ((entry, each) for entry in entries for each in read_by(origin, entry))
+        withheld = {each.how for entry, each in read if each.by_name or not entry.whole}
         is_lookgens = is_generated(new.block.layers[0].source.text) and origin.path != EVERY_COLUMN
         is_withheld = How.EXCLUDED in withheld or (How.OMITTED in withheld and is_lookgens)
         if is_withheld and not _is_licensed(new, ways.to(origin.path)):
@@ -102,17 +110,21 @@ class Judge:
 
 
 def _judged(new: Path, old: Ways, final: Ways) -> Objection | None:
+    """`old` are the ways to one column before the change, and `final` those after it."""
     protections = _protections_lacked(new, old, final)
     if protections and not new.place and not any(_stands_for(each, new, protections) for each in old.readers):
         return _against(protections[0], new)
     if _is_licensed(new, old):
         return None
-    rivals = [each for each in (old.paths if new.place else old.readers) if each.origin.is_sure]
-    if new.place and new.place.model_name:  # an explore that no model includes has shown nothing to anybody
-        rivals = [each for each in rivals if each.place and each.place.model_name]
-    stricter = [*protections, *(each for each in rivals if lacking(each.guards, new.origin.steps))]
+    rivals = _rivals(new, old)
+    stricter = list(protections)
+    is_near_enough = False  # some old path in its model has no more guards, though it shows less
+    for each in rivals:
+        if lacking(each.guards, new.origin.steps):
+            stricter.append(each)
+        elif each not in protections:
+            is_near_enough |= _is_in_its_model(each, new)
     # What is worked out from a column is no licence to show all of it, once somebody has guarded that.
-    is_near_enough = any(each not in stricter and _is_in_its_model(each, new) for each in rivals)
     if whole := [each for each in stricter if each.is_whole or not is_near_enough]:
         return _against(min(whole, key=lambda each: (len(each.guards), str(each))), new)
     if new.place and old.left_out:
@@ -123,8 +135,16 @@ def _judged(new: Path, old: Ways, final: Ways) -> Objection | None:
     return None
 
 
+def _rivals(new: Path, old: Ways) -> list[Path]:
+    """A field is measured against fields, and a path through an explore against such paths."""
+    rivals = [each for each in (old.paths if new.place else old.readers) if each.origin.is_sure]
+    if new.place and new.place.model_name:  # an explore that no model includes has shown nothing to anybody
+        return [each for each in rivals if each.place and each.place.model_name]
+    return rivals
+
+
 def _protections_lacked(new: Path, old: Ways, final: Ways) -> list[Path]:
-    """The dimensions that protect the column, unless the path has the guards of one of them."""
+    """Lists the dimensions that protect the column, unless the path has the guards of one of them."""
     earlier = [each for each in old.readers if each.is_protecting]
     later = [] if new.is_protecting else [each for each in final.readers if each.is_protecting]
     protecting = [*earlier, *later]
@@ -175,4 +195,4 @@ def _is_meant(path: Path, written: Parts, others: Iterable[Parts]) -> bool:
 
 
 def _doubted(path: Path) -> Path:
-    return path._replace(origin=path.origin._replace(is_sure=False))
+    return path._replace(origin=path.origin.doubted())

@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
+from lookgen.analysis.lineage.following import Lineage
 from lookgen.analysis.lineage.origins import (
+    A_SUBQUERY,
     GRANTS,
+    OF_ROWS,
     ROWS,
     USER_ATTRIBUTES,
-    Lineage,
     Origin,
+    Origins,
     Step,
     StepKind,
     plain_meaning,
@@ -61,37 +64,61 @@ class ExploreGuards:
 
     def __init__(self, explore: Explore, model: Model, lineage: Lineage) -> None:
         self._explore, self._model, self._lineage = explore, model, lineage
-        self.of = cache(self._of)
+        self.of, self._grants, self._conditions = cache(self._of), cache(self._grants_of), cache(self._conditions_of)
         self._way_to, self._join_meaning = cache(self._joins_up_to), cache(self._meaning_of_join)
 
+    def put_before(self, origin: Origin, alias: str) -> Origin:
+        """A field has the grants of its own alias, and the conditions of the alias whose row it reads."""
+        if origin.via != A_SUBQUERY and origin.via not in self._explore.view_names:
+            return origin.after(*self.of(alias))
+        conditions = () if origin.via == A_SUBQUERY else self._conditions(origin.via)
+        return origin.after(*self._grants(alias), *conditions)
+
+    def told_by_conditions(self, alias: str) -> Iterator[tuple[Node, Origin]]:
+        """The rows that are left, and those that are matched, tell of the columns that a condition tests."""
+        explore, block = self._explore, self._explore.joins.get(alias, self._explore.block)
+        for node in filter(_may_tell, block.parameters.values()):
+            named = explore.view_names.keys() & aliases_in(node.value)
+            steps = {Step(StepKind.PART, self._meaning(node.value, alias))}.union(*map(self.of, named))
+            yield from ((node, origin.after(*steps)) for origin in self._tested_by(node, block, alias))
+
+    def _tested_by(self, condition: Node, block: Block, alias: str) -> Origins:
+        explore, model = self._explore, self._model
+        if condition.key == "foreign_key":
+            owner, _, field = condition.value.rpartition(".")
+            view = explore.views.get(owner or explore.base)
+            return self._lineage.of_field(view, field, model) if view else frozenset()
+        snippet = self._lineage.binder.snippets.of(condition, block.key)
+        subject = Subject("explore", explore.name)
+        return self._lineage.of_site(Site(snippet, subject, model, explore.views.get(alias), explore))
+
     def _of(self, alias: str) -> frozenset[Step]:
+        return self._grants(alias) | self._conditions(alias)
+
+    def _grants_of(self, alias: str) -> frozenset[Step]:
         explore, way = self._explore, self._way_to(alias)
         blocks = [explore.block, *(explore.joins[each] for each in way)]
-        views = filter(None, (self._view_block(each) for each in (explore.base, *way) if each != alias))
-        found = set(grants((name for block in (*blocks, *views) for name in block.items(GRANTS)), self._model))
-        in_query = {explore.base, *way, *self._forced}
-        conditions = [
-            *self._of_the_explore,
-            *(each for name in sorted(in_query) for each in self._of_alias(name, alias)),
-        ]
+        blocks += filter(None, (self._view_block(each) for each in (explore.base, *way) if each != alias))
+        return grants((name for block in blocks for name in block.items(GRANTS)), self._model)
+
+    def _conditions_of(self, alias: str) -> frozenset[Step]:
+        way, conditions, found = self._way_to(alias), list(self._of_the_explore), set()
+        for name in sorted({self._explore.base, *way, *self._forced}):
+            conditions += self._of_alias(name, alias)
         for step, named in conditions:
-            between = Counter(self._join_meaning(join) for each in named for join in self._way_to(each) ^ way)
+            joins = (join for each in named for join in self._way_to(each) ^ way)
+            between = Counter(self._join_meaning(join) for join in joins if not self._stays_in_its_row(join))
             found.add(Step(step.kind, (step.meaning, frozenset(between.items())), step.text))
         return frozenset(found)
 
-    def told_by_conditions(self, alias: str) -> Iterator[tuple[Node, Origin]]:
-        """The rows that are left tell of the columns that a condition tests."""
-        block = self._explore.joins.get(alias, self._explore.block)
-        for node in block.parameters.values():
-            if (node.key in (*_OF_AN_EXPLORE, *_OF_A_JOIN) and not _is_a_default(node)) or (
-                node.key == "sql_on" and _limits_rows(node)
-            ):
-                snippet, view = self._lineage.binder.snippets.of(node, block.key), self._explore.views.get(alias)
-                site = Site(snippet, Subject("explore", self._explore.name), self._model, view, self._explore)
-                step = Step(StepKind.PART, self._meaning(node.value, alias))
-                named = self._explore.view_names.keys() & aliases_in(node.value)
-                steps = {step}.union(*map(self.of, named))
-                yield from ((node, origin.after(*steps)) for origin in self._lineage.of_site(site))
+    def _stays_in_its_row(self, alias: str) -> bool:
+        """Whether a join matches a view's key with that same column, and so only adds to that view's row."""
+        others = self._explore.joined_to(join := self._explore.joins[alias])
+        view = self._model.view(self._explore.view_names[others[0]]) if len(others) == 1 else None
+        if not (view and view.keys):
+            return False
+        key = self._meaning(f"${{{view.keys[0].name}}}", others[0])
+        return self._join_meaning(alias) == {frozenset([key])} and alias in aliases_in(join.get("sql_on"))
 
     @cached_property
     def _of_the_explore(self) -> list[tuple[Step, set[str]]]:
@@ -111,14 +138,13 @@ class ExploreGuards:
         return {join for alias in named for join in self._way_to(alias)}
 
     def _of_alias(self, name: str, asked_for: str) -> Iterator[tuple[Step, set[str]]]:
-        """How one view or join of a query limits the rows of the view that is asked for."""
+        """Yields how one view or join of a query limits the rows of the view that is asked for."""
         join, is_on_the_way = self._explore.joins.get(name), name in self._way_to(asked_for)
         limits_all = join is None or is_on_the_way or join.get("type") == "inner"
         for node in join.parameters.values() if join else ():
-            is_limiting = node.key in _OF_A_JOIN or (
-                node.key in ("sql_on", "sql") and limits_all and _limits_rows(node)
-            )
-            yield from filter(None, [self._condition(node, name)] if is_limiting else ())
+            is_limiting = node.key in ("sql_on", "sql") and limits_all and _limits_rows(node)
+            if (is_limiting or node.key in _OF_A_JOIN) and (condition := self._condition(node, name)):
+                yield condition
         if join and join.get("type") == "inner" and name in self._explore.block.items("always_join"):
             yield Step(StepKind.CONDITION, "always_join", f"always_join: [{name}]"), {name}
         if name != asked_for and limits_all and (view := self._model.view(self._explore.view_names[name])):
@@ -136,13 +162,12 @@ class ExploreGuards:
         """The joins that a query needs to reach an alias."""
         joins, found = self._explore.joins, [alias]
         for each in found:
-            found += (
-                other for other in (self._explore.joined_to(joins[each]) if each in joins else ()) if other not in found
-            )
+            if each in joins:
+                found += (other for other in self._explore.joined_to(joins[each]) if other not in found)
         return frozenset(found).intersection(joins)
 
     def _meaning_of_join(self, alias: str) -> frozenset[frozenset[str]]:
-        """The same from either end, and in whatever order its parts are written."""
+        """A join means the same from either end, and in whatever order its parts are written."""
         join, view = self._explore.joins[alias], self._model.view(self._explore.view_names[alias])
         condition = join.get("sql_on") or join.get("sql")
         if (key := join.get("foreign_key")) and view and view.keys:
@@ -151,7 +176,7 @@ class ExploreGuards:
         return frozenset(frozenset(self._meaning(part, alias).strip("()").split("=")) for part in parts)
 
     def _meaning(self, sql: str, home: str) -> str:
-        """In terms of tables and their columns, since another explore may have other aliases and fields for them."""
+        """Restates SQL in tables and columns, since another explore may have other aliases and fields for them."""
 
         def columns(use: re.Match[str]) -> str:
             alias, name = (use[1] or home, use[2]) if use[2] else (use[3], use[4])
@@ -171,8 +196,20 @@ class ExploreGuards:
 
 
 def _signature(origin: Origin) -> str:
-    steps = sorted(str(hash(step)) for step in origin.steps if step.kind is not StepKind.CONDITION)
+    steps = sorted(str(hash(step)) for step in origin.steps if step.kind not in OF_ROWS)
     return "" if origin.path == ROWS else "_".join((origin.table[-1], origin.path, *steps))
+
+
+def only_matches(condition: Node) -> bool:
+    """Whether it is a join's condition that keeps no row from anybody."""
+    return condition.key == "foreign_key" or (condition.key == "sql_on" and not _limits_rows(condition))
+
+
+def _may_tell(node: Node) -> bool:
+    """lookgen's own joins are on declared keys, which it masks alike or leaves out."""
+    if node.key == "sql_on":
+        return _limits_rows(node) or not is_generated(node.source.text)
+    return node.key in ("foreign_key", *_OF_AN_EXPLORE, *_OF_A_JOIN) and not _is_a_default(node)
 
 
 def _limits_rows(condition: Node) -> bool:

@@ -22,15 +22,29 @@ _COMMON = frozenset(
 
 @lru_cache(maxsize=1 << 16)
 def words_of(path: str) -> tuple[str, ...]:
-    """The words of a name, in the singular. Of a member's, only its own: `address.city` is a city."""
+    """Splits a name into words, in the singular. A member has only its own: `address.city` is a city."""
     spelled = lookml_name(path.rpartition(".")[2] or path, "_")
     return tuple(_singular(word) for word in re.findall(r"[a-z]+|\d+", spelled))
 
 
 def word_digests(path: str) -> tuple[str, ...]:
-    """What the ledger keeps of a name: the digests of its words, and last, that of them all run together."""
+    """The ledger keeps of a name the digests of its words, and last, that of them all run together."""
     words = words_of(path)
     return () if _COMMON.issuperset(words) else (*digests(words), digest("".join(words)))
+
+
+def is_common(path: str) -> bool:
+    return _COMMON.issuperset(words_of(path))
+
+
+def telling_name(table: str, path: str) -> str:
+    """A common name says something only with its table's, as `customer_name` does for `name` in `customers`."""
+    return "_".join((*words_of(table), *words_of(path))) if is_common(path) else path
+
+
+def tells_of_a_copy(path: str) -> bool:
+    """Whether two tables that share this name are likely to hold the same. Tables that only refer to one share keys."""
+    return not is_common(path) and words_of(path)[-1] not in ("id", "key", "uuid")
 
 
 def _singular(word: str) -> str:
@@ -44,9 +58,14 @@ class Names(Generic[Holder]):
 
     def __init__(self) -> None:
         self._by_word: defaultdict[str, list[tuple[frozenset[str], Holder]]] = defaultdict(list)
+        self._exactly: defaultdict[str, list[Holder]] = defaultdict(list)
 
     def __bool__(self) -> bool:
-        return bool(self._by_word)
+        return bool(self._by_word or self._exactly)
+
+    def add_exactly(self, name: str, holder: Holder) -> None:
+        """`name` is a digest, which only the very same name will match."""
+        self._exactly[name].append(holder)
 
     def add(self, words: tuple[str, ...], holder: Holder) -> None:
         """`words` are as word_digests gives them."""
@@ -56,12 +75,12 @@ class Names(Generic[Holder]):
     def contained_in(self, path: str) -> Iterator[Holder]:
         own = _digests_within(path)
         found = (holder for word in sorted(own) for words, holder in self._by_word.get(word, ()) if words <= own)
-        return iter(dict.fromkeys(found))
+        return iter(dict.fromkeys((*found, *self._exactly.get(digest(path), ()))))
 
 
 @lru_cache(maxsize=1 << 16)
 def _digests_within(path: str) -> frozenset[str]:
-    """Of each word, of each few in a row run together, and of the name as it is."""
+    """Gives the digest of each word, and of each few in a row run together."""
     words = [word for part in path.split(".") for word in words_of(part)]
     runs: Iterable[str] = ("".join(words[at : at + length]) for at in range(len(words)) for length in range(1, 5))
-    return frozenset(digests((*runs, path, path.rpartition(".")[2])))
+    return frozenset(digests(runs))

@@ -35,7 +35,7 @@ class NewPaths:
 
     @cached_property
     def readers(self) -> list[tuple[Path, str]]:
-        """Each with the name of the model that has it, if any."""
+        """Pairs each new reader with the name of the model that has it, if any."""
         found: list[tuple[Path, str]] = []
         for name in sorted(name for name in self._views if not self._is_undisputed(name)):
             for model_name, model in _models_with(name, self._after):
@@ -60,7 +60,7 @@ class NewPaths:
         return found
 
     def holds(self) -> list[Change]:
-        """One for each field, and one for each view of an explore. A field that is held is so in every explore."""
+        """Each field gets one hold, and so does each view of an explore. A field's stands for every explore."""
         judge, objected = Judge(self._before, self._after), dict[Hashable, _Objected]()
         for path, model in (*self.readers, *((each, each.place.model_name) for each in self.paths if each.place)):
             field = path.view.name, path.block.name if path.name else "", None
@@ -83,7 +83,7 @@ class NewPaths:
         return {(each.model_name, each.alias): each for each in self._before.places_in(explore)}
 
     def _leaning_on(self, views: Collection[str]) -> Iterator[str]:
-        """People's views that name a field or a derived column which one of those has only now got."""
+        """Yields people's views that name a field or a derived column which one of those has only now got."""
         before, after = self._before.project, self._after.project
         peoples = [path for path in after.paths if path not in after.sources.records]
         peoples = [path for path in peoples if any(name not in views for _, name in after.sources.declares(path))]
@@ -121,7 +121,7 @@ def _new_among(new: Iterable[Path], old: Iterable[Path]) -> Iterator[Path]:
     for each in old:
         had.setdefault((each.name, each.origin.table, each.origin.path), []).append(each)
     names = {name for name, *_ in had}
-    for each in new:
+    for each in (each for each in new if not each.is_blank):
         if each.origin.table[0] == OF_FIELD and each.name in names and (each.name, *each.origin[:2]) not in had:
             continue  # it read that field before the field had a grant
         alike = had.get((each.name, each.origin.table, each.origin.path), ())

@@ -10,19 +10,16 @@ from lookgen.result import Offer
 
 def offers_of(views: Iterable[View], field: str, access: Access) -> list[Offer]:
     """`field` is the name of a block in each of those views."""
-    return list(
-        dict.fromkeys(offer for name in sorted({view.name for view in views}) for offer in _of(name, field, access))
-    )
+    names = sorted({view.name for view in views})
+    return list(dict.fromkeys(offer for name in names for offer in _of(name, field, access)))
 
 
 def _of(name: str, field: str, access: Access) -> Iterator[Offer]:
     for place in access.places_of(name):
-        view = place.model.view(name) if place.model_name or not access.project.models else None
-        own = (
-            [each for each in access.readers(view, place.model) if each.name and each.block.name == field]
-            if view
-            else []
-        )
+        is_in_use = place.model_name or not access.project.models
+        if not (is_in_use and (view := place.model.view(name))):
+            continue
+        own = [each for each in access.readers(view, place.model) if each.name and each.block.name == field]
         if paths := access.paths(place, own):
             guards = frozenset.intersection(*(each.guards for each in paths))
             yield Offer(place.model_name, place.explore.name, place.alias, tuple(sorted(map(_described, guards))))

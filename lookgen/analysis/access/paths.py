@@ -7,9 +7,10 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from lookgen.analysis.access.guards import ExploreGuards, grants
-from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, Origin, Step, StepKind, generated_from
-from lookgen.analysis.lineage.snippets import OF_VIEW
+from lookgen.analysis.lineage.origins import ANOTHER_EXPLORE, GRANTS, OF_FIELD, ROWS, Origin, Step, StepKind
+from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW
 from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.steps import generated_from
 from lookgen.analysis.lineage.tables import folded, is_same_table, own_record
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
@@ -18,7 +19,8 @@ from lookgen.lookml.tree import Node
 from lookgen.record import is_generated
 from lookgen.warehouse.trace import EVERY_COLUMN, Parts
 
-_SOFT = (StepKind.PART, StepKind.TIMEFRAME)  # these keep nothing from anybody on purpose
+_PARTIAL = (StepKind.PART, StepKind.SOME_ROWS)
+_SOFT = (*_PARTIAL, StepKind.TIMEFRAME)  # these keep nothing from anybody on purpose
 
 
 class Place(NamedTuple):
@@ -41,6 +43,7 @@ class Path(NamedTuple):
     is_protecting: bool = False  # a person gave this dimension a grant or a mask, and so gave one to its column
     condition: Node | None = None  # the explore's, if that reads the column
     is_beside: bool = False  # the field shows the column only in its html, a link or the like
+    is_blank: bool = False  # the dimension stands for the column, but people have made it read none of it
     has_members_apart: bool = False  # its grant is there for a member's sake, and says nothing of the other members
 
     @property
@@ -49,7 +52,7 @@ class Path(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        return all(step.kind is not StepKind.PART for step in self.origin.steps)
+        return all(step.kind not in _PARTIAL for step in self.origin.steps)
 
     def covers(self, column: str) -> bool:
         """Whether it reads all of a column or member."""
@@ -76,7 +79,7 @@ class Ways:
     left_out: list[Path] = field(default_factory=list)  # dimensions of views in explores, which none of those offers
 
     def to(self, column: str) -> "Ways":
-        """Those that show all of a column or member."""
+        """Keeps the ways that show all of a column or member."""
         parts = (self._index.get(key, Ways()) for key in dict.fromkeys((column.partition(".")[0], EVERY_COLUMN)))
         found = Ways()
         for part in parts:
@@ -117,7 +120,7 @@ class Access:
         self.guards_in = cache(lambda explore, model: ExploreGuards(explore, model, state.lineage))
 
     def paths(self, place: Place, readers: Iterable[Path] | None = None) -> list[Path]:
-        """Through one view of an explore, or only through some of its `readers`."""
+        """Finds the paths through one view of an explore, or only those through some of its `readers`."""
         explore, alias, model, _ = place
         if (view := model.view(explore.view_names[alias])) is None:
             name = explore.view_names[alias]  # as of an imported project
@@ -128,23 +131,22 @@ class Access:
         guards = self.guards_in(explore, model)
         if readers is None:
             own += (Path(each, view, view.block, "", condition=node) for node, each in guards.told_by_conditions(alias))
-        offered = (each for each in own if self.is_offered(each, place))
-        return [each._replace(origin=each.origin.after(*guards.of(alias)), place=place) for each in offered]
+        # Suggestions from another explore pass that explore's own guards.
+        offered = (each for each in own if self.is_offered(each, place) and each.origin.via != ANOTHER_EXPLORE)
+        return [each._replace(origin=guards.put_before(each.origin, alias), place=place) for each in offered]
 
     def is_offered(self, reader: Path, place: Place) -> bool:
-        return (
-            not (reader.name and place.explore.limits_fields) or f"{place.alias}.{reader.name}" in place.explore.fields
-        )
+        is_limited = reader.name and place.explore.limits_fields
+        return not is_limited or f"{place.alias}.{reader.name}" in place.explore.fields
 
     def places_in(self, name: str) -> Iterator[Place]:
-        """Of each explore of that name. lookgen's own count even if no model includes them yet."""
+        """Yields the places in each explore of that name. lookgen's own count even if no model includes them yet."""
         project, key = self.project, ("explore", name)
         models = {name: model for name, model in project.models.items() if key in model.statements}
-        own = (node.path for node in project.whole.statements.get(key, ()) if node.path in project.sources.records)
-        if not project.models:
+        paths = [node.path for node in project.whole.statements.get(key, ()) if not node.is_refinement]
+        is_loose = all(path in project.sources.records and not project.is_in_a_model(path) for path in paths)
+        if not project.models or (paths and is_loose):
             models[""] = project.whole
-        elif loose := next((path for path in own if not project.is_in_a_model(path)), None):
-            models[""] = project.models_of(loose)[0]
         for model_name, model in models.items():
             if model.exists(*key) and not model.is_abstract(*key) and (explore := model.explore(name)):
                 yield from (Place(explore, alias, model, model_name) for alias in explore.view_names)
@@ -156,7 +158,7 @@ class Access:
     def _ways_to(self, table: Parts) -> Ways:
         ways = Ways()
         for view, model in self._views_of(table):
-            own = [each for each in self.readers(view, model) if is_same_table(each.origin.table, table)]
+            own = [each for each in self.readers(view, model) if _leads_to(each.origin.table, table)]
             places = [place for place in self.places_of(view.name) if place.model.view(view.name) is view]
             ways.readers += own
             for place in places:
@@ -209,7 +211,12 @@ class Access:
             masks = {Step(StepKind.MASK, sql.value, sql.value)}
         if masks:
             origin = Origin(folded(record.table), column, guards | masks)
-            yield Path(origin, view, block, next(iter(field_names(block))), is_protecting=True)
+            yield Path(origin, view, block, next(iter(field_names(block))), is_protecting=True, is_blank=not own)
+
+
+def _leads_to(written: Parts, table: Parts) -> bool:
+    """A name that Looker fills in whole may mean any table, and so says nothing of who could see this one."""
+    return written == table or (written[-1] != FILLER and is_same_table(written, table))
 
 
 def _has_members_apart(view: View, block: Block) -> bool:

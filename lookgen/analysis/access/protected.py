@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lookgen.analysis.access.easier import lacking
 from lookgen.analysis.access.guards import may_guard
-from lookgen.analysis.access.names import Names, word_digests, words_of
+from lookgen.analysis.access.names import Names, is_common, telling_name, word_digests, words_of
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.undisputed import may_override, may_protect
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
@@ -15,7 +15,7 @@ from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, Origin, Ste
 from lookgen.analysis.lineage.snippets import OF_VIEW
 from lookgen.analysis.lineage.tables import folded, is_pattern, spelled, word_of
 from lookgen.analysis.resolve.project import with_heirs
-from lookgen.ledger import How, Ledger, Withheld, digest
+from lookgen.ledger import Entry, How, Ledger, Withheld, digest
 from lookgen.warehouse.trace import Parts
 
 
@@ -32,6 +32,7 @@ class Protection(NamedTuple):
 
     guards: tuple[frozenset[Step], ...]  # those of each way to it; none if there is no way
     is_by_explores: bool = False  # and not by anything said of the column itself
+    is_by_name: bool = False  # a person has singled it out with an exclusion, a grant or a mask
 
     def is_kept_by(self, path: Path) -> bool:
         """Whether a way to another column has as many guards. Masks and filters need only be of the same sort."""
@@ -42,7 +43,7 @@ class Protection(NamedTuple):
 
 
 class Protected:
-    """Of the state before a change. `ledgers` are those whose names count."""
+    """Knows what was protected before a change. `ledgers` are those whose names count."""
 
     def __init__(self, access: Access, ledgers: list[Ledger]) -> None:
         self._access, self._project, self._ledgers = access, access.project, ledgers
@@ -50,16 +51,20 @@ class Protected:
         self.of, self._is_open = cache(self._protection_of), cache(self._is_open_somewhere)
 
     def namesakes_of(self, path: str) -> Iterator[tuple[Column | None, Protection]]:
-        """The protected columns whose words a name contains. One that only the ledger knows is None."""
+        """Yields the protected columns whose words a name contains. One that only the ledger knows is None."""
         for holder in self._names.contained_in(path) if self._names else ():
             if isinstance(holder, Column):
-                name, protection = words_of(holder.path), self.of(holder)
+                column, protection = holder, self.of(holder)
+                words = words_of(path if is_common(holder.path) else holder.path)
+                if is_common(holder.path) and not (protection and protection.is_by_name):
+                    continue
+            elif is_common(path) and not holder.words:  # the first format lists every column of an excluded table
+                continue
             else:
-                name, protection = _words_meant(path, holder), _of_withheld(holder)
-            if protection and not any(
-                self._is_open(each, protection.is_by_explores) for each in (name, words_of(path))
-            ):
-                yield holder if isinstance(holder, Column) else None, protection
+                column, protection, words = None, _of_withheld(holder), _words_meant(path, holder)
+            names = (words, words_of(path))
+            if protection and not any(self._is_open(each, protection.is_by_explores) for each in names):
+                yield column, protection
 
     def is_open(self, path: str) -> bool:
         """Whether some column of that name is already open to all."""
@@ -70,38 +75,36 @@ class Protected:
         readers, paths = ([each for each in own if each.origin.is_sure] for own in (ways.readers, ways.paths))
         paths = [each for each in paths if each.place and (each.place.model_name or not self._project.models)]
         if protecting := [each.guards for each in readers if each.is_protecting]:
-            return Protection(tuple(protecting))
+            return Protection(tuple(protecting), is_by_name=True)
         if ways.left_out and not any(each.is_whole for each in paths):
             return Protection(())
         for own, is_by_explores in ((readers, False), (paths, True)):
             showing = [each for each in own if each.is_whole] or own
             if showing and all(each.guards for each in showing):
                 is_masked = all(step.kind is StepKind.MASK for each in showing for step in each.guards)
-                return Protection(tuple({each.guards for each in showing}), is_by_explores or not is_masked)
+                is_by_name = is_masked and not is_by_explores
+                return Protection(tuple({each.guards for each in showing}), not is_by_name, is_by_name)
         return None
 
     def _is_open_somewhere(self, words: tuple[str, ...], needs_a_path: bool) -> bool:
         for column in self._called(words):
             ways = self._access.ways_to(column.table).to(column.path)
-            entries = self._index.entries_for(column.table)
-            is_withheld = any(
-                each.how is not How.OMITTED and not entry.whole
-                for entry in entries
-                for each in read_by(Origin(*column), entry)
-            )
-            if not (is_withheld or self.of(column)) and _shows_it(ways, needs_a_path):
+            if _shows_it(ways, needs_a_path) and not (self._is_withheld(column) or self.of(column)):
                 return True
         return False
 
+    def _is_withheld(self, column: Column) -> bool:
+        entries = (entry for entry in self._index.entries_for(column.table) if not entry.whole)
+        return any(each.how is not How.OMITTED for entry in entries for each in read_by(Origin(*column), entry))
+
     def _called(self, words: tuple[str, ...]) -> Iterator[Column]:
-        """The columns of that name which have a field."""
+        """Yields the columns of that name which have a field."""
         yield from self._generated_by_words.get(words, ())
         paths = self._access.state.near.having(word_of(max(words, key=len)[:-1] or words[0])) if words else ()
         for model, (key, name) in self._project.declared_in(paths):
             if key == "view" and (view := model.view(name)):
-                yield from (
-                    each for each in _columns(self._access.readers(view, model)) if words_of(each.path) == words
-                )
+                columns = _columns(self._access.readers(view, model))
+                yield from (each for each in columns if words_of(each.path) == words)
 
     @cached_property
     def _generated_by_words(self) -> dict[tuple[str, ...], list[Column]]:
@@ -114,15 +117,16 @@ class Protected:
     @cached_property
     def _names(self) -> Names[Column | Withheld]:
         names = Names[Column | Withheld]()
-        for each in (each for ledger in self._ledgers for entry in ledger.entries.values() for each in entry.columns):
-            if each.how is not How.OMITTED:
-                names.add(each.words, each)
+        for ledger in self._ledgers:
+            for entry in ledger.entries.values():
+                _add_names(entry, names)
         for column in dict.fromkeys(self._perhaps_protected()):
-            names.add(word_digests(column.path), column)
+            names.add(word_digests(telling_name(column.table[-1], column.path)), column)
+            names.add_exactly(digest(column.path), column)
         return names
 
     def _perhaps_protected(self) -> Iterator[Column]:
-        """The columns of each view that has a sign of a guard, or is in an explore that has."""
+        """Yields the columns of each view that has a sign of a guard, or is in an explore that has."""
         project, sources = self._project, self._project.sources
         nodes = (node for (key, _), own in project.whole.statements.items() if key == "explore" for node in own)
         guarding = with_heirs({("explore", node.name) for node in nodes if may_guard(node)}, project)
@@ -142,10 +146,25 @@ class Protected:
                 yield from _columns(self._access.readers(view, model)) if view else ()
 
 
+def column_of(path: Path) -> Column | None:
+    """Gives the warehouse's column that a field reads, if it is known to read just that one."""
+    origin = path.origin
+    is_a_column = origin.path != ROWS and not is_pattern(origin.path) and origin.table[0] not in (OF_FIELD, OF_VIEW)
+    return Column(origin.table, origin.path) if path.name and origin.is_sure and is_a_column else None
+
+
 def _columns(readers: list[Path]) -> Iterator[Column]:
-    for origin in (each.origin for each in readers if each.name and each.origin.is_sure):
-        if origin.path != ROWS and not is_pattern(origin.path) and origin.table[0] not in (OF_FIELD, OF_VIEW):
-            yield Column(origin.table, origin.path)
+    return filter(None, map(column_of, readers))
+
+
+def _add_names(entry: Entry, names: Names[Column | Withheld]) -> None:
+    """A column that holds a withheld path gives that away too. The first format has no words, only whole names."""
+    for each in entry.columns:
+        if each.how is not How.OMITTED:
+            names.add(each.words, each)
+            is_known_by_words_alone = entry.whole and entry.words
+            for name in () if is_known_by_words_alone else (each.column, *each.within):
+                names.add_exactly(name, each)
 
 
 def _shows_it(ways: Ways, needs_a_path: bool) -> bool:
@@ -154,18 +173,14 @@ def _shows_it(ways: Ways, needs_a_path: bool) -> bool:
 
 
 def _of_withheld(column: Withheld) -> Protection:
-    if column.how is How.MASKED:
-        return Protection((frozenset([Step(StepKind.MASK, "")]), *_grants_of(column)))
-    return Protection(_grants_of(column))
-
-
-def _grants_of(column: Withheld) -> tuple[frozenset[Step], ...]:
-    steps = frozenset(Step(StepKind.GRANT, (name, None), name) for name in column.grants)
-    return (steps,) if steps else ()
+    ways = [frozenset([Step(StepKind.MASK, "")])] if column.how is How.MASKED else []
+    if column.grants:
+        ways.append(frozenset(Step(StepKind.GRANT, (name, None), name) for name in column.grants))
+    return Protection(tuple(ways), is_by_name=True)
 
 
 def _words_meant(path: str, column: Withheld) -> tuple[str, ...]:
-    """The words of a newcomer's name that are the withheld column's."""
+    """Picks the words of a newcomer's name that are the withheld column's."""
     words = [word for part in path.split(".") for word in words_of(part)]
     return tuple(word for word in words if digest(word) in column.words) or tuple(words)
 

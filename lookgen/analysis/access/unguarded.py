@@ -32,7 +32,7 @@ def _guarded_by_people(access: Access) -> Iterator[Parts]:
 
 
 def _withheld_by_rules(access: Access) -> Iterator[Parts]:
-    """The tables with such columns that people's files may read."""
+    """Yields the tables that rules protect columns of, and that people's files may read."""
     entries, sources = access.project.ledger.entries, access.project.sources
     for record in sources.generated_views.values() if entries else ():
         if (entry := entries.get(key_of(record.table))) and entry.protects:
@@ -40,7 +40,8 @@ def _withheld_by_rules(access: Access) -> Iterator[Parts]:
             near = access.state.near
             is_refined = any(path not in sources.records for path in access.project.files_declaring(record.view))
             others = [path for path in near.files(table) if path not in sources.records]
-            yield from [table] * (is_refined or bool(near.reaching(table, others)))
+            if is_refined or near.reaching(table, others):
+                yield table
 
 
 def _reading_excluded(ways: Ways, ledger: LedgerIndex) -> Iterator[Finding]:

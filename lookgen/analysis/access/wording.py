@@ -61,7 +61,7 @@ def _of_place(change: Change, objection: Objection, path: Path, place: Place) ->
 
 
 def _what_it_does(objection: Objection, path: Path) -> str:
-    """As the end of a sentence that starts with "it"."""
+    """Gives the end of a sentence that starts with "it"."""
     old, steps, table = objection.old, objection.steps, shown(spelled(path.origin.table))
     doubt = "" if path.origin.is_sure else ", for all that can be told of its SQL"
     match objection.cause:

@@ -67,7 +67,7 @@ class Binder:
         return [each._replace(without=each.without | read.without) for each in kept] if read.without else found
 
     def holders(self, read: ColumnRead, site: Site, around: Sequence[View] = ()) -> list[list[Holder]]:
-        """Innermost first. `around` are the views that a bare name may be of, if they are more than the site's own."""
+        """Lists what may have the column, innermost first. `around` are the views that a bare name may be of."""
         path = EVERY_COLUMN if is_pattern(read.path.partition(".")[0]) and read.scopes else read.path
         alias, _, rest = read.path.partition(".")
         if alias.startswith(FIELD):
@@ -87,7 +87,7 @@ class Binder:
         return [tier for tier in tiers if tier]
 
     def has(self, holder: Holder, model: Model) -> bool | None:
-        """None if that is not known."""
+        """Tells whether it has the column, or gives None if that is not known."""
         rows, path = holder
         if path == EVERY_COLUMN:
             return None
@@ -102,7 +102,7 @@ class Binder:
         return self._has[rows, model, path]
 
     def sources_in(self, holder: Holder, model: Model) -> list[Source]:
-        """For a view: its own column, and those that it passes on as they are."""
+        """The sources in a view are its own column, and those that it passes on as they are."""
         rows, path = holder
         if not isinstance(rows, View):
             return [Source(folded(rows), path)]
@@ -113,7 +113,7 @@ class Binder:
         return self._sources[rows, model, path]
 
     def tables_of(self, site: Site, trace: Trace) -> Iterator[tuple[Parts | View, Certainty]]:
-        """Those that some SQL names. What cannot be parsed may name one by any of its words."""
+        """Yields the tables that some SQL names. What cannot be parsed may name one by any of its words."""
         yield from ((rows, Certainty.SURE) for table, _ in trace.tables if (rows := self._rows(table, site)))
         for sql, _ in trace.unparsed if site.snippet.may_name_tables else ():
             words = (word for word in dict.fromkeys(words_in(sql)) if not word.startswith("_looker_"))

@@ -52,11 +52,8 @@ class Site:
 
     def beside(self, read: ColumnRead) -> list[View]:
         """The views whose column a name may be, if it is bare."""
-        return (
-            self.sharing_a_query
-            if read.may_be_outside and "." not in read.path and not read.path.startswith("_looker_")
-            else []
-        )
+        is_bare = read.may_be_outside and "." not in read.path and not read.path.startswith("_looker_")
+        return self.sharing_a_query if is_bare else []
 
     def aliased(self, alias: str) -> list[View]:
         """The views that Looker may have given that alias, in the query that the SQL is put into."""
@@ -73,7 +70,7 @@ class Site:
 
 
 def sites_in(project: ResolvedProject, paths: Collection[str], snippets: Snippets) -> list[Site]:
-    """Once for all the models that share a view, since few of them will be looked at."""
+    """A view's sites come once for all the models that share it, since few of them will be looked at."""
     found: list[Site] = []
     others: dict[View, list[Model]] = {}
     for model, (key, name) in project.declared_in(paths):

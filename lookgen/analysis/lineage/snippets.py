@@ -87,7 +87,7 @@ class Snippet:
 
     @cached_property
     def views(self) -> list[str]:
-        """Those whose tables it names."""
+        """Names the views whose tables it reads."""
         return [match[1] for match in _SUBSTITUTION.finditer(self.text) if match[1] and match[2] == "SQL_TABLE_NAME"]
 
     @cached_property
@@ -101,7 +101,7 @@ class Snippet:
 
     @cached_property
     def traces(self) -> list[Trace]:
-        """One for each rendering."""
+        """Each way in which its Liquid may render has a trace."""
         text = _SUBSTITUTION.sub(partial(_stand_in, places=count()), self.text)
         if self.forms is _EXPRESSION and _ONE_NAME.fullmatch(text):  # as most are, so that sqlglot is not needed
             return [_of_one_name(text.strip().lower().replace('"', "").replace("`", ""))]
@@ -114,7 +114,7 @@ class Snippet:
         return [*self._each_traced(renderings), *(trace for trace in further if not trace.unparsed)]
 
     def line(self, within: int) -> int:
-        """In its file. A constant may have brought lines of its own."""
+        """Turns a line of the SQL into one of its file. A constant may have brought lines of its own."""
         return min(self.first_line + within - 1, self.last_line)
 
     def _each_traced(self, renderings: Iterable[str]) -> list[Trace]:
@@ -147,19 +147,24 @@ class Snippets:
         return (self.of(node, block.key, view) for node in block.walk(skip=("join",)) if node.key.startswith("sql"))
 
     def treatment(self, sql: str, column: str) -> Treatment:
-        """What a dimension with that SQL does to its column. One that does not read it, or not for all, hides it."""
+        """Tells what a dimension's SQL does to its column. SQL that does not read it, or not for all, hides it."""
         snippet = self.of(Node("sql", sql, Form.RAW, Source("", sql), 0, len(sql), 0), "dimension")
         own = (column.lower(), f"{OWN_TABLE}.{column.lower()}")
-        reads = [[each.treatment for each in trace.values if each.path in own] for trace in snippet.traces]
-        treatments = (min(each, default=Treatment.HIDDEN) for each in reads)
-        return Treatment.HIDDEN if "_user_attributes" in sql else max(treatments, default=Treatment.HIDDEN)
+
+        def least(trace: Trace) -> Treatment:
+            reads = (each.treated(Treatment.PART) if each.json_path else each for each in trace.values)
+            return min((each.treatment for each in reads if each.path in own), default=Treatment.HIDDEN)
+
+        if "_user_attributes" in sql:
+            return Treatment.HIDDEN
+        return max(map(least, snippet.traces), default=Treatment.HIDDEN)
 
     def of_column(self, node: Node) -> Snippet:
-        """Where LookML itself names a column."""
+        """Makes a snippet of a name by which LookML itself refers to a column."""
         return self._make(node, node.name, _COLUMN)
 
     def of_table(self, view: View) -> list[Snippet]:
-        """Those that give a view its rows."""
+        """Finds the snippets that give a view its rows."""
         if table := view.derived_table or view.analytic_model:
             steps = [node for node in table.walk() if node.key == "sql_step"]
             queries = (node for node in table.parameters.values() if node.key in ("sql", "sql_create"))
@@ -174,7 +179,7 @@ class Snippets:
         return [] if view.is_open or view.record else [self._make(node, name, _TABLE) for name, node in named.items()]
 
     def _of_steps(self, steps: Sequence[Node]) -> Snippet:
-        """As one script, since a step may read what an earlier one made. Each stays on its lines."""
+        """Joins the steps into one script, since a step may read what an earlier one made. Each keeps its lines."""
         text = steps[0].value
         for step in steps[1:]:
             gap = step.line_in_value(0) - steps[0].line_in_value(0) - text.count("\n")

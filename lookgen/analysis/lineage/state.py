@@ -3,9 +3,9 @@
 from functools import cached_property
 
 from lookgen.analysis.lineage.binding import Binder
+from lookgen.analysis.lineage.following import Lineage
 from lookgen.analysis.lineage.known import KnownTables
 from lookgen.analysis.lineage.near import Near
-from lookgen.analysis.lineage.origins import Lineage
 from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject

@@ -1,5 +1,6 @@
 """What the rules keep from people in a table's view, and what in it is marked as secret."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
@@ -43,9 +44,7 @@ def protects_any(rule: TableRule) -> bool:
 def protection_of(job: TableJob, previous: ViewRecord | None, record: ViewRecord) -> Protection:
     """A tag counts whenever it comes. A setting marks only new columns, since its author knows the old ones."""
     found, patterns = Protection(), job.config.settings.secret_columns
-    notable = [
-        each for each in job.flattener.leaves if each.options is not NO_COLUMN_OPTIONS or each.column.tags or patterns
-    ]
+    notable = [leaf for leaf in job.flattener.leaves if patterns or _is_notable(leaf)]
     is_asked = patterns or any(leaf.options.secret for leaf in notable)
     came = {each.column for each in table_delta(previous, record).came} if is_asked and previous != record else ()
     for leaf in notable:
@@ -55,13 +54,18 @@ def protection_of(job: TableJob, previous: ViewRecord | None, record: ViewRecord
         if options.secret is False:
             found.cleared.append(name)
         elif leaf.claim.name and not (options.grants or job.options.grants) and job.options.secret is not False:
-            tags = leaf.column.tags
-            why = ("a rule says so" if options.secret else why_listed(leaf.claim.spelled, tags, patterns)) * (
-                name in came
-            )
-            if why := why or (why_marked(tags) if tags else ""):
+            why = _why_a_setting_marks(leaf, patterns) if name in came else ""
+            if why := why or why_marked(leaf.column.tags):
                 found.secret[name] = why
     return found
+
+
+def _is_notable(leaf: Leaf) -> bool:
+    return leaf.options is not NO_COLUMN_OPTIONS or bool(leaf.column.tags)
+
+
+def _why_a_setting_marks(leaf: Leaf, patterns: Sequence[str]) -> str:
+    return "a rule says so" if leaf.options.secret else why_listed(leaf.claim.spelled, leaf.column.tags, patterns)
 
 
 def _protected(leaf: Leaf) -> Protected:

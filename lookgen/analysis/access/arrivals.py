@@ -1,0 +1,67 @@
+"""The generated views that a change adds or alters, and the hold for what one of them would publish."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from lookgen.analysis.access.protected import Column
+from lookgen.analysis.access.wording import keep_it_out
+from lookgen.analysis.lineage.tables import folded
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.changes import Change, ChangeKind
+from lookgen.delta import ColumnDelta, table_delta
+from lookgen.ledger import Doubt, Entry, Ledger, key_of
+from lookgen.record import ColumnRecord, ViewRecord
+from lookgen.text import listed, shown
+
+_NO_ENTRY = Entry(("", ""), "")
+
+
+@dataclass
+class Arrival:
+    """A generated view that is new, or whose table's columns differ."""
+
+    path: str
+    record: ViewRecord
+    previous: ViewRecord | None
+
+    @cached_property
+    def delta(self) -> ColumnDelta:
+        return table_delta(self.previous, self.record)
+
+    @property
+    def key(self) -> str:
+        return key_of(self.record.table)
+
+    def entry_in(self, ledger: Ledger) -> Entry:
+        return ledger.entries.get(self.key, _NO_ENTRY)
+
+    def column(self, column: ColumnRecord) -> Column:
+        return Column(folded(self.record.table), column.column.lower())
+
+    def held(self, kind: ChangeKind, columns: Sequence[ColumnRecord], why: str, verb: str = "would publish") -> Change:
+        """With no columns, it holds the whole table."""
+        record, names = self.record, [each.column for each in columns]
+        what = f"{'columns' if names[1:] else 'column'} {listed(names)}" if names else f"table {shown(record.table)}"
+        return Change(
+            kind,
+            f"view {record.view} {verb} {what}, but {why}",
+            view=record.view,
+            fields=tuple(name for each in columns for name in each.fields),
+            column=names[0] if names else "",
+            place=self.path,
+            fix=keep_it_out(kind, record.table, names[:3]),
+        )
+
+
+def arrivals_among(paths: Collection[str], old: ResolvedProject, new: ResolvedProject) -> list[Arrival]:
+    had = {key_of(each.table): each for each in old.sources.generated_views.values() if not each.array}
+    return [
+        Arrival(path, record, had.get(key_of(record.table)) if had else None)
+        for path in paths
+        if isinstance(record := new.sources.records.get(path), ViewRecord)
+    ]
+
+
+def kind_of(doubt: Doubt) -> ChangeKind:
+    return ChangeKind.LOOKS_SECRET if doubt.looks_secret else ChangeKind.WAS_WITHHELD

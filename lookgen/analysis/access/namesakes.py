@@ -1,0 +1,38 @@
+"""Finds the protected columns that a newcomer is named like, and whose guards it would lack."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lookgen.analysis.access.paths import Access, Path, Ways
+from lookgen.analysis.access.protected import Column, Protected, Protection
+from lookgen.text import shown
+
+
+class Namesake(NamedTuple):
+    column: Column | None  # None if only the ledger knows it
+    protection: Protection
+    is_latent: bool  # only explores guard it, and none has the newcomer yet
+
+    @property
+    def why(self) -> str:
+        what = f"{shown(self.column)}, which is protected" if self.column else "a column that is withheld"
+        return f"it is named like {what}"
+
+
+def namesakes(own: Column, spelling: str, protected: Protected, before: Access, after: Access) -> Iterator[Namesake]:
+    """`spelling` is the newcomer's name in its own letter case, which may be all that parts its words."""
+    for other, protection in protected.namesakes_of(spelling):
+        old, new = (side.ways_to(own.table).to(own.path) for side in (before, after))
+        was_shown = any(each.origin.path == own.path and each.is_whole for each in _comparable(old, protection))
+        if other == own or was_shown:
+            continue
+        paths = _comparable(new, protection)
+        is_latent = protection.is_by_explores and not paths
+        if is_latent:
+            paths = [each for each in new.readers if each.origin.is_sure]
+        if not all(map(protection.is_kept_by, paths)):
+            yield Namesake(other, protection, is_latent)
+
+
+def _comparable(ways: Ways, protection: Protection) -> list[Path]:
+    return [each for each in (ways.paths if protection.is_by_explores else ways.readers) if each.origin.is_sure]

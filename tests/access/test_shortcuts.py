@@ -1,0 +1,45 @@
+"""The shortcuts of access may skip work, and never decide a result."""
+
+import pytest
+
+import lookgen
+from lookgen.analysis.access.undisputed import Undisputed
+from lookgen.analysis.lineage.near import ANY_TABLE, Near
+from tests.access import test_edits
+from tests.properties.cases import random_case, seeds
+from tests.properties.judging import is_held
+
+
+def switch_off(patch):
+    """Every view is then in dispute, and may lead to every table."""
+
+    def every_file(near, _):
+        project = near._project
+        return [path for path in (*project.paths, *project.imported_paths) if path not in project.sources.dashboards]
+
+    patch.setattr(Undisputed, "__contains__", lambda *_: False)
+    patch.setattr(Near, "files", every_file)
+    patch.setattr(Near, "having", every_file)
+    patch.setattr(Near, "of_view", lambda *_: {ANY_TABLE})
+
+
+def assert_the_same_without_shortcuts(old, new, monkeypatch, **settings):
+    def verdict():
+        result = lookgen.diff(old, new, **settings)
+        return sorted((each.kind, each.view, each.explore, each.fields) for each in result.changes), result.findings
+
+    with_shortcuts = verdict()
+    switch_off(monkeypatch)
+    assert verdict() == with_shortcuts
+
+
+@pytest.mark.parametrize("seed", seeds(25))
+def test_a_random_change_gets_the_same_verdict_without_the_shortcuts(seed, tmp_path, monkeypatch):
+    is_held(random_case(seed), tmp_path)
+    assert_the_same_without_shortcuts(tmp_path / "before", tmp_path / "after", monkeypatch, dialect="duckdb")
+
+
+@pytest.mark.parametrize("case", [*test_edits.LEAKS, *test_edits.HARMLESS])
+def test_each_edit_gets_the_same_verdict_without_the_shortcuts(case, tmp_path, monkeypatch):
+    test_edits.judge(tmp_path, case)
+    assert_the_same_without_shortcuts(tmp_path / "old", tmp_path / "new", monkeypatch)
