@@ -5,9 +5,11 @@ from click.testing import CliRunner
 
 import lookgen
 from lookgen.cli import main
-from lookgen.ledger import digest, digests
+from lookgen.ledger import FORMAT, Ledger, digest, digests, write_ledger
 from tests.access.test_nights import BY_REGION, HR, MODEL, STAFF, TO_STAFF, on_staff, refined
 from tests.support.workspace import held, table
+
+FIRST_HEADER = write_ledger(Ledger()).replace(f"format {FORMAT}", "format 1")
 
 
 def test_generate_exits_3_when_it_has_exposed_what_was_protected(project, duck):
@@ -73,8 +75,22 @@ def test_a_ledger_in_the_first_format_still_holds_a_copy(project, entry, copy, i
     depts, columns = table("depts", "id integer"), '","'.join(digests(["id", "name", "grade"]))
     project.build(depts)
     line = f'{{"schema":["db","hr"],"table":"{digest("db.hr.staff")}",{entry},"columns":["{columns}"]}}'
-    project.write("base/withheld.lookgen", f"{lookgen.ledger._HEADER}1\n{line}\n")
-    assert held(project.plan(depts, table("report", copy))) == ["was-withheld"] * is_held
+    project.write("base/withheld.lookgen", f"{FIRST_HEADER}{line}\n")
+    assert held(project.plan(depts, table("report", copy), schemas=["public"])) == ["was-withheld"] * is_held
+
+
+@pytest.mark.parametrize("in_the_first_format", [False, True])
+def test_what_adopt_left_out_only_stays_out_of_that_view(project, duck, in_the_first_format):
+    duck.run("CREATE TABLE staff (id INT, grade INT)")
+    project.write("m.model.lkml", f'{MODEL} include: "/staff.view"')
+    project.write("staff.view.lkml", "view: staff { sql_table_name: main.staff ;; dimension: id { type: number } }")
+    duck.call(lookgen.adopt, all=True, project=str(project.root))
+    if in_the_first_format:
+        line = f'{{"schema":["lake","main"],"table":"{digest("lake.main.staff")}","excluded":["{digest("grade")}"]}}'
+        project.write("base/withheld.lookgen", f"{FIRST_HEADER}{line}\n")
+    duck.run("CREATE TABLE report (grade INT)")
+    assert project.generate(duck).holds == []
+    assert ("grade" in project.view("staff").fields, "grade" in project.view("report").fields) == (False, True)
 
 
 def test_a_hold_on_one_field_does_not_hide_that_a_new_column_beside_it_looks_secret(project):

@@ -281,7 +281,7 @@ HARMLESS = [
     "explore: +teams { join: staff { relationship: one_to_many sql_on: ${staff.team_id} = ${teams.id} ;; } }",
     table("marts.orders", BY_REGION),
     table("marts.refunds").replace("region", "reason"),
-    (f"view: v {{ dimension: major {{ sql: split_part(version, '.', 1) ;; }} }}", field("version", "v")),
+    ("view: v { dimension: major { sql: split_part(version, '.', 1) ;; } }", field("version", "v")),
     derived("SELECT * FROM marts.orders", WITH_REGION, BY_REGION),
     derived("SELECT region, sum(amount) AS amount FROM marts.orders GROUP BY 1", WITH_REGION, BY_REGION),
     derived("SELECT region, amount FROM marts.orders WHERE amount > 0", WITH_REGION, BY_REGION),
@@ -307,6 +307,16 @@ def test_what_would_show_more_is_held(tmp_path, case):
     result = judge(tmp_path, case)
     assert not all(change.harmless for change in result.changes), (case, result.summary)
     assert result.findings == []
+
+
+@pytest.mark.parametrize("selected", ["*", "pay"])
+def test_a_column_is_not_lost_behind_hundreds_of_derived_tables(tmp_path, selected):
+    views = [
+        f"view: v{n} {{ derived_table: {{ sql: SELECT {selected} FROM ${{v{n + 1}.SQL_TABLE_NAME}} ;; }} }}"
+        for n in range(300)
+    ]
+    last = "view: v300 { sql_table_name: hr.staff ;; } view: +v0 { dimension: pay {} } explore: v0 {}"
+    assert any(each.view == "v0" and not each.harmless for each in judge(tmp_path, " ".join([*views, last])).changes)
 
 
 @pytest.mark.parametrize("case", HARMLESS)

@@ -131,6 +131,16 @@ def last_night(project, start, nights):
     return plan
 
 
+@pytest.mark.parametrize("sql", ["${TABLE}.grade", "to_json(${TABLE})", "(SELECT max(grade) FROM public.staff)"])
+@pytest.mark.parametrize("how", ["excluded", "rule's mask", "refinement's mask"])
+def test_a_template_may_not_read_round_a_protection(project, how, sql):
+    start, staff = PROTECTING_GRADE[how], table("staff", STAFF)
+    last_night(project, start, [])
+    project.write("mine/view_extras.lkml.j2", f"dimension: x {{ sql: {sql} ;; }}")
+    plan = project.plan(staff, tables=start.rules, templates=str(project.root / "mine"), include=["staff"])
+    assert any(change.kind in EXPOSURES for change in plan.changes)
+
+
 @pytest.mark.parametrize("name", LEAKS)
 def test_what_may_be_a_way_round_a_protection_is_held(project, name):
     assert any(change.kind in EXPOSURES for change in last_night(project, *LEAKS[name]).changes)

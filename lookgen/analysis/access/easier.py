@@ -58,7 +58,7 @@ class Judge:
     def __init__(self, before: Access, after: Access) -> None:
         self._before, self._after = before, after
         self._ledgers = [LedgerIndex(side.project.ledger) for side in (before, after)]
-        self._meanings = cache(self._tables_meant)
+        self._meanings, self._final_readers = cache(self._tables_meant), cache(self._readers_after)
 
     def objection_to(self, new: Path) -> Objection | None:
         objection = self._first_objection(new)
@@ -70,11 +70,14 @@ class Judge:
     def _first_objection(self, new: Path) -> Objection | None:
         origin = new.origin
         for table, ways in self._meanings(origin.table):
-            protecting = self._after.ways_to(origin.table).of_table(table) if origin.path != ROWS else Ways()
+            protecting = self._final_readers(origin.table, table) if origin.path != ROWS else Ways()
             for column in sorted({origin.path, *_within(new, ways.columns | protecting.columns)}):
                 if objection := _judged(new, ways.to(column), protecting.to(column)):
                     return objection
         return self._of_withheld(new)
+
+    def _readers_after(self, written: Parts, table: Parts) -> Ways:
+        return Ways(self._after.ways_to(written).readers).of_table(table)
 
     def _tables_meant(self, written: Parts) -> list[tuple[Parts, Ways]]:
         """A name that leaves out its schema may mean several tables, and must be harmless for each."""

@@ -19,7 +19,7 @@ def held_tables(arrivals: Sequence[Arrival], before: Access, after: Access) -> I
     names, has_lost_one = Names[str](), _has_lost_a_protected_table(old, after.project)
     for key, entry in old.entries.items():
         if entry.whole and entry.protects:
-            names.add(entry.words, key)
+            names.add(entry.words or new.entries.get(key, entry).words, key)  # the first format has no words
     for arrival in newcomers:
         entry, table = arrival.entry_in(new), arrival.record.table
         if entry.whole or arrival.key in old.entries:

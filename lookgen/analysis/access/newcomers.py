@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from lookgen.analysis.access.arrivals import Arrival, arrivals_among
 from lookgen.analysis.access.doubts import newly_doubted
 from lookgen.analysis.access.first_paths import held_first_paths
@@ -12,7 +14,7 @@ from lookgen.analysis.access.new_tables import held_tables
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.access.protected import Protected
 from lookgen.changes import REFUSALS, Change, ChangeKind
-from lookgen.ledger import Ledger
+from lookgen.ledger import How, Ledger
 from lookgen.record import ColumnRecord
 from lookgen.text import shown
 
@@ -22,10 +24,10 @@ class Newcomers:
         """`paths` are those of the files that differ."""
         self._before, self._after = before, after
         self._arrivals = arrivals_among(paths, before.project, after.project)
-        ledgers = [before.project.ledger]
+        ledgers = [_less_omitted(before.project.ledger, after.project.ledger)]
         # On a first run, whoever wrote the rules has just seen the tables that they leave open.
         if before.project.sources.generated_views:
-            ledgers.append(_only_of_columns(after.project.ledger))
+            ledgers.append(_counting_at_once(after.project.ledger, before.project.ledger))
         self._protected = Protected(before, ledgers)
         self._columns = NewColumns(before, after, self._protected)
 
@@ -75,6 +77,18 @@ def _is_of_a_view_or_column(change: Change) -> bool:
     return not change.explore and bool(change.column or not change.fields)
 
 
-def _only_of_columns(ledger: Ledger) -> Ledger:
-    """A table that is withheld whole has many ordinary names, so those count only from the next run."""
-    return Ledger({key: entry for key, entry in ledger.entries.items() if not entry.whole})
+def _less_omitted(old: Ledger, new: Ledger) -> Ledger:
+    """The first format calls it excluded when adopt has only left a column out. The next run knows better."""
+    if old.format != 1:
+        return old
+    entries = dict(old.entries)
+    for key in old.entries.keys() & new.entries.keys():
+        omitted = {each.column for each in new.entries[key].columns if each.how is How.OMITTED}
+        kept = tuple(each for each in entries[key].columns if each.column not in omitted)
+        entries[key] = replace(entries[key], columns=kept)
+    return Ledger(entries)
+
+
+def _counting_at_once(new: Ledger, old: Ledger) -> Ledger:
+    """A table that is withheld whole has many ordinary names, so those count only once it has been remembered."""
+    return Ledger({key: entry for key, entry in new.entries.items() if not entry.whole or key in old.entries})

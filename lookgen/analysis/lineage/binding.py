@@ -14,9 +14,10 @@ from lookgen.analysis.lint.faults import Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts, Relation, Trace
+from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Parts, Relation, Trace
 
 _ELEMENT = re.compile(r"\A(?:item|value)(?:\.|\Z)")  # the names that dialects give an array's element
+DEEPEST = 40  # views that read one another. What lies beyond may be anything.
 
 
 class Certainty(IntEnum):
@@ -49,6 +50,7 @@ class Binder:
         self.sites_giving_rows = cache(self._sites_giving_rows)
         self._sources: dict[tuple[View, Model, str], list[Source]] = {}
         self._has: dict[tuple[View, Model, str], bool | None] = {}
+        self._depth = 0
 
     def sources(self, read: ColumnRead, site: Site, around: Sequence[View] = ()) -> list[Source]:
         """Where no table is known to have the column, it is that of each table which could have been meant."""
@@ -94,11 +96,13 @@ class Binder:
         if not isinstance(rows, View):
             return self.known.has(rows, path)
         if (rows, model, path) not in self._has:
+            if self._depth > DEEPEST:
+                return None
             self._has[rows, model, path] = None  # for a view that reads itself
-            answers = list(self._whether_in_view(rows, model, path))
-            self._has[rows, model, path] = (
-                True if True in answers else None if None in answers or not answers else False
-            )
+            self._depth += 1
+            answers = set(self._whether_in_view(rows, model, path))
+            self._depth -= 1
+            self._has[rows, model, path] = True if True in answers else False if answers == {False} else None
         return self._has[rows, model, path]
 
     def sources_in(self, holder: Holder, model: Model) -> list[Source]:
@@ -107,8 +111,12 @@ class Binder:
         if not isinstance(rows, View):
             return [Source(folded(rows), path)]
         if (rows, model, path) not in self._sources:
+            if self._depth > DEEPEST:
+                return [Source((ANY_TABLE,), EVERY_COLUMN, Certainty.UNPARSED)]
             found = self._sources[rows, model, path] = [Source((OF_VIEW, rows.name), path, view=rows)]
+            self._depth += 1
             passed_on = dict.fromkeys(self._passed_on(rows, model, path))
+            self._depth -= 1
             found += (each._replace(through=(rows, *each.through)) for each in passed_on if each.view is not rows)
         return self._sources[rows, model, path]
 

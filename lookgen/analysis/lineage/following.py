@@ -25,9 +25,9 @@ from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block, alias_names, field_names
 from lookgen.lookml.references import Reference, Wants, is_sql, reference
-from lookgen.warehouse.trace import EVERY_COLUMN, STAND_IN, ColumnRead, Trace, Treatment
+from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, STAND_IN, ColumnRead, Trace, Treatment
 
-_DEEPEST = 100
+_DEEPEST = 60  # fields and views that read one another
 _ABOUT_THE_QUERY = re.compile(
     r"\{%-?\s*(?:condition|parameter|date_)|_filters\b|[\w.]+\._(?:in_query|is_|name|parameter_value)"
 )
@@ -91,7 +91,7 @@ class Lineage:
     def _once(self, key: Hashable, find: Callable[[], Iterable[Origin]]) -> Origins:
         if key not in self._known:
             if self._depth > _DEEPEST:  # so it may read anything
-                return frozenset([Origin((EVERY_COLUMN,), EVERY_COLUMN, is_sure=False)])
+                return frozenset([Origin((ANY_TABLE,), EVERY_COLUMN, is_sure=False)])
             self._known[key] = frozenset()  # for what leads in a circle
             self._depth += 1
             self._known[key] = with_few_ways(find())

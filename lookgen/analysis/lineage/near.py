@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import compress
 
-from lookgen.analysis.lineage.binding import Binder
+from lookgen.analysis.lineage.binding import DEEPEST, Binder
 from lookgen.analysis.lineage.sites import Site, sites_of_view
 from lookgen.analysis.lineage.snippets import Snippet, words_in
 from lookgen.analysis.lineage.tables import is_pattern, names_of, word_of
@@ -15,9 +15,7 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.forking import on_all_cores
 from lookgen.record import ViewRecord, split_record
-from lookgen.warehouse.trace import Parts
-
-ANY_TABLE = "*"
+from lookgen.warehouse.trace import ANY_TABLE, Parts
 
 _MOST_SCANS = 30  # past this many searches of the files, an index of their words is quicker
 _CODE = re.compile(r"sql(?!_table_name)\w*\s*:([^;]*+(?>(?:;(?!;)[^;]*+)*))|(\{[{%][^}]*)")
@@ -46,7 +44,7 @@ class Near:
     def __init__(self, binder: Binder) -> None:
         self._binder, self._project = binder, binder.project
         self._of_views: dict[tuple[View, Model], set[str]] = {}
-        self._scans = 0
+        self._scans = self._depth = 0
 
     @cached_property
     def written(self) -> list[str]:
@@ -86,6 +84,9 @@ class Near:
     def of_view(self, view: View, model: Model) -> set[str]:
         """A word from the name of each table and view that it could lead to."""
         if (view, model) not in self._of_views:
+            if self._depth > DEEPEST:
+                return {ANY_TABLE}
+            self._depth += 1
             found = self._of_views[view, model] = {word_of(view.name)}  # at once, for a view that reads itself
             if view.record:
                 names = names_of(view.record, self._project.sources.constants())
@@ -93,6 +94,7 @@ class Near:
             sites = [*self._binder.sites_giving_rows(view, model), *sites_of_view(view, model, self._binder.snippets)]
             found.update(*[self._of_snippet(site.snippet, model) for site in sites])
             found.update(*[self.of_view(*each) for each in self._beside(view, sites, model)])
+            self._depth -= 1
         return self._of_views[view, model]
 
     def _beside(self, view: View, sites: list[Site], model: Model) -> Iterator[tuple[View, Model]]:

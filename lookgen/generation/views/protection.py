@@ -1,6 +1,5 @@
 """What the rules keep from people in a table's view, and what in it is marked as secret."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
@@ -64,7 +63,7 @@ def _is_notable(leaf: Leaf) -> bool:
     return leaf.options is not NO_COLUMN_OPTIONS or bool(leaf.column.tags)
 
 
-def _why_a_setting_marks(leaf: Leaf, patterns: Sequence[str]) -> str:
+def _why_a_setting_marks(leaf: Leaf, patterns: tuple[str, ...]) -> str:
     return "a rule says so" if leaf.options.secret else why_listed(leaf.claim.spelled, leaf.column.tags, patterns)
 
 
