@@ -14,9 +14,10 @@ from lookgen.analysis.lint.faults import Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts, Relation, Trace
+from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Parts, Relation, Trace
 
 _ELEMENT = re.compile(r"\A(?:item|value)(?:\.|\Z)")  # the names that dialects give an array's element
+DEEPEST = 40  # views that read one another. What lies beyond may be anything.
 
 
 class Certainty(IntEnum):
@@ -49,6 +50,7 @@ class Binder:
         self.sites_giving_rows = cache(self._sites_giving_rows)
         self._sources: dict[tuple[View, Model, str], list[Source]] = {}
         self._has: dict[tuple[View, Model, str], bool | None] = {}
+        self._depth = 0
 
     def sources(self, read: ColumnRead, site: Site, around: Sequence[View] = ()) -> list[Source]:
         """Where no table is known to have the column, it is that of each table which could have been meant."""
@@ -67,7 +69,7 @@ class Binder:
         return [each._replace(without=each.without | read.without) for each in kept] if read.without else found
 
     def holders(self, read: ColumnRead, site: Site, around: Sequence[View] = ()) -> list[list[Holder]]:
-        """Innermost first. `around` are the views that a bare name may be of, if they are more than the site's own."""
+        """Lists what may have the column, innermost first. `around` are the views that a bare name may be of."""
         path = EVERY_COLUMN if is_pattern(read.path.partition(".")[0]) and read.scopes else read.path
         alias, _, rest = read.path.partition(".")
         if alias.startswith(FIELD):
@@ -87,33 +89,39 @@ class Binder:
         return [tier for tier in tiers if tier]
 
     def has(self, holder: Holder, model: Model) -> bool | None:
-        """None if that is not known."""
+        """Tells whether it has the column, or gives None if that is not known."""
         rows, path = holder
         if path == EVERY_COLUMN:
             return None
         if not isinstance(rows, View):
             return self.known.has(rows, path)
         if (rows, model, path) not in self._has:
+            if self._depth > DEEPEST:
+                return None
             self._has[rows, model, path] = None  # for a view that reads itself
-            answers = list(self._whether_in_view(rows, model, path))
-            self._has[rows, model, path] = (
-                True if True in answers else None if None in answers or not answers else False
-            )
+            self._depth += 1
+            answers = set(self._whether_in_view(rows, model, path))
+            self._depth -= 1
+            self._has[rows, model, path] = True if True in answers else False if answers == {False} else None
         return self._has[rows, model, path]
 
     def sources_in(self, holder: Holder, model: Model) -> list[Source]:
-        """For a view: its own column, and those that it passes on as they are."""
+        """The sources in a view are its own column, and those that it passes on as they are."""
         rows, path = holder
         if not isinstance(rows, View):
             return [Source(folded(rows), path)]
         if (rows, model, path) not in self._sources:
+            if self._depth > DEEPEST:
+                return [Source((ANY_TABLE,), EVERY_COLUMN, Certainty.UNPARSED)]
             found = self._sources[rows, model, path] = [Source((OF_VIEW, rows.name), path, view=rows)]
+            self._depth += 1
             passed_on = dict.fromkeys(self._passed_on(rows, model, path))
+            self._depth -= 1
             found += (each._replace(through=(rows, *each.through)) for each in passed_on if each.view is not rows)
         return self._sources[rows, model, path]
 
     def tables_of(self, site: Site, trace: Trace) -> Iterator[tuple[Parts | View, Certainty]]:
-        """Those that some SQL names. What cannot be parsed may name one by any of its words."""
+        """Yields the tables that some SQL names. What cannot be parsed may name one by any of its words."""
         yield from ((rows, Certainty.SURE) for table, _ in trace.tables if (rows := self._rows(table, site)))
         for sql, _ in trace.unparsed if site.snippet.may_name_tables else ():
             words = (word for word in dict.fromkeys(words_in(sql)) if not word.startswith("_looker_"))
