@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 
@@ -64,15 +65,21 @@ class Entry(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag
         return self.whole in (How.EXCLUDED, How.GUARDED) or any(each.how is not How.OMITTED for each in self.columns)
 
 
+class ColumnType(NamedTuple):
+    kind: Kind
+    text: str  # as the warehouse spells it; empty for a struct or an array
+
+
 class Shape(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag="shape"):
-    """The columns of a table that hand-written SQL reads."""
+    """The columns of a table that written SQL reads, each by the digest of its name."""
 
     table: TableName
-    columns: dict[str, tuple[Kind, str]] = {}  # with their members, and each with its type
+    columns: dict[str, ColumnType] = {}  # with their members
     order: tuple[str, ...] = ()  # empty if that is not known
     keys: tuple[tuple[str, ...], ...] = ()  # each is unique
     missing: tuple[str, ...] = ()  # columns that SQL reads though they are not there, which a person has accepted
-    is_gone: bool = False
+    spellings: dict[str, str] = {}  # of the columns that are not in lower case
+    is_gone: bool = False  # or was never there
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from lookgen.artifacts.dbt import read_catalog, read_manifest, target_folder
 from lookgen.artifacts.dbt_hook import run_dbt
 from lookgen.artifacts.scope import choose, combine, where_to_look
 from lookgen.environments import Environments
-from lookgen.errors import SettingsError
+from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.templates import Templates
 from lookgen.project.checking import check_plan
+from lookgen.project.elsewhere import tables_elsewhere
 from lookgen.project.files import Linked, Project, checked_base, load_project
 from lookgen.project.plan import Plan
 from lookgen.project.planner import make_plan
@@ -24,6 +25,7 @@ from lookgen.selection import Selection
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import first_tag_rule
+from lookgen.text import listed
 from lookgen.warehouse.connection import connect
 from lookgen.warehouse.dialect import Row
 from lookgen.warehouse.dialects import dialect_for_adapter
@@ -88,7 +90,31 @@ def read_sources(
     templates, base = Templates(settings.templates), checked_base(root, settings.base)
     reading = reader(settings)
     # The project is read only now, into the memory that the read has given back.
-    return load_project(root, base, linked), reading, RunConfig(settings, reading.sql, templates, reading.inputs)
+    project = load_project(root, base, linked)
+    if settings.warehouse is not None and (tables := tables_elsewhere(project, reading)):
+        reading = _with_tables_elsewhere(reading, tables, settings, reader)
+    return project, reading, RunConfig(settings, reading.sql, templates, reading.inputs)
+
+
+def _with_tables_elsewhere(
+    reading: Reading, tables: Sequence[tuple[str, str]], settings: Settings, reader: Reader
+) -> Reading:
+    """Reads the columns of tables that get no view. A login need not be able to, so a failure stops nothing."""
+    catalogs = {catalog for catalog, _ in reading.schemas if catalog and reading.selection.models}
+    only_these = Settings(
+        warehouse=settings.warehouse,
+        connect_args=settings.connect_args,
+        environments=settings.environments,
+        catalogs=settings.catalogs or tuple(sorted(catalogs)),
+        schemas=tuple(sorted({schema for schema, _ in tables})),
+        include=tuple(map(".".join, tables)),
+    )
+    try:
+        return replace(reading, elsewhere=reader(only_these))
+    except LookgenError as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        message = f"your SQL also reads tables in {listed(only_these.schemas)}, which are not checked: {reason}"
+        return replace(reading, findings=[*reading.findings, Finding("schema-unwatched", message)])
 
 
 def reading_once() -> Reader:

@@ -24,6 +24,20 @@ def test_a_project_of_the_first_release_keeps_its_names_and_changes_only_in_its_
     assert stored.generate(duck).outcome == "unchanged"
 
 
+def test_a_ledger_of_format_1_still_protects_and_old_faults_hold_nothing(project, duck):
+    """data/ledger-1 is as the last release with that format left it."""
+    shutil.copytree(STORED.parent / "ledger-1", project.root, dirs_exist_ok=True)
+    duck.run((project.root / "warehouse.sql").read_text())
+    duck.run("CREATE VIEW staff_pay AS SELECT id, bonus FROM staff")
+    preview = project.generate(duck, diff=True)
+    assert any("bonus" in each.message for each in preview.changes if not each.harmless)
+    duck.run("DROP VIEW staff_pay")
+    result = project.generate(duck)
+    assert (result.needs_person, [each.code for each in result.findings]) == (False, ["unknown-column"])
+    assert b"# format 2" in project.files()["base/withheld.lookgen"]
+    assert project.generate(duck).outcome == "unchanged"
+
+
 def test_new_defaults_decide_only_for_newcomers(stored, duck):
     shutil.rmtree(stored.root / "templates")
     (stored.root / "templates").mkdir()

@@ -7,7 +7,7 @@ from lookgen.analysis.access.exposures import exposures
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.access.unguarded import unguarded_readers
 from lookgen.analysis.compare.project import compare
-from lookgen.analysis.drift.faults import Drift
+from lookgen.analysis.drift.faults import drift
 from lookgen.analysis.impact import Impact
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lint.faults import Fault, LintReport, once_each
@@ -51,7 +51,7 @@ def verdict(
     changes += exposures(before, after, comparison, changes, stock)
     findings = _with_unreadable_files(once_each(faults.items()), linted.checked if changes else (), old, new)
     findings += Impact(old, new, changes, linted).findings()
-    findings += Drift(before.state, after.state, comparison.paths).findings()
+    findings += drift(before.state, after.state, comparison.paths)
     findings += _newly_unguarded(before, after, changes)
     return Verdict(sorted(changes, key=by_importance), silence.others(findings), comparison.unseen, linted.after)
 

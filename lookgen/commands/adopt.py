@@ -1,10 +1,13 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lookgen.adoption.adopter import Adopter
 from lookgen.adoption.files import Handover
 from lookgen.adoption.missing import missing_columns
+from lookgen.analysis.drift.faults import drift
+from lookgen.analysis.lineage.state import State
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
@@ -97,6 +100,11 @@ def _findings(adopter: Adopter, handover: Handover, syntax: SqlSyntax, severity:
     for each in adopter.adopted:
         if view_now := after.whole.view(each.match.view.name):
             yield from missing_columns(view_now, each.match.table, syntax)
+    # The ledger that adopt writes accepts all the faults that there are today, so no later run would list them.
+    adopted = {each.match.view.node.path for each in adopter.adopted}
+    for found in drift(State(handover.plan.project.resolved, syntax), State(after, syntax), ()) if adopted else ():
+        if not (found.code == "unknown-column" and found.place in adopted):
+            yield replace(found, severity=Severity.WARNING)
 
 
 def _conclude(result: Result, handover: Handover, viewless: int) -> None:

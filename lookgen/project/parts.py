@@ -10,7 +10,7 @@ from lookgen.analysis.holds import holds_for, is_held
 from lookgen.catalog import TableName
 from lookgen.changes import ChangeKind
 from lookgen.findings import NOT_BREAKAGE, Severity
-from lookgen.ledger import Entry, Ledger, digests, key_of
+from lookgen.ledger import FORMAT, Entry, Ledger, Shape, digests, key_of
 from lookgen.project.plan import Plan
 from lookgen.record import ExploreRecord, Record, ViewRecord
 
@@ -18,18 +18,18 @@ _MOST_TRIALS = 40  # each is a whole check, and a fault such as an unreadable fi
 
 
 def records_of(plan: Plan, path: str) -> list[Record]:
-    """Before and after."""
+    """The records of a file before and after the plan."""
     old, new = plan.project.records.get(path), plan.writes.get(path)
     return [each for each in (old, new and new.record) if each]
 
 
 def files_of(plan: Plan) -> list[str]:
-    """The views that it writes or deletes, and then the explores."""
+    """The files that a plan writes or deletes: the views, and then the explores."""
     return sorted([*plan.writes, *plan.deletes], key=lambda path: (_is_explore(plan, path), path))
 
 
 def held_files(plan: Plan, merge_removals: bool) -> set[str]:
-    """Those of a checked plan that a hold is about. It cannot always be told which file causes a fault."""
+    """The files of a checked plan that a hold is about. It cannot always be told which file causes a fault."""
     held = [change for change in plan.changes if is_held(change, merge_removals) or change.adds_fault]
     views = {each.explore or each.view for each in held}  # a generated explore has the name of its view
     schemas = {each.after for each in held if each.kind is ChangeKind.SCHEMA_ADDED}
@@ -45,7 +45,7 @@ def held_files(plan: Plan, merge_removals: bool) -> set[str]:
 
 
 def free_of(plan: Plan, waiting: Collection[str]) -> list[list[str]]:
-    """The other files, in groups that must merge together, and less all that depends on one that waits."""
+    """The files that neither wait nor depend on one that does, in groups that must merge together."""
     groups = [group for group in _groups(plan) if not any(path in waiting for path in group)]
     free = {path for group in groups for path in group}
     stuck = {
@@ -58,7 +58,7 @@ def free_of(plan: Plan, waiting: Collection[str]) -> list[list[str]]:
     return [group for group in groups if stuck.isdisjoint(_explored(plan, group[0]))]
 
 
-def has_new_protections(plan: Plan) -> bool:
+def has_news_for_the_ledger(plan: Plan) -> bool:
     """Whether the ledger has something to remember, even if every file waits."""
     return _part(plan, []).ledger is not None
 
@@ -122,29 +122,48 @@ def _part(plan: Plan, paths: Sequence[str]) -> Plan:
         dropped_columns=[each for each in plan.dropped_columns if each[0] not in views],
     )
     if plan.ledger:
-        _set_ledger(part, plan.ledger, {key_of(each.table) for path in chosen for each in records_of(plan, path)})
+        _set_ledger(part, plan.ledger, {each.table for path in chosen for each in records_of(plan, path)}, tables)
     return part
 
 
-def _set_ledger(part: Plan, whole: Ledger, merging: Collection[str]) -> None:
-    """What is newly protected is remembered at once. The rest forgets nothing, and accepts nothing that waits.
+def _set_ledger(part: Plan, whole: Ledger, merging: Collection[TableName], waiting: Collection[TableName]) -> None:
+    """Gives a part as much of the ledger as forgets nothing, and accepts nothing that waits.
 
-    `merging` are the keys of the tables whose files are in the part.
+    `merging` are the tables whose files are in the part, and `waiting` those whose views are not.
     """
-    old = part.project.ledger
-    entries, published = dict(old.entries), {key_of(each.table): each for each in part.project.generated.values()}
+    old, keys = part.project.ledger, set(map(key_of, merging))
+    published = {each.table: each for each in part.project.generated.values()}
+    entries = _entries(old, whole, keys, {key_of(table): record for table, record in published.items()})
+    shapes = _shapes(old, whole, merging, {table for table in waiting if table in published})
+    # A project with no ledger is more wary than one with an empty one.
+    may_start_empty = part.paths and not old.format and keys.issuperset(whole.entries)
+    if (entries, shapes) != (old.entries, old.shapes) or may_start_empty:
+        part.set_ledger(Ledger(entries, shapes))
+
+
+def _entries(old: Ledger, whole: Ledger, merging: Collection[str], records: dict[str, ViewRecord]) -> dict[str, Entry]:
+    """What is newly protected is remembered at once, even while its table's files wait."""
+    entries = dict(old.entries)
     for key, entry in whole.entries.items():
         if key in merging:
             entries[key] = entry
-        elif entry.protects and not entry.is_gone and (news := _still_unseen(entry, published.get(key))):
+        elif entry.protects and not entry.is_gone and (news := _still_unseen(entry, records.get(key))):
             was = old.entries.get(key, news)
             columns = {each.column: each for each in (*news.columns, *was.columns)}
             entries[key] = structs.replace(was, columns=tuple(columns[each] for each in sorted(columns)))
-    # A project with no ledger is more wary than one with an empty one.
-    if entries != old.entries or (
-        part.paths and not old.format and set(whole.entries) <= set(merging) and not whole.shapes
-    ):
-        part.set_ledger(Ledger(entries, old.shapes))
+    return entries
+
+
+def _shapes(
+    old: Ledger, whole: Ledger, merging: Collection[TableName], waiting: Collection[TableName]
+) -> dict[TableName, Shape]:
+    """A shape goes with its table's view. A table's first shape goes at once, or else its drift would go unseen."""
+
+    def is_due(table: TableName, shape: Shape) -> bool:
+        has_a_new_fault = (shape.missing or shape.is_gone) and old.format == FORMAT
+        return table in merging or not (table in old.shapes or table in waiting or has_a_new_fault)
+
+    return old.shapes | {table: shape for table, shape in whole.shapes.items() if is_due(table, shape)}
 
 
 def _still_unseen(entry: Entry, record: ViewRecord | None) -> Entry | None:

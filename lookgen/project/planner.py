@@ -63,7 +63,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     plan.findings += reading.findings
     if frozen := next(map(header_displaced, sorted(project.frozen.intersection(plan.deletes))), None):
         raise NeedsPersonError(f"{frozen}, and cannot be deleted.\n{frozen.fix}")
-    remember(plan, reading, rendering, before)
+    remember(plan, reading, rendering, before, has_templates=bool(config.settings.templates))
     plan.exposures += guard.unchosen_schemas(project, config.settings, after.values())
     plan.findings = [finding for finding in plan.findings if finding.code not in plan.ignore]
     return plan

@@ -1,50 +1,77 @@
 """Brings a plan's ledger up to date."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from lookgen.analysis.drift.today import Today, bind_to_today
+from lookgen.analysis.drift.today import Seen, Today, bind_to_today
 from lookgen.analysis.lineage.near import is_self_contained
-from lookgen.catalog import TableName
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.catalog import Table, TableName
 from lookgen.generation.tables import Rendering
 from lookgen.ledger import Ledger
 from lookgen.project.plan import Plan
 from lookgen.project.withheld import Withholding, is_news
-from lookgen.record import ViewRecord
+from lookgen.record import ExploreRecord, ViewRecord
 from lookgen.warehouse.reading import Reading
 
 
-def remember(plan: Plan, reading: Reading, rendering: Rendering, before: Mapping[TableName, ViewRecord]) -> None:
-    """What nothing rests on yet is no reason for a commit, and goes along with the next."""
+def remember(
+    plan: Plan, reading: Reading, rendering: Rendering, before: Mapping[TableName, ViewRecord], *, has_templates: bool
+) -> None:
+    """Gives the plan a new ledger. What nothing rests on yet is no reason for a commit, and waits for the next."""
     old, withholding = plan.project.ledger, Withholding(plan.project, reading, rendering, before)
-    entries, today = withholding.entries(), _today(plan, reading, rendering, before)
+    entries, today = withholding.entries(), _today(plan, reading, rendering, before, has_templates)
     is_needed = entries or today.shapes or old.format or withholding.has_idle_rules
     if is_needed and (plan.paths or today.is_news or is_news(old.entries, entries)):
         plan.set_ledger(Ledger(entries, today.shapes))
 
 
-def _today(plan: Plan, reading: Reading, rendering: Rendering, before: Mapping[TableName, ViewRecord]) -> Today:
-    project, identity = plan.project, reading.sql.identity
-    shaped = {view.record.table: view.record for view in rendering.views.values() if not view.is_stock}
-    if not (project.others or shaped):
+def _today(
+    plan: Plan, reading: Reading, rendering: Rendering, before: Mapping[TableName, ViewRecord], has_templates: bool
+) -> Today:
+    project = plan.project
+    shaped = {view.record.table for view in rendering.views.values() if not view.is_stock}
+    if not (project.others or shaped or has_templates or project.ledger.shapes):
         return Today({}, is_news=False)
-    after, tables = plan.resolved_after(project), [*reading.tables, *reading.unselected]
-    widths = {table.name: len(table.columns) for table in tables}
+    after = plan.resolved_after(project)
+    seen = _seen(plan, reading, {*project.ledger.shapes, *(record.table for record in before.values())})
+    widths = {table.name: len(table.columns) for table in seen.tables if table.name in shaped}
+    paths = [path for path in (*after.paths, *after.imported_paths) if _has_written_sql(path, after, widths)]
+    if has_templates:  # lookgen's own explores name only fields, but a template's may name any column
+        paths += (path for path, record in after.sources.records.items() if isinstance(record, ExploreRecord))
+    return bind_to_today(after, paths, seen, reading.sql)
 
-    def is_written(path: str) -> bool:
-        """SQL that stays within a table whose columns are all in its record needs nothing from the ledger."""
-        if (record := after.sources.records.get(path)) is None:
-            return path not in after.sources.dashboards
-        if not isinstance(record, ViewRecord) or record.table not in shaped:
-            return False
-        return record.column_count != widths.get(record.table) or not is_self_contained(path, after)
 
+def _seen(plan: Plan, reading: Reading, known: set[TableName]) -> Seen:
+    readings, identity = [reading, *filter(None, [reading.elsewhere])], reading.sql.identity
+    tables = [table for each in readings for table in (*each.tables, *each.unselected)]
+    tables += [
+        Table(table.name._replace(table=name)) for table in tables if table.shards for name in table.shards.names
+    ]
     present = {identity(table.name) for table in tables}
-    known = {*project.ledger.shapes, *(record.table for record in before.values())}
-    gone = {name for name in known if identity(name) not in present and reading.has_read(*name[:2])}
-    gone |= {
-        after_it.table
-        for view, column in plan.dropped_columns
-        if not column and (after_it := project.resolved.sources.generated_views.get(view)) and not after_it.array
-    }
-    paths = list(filter(is_written, [*after.paths, *after.imported_paths]))
-    return bind_to_today(after, paths, [each for each in tables if each.columns], gone, reading.sql)
+    gone = {name for name in known if identity(name) not in present}
+    gone = {name for name in gone if any(each.has_read(*name[:2]) for each in readings)}
+    # Artifacts list only the tables that their project knows.
+    listings = (each for each in readings if not each.selection.models)
+    schemas = [schema for each in listings for schema in each.schemas if each.has_read(*schema)]
+    return Seen(tables, gone.union(_tables_dropped(plan)), schemas)
+
+
+def _tables_dropped(plan: Plan) -> Iterator[TableName]:
+    """The tables whose views the plan deletes because they have left the warehouse or the artifacts."""
+    views = plan.project.resolved.sources.generated_views if plan.dropped_columns else {}
+    records = (views.get(view) for view, column in plan.dropped_columns if not column)
+    return (record.table for record in records if record and not record.array)
+
+
+def _has_written_sql(path: str, project: ResolvedProject, widths: Mapping[TableName, int]) -> bool:
+    """Whether a file's SQL may need more than the records tell.
+
+    `widths` counts the columns of each table whose view a rule or a template has shaped.
+    """
+    record = project.sources.records.get(path)
+    if record is None:
+        return path not in project.sources.dashboards
+    if not isinstance(record, ViewRecord) or record.table not in widths:
+        return False
+    is_all_recorded = record.column_count == widths[record.table] and record.table not in project.ledger.shapes
+    return not (is_all_recorded and is_self_contained(path, project))

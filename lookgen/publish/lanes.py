@@ -9,7 +9,7 @@ from lookgen.analysis.lineage.state import State
 from lookgen.changes import EXPOSURES, Change, by_importance
 from lookgen.errors import TransientError
 from lookgen.findings import Severity
-from lookgen.project.parts import files_of, free_of, harmless_part, has_new_protections, held_files
+from lookgen.project.parts import files_of, free_of, harmless_part, has_news_for_the_ledger, held_files
 from lookgen.project.plan import Plan
 from lookgen.project.recreated import repointed_since_deletion
 from lookgen.publish.clone import Clone, temporary_clone
@@ -86,7 +86,7 @@ class Lanes:
         if is_split := bool(job.auto_merge and plan.paths and proposal.holds(plan, job)):
             proposal.refuse_other_jobs_changes(plan, job.prune)
             waiting = held_files(plan, job.merge_removals) | proposal.taken_in_hand(plan)
-        has_some = bool(free_of(plan, waiting)) or (is_split and has_new_protections(plan))
+        has_some = bool(free_of(plan, waiting)) or (is_split and has_news_for_the_ledger(plan))
         branch = harmless_branch(clone.branch)
         if not (has_some or branch in clone.branches):
             return None

@@ -12,6 +12,7 @@ from lookgen.text import counted, listed
 # For each of the four lists, as JSON. Azure DevOps refuses to merge with a long message.
 _ROOM = 450
 _LONGEST_NAME = 40
+_ONLY_THE_LEDGER = "No LookML changes. Later runs compare the warehouse with this ledger."
 _WRAPPER = textwrap.TextWrapper(72, initial_indent="- ", subsequent_indent="  ", break_long_words=False)
 
 _Views = Mapping[str, ViewRecord]
@@ -26,7 +27,8 @@ def columns_changed(plan: Plan) -> str:
         _section("Views removed, with their columns", {name: _names(old[name].columns) for name in old.keys() - new}),
         _section("Views added, with their columns", {name: _names(new[name].columns) for name in new.keys() - old}),
     )
-    return "\n\n".join(filter(None, sections))
+    is_only_the_ledger = plan.ledger is not None and not (plan.writes or plan.deletes)
+    return _ONLY_THE_LEDGER if is_only_the_ledger else "\n\n".join(filter(None, sections))
 
 
 def _views(records: Iterable[Record | None]) -> _Views:

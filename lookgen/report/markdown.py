@@ -7,7 +7,7 @@ from lookgen.changes import ADDITIONS, EXPOSURES, REMOVALS, Change, ChangeKind
 from lookgen.findings import TABLE_UNREADABLE, Finding, Severity, by_importance
 from lookgen.project.plan import Plan
 from lookgen.report.grouping import by_model, not_among, with_last_of_each_fix
-from lookgen.report.summary import tally
+from lookgen.report.summary import reshaped_tables, tally
 from lookgen.report.usage import of_changes, sentences
 from lookgen.result import Result
 from lookgen.text import one_line, utf16_length
@@ -19,6 +19,10 @@ _HEADINGS = {
     ChangeKind.ACCESS_NARROWED: "Access",
     **dict.fromkeys(ADDITIONS, "Added"),
 }
+_ONLY_THE_LEDGER = (
+    "No LookML changes. This updates only lookgen's ledger, by which later runs tell what has changed in the "
+    "warehouse. Merging it accepts any fault that is listed here, which is then not reported again."
+)
 _LONGEST_COMMENT = 60_000  # GitHub takes 65,536 characters
 _LONGEST_LINE = 600
 _LONGEST_TITLE = 80
@@ -66,7 +70,11 @@ def describe(plan: Plan, holds: Sequence[Finding], limit: int, size_of: Callable
     for change in not_among(plan.changes, holds):
         sections.setdefault(_HEADINGS.get(change.kind, "Also changed"), []).append(change.message)
     sections["Warnings"] = _of_severity(findings, Severity.WARNING)
-    opening = f"lookgen brings the generated views in step with the warehouse: {tally(plan)}."
+    if plan.writes or plan.deletes or plan.ledger is None:
+        opening = f"lookgen brings the generated views in step with the warehouse: {tally(plan)}."
+    else:
+        opening = _ONLY_THE_LEDGER
+        sections["Tables under hand-written SQL"] = list(map(str, reshaped_tables(plan)))
     return _fitted(opening, sections, limit, size_of)
 
 

@@ -1,5 +1,6 @@
 """A plan in one line."""
 
+from lookgen.catalog import TableName
 from lookgen.project.plan import Plan
 from lookgen.record import EXPLORE_SUFFIX, VIEW_SUFFIX
 from lookgen.text import counted
@@ -7,7 +8,24 @@ from lookgen.text import counted
 
 def tally(plan: Plan) -> str:
     parts = (_tally(plan, "view", VIEW_SUFFIX), _tally(plan, "explore", EXPLORE_SUFFIX))
-    return "; ".join(filter(None, parts)) or "no view changed"
+    return "; ".join(filter(None, parts)) or _ledger_news(plan) or "no view changed"
+
+
+def _ledger_news(plan: Plan) -> str:
+    """What a plan's ledger has to tell, in a few words."""
+    if plan.ledger is None:
+        return ""
+    old, new = plan.project.ledger, plan.ledger
+    tables = len(reshaped_tables(plan))
+    parts = [f"the columns of {counted(tables, 'table')}"] * bool(tables)
+    parts += ["what is withheld"] * (old.entries != new.entries)
+    return f"{' and '.join(parts)} noted in the ledger" if parts else ""
+
+
+def reshaped_tables(plan: Plan) -> list[TableName]:
+    """The tables under written SQL of which the ledger learns something."""
+    shapes = plan.ledger.shapes if plan.ledger else {}
+    return sorted(table for table, shape in shapes.items() if shape != plan.project.ledger.shapes.get(table))
 
 
 def _tally(plan: Plan, noun: str, suffix: str) -> str:

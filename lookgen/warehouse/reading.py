@@ -18,6 +18,7 @@ class Reading:
     inputs: tuple[str, ...] = ("warehouse",)
     findings: list[Finding] = field(default_factory=list)
     unselected: list[Table] = field(default_factory=list)  # the others that were seen
+    elsewhere: "Reading | None" = None  # of other schemas, only because people's SQL reads tables there
 
     def has_read(self, catalog: str, schema: str) -> bool:
         """Whether a table of that schema which was not seen is gone."""

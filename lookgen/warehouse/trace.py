@@ -73,9 +73,11 @@ class Trace:
     reads: list[ColumnRead] = field(default_factory=list)
     contested: list[ColumnRead] = field(default_factory=list)  # no table may have these: the query makes that name too
     starred: list[tuple[tuple[Star, ...], int]] = field(default_factory=list)  # side by side in a query, with its line
+    stacked: list[tuple[ColumnRead, ...]] = field(default_factory=list)  # the sides of a UNION ALL of plain stars
     calculated: set[ColumnRead] = field(default_factory=set)  # those whose type bears on a result, as in a division
     mixed: set[ColumnRead] = field(default_factory=set)  # those that any column of the result may be made from
     keeps_rows: bool = True  # whether its rows are simply all those of its tables
+    has_joins: bool = False
     filtering: set[ColumnRead] = field(default_factory=set)  # those of the reads that decide which rows there are
     result: Relation = field(default_factory=Relation)
     written: dict[Parts, Relation] = field(default_factory=dict)  # the tables that it creates or fills, in lower case

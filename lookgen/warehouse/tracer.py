@@ -13,7 +13,7 @@ from lookgen.warehouse.treatment import depends_on_type, treatment_of
 
 _STATEMENTS = (exp.Query, exp.DDL, exp.DML, exp.Alter, exp.Drop, exp.Set, exp.Use, exp.Command, exp.Grant, exp.Analyze)
 _SOURCES = ("from_", "joins", "laterals")
-_SEE_ALIASES = ("group", "having", "qualify", "order", "sort", "cluster", "distribute", "distinct")
+_SEE_ALIASES = ("order", "sort", "cluster", "distribute", "distinct")  # in the other clauses a column may come first
 _PICKING_ROWS = ("where", "having", "qualify", "group")
 _CHANGING_ROWS = (*_PICKING_ROWS, "joins", "laterals", "limit", "distinct", "sample")
 _AS_TABLES = (exp.Table, exp.Subquery, exp.Unnest, exp.Lateral)
@@ -112,6 +112,7 @@ class _Tracer:
         parts = [self._query(side, scope) for side in (rest, *sides)]
         result, names = Relation(), list(parts[0].named)
         stars_differ = any(part.stars != parts[0].stars for part in parts)
+        start = len(self._trace.reads)
         for side, part in zip((rest, *sides), parts, strict=True):
             if not node.args.get("by_name"):  # columns then pair off by position
                 if stars_differ:
@@ -123,6 +124,10 @@ class _Tracer:
             if not isinstance(node, exp.Union):  # INTERSECT and EXCEPT pick rows by all that they select
                 self._trace.filtering.update(*part.named.values(), self._read_all(part, side))
             result.add(part)
+        if isinstance(node, exp.Union) and node.args.get("distinct"):  # rows count as the same by all their columns
+            self._read_all(result, node)
+        elif isinstance(node, exp.Union) and all(len(part.stars) == 1 and not part.named for part in parts):
+            self._trace.stacked.append(tuple(self._trace.reads[start:]))
         self._trace.keeps_rows = False
         self._reads(filter(None, [node.args.get("order")]), _Scope(scope, scope.steps, [("", result)]))
         return result
@@ -161,6 +166,8 @@ class _Tracer:
                 self._trace.filtering.update(found if picks_rows else ())
                 if clause.arg_key == "group" and clause.args.get("all"):
                     self._read_all(result, node)
+                if clause.arg_key in ("group", "order") and any(each.unnest().is_int for each in _keys_of(clause)):
+                    self._read_all(result, node, is_by_position=True)
         return result
 
     def _starred(self, node: exp.Expr, scope: _Scope) -> Relation:
@@ -189,6 +196,7 @@ class _Tracer:
 
     def _add_source(self, node: exp.Expr, scope: _Scope) -> None:
         if isinstance(node, exp.Join):
+            self._trace.has_joins |= not isinstance(node.this, exp.Unnest)
             self._add_source(node.this, scope)
             conditions = (each for each in node.iter_expressions() if each.arg_key not in ("this", "using"))
             self._trace.filtering |= self._reads(conditions, scope)
@@ -316,6 +324,8 @@ class _Tracer:
         is_a_row = len(path) == 1 and (source := scope.source(path[0])) and path[0] not in source.named
         if is_a_row and source:
             found |= self._read_rows(source, node)
+        if key := _key_after(node):  # which may be a struct's member, that can go while the column stays
+            self._read((*path, key), _line(node), scope, is_optional=True)
         if len(path) > 1 or path[0] not in aliases or _is_aggregated(node):
             found |= self._read(path, _line(node), scope, is_optional=bool(is_a_row) or path[0] in scope.aliases)
         return found
@@ -371,6 +381,11 @@ def _member_of(array: ColumnRead, member: Parts, line: int) -> ColumnRead:
     return array._replace(path=".".join((array.path, *member)), line=line, is_optional=True)
 
 
+def _keys_of(clause: exp.Expr) -> list[exp.Expr]:
+    """What a GROUP BY or an ORDER BY lists."""
+    return [each.this if isinstance(each, exp.Ordered) else each for each in clause.expressions]
+
+
 def _is_numbered(node: exp.Expr) -> bool:
     """Whether it is Snowflake's `$1`."""
     return isinstance(node, exp.Parameter) and node.name.isdigit()
@@ -403,6 +418,15 @@ def _path(column: exp.Column) -> Parts:
             path += (node.expression.name,)
         node = node.parent
     return _lower(path) or ("",)
+
+
+def _key_after(column: exp.Column) -> str:
+    """The name in `address['zip']` or `struct_extract(address, 'zip')`."""
+    around = column.parent
+    if not isinstance(around, exp.Bracket | exp.StructExtract) or column.arg_key != "this":
+        return ""
+    key = around.args.get("expression") or next(iter(around.expressions), None)
+    return key.name.lower() if key and key.is_string else ""
 
 
 def _is_aggregated(column: exp.Column) -> bool:

@@ -32,11 +32,23 @@ def depends_on_type(column: exp.Expr, root: exp.Expr) -> bool:
             return False
         if isinstance(node, exp.Cast):
             return not node.to.is_type(*exp.DataType.NUMERIC_TYPES)
+        if isinstance(node, exp.Div) and any(map(_is_a_fraction, (node.left, node.right))):
+            continue
         if isinstance(node, exp.Div | exp.IntDiv | exp.Mod | exp.DPipe) or node.key.startswith("bitwise"):
             return True
         if isinstance(node, exp.Func) and not isinstance(node, _BLIND_TO_TYPE):
             return True
     return False
+
+
+def _is_a_fraction(node: exp.Expr) -> bool:
+    """Whether a number is sure not to be held as a whole one, as in `1.0 * x`."""
+    node = node.unnest()
+    if isinstance(node, (*_ARITHMETIC, exp.Nullif)):
+        return _is_a_fraction(node.this) or (not isinstance(node, exp.Nullif) and _is_a_fraction(node.expression))
+    if isinstance(node, exp.Cast):
+        return node.to.is_type(*exp.DataType.REAL_TYPES)
+    return node.is_number and not node.is_int
 
 
 def _way_up(node: exp.Expr, root: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:

@@ -74,6 +74,10 @@ def is_whole(text: str) -> bool:
     return _spelled(text).name in _BITS
 
 
+def is_float(text: str) -> bool:
+    return _spelled(text).name in _FLOATS
+
+
 def _spelled(text: str) -> _Spelled:
     if not (found := _SIZED.fullmatch(text.lower().strip())):
         return _Spelled(text)

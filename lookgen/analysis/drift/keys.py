@@ -1,42 +1,40 @@
-"""The columns that people's joins count on being unique."""
+"""The columns that joins count on being unique, and the keys that have gone from under them."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.sites import fault, is_peoples
 from lookgen.analysis.lineage.origins import Origin
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
-from lookgen.analysis.lint.faults import Place
+from lookgen.findings import Finding
 from lookgen.ledger import Shape, digests
-from lookgen.record import is_generated
+from lookgen.text import listed, shown
 from lookgen.warehouse.trace import Parts
 
 
 class ReliedKey(NamedTuple):
     table: Parts
     columns: tuple[str, ...]
-    place: Place
+
+
+def lost_keys(site: Site, history: History) -> Iterator[Finding]:
+    for table, columns in relied_keys(site, history.after):
+        versions = history.versions(table)
+        if versions and is_unique(versions.was, columns) and not is_unique(versions.now, columns):
+            message = f"counts on {listed(columns)} of {shown(versions.table)} being unique, and that key is gone"
+            yield fault(site, 1, "lost-key", message, "Rows may repeat in a join. Run `lookgen verify --keys`.")
 
 
 def relied_keys(site: Site, state: State) -> Iterator[ReliedKey]:
-    """A join to one row rests on the columns that it matches, and sums through any join on the primary key."""
-    view, model, explore = site.view, site.model, site.explore
-    if view is None or is_generated(site.snippet.node.source.text):
-        return
-    if site.field and site.field.get("primary_key") == "yes":
-        if any(each.joins for each, _ in model.joined.get(view.name, ())):
-            yield from _keys_among(state.lineage.of_site(site), site)
-    elif explore and site.snippet.node.key == "sql_on" and (join := explore.joins.get(site.subject.part)):
-        relationship = join.get("relationship") or "many_to_one"
-        for alias in (join.name, *explore.joined_to(join)):
-            is_one = relationship.endswith("_one") if alias == join.name else relationship.startswith("one_")
-            if is_one and (own := explore.views.get(alias)):
-                fields = (name for given, name in site.snippet.fields if (given or join.name) == alias)
-                columns = re.findall(rf"(?<![\w.{{]){re.escape(alias)}\.[\"`]?(\w+)", site.snippet.text)
-                origins = [state.lineage.of_field(own, name, model) for name in fields]
-                origins += (state.lineage.of_column(own, name.lower(), model) for name in columns)
-                yield from _keys_among(frozenset[Origin]().union(*origins), site)
+    """The columns by which some SQL may expect to find no more than one row of a table."""
+    for origins in (_of_primary_key(site, state), _of_join(site, state), _of_query(site, state)):
+        columns: dict[Parts, set[str]] = {}
+        for each in origins:
+            if each.is_sure and each.path:
+                columns.setdefault(each.table, set()).add(each.path)
+        yield from (ReliedKey(table, tuple(sorted(columns[table]))) for table in sorted(columns))
 
 
 def is_unique(shape: Shape, columns: Iterable[str]) -> bool:
@@ -44,7 +42,26 @@ def is_unique(shape: Shape, columns: Iterable[str]) -> bool:
     return any(given.issuperset(key) for key in shape.keys)
 
 
-def _keys_among(origins: frozenset[Origin], site: Site) -> Iterator[ReliedKey]:
-    for table in sorted({each.table for each in origins if each.is_sure}):
-        columns = tuple(sorted({each.path for each in origins if each.table == table and each.path}))
-        yield ReliedKey(table, columns, site.place(1))
+def _of_primary_key(site: Site, state: State) -> Iterator[Origin]:
+    """Looker's sums through any join rest on the primary key. A generated one follows the warehouse."""
+    is_key = site.field and site.field.get("primary_key") == "yes" and is_peoples(site)
+    if is_key and site.view and any(explore.joins for explore, _ in site.model.joined.get(site.view.name, ())):
+        yield from state.lineage.of_site(site)
+
+
+def _of_join(site: Site, state: State) -> Iterator[Origin]:
+    """An explore's join rests on the columns that it matches, on each side that it calls "one"."""
+    explore = site.explore
+    if explore and site.snippet.node.key == "sql_on" and (join := explore.joins.get(site.subject.part)):
+        near, _, far = (join.get("relationship") or "many_to_one").partition("_to_")
+        aliases = [*([join.name] if far == "one" else ()), *(explore.joined_to(join) if near == "one" else ())]
+        views = filter(None, map(explore.views.get, aliases))
+        tables = {each.table for view in views for each in state.lineage.of_rows(view, site.model)}
+        yield from (each for each in state.lineage.of_site(site) if each.table in tables)
+
+
+def _of_query(site: Site, state: State) -> Iterator[Origin]:
+    """A query that joins tables, or a subquery in an expression, rests on the columns that pick its rows."""
+    for trace in site.snippet.traces:
+        if trace.has_joins or (trace.tables and site.field):
+            yield from (origin for read in trace.filtering for origin in state.lineage.of_read(read, site))

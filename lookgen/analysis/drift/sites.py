@@ -1,24 +1,67 @@
 """The SQL that does not follow the warehouse by itself: people's, and what rules and templates have written."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from lookgen.analysis.drift.history import History
 from lookgen.analysis.lineage.sites import Site, sites_in
 from lookgen.analysis.lineage.snippets import OWN_TABLE
 from lookgen.analysis.lineage.state import State
-from lookgen.record import is_generated
+from lookgen.analysis.lineage.tables import folded, word_of
+from lookgen.catalog import TableName
+from lookgen.delta import table_delta
+from lookgen.findings import Finding, Severity
+from lookgen.record import ViewRecord, is_generated, split_record
+from lookgen.warehouse.trace import ColumnRead, Parts
 
 
 def written_sites(state: State, paths: Collection[str]) -> Iterator[Site]:
-    """In those files. SQL that may mean something else in another model comes once for each."""
+    """The SQL in some files. What may mean something else in another model comes once for each."""
     for site in sites_in(state.project, paths, state.snippets):
         if not _is_an_orphan(site):
-            reads = (read for trace in site.snippet.traces for read in trace.reads)
-            is_own = not site.snippet.views and all(read.path.startswith((OWN_TABLE, "_looker_")) for read in reads)
-            yield from [site] if is_own else site.in_each_model
+            is_own = all(read.path.startswith((OWN_TABLE, "_looker_")) for read in reads_in(site))
+            yield from [site] if is_own and not site.snippet.views else site.in_each_model
+
+
+def files_near(tables: Iterable[TableName], history: History) -> list[str]:
+    """The files whose SQL a change to some tables could harm. This only spares parsing the other generated files."""
+    near, project = history.after.near, history.after.project
+    records, written = project.sources.records, set(near.written)
+    peoples = (path for path in near.written if path not in records or not project.is_left_alone(path))
+    generated = dict.fromkeys(path for table in tables for path in near.files(folded(table)))
+    harmed = (path for path in generated if path in written or _names_a_changed_column(path, history))
+    return list(dict.fromkeys([*peoples, *harmed]))
+
+
+def reads_in(site: Site) -> Iterator[ColumnRead]:
+    return (read for trace in site.snippet.traces for read in trace.reads)
+
+
+def tables_in(site: Site) -> Iterator[tuple[Parts, int]]:
+    """The tables that some SQL names, each with its line."""
+    return (each for trace in site.snippet.traces for each in trace.tables)
 
 
 def is_peoples(site: Site) -> bool:
     return not is_generated(site.snippet.node.source.text)
+
+
+def fault(site: Site, line: int, code: str, message: str, fix: str = "", *, is_old: bool = False) -> Finding:
+    """A finding at a line of some SQL. It holds a merge, unless the project had it before lookgen first looked."""
+    path, line, subject = site.place(line)
+    return Finding(code, f"{subject} {message}", fix, path, line, Severity.WARNING if is_old else Severity.ERROR)
+
+
+def _names_a_changed_column(path: str, history: History) -> bool:
+    """Whether a generated file, whose SQL stays within its own table, may read a column that is not as it was."""
+    old, new = history.before.project, history.after.project
+    had, record = old.sources.records.get(path), new.sources.records.get(path)
+    if not isinstance(record, ViewRecord) or record.table in new.ledger.shapes:
+        return True
+    if not isinstance(had, ViewRecord):
+        return False
+    delta, lookml = table_delta(had, record), split_record(new.sources.files[path])[0].lower()
+    is_altered = any((was.column, was.type) != (now.column, now.type) for was, now in delta.stayed)
+    return is_altered or any(word_of(each.column) in lookml for each in delta.went)
 
 
 def _is_an_orphan(site: Site) -> bool:

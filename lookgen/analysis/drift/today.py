@@ -1,26 +1,30 @@
 """Binds a project's SQL to today's columns, and gives what the ledger has to remember for the verdict to see that."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lookgen.analysis.drift.faults import missing_columns
-from lookgen.analysis.drift.keys import is_unique, relied_keys
-from lookgen.analysis.drift.sites import written_sites
-from lookgen.analysis.lineage.binding import Certainty
-from lookgen.analysis.lineage.known import KnownTables, has_column
+from lookgen.analysis.drift.missing import missing_columns
+from lookgen.analysis.drift.questions import Question, questions_of
+from lookgen.analysis.drift.sites import tables_in, written_sites
+from lookgen.analysis.lineage.known import KnownTables
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
-from lookgen.analysis.lineage.tables import is_pattern
+from lookgen.analysis.lineage.tables import is_pattern, is_same_table
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table, TableName
 from lookgen.ledger import Shape, digest
 from lookgen.warehouse.syntax import SqlSyntax
-from lookgen.warehouse.trace import EVERY_COLUMN, Parts
 
-Question = Callable[[Shape], object]  # that some SQL puts to a table
+
+class Seen(NamedTuple):
+    """What a run has learned of the warehouse."""
+
+    tables: Sequence[Table]  # one with no columns exists, but could not be read
+    gone: Collection[TableName]  # of the tables that the project knew
+    schemas: Collection[tuple[str, str]]  # all of whose tables were listed
 
 
 class Today(NamedTuple):
@@ -28,86 +32,59 @@ class Today(NamedTuple):
     is_news: bool  # whether SQL rests on something that differs from what the project remembers
 
 
-def bind_to_today(
-    project: ResolvedProject,
-    paths: Collection[str],
-    seen: Sequence[Table],
-    gone: Collection[TableName],
-    syntax: SqlSyntax,
-) -> Today:
+def bind_to_today(project: ResolvedProject, paths: Collection[str], seen: Seen, syntax: SqlSyntax) -> Today:
     """`paths` are the files with written SQL. A table gets a shape only if its record would give another answer."""
-    today = KnownTables(project)
-    today.add_tables(seen)
-    for name in gone:
-        today.add(Shape(name, is_gone=True))
-    state = State(project, syntax, today)
-    questions: defaultdict[TableName, dict[object, Question]] = defaultdict(dict)
-    missing: defaultdict[TableName, set[str]] = defaultdict(set)
-    own = set(paths)
-    for site in (each for each in written_sites(state, paths) if each.snippet.node.path in own):
-        for table, key, question in _questions_of(site, state):
-            if shape := today.find(table):
-                questions[shape.table][key] = question
-        for each in missing_columns(site, state):
-            missing[each.shape.table].add(digest(each.path))
-    shapes, is_news, remembered = dict[TableName, Shape](), False, project.ledger.shapes
-    is_read = {*(table.name for table in seen), *gone}
-    for name, asked in questions.items():
-        if name not in is_read:
-            shapes |= {name: remembered[name]} if name in remembered else {}
-        elif shape := today.find(name):
-            shape = shape if shape.is_gone else replace(shape, missing=tuple(sorted(missing[name])))
-            record = today.by_record(name)
-            if name in remembered or _differ(shape, record, asked):
-                shapes[name] = shape
-                is_news |= _differ(shape, remembered.get(name) or record, asked)
+    known, own = KnownTables(project), set(paths)
+    state = State(project, syntax, known)
+    sites = [site for site in written_sites(state, paths) if site.snippet.node.path in own]
+    read = {table.name: table for table in seen.tables if table.columns}
+    known.add_tables(read.values())
+    known.add_shapes(Shape(name, is_gone=True) for name in seen.gone)
+    absent = {*seen.gone, *_never_seen(sites, known, seen)}
+    known.add_shapes(Shape(name, is_gone=True) for name in absent)
+
+    remembered, is_news = project.ledger.shapes, False
+    unread = {name: shape for name, shape in remembered.items() if name not in read and name not in absent}
+    shapes = {name: shape for name, shape in unread.items() if known.record(name)}  # another job may need these
+    for shape, questions in _asked(sites, state):
+        name = shape.table
+        if name not in read and name not in absent:
+            shapes |= {name: unread[name]} if name in unread else {}
+        elif name in remembered or _differ(shape, known.by_record(name), questions):
+            shapes[name] = shape
+            is_news |= name not in remembered or _differ(shape, remembered[name], questions)
     return Today(shapes, is_news)
 
 
-def _questions_of(site: Site, state: State) -> Iterator[tuple[Parts, object, Question]]:
-    binder = state.binder
-    for trace in site.snippet.traces:
-        yield from ((rows, "", _is_there) for rows, _ in binder.tables_of(site, trace) if isinstance(rows, tuple))
-        for read in (*trace.reads, *trace.contested):
-            around = site.beside(read)
-            holders = (holder for tier in binder.holders(read, site, around) for holder in tier)
-            for table, path, certainty, *_ in (
-                each for holder in holders for each in binder.sources_in(holder, site.model)
-            ):
-                if path == EVERY_COLUMN and certainty is Certainty.SURE:
-                    yield table, path, _all_columns
-                elif not is_pattern(path):
-                    yield table, path, _type_of(path)
-        yield from ((star.table, EVERY_COLUMN, _all_columns) for stars, _ in trace.starred for star in stars)
-        if trace.unparsed:
-            tables = [each.table for each in state.lineage.of_site(site)]
-            yield from (
-                (table, word, _type_of(word))
-                for table in dict.fromkeys(tables)
-                if state.known.find(table)
-                for word in site.snippet.words
-            )
-    for key in relied_keys(site, state):
-        yield key.table, key.columns, _is_unique_by(key.columns)
+def _asked(sites: Iterable[Site], state: State) -> Iterator[tuple[Shape, set[Question]]]:
+    """Each table that the SQL rests on, with the columns that it lacks filled in."""
+    questions: defaultdict[TableName, set[Question]] = defaultdict(set)
+    missing: defaultdict[TableName, set[str]] = defaultdict(set)
+    shapes: dict[TableName, Shape] = {}
+    for site in sites:
+        for table, question in questions_of(site, state):
+            if shape := state.known.find(table):
+                shapes[shape.table] = shape
+                questions[shape.table].add(question)
+        for each in missing_columns(site, state):
+            missing[each.shape.table].add(digest(each.path))
+    return ((replace(shape, missing=tuple(sorted(missing[name]))), questions[name]) for name, shape in shapes.items())
 
 
-def _differ(shape: Shape, other: Shape | None, asked: Mapping[object, Question]) -> bool:
+def _never_seen(sites: Iterable[Site], known: KnownTables, seen: Seen) -> Iterator[TableName]:
+    """The tables that SQL names in a schema which lacks them. A name with no schema may be of any other."""
+    listed = {table.name.table.lower() for table in seen.tables if not table.columns}
+    schemas = defaultdict(list)
+    for schema in sorted(seen.schemas):
+        schemas[schema[1].lower()].append(schema)
+    for name in sorted({table for site in sites for table, _ in tables_in(site) if len(table) > 1}):
+        if not (any(map(is_pattern, name)) or name[-1].lower() in listed or known.candidates(name)):
+            places = (each for each in schemas[name[-2].lower()] if is_same_table(name[:-1], each))
+            if place := next(places, None):
+                yield TableName(*place, name[-1].lower())
+
+
+def _differ(shape: Shape, other: Shape | None, questions: Iterable[Question]) -> bool:
     if other is None or (shape.is_gone, shape.missing) != (other.is_gone, other.missing):
         return True
-    return any(question(shape) != question(other) for question in asked.values())
-
-
-def _is_there(shape: Shape) -> object:
-    return not shape.is_gone
-
-
-def _all_columns(shape: Shape) -> object:
-    return [(column, shape.columns[column]) for column in shape.order]
-
-
-def _type_of(path: str) -> Question:
-    return lambda shape: (has_column(shape, path), shape.columns.get(digest(path), (None, ""))[1])
-
-
-def _is_unique_by(columns: tuple[str, ...]) -> Question:
-    return lambda shape: is_unique(shape, columns)
+    return any(each.answer(shape) != each.answer(other) for each in questions)

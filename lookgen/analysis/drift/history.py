@@ -1,0 +1,75 @@
+"""Each table as it was and as it is, by what two states of a project remember of it."""
+
+from collections.abc import Collection, Iterable
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from lookgen.analysis.lineage.binding import Binder
+from lookgen.analysis.lineage.state import State
+from lookgen.catalog import TableName
+from lookgen.ledger import FORMAT, Shape, digest
+from lookgen.record import ViewRecord
+from lookgen.warehouse.trace import Parts
+
+
+class Versions(NamedTuple):
+    was: Shape
+    now: Shape
+
+    @property
+    def table(self) -> TableName:
+        return self.now.table
+
+
+class History:
+    def __init__(self, before: State, after: State) -> None:
+        self.before, self.after = before, after
+        self.shapes, self._names = cache(self._shapes), cache(self._recorded_names)
+
+    @property
+    def is_first_run(self) -> bool:
+        """Whether no run has yet bound this project's SQL, so that its faults may be years old."""
+        return self.before.project.ledger.format < FORMAT
+
+    @cached_property
+    def old_binder(self) -> Binder:
+        """Binds today's SQL to the columns that there were."""
+        return Binder(self.after.project, self.after.snippets, self.before.known)
+
+    def tables_changed(self, paths: Iterable[str]) -> list[TableName]:
+        """The tables that have another shape in the ledger, or a view among the files that differ."""
+        old, new = self.before.project, self.after.project
+        rewritten = (path for path in paths if path in old.sources.records)
+        records = (side.sources.records.get(path) for path in rewritten for side in (old, new))
+        reshaped = (name for name, shape in new.ledger.shapes.items() if shape != old.ledger.shapes.get(name))
+        return sorted({*reshaped, *(each.table for each in records if isinstance(each, ViewRecord))})
+
+    def versions(self, table: Parts) -> Versions | None:
+        """Both shapes of a table, if it was there and still is."""
+        was, now = self.shapes(table)
+        return Versions(was, now) if was and now and not (was.is_gone or now.is_gone) else None
+
+    def like_for_like(self, table: Parts) -> Versions | None:
+        """Two shapes that tell which columns are new. A record lacks the excluded ones, so it goes with a record."""
+        versions = self.versions(table)
+        if versions and versions.now.order and not versions.was.order:
+            record = self.after.known.by_record(versions.table)
+            return Versions(versions.was, record) if record else None
+        return versions
+
+    def names(self, table: TableName, columns: Collection[str]) -> list[str]:
+        """The names behind some digests, as far as a record has them."""
+        return sorted(name for column, name in self._names(table).items() if column in columns)
+
+    def name(self, table: TableName, path: str) -> str:
+        """A column's name in its own letter case, if a record has it."""
+        return self._names(table).get(digest(path), path)
+
+    def _shapes(self, table: Parts) -> tuple[Shape | None, Shape | None]:
+        now = self.after.known.find(table)
+        return self.before.known.find(now.table if now else table), now
+
+    def _recorded_names(self, table: TableName) -> dict[str, str]:
+        records = filter(None, (side.known.record(table) for side in (self.after, self.before)))
+        names = (each.column for record in records for view in record.all_views for each in view.columns)
+        return {digest(name): name for name in names}

@@ -1,0 +1,58 @@
+"""Tables and columns that SQL names, and that lookgen has never seen in the warehouse."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lookgen.analysis.drift.dropped import dropped_sources
+from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.sites import fault, reads_in, tables_in
+from lookgen.analysis.lineage.sites import Site
+from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tables import is_pattern
+from lookgen.findings import Finding
+from lookgen.ledger import Shape, digest
+from lookgen.text import shown
+from lookgen.warehouse.syntax import PSEUDO_COLUMNS, TYPES_AND_UNITS
+from lookgen.warehouse.trace import ColumnRead
+
+
+class Missing(NamedTuple):
+    shape: Shape
+    path: str
+    read: ColumnRead
+
+
+def missing_columns(site: Site, state: State) -> Iterator[Missing]:
+    """The names in some SQL that can only be columns, and that no table in sight has."""
+    binder = state.binder
+    for read in reads_in(site):
+        is_a_word = read.path in TYPES_AND_UNITS or read.path in PSEUDO_COLUMNS
+        if is_pattern(read.path) or read.is_optional or is_a_word:
+            continue
+        holders = [holder for tier in binder.holders(read, site, site.beside(read)) for holder in tier]
+        if any(binder.has(holder, site.model) is not False for holder in holders):
+            continue
+        for source in binder.sources(read, site):
+            shape = state.known.find(source.table) if source.view is None else None
+            is_an_element = any(view.record and view.record.array for view in source.through)
+            is_built_in = source.path.startswith("_")  # as BigQuery's _PARTITIONTIME is
+            if shape and not (shape.is_gone or is_an_element or is_built_in):
+                yield Missing(shape, source.path, read)
+
+
+def unknown_columns(site: Site, history: History) -> Iterator[Finding]:
+    """Only a run has seen all of a table's columns, so a name counts once the ledger says that it is missing."""
+    for now, path, read in missing_columns(site, history.after):
+        was, column = history.shapes(now.table)[0], digest(path)
+        is_new = column in now.missing and not (was and column in was.missing)
+        if is_new and not any(dropped_sources(read, site, history)):
+            message = f"reads column {shown(path)} of {shown(now.table)}, which does not exist"
+            yield fault(site, read.line, "unknown-column", message, is_old=history.is_first_run)
+
+
+def unknown_tables(site: Site, history: History) -> Iterator[Finding]:
+    for table, line in tables_in(site):
+        was, now = history.shapes(table)
+        if now and now.is_gone and not was:
+            message = f"reads table {shown(now.table)}, which does not exist, or which this login may not see"
+            yield fault(site, line, "unknown-table", message, is_old=history.is_first_run)

@@ -1,0 +1,36 @@
+"""Finds the tables that people's SQL reads in schemas which the run has not read."""
+
+from lookgen.analysis.drift.sites import tables_in
+from lookgen.analysis.lineage.sites import sites_in
+from lookgen.analysis.lineage.snippets import OF_VIEW
+from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tables import is_pattern
+from lookgen.project.files import Project
+from lookgen.warehouse.reading import Reading
+
+_NOT_SCHEMAS = (OF_VIEW, "", "information_schema", "pg_catalog")
+
+
+def tables_elsewhere(project: Project, reading: Reading) -> list[tuple[str, str]]:
+    """The schema and the name of each, in lower case. One that has a generated view is left to the job that made it."""
+    if not project.others or not (reading.selection.schemas or reading.selection.models):
+        return []
+    resolved, sources = project.resolved, project.resolved.sources
+    files = (*resolved.paths, *resolved.imported_paths)
+    paths = [path for path in files if path not in sources.records and path not in sources.dashboards]
+    sites = sites_in(resolved, paths, State(resolved, reading.sql).snippets)
+    names = {table for site in sites if site.snippet.may_name_tables for table, _ in tables_in(site)}
+    catalogs = {catalog.lower() for catalog, _ in reading.schemas}
+    named = {
+        (name[-2].lower(), name[-1].lower())
+        for name in names
+        if len(name) == 2 or (len(name) > 2 and name[-3].lower() in catalogs)
+    }
+    read = {table.name.schema.lower() for table in (*reading.tables, *reading.unselected) if table.columns}
+    read |= {schema.lower() for _, schema in reading.selection.unread}
+    with_views = {(each.table.schema.lower(), each.table.table.lower()) for each in project.generated.values()}
+    return sorted(
+        (schema, table)
+        for schema, table in named - with_views
+        if schema not in read and schema not in _NOT_SCHEMAS and not (is_pattern(schema) or is_pattern(table))
+    )

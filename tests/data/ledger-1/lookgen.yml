@@ -1,0 +1,5 @@
+exclude: [audits]
+tables:
+  staff:
+    columns:
+      bonus: {exclude: true}

@@ -1,0 +1,1 @@
+view: typo { derived_table: { sql: SELECT nmae FROM main.staff ;; } }
