@@ -45,6 +45,7 @@ def _literal(text: str) -> str:
 SQL: SqlSyntax = SqlSyntax(
     parse_type,
     grammar="postgres",
+    minding_width=frozenset({"sum", "substr", "substring", "lpad", "rpad", "split_part", "make_date"}),
     text_type="TEXT",
     json_value=lambda sql, _, keys: f"JSONB_EXTRACT_PATH_TEXT(CAST({sql} AS JSONB), {', '.join(map(_literal, keys))})",
     from_text=casts("CAST", "NUMERIC", "TIMESTAMPTZ"),  # a TIMESTAMP would ignore the text's offset

@@ -78,6 +78,7 @@ class SqlSyntax(Struct, frozen=True):
     as_float: str = "{}"  # for 1e0, where that is a decimal whose average would be rounded
     now: str = "CURRENT_TIMESTAMP"
     epoch: str = "EXTRACT(EPOCH FROM {})"  # a timestamp, as seconds since 1970
+    minding_width: frozenset[str] = frozenset()  # functions that refuse a BIGINT, or make a fraction of it
     longest_alias: int = 127
     incremental: bool = True  # whether Looker can build a table on it in increments
     filter_demand: re.Pattern[str] | None = None  # finds the partition column in a refusal to read all of a table

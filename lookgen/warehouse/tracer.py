@@ -25,7 +25,7 @@ def trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
         for statements, _ in parses(form.format(sql), syntax):
             if all(isinstance(each, _STATEMENTS) for each in statements):
                 with suppress(RecursionError):
-                    return _Tracer(sql).run(statements)
+                    return _Tracer(sql, syntax).run(statements)
     return Trace(unparsed=[(without_prose(sql, syntax), 1)])
 
 
@@ -50,8 +50,8 @@ class _Scope:
 
 
 class _Tracer:
-    def __init__(self, sql: str) -> None:
-        self._sql, self._trace = sql, Trace()
+    def __init__(self, sql: str, syntax: SqlSyntax | None) -> None:
+        self._sql, self._syntax, self._trace = sql, syntax, Trace()
 
     def run(self, statements: Iterable[exp.Expr]) -> Trace:
         for statement in statements:
@@ -282,8 +282,8 @@ class _Tracer:
     def _read_sources(self, scope: _Scope, node: exp.Expr) -> set[ColumnRead]:
         return {read for _, source in scope.sources for read in self._read_rows(source, node)}
 
-    def _read_rows(self, relation: Relation, node: exp.Expr) -> set[ColumnRead]:
-        return self._read_all(relation, node).union(*relation.named.values())
+    def _read_rows(self, relation: Relation, node: exp.Expr, *, is_by_position: bool = False) -> set[ColumnRead]:
+        return self._read_all(relation, node, is_by_position=is_by_position).union(*relation.named.values())
 
     def _read_all(self, relation: Relation, node: exp.Expr, *, is_by_position: bool = False) -> set[ColumnRead]:
         """Notes that every column is read which a `*` stands for."""
@@ -303,13 +303,13 @@ class _Tracer:
                 if reads := self._reads_of(node, scope, aliases):
                     treatment = treatment_of(node, root)
                     found.update(read.treated(treatment) for read in reads)
-                    self._trace.calculated.update(reads if depends_on_type(node, root) else ())
+                    self._trace.calculated.update(reads if depends_on_type(node, root, self._syntax) else ())
         return found
 
     def _reads_of(self, node: exp.Expr, scope: _Scope, aliases: Iterable[str]) -> set[ColumnRead]:
         if isinstance(node, exp.Query):
             start, result = len(self._trace.reads), self._query(node, scope)
-            made = set() if isinstance(node.parent, exp.Exists) else self._read_rows(result, node)
+            made = set() if isinstance(node.parent, exp.Exists) else self._read_rows(result, node, is_by_position=True)
             others = set(self._trace.reads[start:]).difference(read.untreated for read in made)
             return made | {read.treated(Treatment.PART) for read in others}
         if isinstance(node, exp.Columns | exp.PositionalColumn) or _is_numbered(node):  # picked by pattern or place
@@ -323,10 +323,10 @@ class _Tracer:
         found = set(scope.aliases.get(path[0], ()))  # which some warehouses let a query use at once
         is_a_row = len(path) == 1 and (source := scope.source(path[0])) and path[0] not in source.named
         if is_a_row and source:
-            found |= self._read_rows(source, node)
+            found |= self._read_rows(source, node, is_by_position=True)
         if key := _key_after(node):  # which may be a struct's member, that can go while the column stays
             self._read((*path, key), _line(node), scope, is_optional=True)
-        if len(path) > 1 or path[0] not in aliases or _is_aggregated(node):
+        if len(path) > 1 or path[0] not in aliases or _is_an_operand(node):
             found |= self._read(path, _line(node), scope, is_optional=bool(is_a_row) or path[0] in scope.aliases)
         return found
 
@@ -334,7 +334,7 @@ class _Tracer:
         """As in `HASH(*)` and `STRUCT(t.*)`. The row may be of the query that the SQL is put into."""
         owner = _lower(_parts(star)[:-1]) if isinstance(star, exp.Column) else ()
         if scope.source(owner[-1]) if owner else any(each.sources for each in scope.outwards()):
-            return self._read_rows(self._starred(star, scope), star)
+            return self._read_rows(self._starred(star, scope), star, is_by_position=True)
         return self._read(owner or (EVERY_COLUMN,), _line(star), scope)
 
     def _read(
@@ -429,9 +429,9 @@ def _key_after(column: exp.Column) -> str:
     return key.name.lower() if key and key.is_string else ""
 
 
-def _is_aggregated(column: exp.Column) -> bool:
-    """`HAVING sum(x)` reads the column x, even where the query also gives something that name."""
-    return isinstance(column.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc)
+def _is_an_operand(column: exp.Column) -> bool:
+    """`ORDER BY sum(x)` may read the column x, even where the query also gives something that name."""
+    return isinstance(column.find_ancestor(exp.Func, exp.Binary, exp.Select), exp.Func | exp.Binary)
 
 
 def _line(node: exp.Expr) -> int:

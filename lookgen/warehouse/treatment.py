@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS, Treatment
 
 _PASSING_ON = (exp.Paren, exp.Alias, exp.Dot, exp.Subquery)
@@ -25,20 +26,25 @@ def treatment_of(column: exp.Expr, root: exp.Expr) -> Treatment:
     return max((_treatment_by(node, part) for node, part in _way_up(column, root)), default=Treatment.WHOLE)
 
 
-def depends_on_type(column: exp.Expr, root: exp.Expr) -> bool:
+def depends_on_type(column: exp.Expr, root: exp.Expr, syntax: SqlSyntax | None) -> bool:
     """Whether a wider type of number could change the result, as it does that of a division or of a cast to text."""
     for node, _ in _way_up(column, root):
         if isinstance(node, exp.Predicate | exp.Count):
             return False
         if isinstance(node, exp.Cast):
             return not node.to.is_type(*exp.DataType.NUMERIC_TYPES)
-        if isinstance(node, exp.Div) and any(map(_is_a_fraction, (node.left, node.right))):
+        if isinstance(node, exp.Div) and _keeps_fractions(node, syntax):
             continue
         if isinstance(node, exp.Div | exp.IntDiv | exp.Mod | exp.DPipe) or node.key.startswith("bitwise"):
             return True
         if isinstance(node, exp.Func) and not isinstance(node, _BLIND_TO_TYPE):
             return True
     return False
+
+
+def _keeps_fractions(division: exp.Div, syntax: SqlSyntax | None) -> bool:
+    """sqlglot calls a division typed in the dialects where that of two whole numbers is whole."""
+    return bool(syntax and not division.args.get("typed")) or any(map(_is_a_fraction, division.iter_expressions()))
 
 
 def _is_a_fraction(node: exp.Expr) -> bool:

@@ -74,6 +74,11 @@ def is_whole(text: str) -> bool:
     return _spelled(text).name in _BITS
 
 
+def is_long(text: str) -> bool:
+    """Whether it is a whole number of 64 bits or more."""
+    return _BITS.get(_spelled(text).name, 0) >= 64
+
+
 def is_float(text: str) -> bool:
     return _spelled(text).name in _FLOATS
 

@@ -48,6 +48,10 @@ def derived(change, sql, select="*"):
     return Case(change, f"view: d {{ derived_table: {{ sql: {sql} ;; }} {fields}}}", f"SELECT {select} FROM ({sql}) d")
 
 
+def unparsed(change, sql):
+    return derived(change, f"{sql} ?! (")._replace(query=sql)
+
+
 def field(change, sql, block="dimension: x {", around="{}"):
     lookml = f"view: v {{ sql_table_name: orders ;; {block} sql: {sql} ;; }} }}"
     return Case(change, lookml, f"SELECT {around.format(sql.replace('${TABLE}', 'v'))} FROM orders v")
@@ -142,9 +146,7 @@ HARMFUL = {
     "a subquery as a table's name": Case(
         drop("qty"), "view: v { sql_table_name: (SELECT qty FROM orders) ;; }", "SELECT qty FROM orders"
     ),
-    "sql that does not parse": Case(
-        drop("qty"), "view: d { derived_table: { sql: SELECT qty FROM orders ?! ( ;; } }", "SELECT qty FROM orders"
-    ),
+    "sql that does not parse": unparsed(drop("qty"), "SELECT qty FROM orders"),
     "a join": joined(drop("user_id"), "o.user_id = u.id"),
     "sql_always_where": joined(drop("qty"), "o.user_id = u.id", "qty > 2"),
     "a join's table": Case(
@@ -203,13 +205,17 @@ HARMFUL = {
     "distinct rows": derived(
         rebuild("archive", "amount * 0 AS amount"), "SELECT count(*) AS n FROM (SELECT DISTINCT * FROM archive) AS q"
     ),
-    "a number that becomes text": field(retype("amount", "TEXT"), "${TABLE}.amount", "measure: x { type: sum", "sum({})"),
+    "a number that becomes text": field(
+        retype("amount", "TEXT"), "${TABLE}.amount", "measure: x { type: sum", "sum({})"
+    ),
     "text that becomes a number": field(retype("code", "INT"), "${TABLE}.code > '5'"),
     "a time that becomes text": field(
         retype("placed", "TEXT"), "${TABLE}.placed", "dimension_group: x { type: time", "date_trunc('month', {})"
     ),
     "a time that becomes a date": field(retype("placed", "DATE"), "${TABLE}.placed", "dimension_group: x { type: time"),
-    "a fraction that becomes whole": field(retype("rate", "INT"), "${TABLE}.rate", "measure: x { type: average", "avg({})"),
+    "a fraction that becomes whole": field(
+        retype("rate", "INT"), "${TABLE}.rate", "measure: x { type: average", "avg({})"
+    ),
     "a float under a comparison": field(retype("rate", "DOUBLE PRECISION"), "${TABLE}.rate = '0.1'"),
     "a number as text": field(DECIMAL, "CAST(${TABLE}.amount AS TEXT)"),
     "a number as text, by a field": over_orders(
@@ -219,13 +225,25 @@ HARMFUL = {
         DECIMAL, "WITH a AS (SELECT amount + 1 AS n FROM orders) SELECT concat(n, 'x') AS t FROM a"
     ),
     "a type under a join": joined(retype("user_id", "BOOLEAN"), "o.user_id + 0 = u.id"),
-    "a type in a union": derived(retype("amount", "TEXT", "archive"), f"SELECT sum(amount) AS n FROM ({ALL_ORDERS}) AS q"),
+    "a type in a union": derived(
+        retype("amount", "TEXT", "archive"), f"SELECT sum(amount) AS n FROM ({ALL_ORDERS}) AS q"
+    ),
+    "a derived column of a native table": Case(
+        DECIMAL,
+        "view: v { sql_table_name: orders ;; measure: s { type: sum sql: ${TABLE}.amount ;; } } explore: v {} "
+        "view: n { derived_table: { explore_source: v { column: s {} derived_column: t { sql: s || 'x' ;; } } } }",
+        "SELECT sum(amount) || 'x' FROM orders",
+    ),
+    "a reordered row in a hash": derived(REORDER, "SELECT md5(CAST(a AS TEXT)) AS h FROM archive a"),
+    "a reordered row under IN": derived(REORDER, "SELECT id FROM users WHERE (1, 100, 20) IN (SELECT * FROM archive)"),
+    "a type in sql that does not parse": unparsed(retype("qty", "TEXT"), "SELECT qty FROM orders"),
+    "a namesake in sql that does not parse": unparsed(add("qty INT", "users"), f"SELECT qty FROM {BOTH}"),
     "a key under a join": joined(LOSE_KEYS, "o.user_id = u.id"),
     "a unique column under a join": joined(LOSE_KEYS, "u.region = 'EU'"),
     "a primary key": joined(LOSE_KEYS, "1 = 1", key="dimension: id { primary_key: yes }"),
     "a key under a derived table's join": derived(LOSE_KEYS, f"SELECT sum(amount) AS n FROM {BOTH}"),
     "a key under a subquery": derived(LOSE_KEYS, "SELECT 1 AS n FROM orders JOIN users USING (id)"),
-}  # fmt: skip
+}
 
 ONLY_ON_POSTGRES = {
     "a division": field(DECIMAL, "${TABLE}.amount / ${TABLE}.qty"),
@@ -239,6 +257,10 @@ ONLY_ON_POSTGRES = {
         "view: d { derived_table: { sql: SELECT amount AS n FROM orders ;; } dimension: x { sql: ${TABLE}.n / 2 ;; } }",
         "SELECT amount / 2 FROM orders",
     ),
+    "a division of a sum of longer numbers": derived(
+        retype("amount", "BIGINT"), "SELECT sum(amount) / 2 AS n FROM orders"
+    ),
+    "a longer number as an argument": field(retype("qty", "BIGINT"), "substr('abcdef', ${TABLE}.qty)"),
     "a column's letter case": field('ALTER TABLE orders RENAME qty TO "Qty"', "${TABLE}.qty"),
     "a table's letter case": derived('ALTER TABLE archive RENAME TO "Archive"', "SELECT id FROM archive"),
 }
@@ -246,7 +268,9 @@ ONLY_ON_POSTGRES = {
 HARMLESS = {
     "an unread column goes": derived(drop("qty"), "SELECT id FROM orders"),
     "an unread column goes from under a star": derived(drop("qty"), "SELECT * FROM orders", "id"),
-    "a namesake of a column goes": derived(drop("qty", "archive"), "SELECT o.qty FROM orders o JOIN archive USING (id)"),
+    "a namesake of a column goes": derived(
+        drop("qty", "archive"), "SELECT o.qty FROM orders o JOIN archive USING (id)"
+    ),
     "a word in a comment or a text": derived(drop("qty"), "SELECT 'qty' AS n /* qty */ FROM orders"),
     "a step has a table's name": derived(drop("qty"), "WITH orders AS (SELECT 1 AS qty) SELECT qty FROM orders"),
     "a column comes under a star": derived(add("note TEXT"), "SELECT * FROM orders", "id"),
@@ -265,5 +289,7 @@ HARMLESS = {
     "a wider number in a join": joined(retype("user_id", "BIGINT"), "o.user_id = u.id"),
     "an unread column is retyped": derived(retype("qty", "TEXT"), "SELECT * FROM orders", "id"),
     "a key goes, with no join": derived(rebuild("users", "*"), "SELECT id FROM users WHERE id = 1"),
-    "a namesake comes elsewhere": derived("CREATE SCHEMA dev; CREATE TABLE dev.orders (n INT)", "SELECT qty FROM orders"),
-}  # fmt: skip
+    "a namesake comes elsewhere": derived(
+        "CREATE SCHEMA dev; CREATE TABLE dev.orders (n INT)", "SELECT qty FROM orders"
+    ),
+}

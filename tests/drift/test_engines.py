@@ -57,6 +57,11 @@ def test_on_duckdb(project, duck, name, standing):
     assert is_reported(project, duck, "main", (HARMFUL | HARMLESS)[name], standing) == (is_harmful, is_harmful)
 
 
+@pytest.mark.parametrize("name", ["a division", "a division of a sum of longer numbers", "a column's letter case"])
+def test_what_only_postgres_minds_is_no_alarm_on_duckdb(project, duck, name):
+    assert is_reported(project, duck, "main", ONLY_ON_POSTGRES[name], "by hand") == (False, False)
+
+
 @pytest.mark.parametrize(
     "name", [*ONLY_ON_POSTGRES, *(pytest.param(name, marks=pytest.mark.engines) for name in HARMFUL | HARMLESS)]
 )

@@ -108,7 +108,7 @@ def test_the_sql_of_a_rule_is_watched(shop, duck, sql, change, expected):
 def test_the_sql_of_a_template_is_watched(shop, duck, template, change, expected):
     texts = {
         "view_extras": "dimension: each { sql: ${TABLE}.amount // ${TABLE}.qty ;; }",
-        "explore": 'include: "/base/**/*.view"\nexplore: orders { sql_always_where: orders.qty > length(orders.code) ;; }',
+        "explore": 'include: "/base/**/*.view"\nexplore: orders { sql_always_where: qty > length(orders.code) ;; }',
     }
     shop.write(f"templates/{template}.lkml.j2", texts[template])
     settings = {"templates": str(shop.root / "templates"), "include": ["orders"], "explores": True}

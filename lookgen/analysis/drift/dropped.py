@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from lookgen.analysis.drift.history import History
 from lookgen.analysis.drift.sites import fault, reads_in, tables_in
 from lookgen.analysis.lineage.binding import Certainty, Source
-from lookgen.analysis.lineage.known import has_column, outer_paths
+from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.sites import Site
-from lookgen.analysis.lineage.snippets import words_in
 from lookgen.catalog import TableName
 from lookgen.findings import Finding
 from lookgen.ledger import Shape, digests
@@ -37,32 +36,9 @@ def dropped_sources(read: ColumnRead, site: Site, history: History) -> Iterator[
             yield versions.table, source
 
 
-def dropped_words(site: Site, history: History) -> Iterator[Finding]:
-    """In SQL that cannot be parsed, any word may be a table's or a column's name."""
-    lines = [
-        (line, words_in(text))
-        for trace in site.snippet.traces
-        for sql, first in trace.unparsed
-        for line, text in enumerate(sql.split("\n"), first)
-    ]
-    tables = sorted({each.table for each in history.after.lineage.of_site(site)}) if lines else ()
-    for was, now in map(history.shapes, tables):
-        if was and now and not was.is_gone:
-            found = ((line, what) for line, words in lines for word in words if (what := _gone_as(word, was, now)))
-            if first_found := next(found, None):
-                yield _dropped(site, *first_found, is_sure=False)
-
-
 def _is_lost(path: str, was: Shape, now: Shape) -> bool:
     """Whether a column or member is gone, or one that it is within."""
     return any(each in was.columns and each not in now.columns for each in digests(outer_paths(path)))
-
-
-def _gone_as(word: str, was: Shape, now: Shape) -> str:
-    """Names the table or the column that a word meant, if that is gone."""
-    if now.is_gone:
-        return f"table {shown(now.table)}" if word == now.table.table.lower() else ""
-    return f"column {shown(word)} of {shown(now.table)}" if has_column(was, word) and not has_column(now, word) else ""
 
 
 def _dropped(site: Site, line: int, what: str, *, is_sure: bool) -> Finding:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lookgen.analysis.drift import added, dropped, keys, missing, respelled, retyped, stars
+from lookgen.analysis.drift import added, dropped, keys, missing, respelled, retyped, stars, unparsed
 from lookgen.analysis.drift.history import History
 from lookgen.analysis.drift.sites import files_near, written_sites
 from lookgen.analysis.lineage.state import State
@@ -13,7 +13,6 @@ _CHECKS = (
     missing.unknown_columns,
     dropped.dropped_tables,
     dropped.dropped_columns,
-    dropped.dropped_words,
     respelled.respelled_tables,
     respelled.respelled_columns,
     added.captured_names,
@@ -21,6 +20,7 @@ _CHECKS = (
     stars.changed_rows,
     retyped.retyped_columns,
     keys.lost_keys,
+    unparsed.changed_words,
 )
 
 

@@ -2,50 +2,51 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lookgen.analysis.drift.history import History
 from lookgen.analysis.drift.sites import fault, is_peoples
 from lookgen.analysis.lineage.sites import Site
+from lookgen.analysis.lineage.state import State
 from lookgen.catalog import Kind
 from lookgen.findings import Finding
 from lookgen.ledger import ColumnType, digest
 from lookgen.text import shown
 from lookgen.warehouse.syntax import SqlSyntax
-from lookgen.warehouse.trace import ColumnRead, Trace, Treatment
-from lookgen.warehouse.widening import is_float, is_whole, is_widened
+from lookgen.warehouse.trace import Parts, Trace, Treatment
+from lookgen.warehouse.widening import is_float, is_long, is_whole, is_widened
 
 _PADDED = re.compile(r"n?char(?!acter var)|bpchar")
 _SCALE = re.compile(r",\s*(\d+)\s*\)")
 _AVERAGES = ("average", "average_distinct")
 
 
+class _Use(NamedTuple):
+    """What some SQL does with one column of the warehouse."""
+
+    table: Parts
+    path: str
+    line: int
+    is_direct: bool  # it names the column, and not a field or a derived table's column that is made from it
+    is_worked_on: bool  # it is compared or goes into a function, and is not just passed on
+    is_calculated: bool  # as in a division or a cast to text
+    may_be_summed: bool  # on its way here
+
+
 def retyped_columns(site: Site, history: History) -> Iterator[Finding]:
     """Any reader minds a type of another kind, or a narrower one. A wider one matters only to some calculations."""
-    state, is_written = history.after, is_peoples(site)
-    is_average = is_written and site.field is not None and site.field.get("type") in _AVERAGES
-    if not is_written and site.field and site.field.get("primary_key") == "yes":
+    if not is_peoples(site) and site.field and site.field.get("primary_key") == "yes":
         return  # lookgen joins a key's parts as text, which stays unique
-    for trace in site.snippet.traces:
-        calculated, worked_on = {read.untreated for read in trace.calculated}, _worked_on(trace)
-        for read in dict.fromkeys((*trace.reads, *sorted(calculated, key=lambda each: (each.line, each.path)))):
+    for use in (each for trace in site.snippet.traces for each in _uses(trace, site, history.after)):
+        versions = history.versions(use.table)
+        was, now = (each.columns.get(digest(use.path)) for each in versions) if versions else (None, None)
+        if was and now and was.text and now.text and was.text != now.text:
+            is_altered = _alters_result(use, was, now, site, history.after.syntax)
             # What a generated field reads as it is, the comparison of the two views reports.
-            direct = {(each.table, each.path) for each in state.binder.sources(read, site) if is_written}
-            origins = state.lineage.of_read(read, site) if is_average or read in calculated or read in worked_on else ()
-            for table, path in sorted(direct | {(each.table, each.path) for each in origins if each.is_sure}):
-                versions = history.versions(table)
-                was, now = (each.columns.get(digest(path)) for each in versions) if versions else (None, None)
-                if not (was and now and was.text and now.text) or was.text == now.text:
-                    continue
-                is_calculated = (
-                    (read in calculated and _changes_form(was, now))
-                    or (read in worked_on and is_written and _changes_last_digits(was, now))
-                    or (is_average and _changes_form(was, now) and _rounds_averages(state.syntax, was, now))
-                )
-                if is_calculated or ((table, path) in direct and is_retyped(was, now)):
-                    verb = "calculates with" if is_calculated else "reads"
-                    message = f"{verb} column {shown(path)}, whose type changed"
-                    fix = f"It was {was.text}, and is now {now.text}. Check the numbers."
-                    yield fault(site, read.line, "field-changed", message, fix)
+            if is_altered or (use.is_direct and is_peoples(site) and is_retyped(was, now)):
+                message = f"{'calculates with' if is_altered else 'reads'} column {shown(use.path)}, whose type changed"
+                fix = f"It was {was.text}, and is now {now.text}. Check the numbers."
+                yield fault(site, use.line, "field-changed", message, fix)
 
 
 def is_retyped(was: ColumnType, now: ColumnType) -> bool:
@@ -53,9 +54,35 @@ def is_retyped(was: ColumnType, now: ColumnType) -> bool:
     return was.text != now.text and (was.kind is not now.kind or not is_widened(was.text, now.text, now.kind))
 
 
-def _worked_on(trace: Trace) -> set[ColumnRead]:
-    """The reads that are compared or go into a function, and are not just passed on."""
-    return {read.untreated for read in trace.values if read.treatment is not Treatment.WHOLE}
+def _uses(trace: Trace, site: Site, state: State) -> Iterator[_Use]:
+    calculated = {read.untreated for read in trace.calculated}
+    worked_on = {read.untreated for read in trace.values if read.treatment is not Treatment.WHOLE}
+    for read in dict.fromkeys(trace.reads):
+        direct = {(each.table, each.path) for each in state.binder.sources(read, site)}
+        is_followed = read in calculated or read in worked_on or _is_an_average(site)
+        origins = [each for each in state.lineage.of_read(read, site) if each.is_sure] if is_followed else []
+        worked_out = {(each.table, each.path) for each in origins if each.steps}
+        for column in sorted(direct | {(each.table, each.path) for each in origins}):
+            yield _Use(
+                *column, read.line, column in direct, read in worked_on, read in calculated, column in worked_out
+            )
+
+
+def _alters_result(use: _Use, was: ColumnType, now: ColumnType, site: Site, syntax: SqlSyntax | None) -> bool:
+    """Whether the same values may give another result in the new type."""
+    if _changes_form(was, now):
+        is_rounded = syntax is not None and any(syntax.parse_type(each.text).avg_operand for each in (was, now))
+        return (
+            use.is_calculated or (is_rounded and _is_an_average(site)) or (use.is_worked_on and _gains_digits(was, now))
+        )
+    if syntax and use.is_calculated and is_long(now.text) and not is_long(was.text):
+        return not syntax.minding_width.isdisjoint(site.snippet.words | ({"sum"} if use.may_be_summed else set()))
+    return False
+
+
+def _is_an_average(site: Site) -> bool:
+    """Whether it is people's measure of that type. Some warehouses round an average to the digits of its column."""
+    return site.field is not None and site.field.get("type") in _AVERAGES and is_peoples(site)
 
 
 def _changes_form(was: ColumnType, now: ColumnType) -> bool:
@@ -65,14 +92,9 @@ def _changes_form(was: ColumnType, now: ColumnType) -> bool:
     return bool(_PADDED.match(was.text.lower()))
 
 
-def _changes_last_digits(was: ColumnType, now: ColumnType) -> bool:
+def _gains_digits(was: ColumnType, now: ColumnType) -> bool:
     """Whether a float has become a wider one, in which the stored 0.1 is 0.10000000149."""
     return is_float(was.text) and is_float(now.text) and not is_widened(now.text, was.text, now.kind)
-
-
-def _rounds_averages(syntax: SqlSyntax | None, *types: ColumnType) -> bool:
-    """Whether the warehouse rounds the average of one of these types to that type's own digits."""
-    return syntax is not None and any(syntax.parse_type(each.text).avg_operand for each in types)
 
 
 def _scale(text: str) -> str:

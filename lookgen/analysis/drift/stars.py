@@ -50,7 +50,8 @@ def _faults_of(row: _Row, read: ColumnRead, site: Site, history: History) -> Ite
         yield fault(site, read.line, "dropped-column", f"reads {column} of {shown(table)}, which was dropped")
     if came := set(row.new).difference(row.old):
         yield added(site, read.line, table, history.names(table, came))
-    if read.is_by_position and not (came or went):
+    # A row that is read as one value has its columns in order too.
+    if (read.is_by_position or read.may_be_outside) and not (came or went):
         by_position = f"takes the columns of {shown(table)} by their position"
         if row.is_reordered:
             message = f"{by_position}, and they are now in another order"

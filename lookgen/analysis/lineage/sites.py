@@ -100,6 +100,8 @@ def sites_of_view(view: View, model: Model, snippets: Snippets) -> Iterator[Site
     if table := view.derived_table:
         if trigger := table.parameters.get("sql_trigger_value"):
             yield Site(snippets.of(trigger, table.key), whole, model)
+        for column in (each for source in table.each("explore_source") for each in source.each("derived_column")):
+            yield from (Site(each, whole, model, view) for each in snippets.within(column))
         for item in (item for key in _TABLE_KEYS if key in table.parameters for item in table.parameters[key].listed):
             yield Site(snippets.of_column(item), whole, model, view)
     for block in view.field_blocks:
