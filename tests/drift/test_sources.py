@@ -4,8 +4,10 @@ import pytest
 
 import lookgen
 from lookgen.findings import Severity
+from lookgen.warehouse.reader import read
 from tests.drift.cases import DECIMAL, LOSE_KEYS, WAREHOUSE, add, drop, rebuild, retype
 from tests.support.dbt import DbtTarget
+from tests.support.workspace import codes
 
 MODEL = 'connection: "c"\ninclude: "/base/**/*.view"\ninclude: "/*.view"\n'
 OVER_RAW = "view: d { derived_table: { sql: SELECT kind FROM raw.events ;; } }"
@@ -51,6 +53,19 @@ def test_a_table_in_a_schema_that_is_not_selected_is_watched_and_gets_no_view(sh
     shop.write("d.view.lkml", OVER_RAW)
     assert after(change, shop, duck, schemas=["main"]) == expected
     assert "events" not in shop.views() and b'"more"' not in shop.files()["base/withheld.lookgen"]
+
+
+def test_such_a_schema_that_cannot_be_read_is_a_warning_and_changes_nothing(shop, duck, monkeypatch):
+    def refuse_raw(connection, selection, *others):
+        if "raw" in selection.schemas:
+            raise lookgen.LookgenError("cannot read schema raw.")
+        return read(connection, selection, *others)
+
+    shop.write("d.view.lkml", OVER_RAW)
+    shop.generate(duck, schemas=["main"])
+    monkeypatch.setattr("lookgen.pipeline.read", refuse_raw)
+    result = shop.generate(duck, schemas=["main"])
+    assert (result.outcome, result.needs_person, codes(result)) == ("unchanged", False, ["schema-unwatched"])
 
 
 def test_a_renamed_schema_is_reported(project, postgres):
