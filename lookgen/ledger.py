@@ -70,7 +70,7 @@ class ColumnType(NamedTuple):
     text: str  # as the warehouse spells it; empty for a struct or an array
 
 
-class Shape(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag="shape"):
+class TableShape(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag="shape"):
     """The columns of a table that written SQL reads, each by the digest of its name."""
 
     table: TableName
@@ -85,7 +85,7 @@ class Shape(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag
 @dataclass(frozen=True)
 class Ledger:
     entries: dict[str, Entry] = field(default_factory=dict)  # by the digest of the table's name
-    shapes: dict[TableName, Shape] = field(default_factory=dict)
+    shapes: dict[TableName, TableShape] = field(default_factory=dict)
     format: int = 0  # 0 if there is none
 
     def __or__(self, other: "Ledger") -> "Ledger":
@@ -119,7 +119,7 @@ def read_ledger(text: str, path: str) -> Ledger:
         if version in ("1", str(FORMAT)):
             lines = list(_from_format_1(rest)) if version == "1" else _DECODER.decode_lines(rest)
             entries = {each.table: each for each in lines if isinstance(each, Entry)}
-            return Ledger(entries, {each.table: each for each in lines if isinstance(each, Shape)}, int(version))
+            return Ledger(entries, {each.table: each for each in lines if isinstance(each, TableShape)}, int(version))
     except msgspec.DecodeError:
         pass
     raise UnreadableRecordError(
@@ -127,7 +127,7 @@ def read_ledger(text: str, path: str) -> Ledger:
     )
 
 
-_DECODER: msgspec.json.Decoder[Entry | Shape] = msgspec.json.Decoder(Entry | Shape)
+_DECODER: msgspec.json.Decoder[Entry | TableShape] = msgspec.json.Decoder(Entry | TableShape)
 
 
 class _EntryOfFormat1(msgspec.Struct):
@@ -140,7 +140,7 @@ class _EntryOfFormat1(msgspec.Struct):
     columns: tuple[str, ...] = ()  # all of the table's
 
 
-def _from_format_1(lines: str) -> Iterator[Entry | Shape]:
+def _from_format_1(lines: str) -> Iterator[Entry | TableShape]:
     """It has no words, so its columns are known by their whole names until a run has seen them again."""
     for old in msgspec.json.Decoder(_EntryOfFormat1).decode_lines(lines):
         columns = dict.fromkeys(old.columns, old.whole) if old.whole and not old.by_glob else {}

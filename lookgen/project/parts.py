@@ -10,7 +10,7 @@ from lookgen.analysis.holds import holds_for, is_held
 from lookgen.catalog import TableName
 from lookgen.changes import ChangeKind
 from lookgen.findings import NOT_BREAKAGE, Severity
-from lookgen.ledger import FORMAT, Entry, Ledger, Shape, digests, key_of
+from lookgen.ledger import FORMAT, Entry, Ledger, TableShape, digests, key_of
 from lookgen.project.plan import Plan
 from lookgen.record import ExploreRecord, Record, ViewRecord
 
@@ -156,10 +156,10 @@ def _entries(old: Ledger, whole: Ledger, merging: Collection[str], records: dict
 
 def _shapes(
     old: Ledger, whole: Ledger, merging: Collection[TableName], waiting: Collection[TableName]
-) -> dict[TableName, Shape]:
+) -> dict[TableName, TableShape]:
     """A shape goes with its table's view. A table's first shape goes at once, or else its drift would go unseen."""
 
-    def is_due(table: TableName, shape: Shape) -> bool:
+    def is_due(table: TableName, shape: TableShape) -> bool:
         has_a_new_fault = (shape.missing or shape.is_gone) and old.format == FORMAT
         return table in merging or not (table in old.shapes or table in waiting or has_a_new_fault)
 

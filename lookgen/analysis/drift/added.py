@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import fault
 from lookgen.analysis.lineage.binding import Certainty, Source
 from lookgen.analysis.lineage.known import has_column
@@ -17,7 +17,7 @@ from lookgen.warehouse.trace import ColumnRead
 _BE_EXACT = "Put its table before the name, or spell out the *."
 
 
-def captured_names(site: Site, history: History) -> Iterator[Finding]:
+def captured_names(site: Site, history: TableHistory) -> Iterator[Finding]:
     """A name that can only mean the new column was written for it, and is no alarm."""
     for trace in site.snippet.traces:
         contested = dict.fromkeys(trace.contested)
@@ -29,7 +29,7 @@ def captured_names(site: Site, history: History) -> Iterator[Finding]:
                 yield added(site, read.line, table, history.names(table, [digest(column)]) or [column])
 
 
-def doubled_names(site: Site, history: History) -> Iterator[Finding]:
+def doubled_names(site: Site, history: TableHistory) -> Iterator[Finding]:
     """Two stars side by side must not bring the same name."""
     for stars, line in (each for trace in site.snippet.traces for each in trace.starred):
         sides = [(each, set(digests(star.without))) for star in stars if (each := history.like_for_like(star.table))]
@@ -47,14 +47,14 @@ def added(
     return fault(site, line, "added-column", f"{effect}, now that {shown(table)} has {columns}", _BE_EXACT)
 
 
-def _is_new(source: Source, history: History) -> bool:
+def _is_new(source: Source, history: TableHistory) -> bool:
     versions, column = history.like_for_like(source.table), source.path.partition(".")[0]
     if versions is None or source.certainty is not Certainty.SURE:
         return False
     return has_column(versions.now, column) and not has_column(versions.was, column)
 
 
-def _had_a_meaning(read: ColumnRead, site: Site, history: History) -> bool:
+def _had_a_meaning(read: ColumnRead, site: Site, history: TableHistory) -> bool:
     """Whether the name stood for something before: an alias, or a column that some table has or may have."""
     binder = history.old_binder
     holders = (holder for tier in binder.holders(read, site, site.beside(read)) for holder in tier)

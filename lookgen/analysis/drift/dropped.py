@@ -2,33 +2,33 @@
 
 from collections.abc import Iterator
 
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import fault, reads_in, tables_in
 from lookgen.analysis.lineage.binding import Certainty, Source
 from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.sites import Site
 from lookgen.catalog import TableName
 from lookgen.findings import Finding
-from lookgen.ledger import Shape, digests
+from lookgen.ledger import TableShape, digests
 from lookgen.text import shown
 from lookgen.warehouse.trace import ColumnRead
 
 
-def dropped_tables(site: Site, history: History) -> Iterator[Finding]:
+def dropped_tables(site: Site, history: TableHistory) -> Iterator[Finding]:
     for table, line in tables_in(site):
         was, now = history.shapes(table)
         if was and now and now.is_gone and not was.is_gone:
             yield _dropped(site, line, f"table {shown(now.table)}", is_sure=True)
 
 
-def dropped_columns(site: Site, history: History) -> Iterator[Finding]:
+def dropped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
     for read in reads_in(site):
         for table, source in dropped_sources(read, site, history):
             column = f"column {shown(history.name(table, source.path))} of {shown(table)}"
             yield _dropped(site, read.line, column, is_sure=source.certainty is Certainty.SURE)
 
 
-def dropped_sources(read: ColumnRead, site: Site, history: History) -> Iterator[tuple[TableName, Source]]:
+def dropped_sources(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[tuple[TableName, Source]]:
     """The columns that a name meant, and that are gone. It is as wrong if it now falls to another table."""
     for source in history.old_binder.sources(read, site, site.beside(read)):
         versions = history.versions(source.table)
@@ -36,7 +36,7 @@ def dropped_sources(read: ColumnRead, site: Site, history: History) -> Iterator[
             yield versions.table, source
 
 
-def _is_lost(path: str, was: Shape, now: Shape) -> bool:
+def _is_lost(path: str, was: TableShape, now: TableShape) -> bool:
     """Whether a column or member is gone, or one that it is within."""
     return any(each in was.columns and each not in now.columns for each in digests(outer_paths(path)))
 

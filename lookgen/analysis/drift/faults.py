@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lookgen.analysis.drift import added, dropped, keys, missing, respelled, retyped, stars, unparsed
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import files_near, written_sites
 from lookgen.analysis.lineage.state import State
 from lookgen.findings import Finding
@@ -29,7 +29,7 @@ def drift(before: State, after: State, paths: Iterable[str]) -> list[Finding]:
 
     `paths` are those of the files that differ.
     """
-    history = History(before, after)
+    history = TableHistory(before, after)
     tables = history.tables_changed(paths)
     sites = written_sites(after, files_near(tables, history)) if tables else ()
     return list(dict.fromkeys(each for site in sites for check in _CHECKS for each in check(site, history)))

@@ -7,21 +7,21 @@ from typing import NamedTuple
 from lookgen.analysis.lineage.binding import Binder
 from lookgen.analysis.lineage.state import State
 from lookgen.catalog import TableName
-from lookgen.ledger import FORMAT, Shape, digest
+from lookgen.ledger import FORMAT, TableShape, digest
 from lookgen.record import ViewRecord
 from lookgen.warehouse.trace import Parts
 
 
-class Versions(NamedTuple):
-    was: Shape
-    now: Shape
+class BothShapes(NamedTuple):
+    was: TableShape
+    now: TableShape
 
     @property
     def table(self) -> TableName:
         return self.now.table
 
 
-class History:
+class TableHistory:
     def __init__(self, before: State, after: State) -> None:
         self.before, self.after = before, after
         self.shapes, self._names = cache(self._shapes), cache(self._recorded_names)
@@ -44,17 +44,17 @@ class History:
         reshaped = (name for name, shape in new.ledger.shapes.items() if shape != old.ledger.shapes.get(name))
         return sorted({*reshaped, *(each.table for each in records if isinstance(each, ViewRecord))})
 
-    def versions(self, table: Parts) -> Versions | None:
+    def versions(self, table: Parts) -> BothShapes | None:
         """Both shapes of a table, if it was there and still is."""
         was, now = self.shapes(table)
-        return Versions(was, now) if was and now and not (was.is_gone or now.is_gone) else None
+        return BothShapes(was, now) if was and now and not (was.is_gone or now.is_gone) else None
 
-    def like_for_like(self, table: Parts) -> Versions | None:
+    def like_for_like(self, table: Parts) -> BothShapes | None:
         """Two shapes that tell which columns are new. A record lacks the excluded ones, so it goes with a record."""
         versions = self.versions(table)
         if versions and versions.now.order and not versions.was.order:
             record = self.after.known.by_record(versions.table)
-            return Versions(versions.was, record) if record else None
+            return BothShapes(versions.was, record) if record else None
         return versions
 
     def names(self, table: TableName, columns: Collection[str]) -> list[str]:
@@ -65,7 +65,7 @@ class History:
         """A column's name in its own letter case, if a record has it."""
         return self._names(table).get(digest(path), path)
 
-    def _shapes(self, table: Parts) -> tuple[Shape | None, Shape | None]:
+    def _shapes(self, table: Parts) -> tuple[TableShape | None, TableShape | None]:
         now = self.after.known.find(table)
         return self.before.known.find(now.table if now else table), now
 

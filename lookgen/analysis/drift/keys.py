@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import fault, is_peoples
 from lookgen.analysis.lineage.origins import Origin
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.findings import Finding
-from lookgen.ledger import Shape, digests
+from lookgen.ledger import TableShape, digests
 from lookgen.text import listed, shown
 from lookgen.warehouse.trace import Parts
 
@@ -19,7 +19,7 @@ class ReliedKey(NamedTuple):
     columns: tuple[str, ...]
 
 
-def lost_keys(site: Site, history: History) -> Iterator[Finding]:
+def lost_keys(site: Site, history: TableHistory) -> Iterator[Finding]:
     for table, columns in relied_keys(site, history.after):
         versions = history.versions(table)
         if versions and is_unique(versions.was, columns) and not is_unique(versions.now, columns):
@@ -37,7 +37,7 @@ def relied_keys(site: Site, state: State) -> Iterator[ReliedKey]:
         yield from (ReliedKey(table, tuple(sorted(columns[table]))) for table in sorted(columns))
 
 
-def is_unique(shape: Shape, columns: Iterable[str]) -> bool:
+def is_unique(shape: TableShape, columns: Iterable[str]) -> bool:
     given = set(digests(columns))
     return any(given.issuperset(key) for key in shape.keys)
 

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lookgen.analysis.drift.dropped import dropped_sources
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import fault, reads_in, tables_in
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern
 from lookgen.findings import Finding
-from lookgen.ledger import Shape, digest
+from lookgen.ledger import TableShape, digest
 from lookgen.text import shown
 from lookgen.warehouse.syntax import PSEUDO_COLUMNS, TYPES_AND_UNITS
 from lookgen.warehouse.trace import ColumnRead
 
 
 class Missing(NamedTuple):
-    shape: Shape
+    shape: TableShape
     path: str
     read: ColumnRead
 
@@ -40,7 +40,7 @@ def missing_columns(site: Site, state: State) -> Iterator[Missing]:
                 yield Missing(shape, source.path, read)
 
 
-def unknown_columns(site: Site, history: History) -> Iterator[Finding]:
+def unknown_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
     """Only a run has seen all of a table's columns, so a name counts once the ledger says that it is missing."""
     for now, path, read in missing_columns(site, history.after):
         was, column = history.shapes(now.table)[0], digest(path)
@@ -50,7 +50,7 @@ def unknown_columns(site: Site, history: History) -> Iterator[Finding]:
             yield fault(site, read.line, "unknown-column", message, is_old=history.is_first_run)
 
 
-def unknown_tables(site: Site, history: History) -> Iterator[Finding]:
+def unknown_tables(site: Site, history: TableHistory) -> Iterator[Finding]:
     for table, line in tables_in(site):
         was, now = history.shapes(table)
         if now and now.is_gone and not was:

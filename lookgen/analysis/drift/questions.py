@@ -9,7 +9,7 @@ from lookgen.analysis.lineage.known import has_column
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern
-from lookgen.ledger import Shape, digest
+from lookgen.ledger import TableShape, digest
 from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts
 
 
@@ -17,7 +17,7 @@ class Question(NamedTuple):
     put: Callable[..., object]
     about: tuple[str, ...] = ()
 
-    def answer(self, shape: Shape) -> object:
+    def answer(self, shape: TableShape) -> object:
         return self.put(shape, *self.about)
 
 
@@ -45,18 +45,18 @@ def _of_read(read: ColumnRead, site: Site, state: State) -> Iterator[tuple[Parts
                 yield source.table, Question(_column, (source.path,))
 
 
-def _name(shape: Shape) -> object:
+def _name(shape: TableShape) -> object:
     return shape.table
 
 
-def _all_columns(shape: Shape) -> object:
+def _all_columns(shape: TableShape) -> object:
     return [(column, shape.columns[column]) for column in shape.order]
 
 
-def _column(shape: Shape, path: str) -> object:
+def _column(shape: TableShape, path: str) -> object:
     found = shape.columns.get(digest(path))
     return has_column(shape, path), found.text if found else "", shape.spellings.get(digest(path))
 
 
-def _is_key(shape: Shape, *columns: str) -> object:
+def _is_key(shape: TableShape, *columns: str) -> object:
     return is_unique(shape, columns)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import fault, reads_in, tables_in
 from lookgen.analysis.lineage.known import spelling
 from lookgen.analysis.lineage.sites import Site
@@ -16,7 +16,7 @@ _NAME = re.compile(r'"[^"\n]+"|`[^`\n]+`|\w+')
 _SPELL_IT_SO = "Spell it as the warehouse now does, in quotes."
 
 
-def respelled_tables(site: Site, history: History) -> Iterator[Finding]:
+def respelled_tables(site: Site, history: TableHistory) -> Iterator[Finding]:
     syntax = history.after.syntax
     for table, line in tables_in(site):
         if syntax and (versions := history.versions(table)):
@@ -27,7 +27,7 @@ def respelled_tables(site: Site, history: History) -> Iterator[Finding]:
                 yield fault(site, line, "dropped-column", message, _SPELL_IT_SO)
 
 
-def respelled_columns(site: Site, history: History) -> Iterator[Finding]:
+def respelled_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
     syntax = history.after.syntax
     if syntax is None or syntax.fold_column("a") == syntax.fold_column("A"):
         return

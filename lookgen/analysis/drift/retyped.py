@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import fault, is_peoples
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
@@ -33,7 +33,7 @@ class _Use(NamedTuple):
     may_be_summed: bool  # on its way here
 
 
-def retyped_columns(site: Site, history: History) -> Iterator[Finding]:
+def retyped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
     """Any reader minds a type of another kind, or a narrower one. A wider one matters only to some calculations."""
     if not is_peoples(site) and site.field and site.field.get("primary_key") == "yes":
         return  # lookgen joins a key's parts as text, which stays unique

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.lineage.sites import Site, sites_in
 from lookgen.analysis.lineage.snippets import OWN_TABLE
 from lookgen.analysis.lineage.state import State
@@ -22,7 +22,7 @@ def written_sites(state: State, paths: Collection[str]) -> Iterator[Site]:
             yield from [site] if is_own and not site.snippet.views else site.in_each_model
 
 
-def files_near(tables: Iterable[TableName], history: History) -> list[str]:
+def files_near(tables: Iterable[TableName], history: TableHistory) -> list[str]:
     """The files whose SQL a change to some tables could harm. This only spares parsing the other generated files."""
     near, project = history.after.near, history.after.project
     records, written = project.sources.records, set(near.written)
@@ -51,7 +51,7 @@ def fault(site: Site, line: int, code: str, message: str, fix: str = "", *, is_o
     return Finding(code, f"{subject} {message}", fix, path, line, Severity.WARNING if is_old else Severity.ERROR)
 
 
-def _names_a_changed_column(path: str, history: History) -> bool:
+def _names_a_changed_column(path: str, history: TableHistory) -> bool:
     """Whether a generated file, whose SQL stays within its own table, may read a column that is not as it was."""
     old, new = history.before.project, history.after.project
     had, record = old.sources.records.get(path), new.sources.records.get(path)

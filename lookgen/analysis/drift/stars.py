@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lookgen.analysis.drift.added import added
-from lookgen.analysis.drift.history import History, Versions
+from lookgen.analysis.drift.history import BothShapes, TableHistory
 from lookgen.analysis.drift.retyped import is_retyped
 from lookgen.analysis.drift.sites import fault
 from lookgen.analysis.lineage.binding import Certainty
@@ -20,7 +20,7 @@ from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Trace
 class _Row(NamedTuple):
     """The columns of one table that a `*` stood for, and those that it stands for now."""
 
-    versions: Versions
+    versions: BothShapes
     old: tuple[str, ...]
     new: tuple[str, ...]
 
@@ -34,7 +34,7 @@ class _Row(NamedTuple):
         return any(is_retyped(was.columns[each], now.columns[each]) for each in set(self.old).intersection(self.new))
 
 
-def changed_rows(site: Site, history: History) -> Iterator[Finding]:
+def changed_rows(site: Site, history: TableHistory) -> Iterator[Finding]:
     for trace in site.snippet.traces:
         reads = Counter(trace.reads) - Counter(_still_aligned(trace, site, history))
         for read in (each for each in reads if FILLER not in each.path):
@@ -42,7 +42,7 @@ def changed_rows(site: Site, history: History) -> Iterator[Finding]:
                 yield from _faults_of(row, read, site, history)
 
 
-def _faults_of(row: _Row, read: ColumnRead, site: Site, history: History) -> Iterator[Finding]:
+def _faults_of(row: _Row, read: ColumnRead, site: Site, history: TableHistory) -> Iterator[Finding]:
     table = row.versions.table
     if went := set(row.old).difference(row.new):
         names = history.names(table, went)
@@ -60,7 +60,7 @@ def _faults_of(row: _Row, read: ColumnRead, site: Site, history: History) -> Ite
             yield fault(site, read.line, "field-changed", f"{by_position}, and one has another type")
 
 
-def _rows_of(read: ColumnRead, site: Site, history: History) -> Iterator[_Row]:
+def _rows_of(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[_Row]:
     for source in history.after.binder.sources(read, site):
         is_whole = source.path == EVERY_COLUMN and source.certainty is Certainty.SURE
         if is_whole and (versions := history.like_for_like(source.table)):
@@ -69,7 +69,7 @@ def _rows_of(read: ColumnRead, site: Site, history: History) -> Iterator[_Row]:
             yield _Row(versions, old, new)
 
 
-def _still_aligned(trace: Trace, site: Site, history: History) -> Iterator[ColumnRead]:
+def _still_aligned(trace: Trace, site: Site, history: TableHistory) -> Iterator[ColumnRead]:
     """The sides of each UNION ALL whose tables had the same columns, and have changed in step."""
     for sides in trace.stacked:
         rows = [list(_rows_of(read, site, history)) for read in sides]

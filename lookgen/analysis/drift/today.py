@@ -15,7 +15,7 @@ from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern, is_same_table
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table, TableName
-from lookgen.ledger import Shape, digest
+from lookgen.ledger import TableShape, digest
 from lookgen.warehouse.syntax import SqlSyntax
 
 
@@ -28,7 +28,7 @@ class Seen(NamedTuple):
 
 
 class Today(NamedTuple):
-    shapes: dict[TableName, Shape]
+    shapes: dict[TableName, TableShape]
     is_news: bool  # whether SQL rests on something that differs from what the project remembers
 
 
@@ -39,9 +39,9 @@ def bind_to_today(project: ResolvedProject, paths: Collection[str], seen: Seen, 
     sites = [site for site in written_sites(state, paths) if site.snippet.node.path in own]
     read = {table.name: table for table in seen.tables if table.columns}
     known.add_tables(read.values())
-    known.add_shapes(Shape(name, is_gone=True) for name in seen.gone)
+    known.add_shapes(TableShape(name, is_gone=True) for name in seen.gone)
     absent = {*seen.gone, *_never_seen(sites, known, seen)}
-    known.add_shapes(Shape(name, is_gone=True) for name in absent)
+    known.add_shapes(TableShape(name, is_gone=True) for name in absent)
 
     remembered, is_news = project.ledger.shapes, False
     unread = {name: shape for name, shape in remembered.items() if name not in read and name not in absent}
@@ -56,11 +56,11 @@ def bind_to_today(project: ResolvedProject, paths: Collection[str], seen: Seen, 
     return Today(shapes, is_news)
 
 
-def _asked(sites: Iterable[Site], state: State) -> Iterator[tuple[Shape, set[Question]]]:
+def _asked(sites: Iterable[Site], state: State) -> Iterator[tuple[TableShape, set[Question]]]:
     """Each table that the SQL rests on, with the columns that it lacks filled in."""
     questions: defaultdict[TableName, set[Question]] = defaultdict(set)
     missing: defaultdict[TableName, set[str]] = defaultdict(set)
-    shapes: dict[TableName, Shape] = {}
+    shapes: dict[TableName, TableShape] = {}
     for site in sites:
         for table, question in questions_of(site, state):
             if shape := state.known.find(table):
@@ -84,7 +84,7 @@ def _never_seen(sites: Iterable[Site], known: KnownTables, seen: Seen) -> Iterat
                 yield TableName(*place, name[-1].lower())
 
 
-def _differ(shape: Shape, other: Shape | None, questions: Iterable[Question]) -> bool:
+def _differ(shape: TableShape, other: TableShape | None, questions: Iterable[Question]) -> bool:
     if other is None or (shape.is_gone, shape.missing) != (other.is_gone, other.missing):
         return True
     return any(each.answer(shape) != each.answer(other) for each in questions)

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from lookgen.analysis.drift.history import History
+from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.retyped import is_retyped
 from lookgen.analysis.drift.sites import fault
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.snippets import words_in
 from lookgen.findings import Finding
-from lookgen.ledger import Shape, digest
+from lookgen.ledger import TableShape, digest
 from lookgen.text import shown
 from lookgen.warehouse.trace import Parts
 
 
-def changed_words(site: Site, history: History) -> Iterator[Finding]:
+def changed_words(site: Site, history: TableHistory) -> Iterator[Finding]:
     """Gives one finding for each table, at the first word that is in doubt."""
     words = [
         (line, word)
@@ -33,7 +33,7 @@ def changed_words(site: Site, history: History) -> Iterator[Finding]:
                 break
 
 
-def _news_of(word: str, table: Parts, earlier: Sequence[Shape], history: History) -> tuple[str, str] | None:
+def _news_of(word: str, table: Parts, earlier: Sequence[TableShape], history: TableHistory) -> tuple[str, str] | None:
     """The code and the subject of a finding, if the word names something of that table which has changed."""
     was, now = history.shapes(table)
     if was is None or now is None or was.is_gone:

@@ -10,7 +10,7 @@ from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.analysis.lineage.tables import folded, is_pattern, is_same_table, names_of
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Kind, Table, TableName, Type
-from lookgen.ledger import ColumnType, Shape, digest, digests
+from lookgen.ledger import ColumnType, TableShape, digest, digests
 from lookgen.lookml.spelling import short_hash
 from lookgen.record import ViewRecord
 from lookgen.warehouse.trace import Parts
@@ -20,7 +20,7 @@ _DEFAULT_SCHEMAS = ("public", "main", "default")
 
 class _Known(NamedTuple):
     names: list[Parts]  # by which SQL may call the table
-    shape: Callable[[], Shape]  # few are ever needed
+    shape: Callable[[], TableShape]  # few are ever needed
 
 
 class KnownTables:
@@ -40,10 +40,10 @@ class KnownTables:
     def record(self, table: TableName) -> ViewRecord | None:
         return self._records.get(table)
 
-    def by_record(self, table: TableName) -> Shape | None:
+    def by_record(self, table: TableName) -> TableShape | None:
         return shape_of_record(self._records[table]) if table in self._records else None
 
-    def add_shapes(self, shapes: Iterable[Shape]) -> None:
+    def add_shapes(self, shapes: Iterable[TableShape]) -> None:
         for shape in shapes:
             self._add(shape.table, [], partial(lambda each: each, shape))
 
@@ -52,7 +52,7 @@ class KnownTables:
             others = [folded((*table.name[:2], table.sql_name))] if table.sql_name else []
             self._add(table.name, others, partial(shape_of_table, table))
 
-    def candidates(self, written: Parts) -> list[Shape]:
+    def candidates(self, written: Parts) -> list[TableShape]:
         """Every known table that a name may mean."""
         last = written[-1].lower()
         parts = self._by_last_part if is_pattern(last) and last != FILLER else [last, *self._patterns]
@@ -69,17 +69,17 @@ class KnownTables:
         shape = self.find(table)
         return None if shape is None or shape.is_gone or is_pattern(path) else has_column(shape, path)
 
-    def _add(self, table: TableName, names: list[Parts], shape: Callable[[], Shape]) -> None:
+    def _add(self, table: TableName, names: list[Parts], shape: Callable[[], TableShape]) -> None:
         earlier = self._tables[table].names if table in self._tables else [folded(table)]
         self._tables[table] = _Known(list(dict.fromkeys([*earlier, *names])), shape)
         for name in self._tables[table].names:
             self._by_last_part[name[-1]][table] = None
             self._patterns.update([name[-1]] * is_pattern(name[-1]))
 
-    def _find(self, written: Parts) -> Shape | None:
+    def _find(self, written: Parts) -> TableShape | None:
         """The table that a name means, or None if no known table has that name, or several fit equally well."""
 
-        def fit(shape: Shape) -> tuple[bool, ...]:
+        def fit(shape: TableShape) -> tuple[bool, ...]:
             is_on_the_path = len(written) == 1 and shape.table.schema.lower() in _DEFAULT_SCHEMAS
             is_spelled_so = shape.table[-len(written) :] == written
             is_its_own_name = folded(shape.table)[-len(written) :] == folded(written)
@@ -89,7 +89,7 @@ class KnownTables:
         return found[0] if found and not (found[1:] and fit(found[1]) == fit(found[0])) else None
 
 
-def has_column(shape: Shape, path: str) -> bool:
+def has_column(shape: TableShape, path: str) -> bool:
     """Whether a table has a column or member. What is within JSON and the like is not known, and may be anything."""
     known = [shape.columns.get(digest(each)) for each in outer_paths(path)]
     innermost = next(filter(None, reversed(known)), None)
@@ -106,20 +106,20 @@ def spelling(name: str) -> str:
     return "" if name == name.lower() else short_hash(name, 3)
 
 
-def shape_of_record(record: ViewRecord) -> Shape:
+def shape_of_record(record: ViewRecord) -> TableShape:
     """What a record tells of its table: only the columns that have fields, and not their order."""
     leaves = [column for view in record.all_views for column in view.columns]
     columns = {digest(path): ColumnType(Kind.OTHER, "") for each in leaves for path in outer_paths(each.column)[:-1]}
     columns |= {digest(each.column): ColumnType(each.kind, "" if each.kind.is_nested else each.type) for each in leaves}
     spellings = _spellings(each.column.partition(".")[0] for each in leaves)
-    return Shape(record.table, columns, keys=_keys(record.key, *record.unique), spellings=spellings)
+    return TableShape(record.table, columns, keys=_keys(record.key, *record.unique), spellings=spellings)
 
 
-def shape_of_table(table: Table) -> Shape:
+def shape_of_table(table: Table) -> TableShape:
     columns = dict(pair for column in table.columns for pair in _with_members(column.name, column.type))
     names = [column.name for column in table.columns]
     keys = _keys(table.primary_key, *table.other_keys, *table.unique)
-    return Shape(table.name, columns, tuple(map(digest, names)), keys, spellings=_spellings(names))
+    return TableShape(table.name, columns, tuple(map(digest, names)), keys, spellings=_spellings(names))
 
 
 def _with_members(path: str, of: Type) -> Iterator[tuple[str, ColumnType]]:
