@@ -14,7 +14,7 @@ from lookgen.warehouse.treatment import depends_on_type, json_path_around, treat
 
 _STATEMENTS = (exp.Query, exp.DDL, exp.DML, exp.Alter, exp.Drop, exp.Set, exp.Use, exp.Command, exp.Grant, exp.Analyze)
 _SOURCES = ("from_", "joins", "laterals")
-_SEE_ALIASES = ("group", "having", "qualify", "order", "sort", "cluster", "distribute", "distinct")
+_SEE_ALIASES = ("order", "sort", "cluster", "distribute", "distinct")  # in the other clauses a column may come first
 _PICKING_ROWS = ("where", "having", "qualify", "group")
 _CHANGING_ROWS = (*_PICKING_ROWS, "joins", "laterals", "limit", "distinct", "sample")
 _AS_TABLES = (exp.Table, exp.Subquery, exp.Unnest, exp.Lateral)
@@ -27,7 +27,7 @@ def trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
         for statements, _ in parses(form.format(sql), syntax):
             if all(isinstance(each, _STATEMENTS) for each in statements):
                 with suppress(RecursionError):
-                    return _Tracer(sql).run(statements)
+                    return _Tracer(sql, syntax).run(statements)
     return Trace(unparsed=[(without_prose(sql, syntax), 1)])
 
 
@@ -61,8 +61,8 @@ class _Scope:
 
 
 class _Tracer:
-    def __init__(self, sql: str) -> None:
-        self._sql, self._trace = sql, Trace()
+    def __init__(self, sql: str, syntax: SqlSyntax | None) -> None:
+        self._sql, self._syntax, self._trace = sql, syntax, Trace()
 
     def run(self, statements: Iterable[exp.Expr]) -> Trace:
         for statement in statements:
@@ -123,6 +123,7 @@ class _Tracer:
         parts = [self._query(side, scope) for side in (rest, *sides)]
         result, names = Relation(), list(parts[0].named)
         stars_differ = any(part.stars != parts[0].stars for part in parts)
+        start = len(self._trace.reads)
         for side, part in zip((rest, *sides), parts, strict=True):
             if not node.args.get("by_name"):  # columns then pair off by position
                 if stars_differ:
@@ -134,6 +135,10 @@ class _Tracer:
             if not isinstance(node, exp.Union):  # INTERSECT and EXCEPT pick rows by all that they select
                 self._trace.filtering.update(*part.named.values(), self._read_all(part, side))
             result.add(part)
+        if isinstance(node, exp.Union) and node.args.get("distinct"):  # rows count as the same by all their columns
+            self._read_all(result, node)
+        elif isinstance(node, exp.Union) and all(len(part.stars) == 1 and not part.named for part in parts):
+            self._trace.stacked.append(tuple(self._trace.reads[start:]))
         self._trace.keeps_rows = False
         if order := node.args.get("order"):
             found = self._reads([order], _Scope(scope, scope.steps, [("", result)])) | self._by_place(order, result)
@@ -183,9 +188,9 @@ class _Tracer:
     def _by_place(self, clause: exp.Expr, result: Relation) -> set[ColumnRead]:
         """Finds what a clause such as `ORDER BY 2` reads. After a `*`, a number may mean any column."""
         items = (each.this if isinstance(each, exp.Ordered) else each for each in clause.expressions)
-        places = {each.name for each in items if isinstance(each, exp.Literal) and each.is_int}
+        places = {each.unnest().name for each in items if each.unnest().is_int}
         if places and result.stars:
-            return self._read_rows(result, clause)
+            return self._read_rows(result, clause, is_by_position=True)
         return {read for at, reads in enumerate(result.named.values(), 1) if str(at) in places for read in reads}
 
     def _starred(self, node: exp.Expr, scope: _Scope) -> Relation:
@@ -214,6 +219,7 @@ class _Tracer:
 
     def _add_source(self, node: exp.Expr, scope: _Scope) -> None:
         if isinstance(node, exp.Join):
+            self._trace.has_joins |= not isinstance(node.this, exp.Unnest)
             self._add_source(node.this, scope)
             conditions = (each for each in node.iter_expressions() if each.arg_key not in ("this", "using"))
             self._trace.filtering |= self._reads(conditions, scope)
@@ -303,8 +309,8 @@ class _Tracer:
     def _read_sources(self, scope: _Scope, node: exp.Expr) -> set[ColumnRead]:
         return {read for _, source in scope.sources for read in self._read_rows(source, node)}
 
-    def _read_rows(self, relation: Relation, node: exp.Expr) -> set[ColumnRead]:
-        return self._read_all(relation, node).union(*relation.named.values())
+    def _read_rows(self, relation: Relation, node: exp.Expr, *, is_by_position: bool = False) -> set[ColumnRead]:
+        return self._read_all(relation, node, is_by_position=is_by_position).union(*relation.named.values())
 
     def _read_all(self, relation: Relation, node: exp.Expr, *, is_by_position: bool = False) -> set[ColumnRead]:
         """Notes that every column is read which a `*` stands for."""
@@ -325,13 +331,13 @@ class _Tracer:
                     value, json_path = json_path_around(node, root)
                     treatment = treatment_of(value, root)
                     found.update(read.at(json_path).treated(treatment) for read in reads)
-                    self._trace.calculated.update(reads if depends_on_type(node, root) else ())
+                    self._trace.calculated.update(reads if depends_on_type(node, root, self._syntax) else ())
         return found
 
     def _reads_of(self, node: exp.Expr, scope: _Scope, aliases: Iterable[str]) -> set[ColumnRead]:
         if isinstance(node, exp.Query):
             start, result = len(self._trace.reads), self._query(node, scope)
-            made = set() if isinstance(node.parent, exp.Exists) else self._read_rows(result, node)
+            made = set() if isinstance(node.parent, exp.Exists) else self._read_rows(result, node, is_by_position=True)
             others = set(self._trace.reads[start:]).difference(read.untreated for read in made)
             return made | {read.treated(Treatment.PART) for read in others}
         if isinstance(node, exp.Window):
@@ -347,8 +353,10 @@ class _Tracer:
         found = set(scope.aliases.get(path[0], ()))  # which some warehouses let a query use at once
         is_a_row = len(path) == 1 and (source := scope.source(path[0])) and path[0] not in source.named
         if is_a_row and source:
-            found |= self._read_rows(source, node)
-        if len(path) > 1 or path[0] not in aliases or _is_aggregated(node):
+            found |= self._read_rows(source, node, is_by_position=True)
+        if key := _key_after(node):  # which may be a struct's member, that can go while the column stays
+            self._read((*path, key), _line(node), scope, is_optional=True)
+        if len(path) > 1 or path[0] not in aliases or _is_an_operand(node):
             found |= self._read(path, _line(node), scope, is_optional=bool(is_a_row) or path[0] in scope.aliases)
         return found
 
@@ -364,7 +372,7 @@ class _Tracer:
         """Follows the star in `HASH(*)` or `STRUCT(t.*)`. The row may be of the query that the SQL is put into."""
         owner = _lower(_parts(star)[:-1]) if isinstance(star, exp.Column) else ()
         if scope.source(owner[-1]) if owner else any(each.sources for each in scope.outwards()):
-            return self._read_rows(self._starred(star, scope), star)
+            return self._read_rows(self._starred(star, scope), star, is_by_position=True)
         return self._read(owner or (EVERY_COLUMN,), _line(star), scope)
 
     def _read(
@@ -467,9 +475,18 @@ def _path(column: exp.Column) -> Parts:
     return _lower(path) or ("",)
 
 
-def _is_aggregated(column: exp.Column) -> bool:
-    """`HAVING sum(x)` reads the column x, even where the query also gives something that name."""
-    return isinstance(column.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc)
+def _key_after(column: exp.Column) -> str:
+    """The name in `address['zip']` or `struct_extract(address, 'zip')`."""
+    around = column.parent
+    if not isinstance(around, exp.Bracket | exp.StructExtract) or column.arg_key != "this":
+        return ""
+    key = around.args.get("expression") or next(iter(around.expressions), None)
+    return key.name.lower() if key and key.is_string else ""
+
+
+def _is_an_operand(column: exp.Column) -> bool:
+    """`ORDER BY sum(x)` may read the column x, even where the query also gives something that name."""
+    return isinstance(column.find_ancestor(exp.Func, exp.Binary, exp.Select), exp.Func | exp.Binary)
 
 
 def _line(node: exp.Expr) -> int:

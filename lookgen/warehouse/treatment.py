@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS, STAND_IN, Treatment
 
 _PASSING_ON = (exp.Paren, exp.Alias, exp.Dot, exp.Subquery)
@@ -44,18 +45,35 @@ def _is_plain(key: object) -> bool:
     return isinstance(key, str) and key.isidentifier() and STAND_IN not in key
 
 
-def depends_on_type(column: exp.Expr, root: exp.Expr) -> bool:
+def depends_on_type(column: exp.Expr, root: exp.Expr, syntax: SqlSyntax | None) -> bool:
     """Whether a wider type of number could change the result, as it does that of a division or of a cast to text."""
     for node, _ in _way_up(column, root):
         if isinstance(node, exp.Predicate | exp.Count):
             return False
         if isinstance(node, exp.Cast):
             return not node.to.is_type(*exp.DataType.NUMERIC_TYPES)
+        if isinstance(node, exp.Div) and _keeps_fractions(node, syntax):
+            continue
         if isinstance(node, exp.Div | exp.IntDiv | exp.Mod | exp.DPipe) or node.key.startswith("bitwise"):
             return True
         if isinstance(node, exp.Func) and not isinstance(node, _BLIND_TO_TYPE):
             return True
     return False
+
+
+def _keeps_fractions(division: exp.Div, syntax: SqlSyntax | None) -> bool:
+    """sqlglot calls a division typed in the dialects where that of two whole numbers is whole."""
+    return bool(syntax and not division.args.get("typed")) or any(map(_is_a_fraction, division.iter_expressions()))
+
+
+def _is_a_fraction(node: exp.Expr) -> bool:
+    """Whether a number is sure not to be held as a whole one, as in `1.0 * x`."""
+    node = node.unnest()
+    if isinstance(node, (*_ARITHMETIC, exp.Nullif)):
+        return _is_a_fraction(node.this) or (not isinstance(node, exp.Nullif) and _is_a_fraction(node.expression))
+    if isinstance(node, exp.Cast):
+        return node.to.is_type(*exp.DataType.REAL_TYPES)
+    return node.is_number and not node.is_int
 
 
 def _way_up(node: exp.Expr, root: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:

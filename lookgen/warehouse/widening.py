@@ -74,6 +74,15 @@ def is_whole(text: str) -> bool:
     return _spelled(text).name in _BITS
 
 
+def is_long(text: str) -> bool:
+    """Whether it is a whole number of 64 bits or more."""
+    return _BITS.get(_spelled(text).name, 0) >= 64
+
+
+def is_float(text: str) -> bool:
+    return _spelled(text).name in _FLOATS
+
+
 def _spelled(text: str) -> _Spelled:
     if not (found := _SIZED.fullmatch(text.lower().strip())):
         return _Spelled(text)
