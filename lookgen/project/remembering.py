@@ -1,11 +1,13 @@
 """Brings a plan's ledger up to date."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 
 from lookgen.analysis.drift.today import Seen, Today, bind_to_today
 from lookgen.analysis.lineage.near import is_self_contained
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table, TableName
+from lookgen.forking import on_all_cores
 from lookgen.generation.tables import Rendering
 from lookgen.ledger import Ledger
 from lookgen.project.plan import Plan
@@ -35,7 +37,9 @@ def _today(
     after = plan.resolved_after(project)
     seen = _seen(plan, reading, {*project.ledger.shapes, *(record.table for record in before.values())})
     widths = {table.name: len(table.columns) for table in seen.tables if table.name in shaped}
-    paths = [path for path in (*after.paths, *after.imported_paths) if _has_written_sql(path, after, widths)]
+    paths = [*after.paths, *after.imported_paths]
+    answers = on_all_cores(lambda path: _has_written_sql(path, after, widths), paths, is_light=True)
+    paths = list(compress(paths, answers))
     if has_templates:  # lookgen's own explores name only fields, but a template's may name any column
         paths += (path for path, record in after.sources.records.items() if isinstance(record, ExploreRecord))
     return bind_to_today(after, paths, seen, reading.sql)

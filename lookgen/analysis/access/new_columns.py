@@ -35,7 +35,7 @@ class NewColumns:
         for column in arrival.delta.came:
             if told and any((view.view, column.column) in told for view in record.all_views):
                 continue
-            why, is_copied = self._likeness(arrival, column)
+            why, is_copied = self._likeness(arrival, column) if self._protected.has_names else ("", False)
             copied += [column] * is_copied
             if why or (is_replacing and self.is_open(arrival, column)):
                 by_reason[why or _RENAMED].append(column)

@@ -1,6 +1,7 @@
 """Gathers the holds for all that is published for the first time, where no old path can be the measure."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from lookgen.analysis.access.new_tables import held_tables
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.access.protected import Protected
 from lookgen.changes import REFUSALS, Change, ChangeKind
+from lookgen.forking import on_all_cores
 from lookgen.ledger import How, Ledger
 from lookgen.record import ColumnRecord
 from lookgen.text import shown
@@ -26,7 +28,8 @@ class Newcomers:
         self._arrivals = arrivals_among(paths, before.project, after.project)
         ledgers = [_less_omitted(before.project.ledger, after.project.ledger)]
         # On a first run, whoever wrote the rules has just seen the tables that they leave open.
-        if before.project.sources.generated_views:
+        self._is_a_first_run = not before.project.sources.generated_views
+        if not self._is_a_first_run:
             ledgers.append(_counting_at_once(after.project.ledger, before.project.ledger))
         self._protected = Protected(before, ledgers)
         self._columns = NewColumns(before, after, self._protected)
@@ -37,10 +40,9 @@ class Newcomers:
         found = [*held_tables(arrivals, before, after), *newly_doubted(arrivals, before.project, after.project)]
         found = [each for each in found if (each.view, "") not in told]
         told |= {(each.view, each.column) for each in found}
-        for arrival in arrivals:
-            if (arrival.record.view, "") not in told:
-                found += self._columns.holds(arrival, told)
-        found += self.like([*already_held, *found])
+        untold = [each for each in arrivals if (each.record.view, "") not in told]
+        found += chain.from_iterable(on_all_cores(lambda each: list(self._columns.holds(each, told)), untold))
+        found += self.like([*already_held, *self._less_first_guesses(found)])
 
         held_views = {each.view for each in (*already_held, *found)}
         paths = [*(each for each, _ in new_paths.readers), *new_paths.paths]
@@ -68,6 +70,13 @@ class Newcomers:
                 why = f"it is named like {shown(like)}, which waits for a person"
                 found.append(arrival.held(ChangeKind.WAS_WITHHELD, [column], why))
         return found
+
+    def _less_first_guesses(self, held: list[Change]) -> list[Change]:
+        """On a first run every name is new, and a guess from one name is no reason to hold all that resemble it."""
+        if not self._is_a_first_run:
+            return held
+        marked = {each.record.view for each in self._arrivals if each.entry_in(self._after.project.ledger).doubts}
+        return [each for each in held if each.kind is not ChangeKind.LOOKS_SECRET or each.view in marked]
 
     def _new_columns(self) -> Iterator[tuple[Arrival, ColumnRecord]]:
         return ((arrival, column) for arrival in self._arrivals for column in arrival.delta.came)

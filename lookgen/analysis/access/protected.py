@@ -50,9 +50,13 @@ class Protected:
         self._index = LedgerIndex(access.project.ledger)
         self.of, self._is_open = cache(self._protection_of), cache(self._is_open_somewhere)
 
+    @cached_property
+    def has_names(self) -> bool:
+        return bool(self._names)
+
     def namesakes_of(self, path: str) -> Iterator[tuple[Column | None, Protection]]:
         """Yields the protected columns whose words a name contains. One that only the ledger knows is None."""
-        for holder in self._names.contained_in(path) if self._names else ():
+        for holder in self._names.contained_in(path) if self.has_names else ():
             if isinstance(holder, Column):
                 column, protection = holder, self.of(holder)
                 words = words_of(path if is_common(holder.path) else holder.path)

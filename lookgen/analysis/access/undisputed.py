@@ -7,7 +7,6 @@ from functools import cache, cached_property
 from lookgen.analysis.access.guards import may_guard
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.lineage.known import outer_paths
-from lookgen.analysis.lineage.near import is_self_contained
 from lookgen.analysis.lineage.origins import GRANTS, USER_ATTRIBUTES
 from lookgen.analysis.lineage.tables import names_of
 from lookgen.analysis.resolve.project import ResolvedProject, views_named_by
@@ -57,7 +56,7 @@ class Undisputed:
         if ("view", view) in old.whole.statements or old.sources.plain_paths.get(view, paths) != paths:
             return False
         return (
-            is_self_contained(path, new)
+            path not in self._after.state.near.written
             and (path in self._by_record or not _may_protect_a_field(path, record, new))
             and (path not in old.sources.files or self._had_no_protection(path, record))
             and not self._may_show_withheld(path, record)
@@ -69,7 +68,7 @@ class Undisputed:
         had = self._old.sources.records.get(path)
         if not isinstance(had, ViewRecord) or (had.table, had.sql_table_name) != (record.table, record.sql_table_name):
             return False
-        return is_self_contained(path, self._old) and not _may_protect_a_field(path, had, self._old)
+        return path not in self._before.state.near.written and not _may_protect_a_field(path, had, self._old)
 
     def _may_show_withheld(self, path: str, record: ViewRecord) -> bool:
         ledgers = (side.ledger.entries for side in (self._old, self._new))

@@ -67,7 +67,7 @@ class Sides:
         return [found for name in names for found in (outcomes.get(name) or outcome(name)).found]
 
     def is_left_alone(self, path: str) -> bool:
-        return self.old.is_left_alone(path) and self.new.is_left_alone(path)
+        return all(side.is_left_alone(path) for side in (self.old, self.new) if path in side.sources.files)
 
     @cached_property
     def _ending_with(self) -> dict[Name, list[str]]:

@@ -47,12 +47,12 @@ class Near:
         self._scans = self._depth = 0
 
     @cached_property
-    def written(self) -> list[str]:
+    def written(self) -> Collection[str]:
         """The files that have to be read to tell which tables their SQL leads to."""
         project, sources = self._project, self._project.sources
         paths = [path for path in (*project.paths, *project.imported_paths) if path not in sources.dashboards]
         answers = on_all_cores(lambda path: not is_self_contained(path, project), paths, is_light=True)
-        return list(compress(paths, answers))
+        return dict.fromkeys(compress(paths, answers))
 
     def files(self, table: Parts) -> list[str]:
         word = _word_for(table)
