@@ -8,7 +8,7 @@ from contextlib import closing
 from lookgen.adoption.decisions import Decider, Decisions, Rule
 from lookgen.adoption.files import Adopted, Handover, hand_over, under_rules
 from lookgen.adoption.matching import CannotAdoptError, Match, TableFinder
-from lookgen.adoption.proof import Objection, objections
+from lookgen.adoption.proof import Disproof, objections
 from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Table, TableName
 from lookgen.errors import SettingsError
@@ -118,16 +118,16 @@ class Adopter:
         skipped = (each.message for each in rendering.findings if each.code in ("table-skipped", TABLE_UNREADABLE))
         raise CannotAdoptError(f"of its table, {next(skipped, 'a rule says to exclude it')}")
 
-    def _tried(self, views: Sequence[Adopted]) -> tuple[Handover, list[Objection]]:
+    def _tried(self, views: Sequence[Adopted]) -> tuple[Handover, list[Disproof]]:
         config, names = under_rules(self._config, self._rules_for(views)), {each.match.view.name for each in views}
         handover = hand_over(views, self._left_out(views), self._project, self._reading, config)
         written = {file.record.view for file in handover.plan.writes.values()}
         if unwritten := names - written:
-            return handover, [Objection("its generated file cannot be written under that name", unwritten)]
+            return handover, [Disproof("its generated file cannot be written under that name", unwritten)]
         old, syntax = self._project.resolved, self._reading.sql
         return handover, list(objections(old, handover.after, names, syntax, add_columns=self._add_columns))
 
-    def _withdraw(self, found: Sequence[Objection]) -> None:
+    def _withdraw(self, found: Sequence[Disproof]) -> None:
         reasons = {name: each.reason for each in reversed(found) for name in each.views}
         reasons = reasons or dict(self._by_halving(found[0].reason))
         self.left |= {

@@ -10,14 +10,14 @@ from lookgen.findings import Severity
 from lookgen.warehouse.syntax import SqlSyntax
 
 
-class Objection(NamedTuple):
+class Disproof(NamedTuple):
     reason: str
     views: set[str]  # the adopted ones that it may be due to; none if that cannot be told
 
 
 def objections(
     old: ResolvedProject, new: ResolvedProject, adopted: Collection[str], syntax: SqlSyntax, *, add_columns: bool
-) -> Iterator[Objection]:
+) -> Iterator[Disproof]:
     def due_to(view: str) -> set[str]:
         resolved = new.whole.view(view)
         parents = {layer.name for layer in resolved.block.layers} if resolved else set()
@@ -26,12 +26,12 @@ def objections(
     reviewed = verdict(old, new, syntax)
     for change in reviewed.changes:
         if not (_gains_a_description(change) or (add_columns and _adds_columns(change))):
-            yield Objection(f"this would change: {change.message}", due_to(change.view))
+            yield Disproof(f"this would change: {change.message}", due_to(change.view))
     new_faults = {finding for finding in reviewed.findings if finding.severity is Severity.ERROR}
     for fault, finding in reviewed.linted.faults.items():
         if finding in new_faults:
             view = fault.subject.name if fault.subject.key == "view" else fault.target.partition(".")[0]
-            yield Objection(f"this would break: {finding.message}", due_to(view))
+            yield Disproof(f"this would break: {finding.message}", due_to(view))
 
 
 def _gains_a_description(change: Change) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from lookgen.analysis.lint.faults import LintReport, Place, Subject
+from lookgen.analysis.lint.faults import LintReport, ReferencePlace, Subject
 from lookgen.analysis.lint.new_faults import Linted
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -62,20 +62,20 @@ class Impact:
                 )
 
 
-def _definitions(project: ResolvedProject, view: str) -> dict[str, set[Place]]:
+def _definitions(project: ResolvedProject, view: str) -> dict[str, set[ReferencePlace]]:
     """The names that people have given to fields of their own in a generated view, or in one that extends it."""
     model, names = project.whole, [view]
-    found: dict[str, set[Place]] = {}
+    found: dict[str, set[ReferencePlace]] = {}
     for name in names:
         names += (child for _, child in model.children.get(("view", name), ()) if child not in names)
         layers = (node for node in model.statements.get(("view", name), ()) if node.path not in project.sources.records)
         for field in (Block([node]) for layer in layers for node in layer.children or () if node.key in FIELD_KEYS):
-            place = Place(field.node.path, field.node.line, Subject("view", name).within(field))
+            place = ReferencePlace(field.node.path, field.node.line, Subject("view", name).within(field))
             for each in (*alias_names(field), *(field_names(field) if has_own_sql(field) else ())):
                 found.setdefault(each, set()).add(place)
     return found
 
 
-def _at(places: Iterable[Place], code: str, message: str, fix: str = "") -> Iterator[Finding]:
+def _at(places: Iterable[ReferencePlace], code: str, message: str, fix: str = "") -> Iterator[Finding]:
     for path, line, subject in sorted(set(places)):
         yield Finding(code, f"{subject} {message}", fix, path, line, Severity.ERROR)

@@ -14,7 +14,7 @@ from lookgen.delta import table_delta
 from lookgen.generation.tables import Rendering
 from lookgen.generation.views.file import RenderedView
 from lookgen.generation.views.job import UNREFINED, Refinements
-from lookgen.generation.views.protection import Protected
+from lookgen.generation.views.protection import ProtectedColumn
 from lookgen.ledger import Doubt, Entry, How, Withheld, digest, digests, key_of
 from lookgen.project.files import Project
 from lookgen.project.refinements import dimensions_by_people, refinements_in
@@ -153,7 +153,7 @@ class Withholding:
         elif options.secret and is_new:
             yield Doubt("", True, "a rule says so")
 
-    def _withheld(self, column: Protected, table: Table) -> Withheld | None:
+    def _withheld(self, column: ProtectedColumn, table: Table) -> Withheld | None:
         """A rule's SQL that leaves the value whole is no mask."""
         how, grants = column.how, tuple(sorted(set(column.grants)))
         if how is How.MASKED and not self._snippets.treatment(column.sql, column.path):

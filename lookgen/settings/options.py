@@ -10,7 +10,7 @@ from lookgen.catalog import History, Kind
 from lookgen.lookml.editing import Parameters, Quoted, Raw
 
 
-class Origin(NamedTuple):
+class RuleOrigin(NamedTuple):
     """The rule that an option is from."""
 
     where: str
@@ -93,11 +93,11 @@ class TableOptions(_Options):
     description: str | None = None
     sql_table_name: str | None = None
     aggregates: Mapping[str, RollupOptions] | None = None
-    joins: Mapping[str, tuple[JoinOptions, Origin]] | None = None
-    primary_key: tuple[tuple[str, ...], Origin] | None = None
-    history: tuple[History | Literal[False], Origin] | None = None
-    partition_column: tuple[str, Origin] | None = None
-    partition_period: tuple[str, Origin] | None = None
+    joins: Mapping[str, tuple[JoinOptions, RuleOrigin]] | None = None
+    primary_key: tuple[tuple[str, ...], RuleOrigin] | None = None
+    history: tuple[History | Literal[False], RuleOrigin] | None = None
+    partition_column: tuple[str, RuleOrigin] | None = None
+    partition_period: tuple[str, RuleOrigin] | None = None
 
 
 Options = TypeVar("Options", ColumnOptions, TableOptions)

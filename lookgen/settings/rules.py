@@ -9,7 +9,7 @@ from lookgen.catalog import History, Kind, Table
 from lookgen.errors import SettingsError
 from lookgen.selection import is_glob
 from lookgen.settings import parameters, patterns, values
-from lookgen.settings.options import ColumnOptions, JoinOptions, Options, Origin, RollupOptions, TableOptions
+from lookgen.settings.options import ColumnOptions, JoinOptions, Options, RollupOptions, RuleOrigin, TableOptions
 from lookgen.settings.variables import variables
 
 AGGREGATES = ("sum", "avg", "min", "max", "median", "count", "count_distinct")
@@ -173,7 +173,7 @@ def _column_rule(key: str, entries: object, where: str) -> ColumnRule:
 
 
 def _table_rule(key: str, entries: object, where: str) -> TableRule:
-    given, origin = _read(entries, where, _TABLE_READERS, parameters.VIEW_PARAMETERS), Origin(where, _is_exact(key))
+    given, origin = _read(entries, where, _TABLE_READERS, parameters.VIEW_PARAMETERS), RuleOrigin(where, _is_exact(key))
     for option in given.keys() & {"primary_key", "history", "partition_column", "partition_period"}:
         given[option] = given[option], origin
     if "joins" in given:

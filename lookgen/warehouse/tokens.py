@@ -54,7 +54,7 @@ class Token(NamedTuple):
         return self.sort in (Sort.STRING, Sort.QUOTED) and bool(_ENDS_DIFFERENTLY.search(self.text))
 
 
-class Names(NamedTuple):
+class SqlNames(NamedTuple):
     """The names in some SQL, without their quotes."""
 
     bare: set[str]  # with no dot on either side
@@ -122,9 +122,9 @@ def blanked(sql: str, unwanted: Sequence[Token]) -> str:
     return "".join([*parts, sql[position:]])
 
 
-def names_in(sql: str, syntax: SqlSyntax | None = None) -> Names:
+def names_in(sql: str, syntax: SqlSyntax | None = None) -> SqlNames:
     """Keywords count as bare names, and functions do not. Any word in text that cannot be read counts as both."""
-    found, code = Names(set(), set()), code_of(sql, syntax)
+    found, code = SqlNames(set(), set()), code_of(sql, syntax)
     marks = ["", *(token.word for token in code), ""]
     for token, before, after in zip(code, marks, marks[2:], strict=False):
         if token.sort in (Sort.WORD, Sort.QUOTED) and before != "." and after != "(":

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from lookgen.analysis.access.protected import Column
+from lookgen.analysis.access.protected import TableColumn
 from lookgen.analysis.access.wording import keep_it_out
 from lookgen.analysis.lineage.tables import folded
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -36,8 +36,8 @@ class Arrival:
     def entry_in(self, ledger: Ledger) -> Entry:
         return ledger.entries.get(self.key, _NO_ENTRY)
 
-    def column(self, column: ColumnRecord) -> Column:
-        return Column(folded(self.record.table), column.column.lower())
+    def column(self, column: ColumnRecord) -> TableColumn:
+        return TableColumn(folded(self.record.table), column.column.lower())
 
     def held(self, kind: ChangeKind, columns: Sequence[ColumnRecord], why: str, verb: str = "would publish") -> Change:
         """With no columns, it holds the whole table."""

@@ -6,17 +6,17 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from lookgen.analysis.access.names import tells_of_a_copy, words_of
 from lookgen.analysis.access.namesakes import Namesake, namesakes
 from lookgen.analysis.access.paths import Access, Path
-from lookgen.analysis.access.protected import Column, Protected, column_of
+from lookgen.analysis.access.protected import Protected, TableColumn, column_of
 from lookgen.changes import Change, ChangeKind
 from lookgen.text import shown
 from lookgen.warehouse.trace import Parts
 
 
 def held_first_paths(
-    paths: Iterable[Path], judged: Collection[Column], protected: Protected, before: Access, after: Access
+    paths: Iterable[Path], judged: Collection[TableColumn], protected: Protected, before: Access, after: Access
 ) -> Iterator[Change]:
     """`paths` are the new ones, and `judged` the columns that are new to a generated view."""
-    by_table: defaultdict[Parts, dict[Column, Path]] = defaultdict(dict)
+    by_table: defaultdict[Parts, dict[TableColumn, Path]] = defaultdict(dict)
     for path in paths:
         if (column := column_of(path)) and column not in judged:
             by_table[column.table].setdefault(column, path)
@@ -41,7 +41,7 @@ def _counts(namesake: Namesake, path: Path, originals: Collection[Parts]) -> boo
     return namesake.protection.is_by_name or is_of_a_copy or path.view.record is not None
 
 
-def _copied_tables(found: Mapping[Column, list[Namesake]]) -> set[Parts]:
+def _copied_tables(found: Mapping[TableColumn, list[Namesake]]) -> set[Parts]:
     """Finds the tables that have protected columns of the very names of most of these."""
     telling = [own for own in found if tells_of_a_copy(own.path)]
     counts = Counter[Parts]()
@@ -51,7 +51,7 @@ def _copied_tables(found: Mapping[Column, list[Namesake]]) -> set[Parts]:
     return {table for table, count in counts.items() if 2 * count > len(telling)}
 
 
-def _held(column: Column, path: Path, namesake: Namesake) -> Change:
+def _held(column: TableColumn, path: Path, namesake: Namesake) -> Change:
     message = f"{path} would show column {shown(column)} for the first time, but {namesake.why}"
     explore = path.place.explore.name if path.place else ""
     change = Change(ChangeKind.WAS_WITHHELD, message, explore=explore, view=path.view.name, fields=(path.name,))

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lookgen.analysis.access.paths import Access, Path, Ways
-from lookgen.analysis.access.protected import Column, Protected, Protection
+from lookgen.analysis.access.protected import Protected, Protection, TableColumn
 from lookgen.text import shown
 
 
 class Namesake(NamedTuple):
-    column: Column | None  # None if only the ledger knows it
+    column: TableColumn | None  # None if only the ledger knows it
     protection: Protection
     is_latent: bool  # only explores guard it, and none has the newcomer yet
 
@@ -19,7 +19,9 @@ class Namesake(NamedTuple):
         return f"it is named like {what}"
 
 
-def namesakes(own: Column, spelling: str, protected: Protected, before: Access, after: Access) -> Iterator[Namesake]:
+def namesakes(
+    own: TableColumn, spelling: str, protected: Protected, before: Access, after: Access
+) -> Iterator[Namesake]:
     """`spelling` is the newcomer's name in its own letter case, which may be all that parts its words."""
     for other, protection in protected.namesakes_of(spelling):
         old, new = (side.ways_to(own.table).to(own.path) for side in (before, after))

@@ -19,7 +19,7 @@ from lookgen.ledger import Entry, How, Ledger, Withheld, digest
 from lookgen.warehouse.trace import Parts
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     table: Parts
     path: str
 
@@ -54,10 +54,10 @@ class Protected:
     def has_names(self) -> bool:
         return bool(self._names)
 
-    def namesakes_of(self, path: str) -> Iterator[tuple[Column | None, Protection]]:
+    def namesakes_of(self, path: str) -> Iterator[tuple[TableColumn | None, Protection]]:
         """Yields the protected columns whose words a name contains. One that only the ledger knows is None."""
         for holder in self._names.contained_in(path) if self.has_names else ():
-            if isinstance(holder, Column):
+            if isinstance(holder, TableColumn):
                 column, protection = holder, self.of(holder)
                 words = words_of(path if is_common(holder.path) else holder.path)
                 if is_common(holder.path) and not (protection and protection.is_by_name):
@@ -74,7 +74,7 @@ class Protected:
         """Whether some column of that name is already open to all."""
         return self._is_open(words_of(path), False)
 
-    def _protection_of(self, column: Column) -> Protection | None:
+    def _protection_of(self, column: TableColumn) -> Protection | None:
         ways = self._access.ways_to(column.table).to(column.path)
         readers, paths = ([each for each in own if each.origin.is_sure] for own in (ways.readers, ways.paths))
         paths = [each for each in paths if each.place and (each.place.model_name or not self._project.models)]
@@ -97,11 +97,11 @@ class Protected:
                 return True
         return False
 
-    def _is_withheld(self, column: Column) -> bool:
+    def _is_withheld(self, column: TableColumn) -> bool:
         entries = (entry for entry in self._index.entries_for(column.table) if not entry.whole)
         return any(each.how is not How.OMITTED for entry in entries for each in read_by(Origin(*column), entry))
 
-    def _called(self, words: tuple[str, ...]) -> Iterator[Column]:
+    def _called(self, words: tuple[str, ...]) -> Iterator[TableColumn]:
         """Yields the columns of that name which have a field."""
         yield from self._generated_by_words.get(words, ())
         paths = self._access.state.near.having(word_of(max(words, key=len)[:-1] or words[0])) if words else ()
@@ -111,16 +111,16 @@ class Protected:
                 yield from (each for each in columns if words_of(each.path) == words)
 
     @cached_property
-    def _generated_by_words(self) -> dict[tuple[str, ...], list[Column]]:
+    def _generated_by_words(self) -> dict[tuple[str, ...], list[TableColumn]]:
         found = defaultdict(list)
         for record in self._project.sources.generated_views.values():
             for each in record.columns:
-                found[words_of(each.column)].append(Column(folded(record.table), each.column.lower()))
+                found[words_of(each.column)].append(TableColumn(folded(record.table), each.column.lower()))
         return found
 
     @cached_property
-    def _names(self) -> Names[Column | Withheld]:
-        names = Names[Column | Withheld]()
+    def _names(self) -> Names[TableColumn | Withheld]:
+        names = Names[TableColumn | Withheld]()
         for ledger in self._ledgers:
             for entry in ledger.entries.values():
                 _add_names(entry, names)
@@ -129,7 +129,7 @@ class Protected:
             names.add_exactly(digest(column.path), column)
         return names
 
-    def _perhaps_protected(self) -> Iterator[Column]:
+    def _perhaps_protected(self) -> Iterator[TableColumn]:
         """Yields the columns of each view that has a sign of a guard, or is in an explore that has."""
         project, sources = self._project, self._project.sources
         nodes = (node for (key, _), own in project.whole.statements.items() if key == "explore" for node in own)
@@ -144,24 +144,24 @@ class Protected:
         for name in sorted(names):
             paths = sources.plain_paths.get(name, [])
             if len(paths) == 1 and project.is_left_alone(paths[0]) and (record := sources.generated_views.get(name)):
-                yield from (Column(folded(record.table), each.column.lower()) for each in record.columns)
+                yield from (TableColumn(folded(record.table), each.column.lower()) for each in record.columns)
                 continue
             for view, model in {each.view(name): each for each in (project.whole, *project.models.values())}.items():
                 yield from _columns(self._access.readers(view, model)) if view else ()
 
 
-def column_of(path: Path) -> Column | None:
+def column_of(path: Path) -> TableColumn | None:
     """Gives the warehouse's column that a field reads, if it is known to read just that one."""
     origin = path.origin
     is_a_column = origin.path != ROWS and not is_pattern(origin.path) and origin.table[0] not in (OF_FIELD, OF_VIEW)
-    return Column(origin.table, origin.path) if path.name and origin.is_sure and is_a_column else None
+    return TableColumn(origin.table, origin.path) if path.name and origin.is_sure and is_a_column else None
 
 
-def _columns(readers: list[Path]) -> Iterator[Column]:
+def _columns(readers: list[Path]) -> Iterator[TableColumn]:
     return filter(None, map(column_of, readers))
 
 
-def _add_names(entry: Entry, names: Names[Column | Withheld]) -> None:
+def _add_names(entry: Entry, names: Names[TableColumn | Withheld]) -> None:
     """A column that holds a withheld path gives that away too. The first format has no words, only whole names."""
     for each in entry.columns:
         if each.how is not How.OMITTED:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import fault
-from lookgen.analysis.lineage.binding import Certainty, Source
+from lookgen.analysis.lineage.binding import Certainty, SourceColumn
 from lookgen.analysis.lineage.known import has_column
 from lookgen.analysis.lineage.sites import Site
 from lookgen.catalog import TableName
@@ -47,7 +47,7 @@ def added(
     return fault(site, line, "added-column", f"{effect}, now that {shown(table)} has {columns}", _BE_EXACT)
 
 
-def _is_new(source: Source, history: TableHistory) -> bool:
+def _is_new(source: SourceColumn, history: TableHistory) -> bool:
     versions, column = history.like_for_like(source.table), source.path.partition(".")[0]
     if versions is None or source.certainty is not Certainty.SURE:
         return False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import fault, reads_in, tables_in
-from lookgen.analysis.lineage.binding import Certainty, Source
+from lookgen.analysis.lineage.binding import Certainty, SourceColumn
 from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.sites import Site
 from lookgen.catalog import TableName
@@ -28,7 +28,7 @@ def dropped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
             yield _dropped(site, read.line, column, is_sure=source.certainty is Certainty.SURE)
 
 
-def dropped_sources(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[tuple[TableName, Source]]:
+def dropped_sources(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[tuple[TableName, SourceColumn]]:
     """The columns that a name meant, and that are gone. It is as wrong if it now falls to another table."""
     for source in history.old_binder.sources(read, site, site.beside(read)):
         versions = history.versions(source.table)

@@ -26,7 +26,7 @@ class Certainty(IntEnum):
     SURE = 2
 
 
-class Source(NamedTuple):
+class SourceColumn(NamedTuple):
     """A column of one of the warehouse's tables, or of a view's rows."""
 
     table: Parts  # in lower case; for a view, OF_VIEW and its name
@@ -48,13 +48,13 @@ class Binder:
     def __init__(self, project: ResolvedProject, snippets: Snippets, known: KnownTables) -> None:
         self.project, self.snippets, self.known = project, snippets, known
         self.sites_giving_rows = cache(self._sites_giving_rows)
-        self._sources: dict[tuple[View, Model, str], list[Source]] = {}
+        self._sources: dict[tuple[View, Model, str], list[SourceColumn]] = {}
         self._has: dict[tuple[View, Model, str], bool | None] = {}
         self._depth = 0
 
-    def sources(self, read: ColumnRead, site: Site, around: Sequence[View] = ()) -> list[Source]:
+    def sources(self, read: ColumnRead, site: Site, around: Sequence[View] = ()) -> list[SourceColumn]:
         """Where no table is known to have the column, it is that of each table which could have been meant."""
-        tiers, found = self.holders(read, site, around), list[Source]()
+        tiers, found = self.holders(read, site, around), list[SourceColumn]()
         certainty = Certainty.SURE
         for tier in tiers:
             answers = [(holder, self.has(holder, site.model)) for holder in tier]
@@ -105,15 +105,15 @@ class Binder:
             self._has[rows, model, path] = True if True in answers else False if answers == {False} else None
         return self._has[rows, model, path]
 
-    def sources_in(self, holder: Holder, model: Model) -> list[Source]:
+    def sources_in(self, holder: Holder, model: Model) -> list[SourceColumn]:
         """The sources in a view are its own column, and those that it passes on as they are."""
         rows, path = holder
         if not isinstance(rows, View):
-            return [Source(folded(rows), path)]
+            return [SourceColumn(folded(rows), path)]
         if (rows, model, path) not in self._sources:
             if self._depth > DEEPEST:
-                return [Source((ANY_TABLE,), EVERY_COLUMN, Certainty.UNPARSED)]
-            found = self._sources[rows, model, path] = [Source((OF_VIEW, rows.name), path, view=rows)]
+                return [SourceColumn((ANY_TABLE,), EVERY_COLUMN, Certainty.UNPARSED)]
+            found = self._sources[rows, model, path] = [SourceColumn((OF_VIEW, rows.name), path, view=rows)]
             self._depth += 1
             passed_on = dict.fromkeys(self._passed_on(rows, model, path))
             self._depth -= 1
@@ -178,7 +178,7 @@ class Binder:
                 yield True if top in result.named else None if is_open or not (result.named or result.stars) else False
                 yield from (self.has(holder, model) for holder in self._starred(result, path, site))
 
-    def _passed_on(self, view: View, model: Model, path: str) -> Iterator[Source]:
+    def _passed_on(self, view: View, model: Model, path: str) -> Iterator[SourceColumn]:
         yield from (each for holder in self._generated(view, path) for each in self.sources_in(holder, model))
         for site in self.sites_giving_rows(view, model):
             for trace in site.snippet.traces:
@@ -212,5 +212,5 @@ def _picked(path: str) -> str:
     return ".".join(known) or EVERY_COLUMN
 
 
-def _at_most(source: Source, certainty: Certainty) -> Source:
+def _at_most(source: SourceColumn, certainty: Certainty) -> SourceColumn:
     return source._replace(certainty=certainty) if certainty < source.certainty else source

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from lookgen.analysis.lineage import native
-from lookgen.analysis.lineage.binding import Binder, Certainty, Holder, Source, result_of
+from lookgen.analysis.lineage.binding import Binder, Certainty, Holder, SourceColumn, result_of
 from lookgen.analysis.lineage.origins import (
     A_SUBQUERY,
     ANOTHER_EXPLORE,
@@ -169,7 +169,7 @@ class Lineage:
             else:
                 yield Origin(folded(rows), ROWS)
 
-    def _sources(self, read: ColumnRead, site: Site) -> list[Source]:
+    def _sources(self, read: ColumnRead, site: Site) -> list[SourceColumn]:
         """A bare name that its own view may lack is that of any view beside it."""
         binder, sources = self.binder, self.binder.sources(read, site)
         own = (holder for tier in binder.holders(read, site) for holder in tier)
@@ -182,7 +182,7 @@ class Lineage:
         sources = self.binder.sources_in(holder, model)
         return frozenset(origin for source in sources for origin in self._of_source(source, model))
 
-    def _of_source(self, source: Source, model: Model) -> Iterator[Origin]:
+    def _of_source(self, source: SourceColumn, model: Model) -> Iterator[Origin]:
         view, path = source.view, source.path
         if view is None:
             origins = frozenset([Origin(source.table, path, without=source.without)])
@@ -247,7 +247,7 @@ def _inputs_outside_sql(view: View, block: Block) -> Iterator[Reference]:
             yield each
 
 
-def _is_of_a_subquery(source: Source, read: ColumnRead, site: Site) -> bool:
+def _is_of_a_subquery(source: SourceColumn, read: ColumnRead, site: Site) -> bool:
     """Whether a field reads it from a table that the field's SQL names, and not from the row at hand."""
     is_at_hand = read.may_be_outside and site.view in (source.view, *source.through)
     return bool(site.field and read.scopes) and not is_at_hand
@@ -262,5 +262,5 @@ def _may_be_called(selected: str, wanted: str) -> bool:
     return selected in (wanted, "") or wanted == EVERY_COLUMN or STAND_IN in selected or selected.startswith("?")
 
 
-def _possibly(source: Source) -> Source:
+def _possibly(source: SourceColumn) -> SourceColumn:
     return source._replace(certainty=Certainty.POSSIBLE)

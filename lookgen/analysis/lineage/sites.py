@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lookgen.analysis.lineage.snippets import Snippet, Snippets
-from lookgen.analysis.lint.faults import Place, Subject
+from lookgen.analysis.lint.faults import ReferencePlace, Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -33,8 +33,8 @@ class Site:
             [replace(self, model=model, others=()) for model in (self.model, *self.others)] if self.others else [self]
         )
 
-    def place(self, line: int) -> Place:
-        return Place(self.snippet.node.path, self.snippet.line(line), self.subject)
+    def place(self, line: int) -> ReferencePlace:
+        return ReferencePlace(self.snippet.node.path, self.snippet.line(line), self.subject)
 
     @property
     def around(self) -> list[View]:

@@ -45,7 +45,7 @@ class Fault(NamedTuple):
     path: str = ""  # since two models may each have a view of that name
 
 
-class Place(NamedTuple):
+class ReferencePlace(NamedTuple):
     path: str
     line: int
     subject: Subject
@@ -62,9 +62,11 @@ class FollowedReference(NamedTuple):
 class LintReport:
     faults: dict[Fault, Finding] = field(default_factory=dict)
     # Where people's LookML leans on generated fields, by view and field.
-    field_uses: dict[tuple[str, str], set[Place]] = field(default_factory=dict)
+    field_uses: dict[tuple[str, str], set[ReferencePlace]] = field(default_factory=dict)
     sql_uses: set[tuple[str, str]] = field(default_factory=set)
-    imported_uses: dict[str, set[Place]] = field(default_factory=dict)  # of views taken to be an imported project's
+    imported_uses: dict[str, set[ReferencePlace]] = field(
+        default_factory=dict
+    )  # of views taken to be an imported project's
     followed: list[FollowedReference] | None = None  # every reference to a field, if they are asked for
     searches_left: int = _MOST_SUGGESTIONS
 

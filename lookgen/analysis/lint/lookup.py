@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from lookgen.analysis.lint.faults import Fault, FollowedReference, LintReport, Place, Subject
+from lookgen.analysis.lint.faults import Fault, FollowedReference, LintReport, ReferencePlace, Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -68,7 +68,9 @@ class Lookup:
             return
         if self.model.may_hide(key, name) and not is_dropped:
             if key == "view":
-                self.report.imported_uses.setdefault(name, set()).add(Place(node.path, line or node.line, subject))
+                self.report.imported_uses.setdefault(name, set()).add(
+                    ReferencePlace(node.path, line or node.line, subject)
+                )
             return
         if elsewhere := self.project.whole.base_of(key, name):
             problem, fix = f"{self.model.root} does not include", f"Include /{elsewhere.path}."
@@ -152,7 +154,9 @@ class Lookup:
     def note_use(self, view: View, name: str, node: Node, line: int, subject: Subject) -> None:
         field = view.fields.get(name)
         if view.record and not (field and self._is_overridden(field)):
-            self.report.field_uses.setdefault((view.record.view, name), set()).add(Place(node.path, line, subject))
+            self.report.field_uses.setdefault((view.record.view, name), set()).add(
+                ReferencePlace(node.path, line, subject)
+            )
             if is_sql(node.key):
                 self.report.sql_uses.add((view.record.view, name))
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lookgen.analysis.lineage.binding import Certainty, Source, result_of
+from lookgen.analysis.lineage.binding import Certainty, SourceColumn, result_of
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW, words_in
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_same_table, own_record, word_of
-from lookgen.analysis.lint.faults import Place
+from lookgen.analysis.lint.faults import ReferencePlace
 from lookgen.warehouse.trace import EVERY_COLUMN, Parts, Trace
 
 
@@ -36,7 +36,7 @@ class Target:
 
 class Reader(NamedTuple):
     site: Site
-    place: Place
+    place: ReferencePlace
     is_sure: bool = True  # else SQL that cannot be parsed is in the way, or Liquid picks the column
     feeds: tuple[str, ...] = ()  # the columns of its derived table that are made from what it reads
 
@@ -99,7 +99,7 @@ def _in_each_model(sites: Iterable[Site]) -> Iterator[Site]:
     return (each for site in sites for each in site.in_each_model)
 
 
-def _is_of(source: Source, target: Target, column: str, site: Site) -> bool:
+def _is_of(source: SourceColumn, target: Target, column: str, site: Site) -> bool:
     if source.certainty is Certainty.POSSIBLE:
         return False
     is_every = source.path == EVERY_COLUMN and column.partition(".")[0] not in source.without

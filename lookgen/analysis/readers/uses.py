@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lookgen.analysis.access.offers import offers_of
 from lookgen.analysis.access.paths import Access
-from lookgen.analysis.lint.faults import FollowedReference, Place, Subject
+from lookgen.analysis.lint.faults import FollowedReference, ReferencePlace, Subject
 from lookgen.analysis.readers.fields import (
     Field,
     FieldReaders,
@@ -102,7 +102,7 @@ class Uses:
             for explore, alias in each.joined.get(view.name, ()) if each.view(view.name) is view else ():
                 block, whole = explore.joins.get(alias, explore.block), Subject("explore", explore.name)
                 subject = whole if block is explore.block else whole.within(block)
-                self._note(Place(block.layers[0].path, block.layers[0].line, subject), through)
+                self._note(ReferencePlace(block.layers[0].path, block.layers[0].line, subject), through)
 
     def _follow_column(self, target: Target, column: str, through: Through) -> None:
         for site, place, is_sure, feeds in self._sql.of_column(target, column):
@@ -117,7 +117,7 @@ class Uses:
             view, found = view_around(followed), followed.reference
             if view and view.name in self._whole:
                 continue
-            self._note(Place(found.node.path, found.line, followed.subject), fields[field])
+            self._note(ReferencePlace(found.node.path, found.line, followed.subject), fields[field])
             if _is_condition(followed):
                 self.conditions.add((followed.model, followed.subject))
             if view and (block := field_made_from(followed)):
@@ -139,7 +139,7 @@ class Uses:
             self.fields.add(field)
             self._fields[field] = through
 
-    def _note(self, place: Place, through: Through, is_sure: bool = True) -> None:
+    def _note(self, place: ReferencePlace, through: Through, is_sure: bool = True) -> None:
         """A line counts once, however many views extend it."""
         path, line, subject = place
         name = ".".join(filter(None, (subject.name, subject.part)))

@@ -19,7 +19,7 @@ from lookgen.artifacts.model import ProjectModel
 from lookgen.catalog import Column, ColumnRef, Kind, Metric, Table, Type
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.editing import Value
-from lookgen.settings.options import ColumnOptions, JoinOptions, Origin, TableOptions
+from lookgen.settings.options import ColumnOptions, JoinOptions, RuleOrigin, TableOptions
 from lookgen.settings.rules import ColumnRule, Rule
 from lookgen.text import one_line
 from lookgen.warehouse.syntax import SqlSyntax
@@ -59,7 +59,7 @@ class _TableTranslator:
         self._fields, self._where = ToolFields(table, about, sql), f"{table.id}: meta"
         self._taken = {column.name.lower() for column in table.columns}
         self._rules: list[ColumnRule] = []
-        self._joins: dict[str, tuple[JoinOptions, Origin]] = {}
+        self._joins: dict[str, tuple[JoinOptions, RuleOrigin]] = {}
         self._passed_over = list(about.passed_over)
 
     def translate(self) -> Iterator[Finding]:
@@ -167,7 +167,7 @@ class _TableTranslator:
         if not {use.column for use in uses} <= {column.name for column in self._table.columns}:
             raise UntranslatableError("it is on a dimension that is skipped")
         options = JoinOptions(str(found.target.name), tuple(use.column for use in uses), found.target_columns)
-        self._joins[rule_name(join.alias)] = options, Origin(self._where, is_exact=False, is_borrowed=True)
+        self._joins[rule_name(join.alias)] = options, RuleOrigin(self._where, is_exact=False, is_borrowed=True)
 
 
 def _grants(dimensions: Iterable[DimensionMeta]) -> dict[str, Value]:

@@ -16,7 +16,7 @@ from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
 from lookgen.record import BOOKKEEPING, ViewRecord
-from lookgen.settings.options import Origin
+from lookgen.settings.options import RuleOrigin
 from lookgen.text import listed, shown
 
 
@@ -56,7 +56,7 @@ class Columns:
                 return leaf
         return next((leaf for leaf in self.all if name.lower() in (leaf.column.name.lower(), leaf.claim.name)), None)
 
-    def named_by(self, origin: Origin, key: str, names: Sequence[str]) -> list[Leaf] | None:
+    def named_by(self, origin: RuleOrigin, key: str, names: Sequence[str]) -> list[Leaf] | None:
         """None if the table lacks one of them, as one that a glob matches may."""
         found = [self.find(name) for name in names]
         for name, leaf in zip(names, found, strict=True):

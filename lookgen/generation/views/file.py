@@ -23,7 +23,7 @@ from lookgen.generation.views.links import links_of
 from lookgen.generation.views.metric_views import options_for_metric_view
 from lookgen.generation.views.metrics import add_metrics
 from lookgen.generation.views.partition import add_partition, partition_to_filter
-from lookgen.generation.views.protection import Protection, protection_of
+from lookgen.generation.views.protection import TableProtection, protection_of
 from lookgen.generation.views.rule_parameters import for_view
 from lookgen.generation.views.stock import follows_its_record, is_stock
 from lookgen.generation.views.table_name import table_name
@@ -46,7 +46,7 @@ class RenderedView(Struct):
     array_joins: list[ArrayJoin]
     findings: list[Finding]
     dropped: list[tuple[str, str]]  # view and column: gone from the table itself
-    protection: Protection
+    protection: TableProtection
     is_metric_view: bool = False
     wants_joins: bool = False
 

@@ -14,7 +14,7 @@ from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions
 from lookgen.settings.rules import TableRule
 
 
-class Protected(Struct, frozen=True):
+class ProtectedColumn(Struct, frozen=True):
     path: str
     how: How
     grants: tuple[str, ...]
@@ -22,10 +22,10 @@ class Protected(Struct, frozen=True):
     by_name: bool  # a rule picks it by its exact name
 
 
-class Protection(Struct):
+class TableProtection(Struct):
     """Columns are named by their dotted paths."""
 
-    columns: list[Protected] = []
+    columns: list[ProtectedColumn] = []
     secret: dict[str, str] = {}  # open ones that a tag, a rule or `secret_columns` marks so, each with the reason
     cleared: list[str] = []  # those that a rule says are not
     unmatched: list[str] = []  # keys of the rules that would protect a column, but find none
@@ -40,9 +40,9 @@ def protects_any(rule: TableRule) -> bool:
     return bool(rule.options.exclude or rule.options.grants) or any(protects(each.options) for each in rule.columns)
 
 
-def protection_of(job: TableJob, previous: ViewRecord | None, record: ViewRecord) -> Protection:
+def protection_of(job: TableJob, previous: ViewRecord | None, record: ViewRecord) -> TableProtection:
     """A tag counts whenever it comes. A setting marks only new columns, since its author knows the old ones."""
-    found, patterns = Protection(), job.config.settings.secret_columns
+    found, patterns = TableProtection(), job.config.settings.secret_columns
     notable = [leaf for leaf in job.flattener.leaves if patterns or _is_notable(leaf)]
     is_asked = patterns or any(leaf.options.secret for leaf in notable)
     came = {each.column for each in table_delta(previous, record).came} if is_asked and previous != record else ()
@@ -67,11 +67,11 @@ def _why_a_setting_marks(leaf: Leaf, patterns: tuple[str, ...]) -> str:
     return "a rule says so" if leaf.options.secret else why_listed(leaf.claim.spelled, leaf.column.tags, patterns)
 
 
-def _protected(leaf: Leaf) -> Protected:
+def _protected(leaf: Leaf) -> ProtectedColumn:
     options, sql = leaf.options, leaf.options.parameters.get("sql")
     how = How.MASKED if sql else How.GUARDED
     if options.exclude:
         excluding = [rule for rule in leaf.rules if rule.options.exclude]
         how = How.OMITTED if excluding and all(rule.is_bound for rule in excluding) else How.EXCLUDED
     by_name = any(rule.is_exact and protects(rule.options) for rule in leaf.rules)
-    return Protected(leaf.column.name, how, options.grants, str(getattr(sql, "text", sql or "")), by_name)
+    return ProtectedColumn(leaf.column.name, how, options.grants, str(getattr(sql, "text", sql or "")), by_name)
