@@ -25,6 +25,10 @@ class TransientError(LookgenError):
         self.wait = wait
 
 
+class SilenceError(TransientError):
+    """No answer came in time."""
+
+
 class GaveUpError(LookgenError):
     """A transient fault lasted too long."""
 
@@ -61,7 +65,9 @@ class NeedsPersonError(LookgenError):
     exit_code = 3
 
 
-def from_machine(error: OSError) -> LookgenError:
+def from_machine(error: OSError | MemoryError) -> LookgenError:
+    if isinstance(error, MemoryError):
+        return LookgenError("there is not enough memory.\nGive the job more, or select fewer tables.")
     subject = f"{str(error.filename)[:200]}: " if error.filename else ""
     return LookgenError(f"{subject}{error.strerror or type(error).__name__}.")
 

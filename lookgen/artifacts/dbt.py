@@ -7,7 +7,16 @@ from sys import intern
 
 from lookgen.artifacts.borrowed.definitions import deeply_merged
 from lookgen.artifacts.borrowed.translation import add_borrowed, add_declared_keys, read_borrowed
-from lookgen.artifacts.dbt_files import Catalog, ColumnConfig, Config, Manifest, ManifestNode, Metadata, read_artifact
+from lookgen.artifacts.dbt_files import (
+    Catalog,
+    ColumnConfig,
+    Config,
+    Manifest,
+    ManifestNode,
+    Metadata,
+    read_artifact,
+    refuse_if_empty,
+)
 from lookgen.artifacts.dbt_keys import ModelFinder, add_keys, as_list
 from lookgen.artifacts.dbt_metric_views import without_jinja
 from lookgen.artifacts.dbt_metrics import add_metrics
@@ -67,6 +76,8 @@ def read_manifest(folder: Path) -> tuple[Artifacts, str]:
 
 def read_catalog(folder: Path, parse_type: Callable[[str], Type], models: Sequence[ProjectModel]) -> list[Table]:
     catalog = read_artifact(folder, Catalog)
+    if models:
+        refuse_if_empty(catalog, folder)
     for model in models:
         schema = (model.built_as or model.name).schema
         if (entry := catalog.nodes.get(model.id)) and entry.metadata.schema.lower() != schema.lower():

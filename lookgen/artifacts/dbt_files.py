@@ -179,12 +179,28 @@ class Catalog(_Lenient):
     metadata: Metadata = msgspec.field(default_factory=Metadata)
     nodes: dict[str, CatalogEntry] = {}
     sources: dict[str, CatalogEntry] = {}
+    errors: Any = None  # what went wrong as dbt read the warehouse
 
 
 Artifact = TypeVar("Artifact", Manifest, Catalog)
 
 _COLUMNS = msgspec.json.Decoder(dict[str, CatalogColumn], strict=False)
 _MADE_BY = {"manifest": "`dbt parse`", "catalog": "`dbt docs generate` (from dbt 2 on, `dbt parse --write-catalog`)"}
+
+
+def refuse_if_empty(catalog: Catalog, folder: Path) -> None:
+    """A catalog with no column in it says nothing of which models are built."""
+    if any(entry.columns() for entry in (*catalog.nodes.values(), *catalog.sources.values())):
+        return
+    cause = (
+        "dbt met errors as it read the warehouse, which the file lists"
+        if catalog.errors
+        else "dbt writes it so with --empty-catalog, before anything is built, or if its login sees no table"
+    )
+    raise LookgenError(
+        f"{folder / 'catalog.json'} is empty, so no model's columns are known. {cause}.\n"
+        f"{_MADE_BY['catalog']} writes it again. Or give `warehouse`, and the columns are read from there."
+    )
 
 
 def read_artifact(folder: Path, kind: type[Artifact]) -> Artifact:

@@ -5,9 +5,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from lookgen.errors import LookgenError
+from lookgen.errors import GaveUpError, LookgenError, SilenceError
 from lookgen.redaction import redact
-from lookgen.retries import retrying
+from lookgen.retries import ATTEMPTS, retrying
 from lookgen.text import one_line
 from lookgen.usage import SavedContent
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 PAGE = 500
 _MOST_PAGES = 40
-_ANSWER_LIMIT = 300  # seconds; System Activity is slow
 _API_PORT = ":19999"  # of older instances, whose pages are on the usual one
 _KEYS = "LOOKERSDK_CLIENT_ID and LOOKERSDK_CLIENT_SECRET"
 
@@ -34,6 +33,13 @@ def understanding(action: str) -> Iterator[None]:
         raise LookgenError(f"Looker did not {action}: its answer is not its API's. Check looker_url.") from None
 
 
+def as_listing(action: str, answer: Any) -> list[Any]:
+    with understanding(action):
+        if not isinstance(answer, list):
+            raise TypeError
+    return answer
+
+
 class LookerApi:
     """It signs in at the first call. Each `action` completes "Looker did not"."""
 
@@ -42,6 +48,7 @@ class LookerApi:
         self._id, self._secret = client_id, client_secret
         self._token = ""
         self._workspace = "production"
+        self._silences = 0  # requests in a row that got no answer
 
     def content(self, kind: str, key: object, title: object) -> SavedContent:
         """A Look or a dashboard."""
@@ -63,11 +70,23 @@ class LookerApi:
         self._note_workspace(action, self.call(action, "PATCH", "/session", {"workspace_id": workspace}), workspace)
 
     def call(self, action: str, method: str, path: str, body: object = None, **params: object) -> Any:
-        return retrying(lambda: self.call_once(action, method, path, _ANSWER_LIMIT, body, **params))
+        return retrying(lambda: self.call_once(action, method, path, 0, body, **params))
+
+    def call_slowly(self, action: str, method: str, path: str, seconds: int, body: object, **params: object) -> Any:
+        """Waits that long for an answer, but only once, since the first query may still be running."""
+
+        def attempt() -> Any:
+            try:
+                return self.call_once(action, method, path, seconds, body, **params)
+            except SilenceError as error:
+                raise GaveUpError(str(error)) from None
+
+        return retrying(attempt)
 
     def call_once(
         self, action: str, method: str, path: str, seconds: int, body: object = None, **params: object
     ) -> Any:
+        """With 0 for `seconds`, it waits as long as for any service."""
         self.sign_in()
         response = self._send(action, method, path, seconds, json=body, params=params)
         if response.status_code == 401:  # a token lasts an hour
@@ -76,11 +95,7 @@ class LookerApi:
         return self._read(action, response)
 
     def listing(self, action: str, method: str, path: str, body: object = None, **params: object) -> list[Any]:
-        found = self.call(action, method, path, body, **params)
-        with understanding(action):
-            if not isinstance(found, list):
-                raise TypeError
-        return found
+        return as_listing(action, self.call(action, method, path, body, **params))
 
     def pages(self, action: str, path: str, **params: object) -> Iterator[Any]:
         """Up to an empty page, since a short one need not be the last."""
@@ -124,7 +139,15 @@ class LookerApi:
         auth = web.signing(f"token {self._token}") if self._token else None
         headers = {"Accept": "application/json", "User-Agent": "lookgen"}
         url = f"{self._url}/api/4.0{path}"
-        return web.send(f"Looker did not {action}", method, url, limit=limit, auth=auth, headers=headers, **options)
+        failure = f"Looker did not {action}"
+        if self._silences >= ATTEMPTS:  # each further question would take as long
+            raise GaveUpError(f"{failure}: it has stopped answering.")
+        earlier, self._silences = self._silences, 0
+        try:
+            return web.send(failure, method, url, limit=limit, auth=auth, headers=headers, **options)
+        except SilenceError:
+            self._silences = earlier + 1
+            raise
 
     def _read(self, action: str, response: "requests.Response") -> Any:
         status = response.status_code

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from lookgen.errors import GaveUpError, LookgenError
-from lookgen.looker.api import LookerApi, segment, understanding
+from lookgen.looker.api import LookerApi, as_listing, segment, understanding
 from lookgen.text import counted, listed, one_line
 from lookgen.usage import HISTORY_DAYS, SavedContent
 
@@ -22,6 +22,7 @@ _USUAL_ROWS = 5_000  # where Looker may stop for a user who cannot download with
 MOST_RECENT_LOOKS = 100  # each takes a call
 _RECENT = timedelta(days=2)  # twice the time between System Activity's refreshes
 _ACTIVITY = "system__activity"
+_ACTIVITY_LIMIT = 300  # seconds
 _NAME = re.compile(r"\w+(?:\.\w+)+")
 # Pivots, subtotals and filled fields are always among the fields too. A chart's options break nothing.
 _PARTS = ("filters", "filter_expression", "sorts", "dynamic_fields")
@@ -170,7 +171,9 @@ class Inventory:
         parts = [f"query.{part}" for part in ("formatted_fields" if explore == "history" else "fields", *_PARTS)]
         fields = [*fields, "query.model", "query.view", *parts]
         body = {"model": _ACTIVITY, "view": explore, "fields": fields, "filters": filters, "limit": str(MOST_ROWS)}
-        rows = self._api.listing(action, "POST", "/queries/run/json", body, cache="false")  # or it is 12 hours old
+        # A cached answer may be 12 hours old.
+        answer = self._api.call_slowly(action, "POST", "/queries/run/json", _ACTIVITY_LIMIT, body, cache="false")
+        rows = as_listing(action, answer)
         for row in rows:
             if "looker_error" in row:
                 raise LookgenError(f"Looker did not {action}: {self._api.quoted(row['looker_error'])}.")

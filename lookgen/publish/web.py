@@ -9,7 +9,7 @@ from typing import Any
 
 import requests
 
-from lookgen.errors import LookgenError, TransientError
+from lookgen.errors import LookgenError, SilenceError, TransientError
 from lookgen.publish.remote import TOKEN_ADVICE
 from lookgen.redaction import redact
 from lookgen.retries import RATE_LIMIT_PAUSE
@@ -56,10 +56,9 @@ def signing(authorization: str) -> Callable[[requests.PreparedRequest], requests
 def unreachable(failure: str, error: BaseException, limit: int = 0) -> LookgenError:
     if isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE" in str(error):
         return LookgenError(f"{failure}: its certificate is not trusted. Set REQUESTS_CA_BUNDLE to your authority's.")
-    is_silent = isinstance(error, requests.Timeout) or "timed out" in str(error)
-    return TransientError(
-        f"{failure}: {f'no answer came in {limit or REQUEST_LIMIT} s' if is_silent else 'the connection failed'}."
-    )
+    if isinstance(error, requests.Timeout) or "timed out" in str(error):
+        return SilenceError(f"{failure}: no answer came in {limit or REQUEST_LIMIT} s.")
+    return TransientError(f"{failure}: the connection failed.")
 
 
 def check_available(failure: str, response: requests.Response) -> None:

@@ -390,6 +390,19 @@ def test_a_model_that_gains_versions_keeps_its_view(dbt):
     assert [change.fields for change in dbt.generate().changes] == [(), ()]
 
 
+@pytest.mark.parametrize("has_views", [False, True])
+@pytest.mark.parametrize(("errors", "cause"), [(None, "--empty-catalog"), (["permission denied"], "dbt met errors")])
+@pytest.mark.parametrize("lists_the_table", [False, True])
+def test_an_empty_catalog_is_called_that(dbt, has_views, errors, cause, lists_the_table):
+    model = dbt.model("t")
+    if has_views:
+        dbt.generate()
+    entry = dbt.catalog["nodes"][model] | {"columns": {}}
+    dbt.catalog |= {"nodes": {model: entry} if lists_the_table else {}, "errors": errors}
+    with pytest.raises(LookgenError, match=rf"catalog\.json is empty.*{cause}"):
+        dbt.generate()
+
+
 def test_a_catalog_from_another_target_is_refused(dbt):
     dbt.manifest["nodes"][dbt.model("t")]["schema"] = "dev"
     with pytest.raises(LookgenError, match="different targets"):

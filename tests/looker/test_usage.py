@@ -5,6 +5,7 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
+import requests
 from click.testing import CliRunner
 
 import lookgen
@@ -210,6 +211,21 @@ def test_what_looker_does_not_tell_in_full_may_be_in_use(change, looker, arrange
     assert usage.may_be_in_use
     assert words in usage.doubts[0]
     assert "secret-8Rk2VbN7" not in repr(usage)
+
+
+@pytest.mark.parametrize("silent_at", ["/login", "/lookml_models", "/queries/run/json", "/dashboards/search"])
+def test_a_looker_that_falls_silent_is_waited_for_six_minutes_at_most(change, looker, monkeypatch, silent_at):
+    waits, request = [], requests.request
+
+    def fall_silent(method, url, timeout, **options):
+        if waits or url.endswith(silent_at):
+            waits.append(timeout)
+            raise requests.Timeout
+        return request(method, url, timeout=timeout, **options)
+
+    monkeypatch.setattr(requests, "request", fall_silent)
+    assert "no answer came" in change().usage.doubts[0]
+    assert waits == ([300, 60] if silent_at == "/queries/run/json" else [60] * 5)
 
 
 def test_without_its_keys_looker_is_not_called_and_the_use_is_in_doubt(change, looker, monkeypatch):
