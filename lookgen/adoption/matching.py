@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.catalog import Table, TableName
+from lookgen.lookml.tree import Node
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableIndex, TableView
 from lookgen.text import listed, shown
@@ -42,6 +43,9 @@ class TableFinder:
             raise CannotAdoptError("the project has another view of that name")
         if (self._project.root / view.node.path).is_symlink():
             raise CannotAdoptError("its file is a link")
+        if refining := next((each for each in view.node.children or () if _is_refining_block(each)), None):
+            where = f"{refining.key} {refining.value}, on line {refining.line},"
+            raise CannotAdoptError(f"{where} has a + that only a view or an explore may have")
         if not view.tables:
             raise CannotAdoptError("its sql_table_name is not the name of a table")
         if len({name.table.lower() for name in view.tables}) > 1:
@@ -65,6 +69,10 @@ class TableFinder:
             return f"its table {written} is outside the selection"
         namesakes = [each.name for each in self._index.namesakes(name)]
         return f"its table {written} was not found" + (f", only {listed(namesakes, 3)}" if namesakes else "")
+
+
+def _is_refining_block(node: Node) -> bool:
+    return node.children is not None and node.is_refinement
 
 
 def _is_for_development(table: Table) -> bool:

@@ -8,7 +8,7 @@ import click
 
 import lookgen
 from lookgen.cli import options
-from lookgen.cli.help import Commands
+from lookgen.cli.streams import Program
 
 
 def _run(command: str, given: dict[str, Any]) -> None:
@@ -22,7 +22,7 @@ def _run(command: str, given: dict[str, Any]) -> None:
 
 
 @click.group(
-    cls=Commands,
+    cls=Program,
     epilog="lookgen demo\nlookgen doctor",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -4,7 +4,7 @@ import json
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from typing import Any, NoReturn
 
 import click
@@ -52,12 +52,13 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
 
 @contextmanager
 def _cleaning_up_when_stopped() -> Iterator[None]:
-    """A scheduler cancels a job with SIGTERM, on which Python would leave the temporary clone behind."""
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
+    """A scheduler cancels with SIGTERM and a closing terminal with SIGHUP, on which Python would clean nothing up."""
+    with ExitStack() as restore:
+        for number in (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                previous = signal.signal(number, lambda number, _: sys.exit(128 + number))
+                restore.callback(signal.signal, number, previous)
         yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _printable(text: str) -> str:

@@ -1,10 +1,12 @@
-"""Shows at a terminal what a command is doing."""
+"""Shows what a command is doing."""
 
 import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+
+import click
 
 # These do the work themselves, and spread it over the cores only while there is no other thread.
 _BUSY = ("lookgen.generation", "lookgen.project.files", "lookgen.project.checking", "lookgen.adoption")
@@ -12,17 +14,27 @@ _BUSY = ("lookgen.generation", "lookgen.project.files", "lookgen.project.checkin
 
 @contextmanager
 def progress(printable: Callable[[str], str]) -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
+    """Shows warnings on standard error and, if that is a terminal, what is being done."""
     logger = logging.getLogger("lookgen")
-    with closing(_Spinner(printable)) as handler:
+    at_terminal = sys.stderr.isatty()
+    with closing(_Spinner(printable) if at_terminal else _Warnings(printable)) as handler:
         logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
+        if at_terminal:
+            logger.setLevel(logging.INFO)
         try:
             yield
         finally:
             logger.removeHandler(handler)
+
+
+class _Warnings(logging.Handler):
+    def __init__(self, printable: Callable[[str], str]) -> None:
+        super().__init__(logging.WARNING)
+        self._printable = printable
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):  # the work does not hang on it
+            click.echo(f"warning: {self._printable(record.getMessage())}", err=True)
 
 
 class _Spinner(logging.Handler):
@@ -42,6 +54,9 @@ class _Spinner(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from rich.text import Text
 
+        if record.levelno >= logging.WARNING:  # it stays on the screen
+            self._live.console.print(Text(f"warning: {self._printable(record.getMessage())}"), soft_wrap=True)
+            return
         self._stop_turning()
         self._spinner.update(text=Text(self._printable(record.getMessage())))
         self._live.start()  # not before now, while dbt may be writing to the terminal

@@ -9,6 +9,7 @@ from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.pipeline import read_sources
+from lookgen.project.edits import ProjectEditor, editing
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableView, table_views
 from lookgen.project.local import seen_from_here
@@ -16,7 +17,7 @@ from lookgen.result import Outcome, Result
 from lookgen.selection import glob_matches
 from lookgen.settings import values
 from lookgen.settings.adopted import with_rules
-from lookgen.settings.layers import load
+from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import ADOPTED_FILE
 from lookgen.text import counted, suggestion
 from lookgen.warehouse.dialects import dialect_writing
@@ -41,19 +42,28 @@ def adopt(
     globs = values.names(views, "views")
     if bool(globs) == all:
         raise SettingsError("name the views to adopt, or give --all, but not both.")
-    caller = load(config, settings, local_project=True)
+    root = Path(load(config, settings, local_project=True).settings.project)
+    with editing(root, config, is_preview=diff) as editor:
+        caller = load(config, settings, local_project=True)  # again, since the command before may have changed them
+        return _adopt(caller, globs, editor, add_columns=add_columns, add_tables=add_tables)
+
+
+def _adopt(
+    caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | None, *, add_columns: bool, add_tables: bool
+) -> Result:
+    """Adopts every view if there are no globs, and only shows the edit if there is no editor."""
     root = Path(caller.settings.project)
     job, findings = caller.over_project(root, within=None)
     project, reading, run = read_sources(root, job)
 
     adopter = Adopter(project, reading, run, add_columns=add_columns)
     candidates = list(table_views(project.resolved))
-    chosen = list(filter(adopter.finder.is_over_a_table, candidates)) if all else _named(globs, candidates, project)
-    if all and chosen and not add_tables:
+    chosen = _named(globs, candidates, project) if globs else list(filter(adopter.finder.is_over_a_table, candidates))
+    if chosen and not (globs or add_tables):
         adopter.leave_out_viewless_tables()
     handover = adopter.adopt(chosen)
 
-    findings += _findings(adopter, handover, reading.sql, Severity.WARNING if all else Severity.ERROR)
+    findings += _findings(adopter, handover, reading.sql, Severity.ERROR if globs else Severity.WARNING)
     result = Result(Outcome.UNCHANGED, "", len(adopter.adopted), findings=seen_from_here(findings, root))
     if adopter.adopted:
         path = root / ADOPTED_FILE
@@ -61,9 +71,9 @@ def adopt(
             path.read_bytes() if path.exists() else None, adopter.rules, dialect_writing(reading.sql).name
         )
         edits = handover.edits(rules)
-        if not diff:
-            edits.write()
-        result.outcome, result.diff = (Outcome.PREVIEW, edits.diff()) if diff else (Outcome.WRITTEN, None)
+        if editor:
+            editor.write(edits)
+        result.outcome, result.diff = (Outcome.WRITTEN, None) if editor else (Outcome.PREVIEW, edits.diff())
         result.written = sorted(each.relative_to(root).as_posix() for each in (*edits.created, *edits.edited))
     _conclude(result, handover, len(adopter.viewless) if adopter.adopted else 0)
     return result

@@ -7,7 +7,8 @@ from lookgen.analysis.holds import holds_for
 from lookgen.changes import LIFTED_PROTECTIONS
 from lookgen.commands.running import public
 from lookgen.pipeline import after_command, plan_for
-from lookgen.project.apply import apply, taking_turns
+from lookgen.project.apply import apply
+from lookgen.project.turns import make_whole, taking_turns
 from lookgen.report.summary import tally
 from lookgen.result import Outcome, Result
 from lookgen.settings.layers import CallerSettings, load
@@ -33,6 +34,7 @@ def generate(
 
 def _generate(caller: CallerSettings, check: bool, diff: bool) -> Result:
     root = Path(caller.settings.project)
+    make_whole(root)
     with nullcontext() if check or diff else taking_turns(root):
         plan = plan_for(root, *caller.over_project(root, within=None))
         if not (check or diff):

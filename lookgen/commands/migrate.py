@@ -2,12 +2,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.migration import dataform, dbt
 from lookgen.migration.derived import DerivedTable, Finder, with_all_they_need
 from lookgen.migration.move import Destination, plan_move
+from lookgen.project.edits import ProjectEditor, editing
 from lookgen.project.local import resolve_folder, seen_from_here
 from lookgen.result import ListedTable, Outcome, Result
 from lookgen.settings import values
@@ -34,16 +36,32 @@ def migrate(
     Nothing is written without `write`, or if any of them cannot be moved.
     """
     root = project_folder(config, project)
-    resolved, _ = resolve_folder(root)
     names = values.names(views, "views")
-    sources = resolved.sources
-    unreadable = [fault for path in resolved.paths if path not in sources.records and (fault := sources.fault(path))]
-    if not names:
-        if write:
-            raise SettingsError("--write needs the views to move. `lookgen migrate` lists them.")
-        return _listing(Finder(resolved, lambda view: None).in_order(), seen_from_here(unreadable, root))
+    if write and not names:
+        raise SettingsError("--write needs the views to move. `lookgen migrate` lists them.")
+    with editing(root, config, is_preview=not write) as editor:
+        resolved, _ = resolve_folder(root)
+        if names:
+            return _move(names, root, resolved, _destination(to, out, schema, write), editor, split=split)
+        return _listing(Finder(resolved, lambda view: None).in_order(), seen_from_here(_unreadable(resolved), root))
 
-    destination = _destination(to, out, schema, write)
+
+def _unreadable(resolved: ResolvedProject) -> list[Finding]:
+    sources = resolved.sources
+    return [fault for path in resolved.paths if path not in sources.records and (fault := sources.fault(path))]
+
+
+def _move(
+    names: Sequence[str],
+    root: Path,
+    resolved: ResolvedProject,
+    destination: Destination,
+    editor: ProjectEditor | None,
+    *,
+    split: bool,
+) -> Result:
+    """Moves those derived tables, or only shows the edit if there is no editor."""
+    unreadable = _unreadable(resolved)
     tables = Finder(resolved, destination.model_of).in_order()
     for name in names:
         if name not in tables and not unreadable:
@@ -57,11 +75,11 @@ def migrate(
     if errors := [finding for finding in findings if finding.severity is Severity.ERROR]:
         return Result(Outcome.FAILED, "Nothing was moved.", findings=errors)
     what = f"{counted(len(chosen), 'derived table')} to {counted(len(move.models), 'model')} in {destination.folder}"
-    if write:
-        move.write()
+    if editor:
+        editor.write(move)
     done = f"Moved {what}. Build them in {destination.schema} before the changed views are deployed."
     outcome, summary = (
-        (Outcome.WRITTEN, done) if write else (Outcome.PREVIEW, f"Would move {what}. Add --write to do it.")
+        (Outcome.WRITTEN, done) if editor else (Outcome.PREVIEW, f"Would move {what}. Add --write to do it.")
     )
     return Result(
         outcome, summary, written=list(map(str, (*move.created, *move.edited))), findings=findings, diff=move.diff()

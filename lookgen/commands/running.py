@@ -11,13 +11,13 @@ Arguments = ParamSpec("Arguments")
 
 
 def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """A fault of the machine, such as a full disk or a name that is too long, is a `LookgenError` too."""
+    """A fault of the machine, such as a full disk or a lack of memory, is a `LookgenError` too."""
 
     @wraps(function)
     def run(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         try:
             return function(*positional, **keywords)
-        except OSError as error:
+        except (OSError, MemoryError) as error:
             raise from_machine(error) from None
 
     return run

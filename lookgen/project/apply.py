@@ -1,10 +1,8 @@
 """Carries a plan out."""
 
-import logging
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,30 +11,7 @@ from lookgen.forking import on_all_cores
 from lookgen.packing import Packed, as_utf8
 from lookgen.project.plan import Plan
 
-log = logging.getLogger(__name__)
-
 _STAGING = ".lookgen-staging"
-
-
-@contextmanager
-def taking_turns(root: Path) -> Iterator[None]:
-    """Keeps other runs from reading or writing the project meanwhile. The lock ends with the process."""
-    missing = [folder for folder in (root, *root.parents) if not folder.exists()]
-    with ExitStack() as held:
-        with suppress(ImportError, OSError):  # Windows and some network drives cannot lock a folder
-            import fcntl
-
-            root.mkdir(parents=True, exist_ok=True)
-            held.callback(os.close, folder := os.open(root, os.O_RDONLY))
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                log.info("Waiting for another run in %s", root)
-                fcntl.flock(folder, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            _remove_if_empty(missing)
 
 
 def apply(plan: Plan) -> None:

@@ -1,10 +1,17 @@
-"""Changes to people's own files, for the commands that are asked to make them."""
+"""The one way to change people's own files, for the commands that are asked to."""
 
-import shutil
-from contextlib import ExitStack
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from hashlib import file_digest
 from pathlib import Path
 
+from lookgen.project.files import is_of_a_tree, lookml_paths
+from lookgen.project.journal import FileStep, SavedMeanwhileError, carry_out
+from lookgen.project.turns import make_whole, taking_turns
+from lookgen.settings.model import ADOPTED_FILE
+from lookgen.settings.search import file_in, files_over
 from lookgen.text import file_diff
 
 
@@ -12,35 +19,76 @@ from lookgen.text import file_diff
 class FileEdits:
     created: dict[Path, bytes] = field(default_factory=dict)
     edited: dict[Path, tuple[bytes, bytes]] = field(default_factory=dict)  # as each is, and as it will be
+    deleted: dict[Path, bytes] = field(default_factory=dict)  # as each is
 
     def diff(self) -> str:
         files = {path: (b"", new) for path, new in self.created.items()} | self.edited
+        files |= {path: (old, b"") for path, old in self.deleted.items()}
         return "".join(
             file_diff(old.decode(errors="replace"), new.decode(errors="replace"), str(path), str(path))
             for path, (old, new) in files.items()
         )
 
-    def write(self) -> None:
-        """All of it or, if something fails, none."""
-        with ExitStack() as undo:
-            for path, content in self.created.items():
-                for folder in (each for each in reversed(path.parents) if not each.exists()):
-                    folder.mkdir()
-                    undo.callback(folder.rmdir)
-                with path.open("xb") as file:
-                    undo.callback(path.unlink)
-                    file.write(content)
-            for path, (old, new) in self.edited.items():
-                _replace(path.resolve(), new)
-                undo.callback(_replace, path.resolve(), old)
-            undo.pop_all()
+    def write(self, root: Path) -> None:
+        """Writes all of it or none. The caller has the turn of `root`, which is where the journal goes."""
+
+        def step(path: Path, before: bytes | None, after: bytes | None) -> FileStep:
+            mode = path.stat().st_mode if after is None else None
+            return FileStep(_path_from(root.resolve(), path), before, after, mode)
+
+        steps = [
+            *(step(_place_of(path), None, new) for path, new in self.created.items()),
+            *(step(path.resolve(), old, new) for path, (old, new) in self.edited.items() if old != new),
+            *(step(_place_of(path), old, None) for path, old in self.deleted.items()),
+        ]
+        if steps:
+            carry_out(root, steps)
 
 
-def _replace(path: Path, content: bytes) -> None:
-    aside = path.with_name(f".{path.name}.lookgen")
+class ProjectEditor:
+    """Writes edits only while the project is as it was when the command began to read it."""
+
+    def __init__(self, root: Path, config: str | Path | None) -> None:
+        self._root, self._config = root, config
+        self._at_first = self._digests()
+
+    def write(self, edits: FileEdits) -> None:
+        # An edit is proved against all of the project, and not only against the files that it changes.
+        if changed := {path for path, _ in self._at_first.items() ^ self._digests().items()}:
+            error = SavedMeanwhileError(sorted(changed))
+            error.add_note("Nothing was written.")
+            raise error
+        edits.write(self._root)
+
+    def _digests(self) -> dict[str, bytes]:
+        root = self._root.resolve()
+        lookml = (root / path for path in lookml_paths(root, is_of_a_tree))
+        settings = [root / ADOPTED_FILE, *files_over(root, None), self._config or file_in(Path())]
+        digests = {}
+        for path in map(Path, filter(None, (*lookml, *settings))):
+            with suppress(OSError), path.open("rb") as file:  # whatever needs it will say what is wrong
+                digests[_path_from(root, _place_of(path))] = file_digest(file, "sha256").digest()
+        return digests
+
+
+@contextmanager
+def editing(root: Path, config: str | Path | None, *, is_preview: bool) -> Iterator[ProjectEditor | None]:
+    """Gives a command the project's turn, within which it reads its settings and files. A preview gets no editor."""
+    if is_preview:
+        make_whole(root)
+        yield None
+    else:
+        with taking_turns(root):
+            yield ProjectEditor(root, config)
+
+
+def _place_of(path: Path) -> Path:
+    """Resolves the folder, but not a link that stands at the path itself."""
+    return path.parent.resolve() / path.name
+
+
+def _path_from(root: Path, path: Path) -> str:
     try:
-        aside.write_bytes(content)
-        shutil.copymode(path, aside)
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+        return Path(os.path.relpath(path, root)).as_posix()
+    except ValueError:  # it is on another drive
+        return str(path)

@@ -14,10 +14,12 @@ from lookgen.findings import Finding, Severity, by_importance
 from lookgen.forking import on_all_cores
 from lookgen.ledger import Ledger, read_ledger
 from lookgen.project.files import is_ledger, read_files, record_of
+from lookgen.project.turns import make_whole
 from lookgen.record import Record, UnreadableRecordError
 
 
 def resolve_folder(root: Path) -> tuple[ResolvedProject, list[Finding]]:
+    make_whole(root)
     files = read_files(root) if root.is_dir() else {}
     if not files:
         raise SettingsError(f'there is no LookML in "{root}". Set --project to the Looker project\'s folder.')

@@ -12,6 +12,7 @@ from lookgen.settings.model import ADOPTED_FILE, FILE_NAME
 from lookgen.settings.rules import TableRule
 from lookgen.text import listed
 
+_LONGEST_PLAIN_KEY = 1000
 _HEADER = f"""\
 # What `lookgen adopt` decided, so that each generated view is as the hand-written one was. You may edit it.
 # These are rules, as in {FILE_NAME}, but each key is an exact name in the warehouse.
@@ -37,22 +38,36 @@ def with_rules(content: bytes | None, rules: Mapping[str, Mapping[str, Any]], di
     newline = "\r\n" if b"\r\n" in start else "\n"
     lines = (line for key, rule in rules.items() for line in _lines(key, rule))
     result = start + ("".join(f"{newline}  {line}" for line in lines) + newline).encode()
-    if content is not None and not rules.keys() <= {rule.key for rule in read_adopted(result)["tables"]}:
+    # Reading it back also keeps a file from being written that no command would accept.
+    if not rules.keys() <= {rule.key for rule in read_adopted(result)["tables"]}:
         raise SettingsError(f"{ADOPTED_FILE} must end with its tables, indented by two spaces, for adopt to add more.")
     return result
 
 
 def _lines(key: str, rule: Mapping[str, Any]) -> list[str]:
-    """One for each column."""
-    own = [f"  {_entry(name, value)}" for name, value in rule.items() if name != "columns"]
-    columns = [f"    {_entry(name, value)}" for name, value in rule.get("columns", {}).items()]
+    """Writes a table's rule, with a line for each column."""
+    own = [line for name, value in rule.items() if name != "columns" for line in _entry(name, value)]
+    columns = [line for name, value in rule.get("columns", {}).items() for line in _entry(name, value)]
     if not columns and len(own) == 1:
-        return [_entry(key, rule)]
-    return [f"{_inline(key)}:", *own, *["  columns:"] * bool(columns), *columns]
+        return _entry(key, rule)
+    if columns:
+        own += ["columns:", *_indented(columns)]
+    return [*_key(key), *_indented(own)]
 
 
-def _entry(key: str, value: object) -> str:
-    return f"{_inline(key)}: {_inline(value)}"
+def _indented(lines: list[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+def _entry(key: str, value: object) -> list[str]:
+    *first, last = _key(key)
+    return [*first, f"{last} {_inline(value)}"]
+
+
+def _key(key: str) -> list[str]:
+    """Writes a key and its colon. YAML takes a long key only after a question mark, on a line of its own."""
+    text = _inline(key)
+    return [f"{text}:"] if len(text.encode()) < _LONGEST_PLAIN_KEY else [f"? {text}", ":"]
 
 
 def _inline(value: object) -> str:

@@ -6,7 +6,6 @@ import pytest
 
 import lookgen
 from lookgen import SettingsError
-from lookgen.project import edits
 from tests.support.workspace import codes
 
 MODEL = """connection: "c"
@@ -138,6 +137,8 @@ def test_extends_in_both_directions_and_refinements_go_on_working(team):
             {"views/v.lkml": 'view: +v { label: "Later" } view: v { sql_table_name: orders ;; label: "First" }'},
             "this would change: view v: label",
         ),
+        ({"views/v.lkml": "view: v { sql_table_name: orders ;; dimension: +state {} }"}, "+state, on line 1, has a +"),
+        ({"views/v.lkml": "view: v { sql_table_name: orders ;; set: +s { fields: [] } }"}, "has a +"),
         ({"views/a.lkml": "view: orders {}"}, "its table's is orders"),
         ({"other/v.lkml": "view: v { derived_table: { sql: SELECT 1 ;; } }"}, "another view of that name"),
         ({"views/v.lkml": "view: v { sql_table_name: elsewhere.main.orders ;; }"}, "was not found, only"),
@@ -246,10 +247,16 @@ def test_a_preview_or_a_failure_writes_nothing(team, monkeypatch):
     team.project.write("views/v.lkml", "view: v { sql_table_name: orders ;; }")
     before, call = team.project.files(), {"project": team.project.root, "warehouse": team.duck.warehouse}
     assert "+view: +v" in lookgen.adopt("v", diff=True, **call).diff
-    monkeypatch.setattr(edits.shutil, "copymode", lambda *_: Path("/nowhere").stat())
-    with pytest.raises(lookgen.LookgenError):
+    monkeypatch.setattr(shutil, "copymode", lambda *_: Path("/nowhere").stat())
+    with pytest.raises(lookgen.LookgenError, match=r"cannot write .*views/v\.lkml"):
         lookgen.adopt("v", **call)
     assert (team.project.files(), (team.project.root / "base").exists()) == (before, False)
+
+
+@pytest.mark.parametrize("name", ["x" * 1100, "é" * 600, "\t" * 600, "<<", "a: b #c"], ids=lambda name: ascii(name[:3]))
+def test_a_column_and_a_table_of_any_name_can_be_left_out(team, name):
+    team.duck.run(f'ALTER TABLE orders ADD "{name}" INT; CREATE TABLE "{name}" (id INT)')
+    assert team.view("dimension: status {}") == ""
 
 
 def test_generate_makes_no_second_view_and_points_to_adopt(team):

@@ -8,8 +8,9 @@ import threading
 import pytest
 
 from lookgen import LookgenError, NeedsPersonError
-from lookgen.project.apply import apply, taking_turns
+from lookgen.project.apply import apply
 from lookgen.project.recreated import repointed_since_deletion
+from lookgen.project.turns import taking_turns
 from tests.support.git_host import git
 from tests.support.job import Job
 from tests.support.workspace import codes, held, table
