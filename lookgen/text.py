@@ -1,5 +1,6 @@
 """Wording that messages share."""
 
+import codecs
 import re
 from bisect import bisect
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,17 @@ _NEIGHBOURS = 6
 _BLANKS = re.compile(f"[ {CONTROL_CHARACTERS}]+")
 _CONTROL = re.compile(f"(?![\n\t])[{CONTROL_CHARACTERS}]")
 _LOG_COMMAND = re.compile(r"(#)(#(?:vso)?\[)|^(\s*:)(:)", re.IGNORECASE | re.MULTILINE)
+
+KEEPING_BAD_BYTES = "lookgen-keeping-bad-bytes"  # for `errors` in decoding
+
+
+def _marked(error: UnicodeError) -> tuple[str, int]:
+    """Spells out the bytes that are not UTF-8, so that two texts which differ only in those still differ."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(f"\ufffd{byte:02X}" for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(KEEPING_BAD_BYTES, _marked)
 
 
 def inert(text: str) -> str:

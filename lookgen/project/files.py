@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from hashlib import sha256
 from io import TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -30,6 +31,7 @@ from lookgen.record import (
     is_generated,
     read_record,
 )
+from lookgen.text import KEEPING_BAD_BYTES
 
 log = logging.getLogger(__name__)
 
@@ -153,10 +155,15 @@ def file_names(record: Record) -> tuple[str, str]:
 
 
 def read_text(content: BinaryIO) -> str:
-    """Of a hand-written file past the limit, only enough to tell that it is."""
-    with TextIOWrapper(content, encoding="utf-8-sig", errors="replace") as file:
+    """Of a hand-written file past the limit, it gives only enough to tell that it is, and whether it has changed."""
+    with TextIOWrapper(content, encoding="utf-8-sig", errors=KEEPING_BAD_BYTES) as file:
         text = file.read(MAX_CHARACTERS + 1)
-        return text + file.read() if is_generated(text) else text
+        if len(text) <= MAX_CHARACTERS or is_generated(text):
+            return text + file.read()
+        digest = sha256()
+        while rest := file.read(MAX_CHARACTERS):
+            digest.update(rest.encode())
+        return text + digest.hexdigest()
 
 
 def _read_file(path: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.errors import SettingsError
+from lookgen.project.checkout import top_of
 from lookgen.project.revision import lookml_outside
 from lookgen.settings.layers import project_folder
 from lookgen.settings.search import file_in
@@ -13,7 +14,7 @@ from lookgen.settings.search import file_in
 def enclosing_project() -> Path:
     """The nearest folder of the repository with a manifest or settings. Where that is in doubt, it does not guess."""
     here = Path.cwd().resolve()
-    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    top = top_of(here) or here
     for folder in (each for each in (here, *here.parents) if each.is_relative_to(top)):
         file = file_in(folder)
         project = project_folder(file, None).resolve() if file else folder
