@@ -38,7 +38,7 @@ class ProjectTree:
         self.gaps += (Gap(each._replace(path=f"{path}/{each.path}"), identity) for each, identity in tree.gaps)
 
 
-class _Listed(NamedTuple):
+class _GitEntry(NamedTuple):
     mode: str
     object: str
     path: str
@@ -96,11 +96,11 @@ def _is_hidden(path: str) -> bool:
     return any(map(is_passed_over, path.split("/")))
 
 
-def _listing(folder: Path, *arguments: str) -> Iterator[_Listed]:
+def _listing(folder: Path, *arguments: str) -> Iterator[_GitEntry]:
     for entry in filter(None, os.fsdecode(ask_git(folder, *arguments)).split("\0")):
         about, _, path = entry.partition("\t")
         mode, *others = about.split()
-        yield _Listed(mode, max(others, key=len), path)  # beside the hash there is a type or a stage
+        yield _GitEntry(mode, max(others, key=len), path)  # beside the hash there is a type or a stage
 
 
 def _objects(folder: Path, names: Mapping[str, str]) -> Iterator[tuple[str, str, bytes]]:

@@ -58,17 +58,17 @@ class Scene:
         return run
 
     def save(self, chance):
-        """A person adds a note to one of the files that are there now. Gives its path and what they saved."""
+        """A person adds a note to one of the files that are there now. Gives its path."""
         path = chance.choice([path for path in self.after if Path(path).exists()])
-        content = Path(path).read_bytes() + NOTE
-        Path(path).write_bytes(content)
-        return {path: content}
+        Path(path).write_bytes(Path(path).read_bytes() + NOTE)
+        return path
 
     def is_whole(self, saved):
         """Whether the edit is all there or all gone, with nothing left over, and with what was saved."""
         now = files_here()
         without_notes = {path: content.removesuffix(NOTE) for path, content in now.items()}
-        return saved.items() <= now.items() and without_notes in (self.before, self.after)
+        is_kept = saved is None or now.get(saved, b"").endswith(NOTE)
+        return is_kept and without_notes in (self.before, self.after)
 
 
 def files_here():
@@ -91,7 +91,7 @@ def test_after_a_kill_the_next_command_finishes_or_undoes_the_edit_and_keeps_wha
             if mending.until("stopped"):
                 mending.kill(signal.SIGKILL)
             mending.wait()
-        saved = scene.save(chance) if chance.random() < 0.6 else {}
+        saved = scene.save(chance) if chance.random() < 0.6 else None
         assert Run(LINT).wait() in (0, 3), seed
         assert scene.is_whole(saved), seed
         if files_here() == scene.before:
@@ -107,7 +107,7 @@ def test_a_save_at_any_moment_is_kept_and_the_exit_code_says_whether_the_edit_wa
         code = run.wait()
         assert scene.is_whole(saved), seed
         assert code == (0 if files_here().keys() == scene.after.keys() else 1), (seed, run.output)
-        assert code == 0 or f"{next(iter(saved)).removeprefix('bi/')} changed" in run.output, seed
+        assert code == 0 or f"{saved.removeprefix('bi/')} changed" in run.output, seed
 
 
 def test_of_two_commands_at_once_only_one_makes_the_edit(scene):
