@@ -58,7 +58,7 @@ def test_a_field_of_peoples_that_stays_open_when_its_column_is_protected_gets_a_
     plan = project.build(table("staff", STAFF), tables=on_staff(grade=protection))
     for findings in (plan.findings, project.lint()):
         (warning,) = (each for each in findings if each.code == "unguarded-reader")
-        assert (warning.severity, warning.message.partition(",")[0]) == ("warning", "staff.twice is open to all")
+        assert (warning.severity, warning.message.partition(",")[0]) == ("warning", "staff.twice is itself unguarded")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Changes in the warehouse and in the rules, over one night or several, to a project that protects something."""
 
+import shutil
 from typing import NamedTuple
 
 import pytest
 
+import lookgen
 from lookgen.changes import EXPOSURES
 from tests.support.workspace import held, table
 
@@ -151,3 +153,33 @@ def test_ordinary_changes_flow_beside_a_protection(project, name):
     plan = last_night(project, *HARMLESS[name])
     assert plan.changes
     assert held(plan) == []
+
+
+@pytest.mark.parametrize("how", GUARDING_STAFF)
+@pytest.mark.parametrize(("column", "is_held"), [("grade integer", True), ("dept_id integer", False)])
+def test_a_namesake_that_came_with_no_explore_is_judged_when_it_gets_one(
+    project, tmp_path_factory, how, column, is_held
+):
+    start, earlier = GUARDING_STAFF[how], tmp_path_factory.mktemp("earlier")
+    plan = last_night(project, start, [{"desks": f"{column}, floor integer, wing text, seats integer"}])
+    assert not any(change.kind in EXPOSURES for change in plan.changes)
+    shutil.copytree(project.root, earlier, dirs_exist_ok=True)
+    project.write("m.model.lkml", f"{MODEL}{start.lookml} explore: desks {{}}")
+    assert any(change.kind in EXPOSURES for change in lookgen.diff(earlier, project.root).changes) == is_held
+
+
+def test_the_rule_that_a_hold_suggests_keeps_out_all_that_it_holds(project):
+    names = [f"grade_{year}" for year in range(2020, 2028)]
+    columns = ", ".join(f"{name} integer" for name in names)
+    plan = last_night(project, PROTECTING_GRADE["excluded"], [{"staff": f"{STAFF}, {columns}", "report": columns}])
+    fixes = {change.view: change.fix for change in plan.changes if change.kind in EXPOSURES}
+    assert all(f'"{name}": {{exclude: true}}' in fixes["staff"] for name in names)
+    assert 'report": {exclude: true}' in fixes["report"]
+
+
+def test_a_first_view_of_a_table_is_no_copy_of_what_a_derived_table_reads_from_it(project):
+    query = "SELECT title, sum(grade) AS total FROM public.staff JOIN public.depts ON dept_id = depts.id GROUP BY 1"
+    daily = f"view: daily {{ derived_table: {{ sql: {query} ;; }} dimension: title {{}} dimension: total {{}} }}"
+    project.write("m.model.lkml", f"{MODEL}{daily} explore: daily {{ {HR} }}")
+    plan = project.build(table("staff", "dept_id integer, grade integer"), table("depts", "id integer, title text"))
+    assert [change.message for change in plan.changes if change.kind in EXPOSURES] == []

@@ -14,6 +14,7 @@ from lookgen.ledger import Doubt, Entry, Ledger, key_of
 from lookgen.record import ColumnRecord, ViewRecord
 from lookgen.text import listed, shown
 
+_MOST_COLUMNS_IN_A_RULE = 6  # for a new table with more, the advice is to exclude the table
 _NO_ENTRY = Entry(("", ""), "")
 
 
@@ -43,6 +44,7 @@ class Arrival:
         """With no columns, it holds the whole table."""
         record, names = self.record, [each.column for each in columns]
         what = f"{'columns' if names[1:] else 'column'} {listed(names)}" if names else f"table {shown(record.table)}"
+        is_too_long = self.previous is None and len(names) > _MOST_COLUMNS_IN_A_RULE
         return Change(
             kind,
             f"view {record.view} {verb} {what}, but {why}",
@@ -50,7 +52,7 @@ class Arrival:
             fields=tuple(name for each in columns for name in each.fields),
             column=names[0] if names else "",
             place=self.path,
-            fix=keep_it_out(kind, record.table, names[:3]),
+            fix=keep_it_out(kind, record.table, () if is_too_long else names),
         )
 
 

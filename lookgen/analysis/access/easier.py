@@ -129,13 +129,18 @@ def _judged(new: Path, old: Ways, final: Ways) -> Objection | None:
             is_near_enough |= _is_in_its_model(each, new)
     # What is worked out from a column is no licence to show all of it, once somebody has guarded that.
     if whole := [each for each in stricter if each.is_whole or not is_near_enough]:
-        return _against(min(whole, key=lambda each: (len(each.guards), str(each))), new)
+        return _against(min(whole, key=lambda each: _unlikeness(each, new)), new)
     if new.place and old.left_out:
         return Objection(Cause.LEFT_OUT, old.left_out[0])
     if rivals and not is_near_enough:
         models = sorted({each.place.model_name for each in rivals if each.place})
         return Objection(Cause.OTHER_MODEL, rivals[0], models=models)
     return None
+
+
+def _unlikeness(old: Path, new: Path) -> tuple[bool, bool, int, str]:
+    """The old path that is most like the new one has the guards that a person should copy."""
+    return old.view.name != new.view.name, not old.is_whole, len(old.guards), str(old)
 
 
 def _rivals(new: Path, old: Ways) -> list[Path]:

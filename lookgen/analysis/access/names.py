@@ -43,8 +43,13 @@ def telling_name(table: str, path: str) -> str:
 
 
 def tells_of_a_copy(path: str) -> bool:
-    """Whether two tables that share this name are likely to hold the same. Tables that only refer to one share keys."""
-    return not is_common(path) and words_of(path)[-1] not in ("id", "key", "uuid")
+    """Whether two tables that share this name are likely to hold the same."""
+    return not (is_common(path) or is_a_key(path))
+
+
+def is_a_key(path: str) -> bool:
+    """Whether it is named like a key, which a table shares with all those that only refer to it."""
+    return words_of(path)[-1:] in (("id",), ("key",), ("uuid",))
 
 
 def _singular(word: str) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lookgen.analysis.access.names import is_a_key
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.protected import Protected, Protection, TableColumn
+from lookgen.analysis.lineage.tables import is_same_table
 from lookgen.text import shown
 
 
@@ -24,9 +26,13 @@ def namesakes(
 ) -> Iterator[Namesake]:
     """`spelling` is the newcomer's name in its own letter case, which may be all that parts its words."""
     for other, protection in protected.namesakes_of(spelling):
+        if protection.is_by_explores and is_a_key(own.path):
+            continue
         old, new = (side.ways_to(own.table).to(own.path) for side in (before, after))
-        was_shown = any(each.origin.path == own.path and each.is_whole for each in _comparable(old, protection))
-        if other == own or was_shown:
+        # A column that an explore had is no copy of what explores guard. Its own guards are its measure.
+        earlier = (each for each in _comparable(old, protection) if each.is_whole or protection.is_by_explores)
+        was_shown = any(each.origin.path == own.path for each in earlier)
+        if was_shown or (other and (_is_the_same(other, own) or _never_was(other, before, after))):
             continue
         paths = _comparable(new, protection)
         is_latent = protection.is_by_explores and not paths
@@ -34,6 +40,15 @@ def namesakes(
             paths = [each for each in new.readers if each.origin.is_sure]
         if not all(map(protection.is_kept_by, paths)):
             yield Namesake(other, protection, is_latent)
+
+
+def _is_the_same(one: TableColumn, other: TableColumn) -> bool:
+    return one.path == other.path and is_same_table(one.table, other.table)
+
+
+def _never_was(column: TableColumn, before: Access, after: Access) -> bool:
+    """A bare name in a join is taken for a column of each table, until a run has seen the tables."""
+    return after.state.known.has(*column) is False and before.state.known.has(*column) is None
 
 
 def _comparable(ways: Ways, protection: Protection) -> list[Path]:

@@ -49,15 +49,17 @@ class NewPaths:
         of_views = (
             place for name in self._views if not self._is_undisputed(name) for place in self._after.places_of(name)
         )
-        of_explores = (place for name in self._explores for place in self._after.places_in(name))
         found: list[Path] = []
-        for place in sorted(
-            {*of_views, *of_explores}, key=lambda each: (each.model_name, each.explore.name, each.alias)
-        ):
+        for place in sorted({*of_views, *self._places_of_explores}, key=_in_order):
             if not self._is_undisputed(place.explore.view_names[place.alias]):
                 earlier = self._earlier_places(place.explore.name).get((place.model_name, place.alias))
                 found += _new_among(self._after.paths(place), self._before.paths(earlier) if earlier else ())
         return found
+
+    def undisputed_places(self) -> list[Place]:
+        """Lists the new places that `paths` leaves out. None is an easier way to a column, but one may be its first."""
+        new = filter(self._is_new, self._places_of_explores)
+        return sorted((each for each in new if self._is_undisputed(each.explore.view_names[each.alias])), key=_in_order)
 
     def holds(self) -> list[Change]:
         """Each field gets one hold, and so does each view of an explore. A field's stands for every explore."""
@@ -75,6 +77,10 @@ class NewPaths:
         ]
         whole = {each.view for each in changes if not (each.fields or each.explore)}
         return _by_column([each for each in changes if each.view not in whole or not (each.fields or each.explore)])
+
+    @cached_property
+    def _places_of_explores(self) -> list[Place]:
+        return [place for name in self._explores for place in self._after.places_in(name)]
 
     def _is_new(self, place: Place | None) -> bool:
         return place is not None and (place.model_name, place.alias) not in self._earlier_places(place.explore.name)
@@ -95,6 +101,10 @@ class NewPaths:
                 old, new = (before.whole.view(target), model.view(target)) if target in views else (None, None)
                 if old and new and (old.derived_table if found.wants is Wants.VIEW else _gains(old, new, found.name)):
                     yield name
+
+
+def _in_order(place: Place) -> tuple[str, str, str]:
+    return place.model_name, place.explore.name, place.alias
 
 
 def _gains(old: View, new: View, field: str) -> bool:

@@ -12,7 +12,7 @@ from lookgen.analysis.access.names import Names, word_digests
 from lookgen.analysis.access.new_columns import NewColumns
 from lookgen.analysis.access.new_paths import NewPaths
 from lookgen.analysis.access.new_tables import held_tables
-from lookgen.analysis.access.paths import Access
+from lookgen.analysis.access.paths import Access, Path
 from lookgen.analysis.access.protected import Protected
 from lookgen.changes import REFUSALS, Change, ChangeKind
 from lookgen.forking import on_all_cores
@@ -45,7 +45,7 @@ class Newcomers:
         found += self.like([*already_held, *self._less_first_guesses(found)])
 
         held_views = {each.view for each in (*already_held, *found)}
-        paths = [*(each for each, _ in new_paths.readers), *new_paths.paths]
+        paths = [*(each for each, _ in new_paths.readers), *new_paths.paths, *self._with_namesakes(new_paths)]
         if paths := [each for each in paths if each.view.name not in held_views]:
             judged = {arrival.column(each) for arrival in arrivals for each in arrival.delta.came}
             found += held_first_paths(paths, judged, self._protected, before, after)
@@ -70,6 +70,14 @@ class Newcomers:
                 why = f"it is named like {shown(like)}, which waits for a person"
                 found.append(arrival.held(ChangeKind.WAS_WITHHELD, [column], why))
         return found
+
+    def _with_namesakes(self, new_paths: NewPaths) -> Iterator[Path]:
+        """Yields the new paths to each old, undisputed view that has a column named like a protected one."""
+        records = self._before.project.sources.generated_views
+        for place in new_paths.undisputed_places() if records else ():
+            record = records.get(place.explore.view_names[place.alias])
+            if record and any(any(self._protected.namesakes_of(each.column)) for each in record.columns):
+                yield from self._after.paths(place)
 
     def _less_first_guesses(self, held: list[Change]) -> list[Change]:
         """On a first run every name is new, and a guess from one name is no reason to hold all that resemble it."""

@@ -69,4 +69,4 @@ def _lacking_grants(ways: Ways) -> Iterator[Finding]:
 
 def _finding(reader: Path, what: str, fix: str) -> Finding:
     node = reader.block.layers[0]
-    return Finding("unguarded-reader", f"{reader} is open to all, but shows {what}", fix, node.path, node.line)
+    return Finding("unguarded-reader", f"{reader} is itself unguarded, but shows {what}", fix, node.path, node.line)
