@@ -36,7 +36,8 @@ def backwards(monkeypatch):
     monkeypatch.setattr(pipeline, "read", reversing)
 
 
-@pytest.mark.parametrize("name", ENGINES)
+# Snowflake's stand-in runs lookgen in another process, whose rows cannot be turned round from here.
+@pytest.mark.parametrize("name", [each for each in ENGINES if "snowflake" not in str(each)])
 def test_columns_are_in_the_tables_order_whatever_order_their_rows_come_in(request, backwards, name):
     engine = request.getfixturevalue(name)
     for each in ("t", "u"):

@@ -9,7 +9,7 @@ from lookgen.analysis.access.guards import only_matches
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.timeframes import follows_from
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
-from lookgen.analysis.lineage.origins import ROWS, Step, StepKind
+from lookgen.analysis.lineage.origins import ROWS, USER_ATTRIBUTES, Step, StepKind
 from lookgen.analysis.lineage.tables import is_same_table
 from lookgen.ledger import How
 from lookgen.record import is_generated
@@ -21,6 +21,7 @@ class Cause(Enum):
     EXPLORES_GUARD = auto()
     LEFT_OUT = auto()
     OTHER_MODEL = auto()
+    NO_PATH = auto()  # the column is guarded, and no explore had it
     EXCLUDED_TABLE = auto()
     WITHHELD_COLUMN = auto()
 
@@ -135,7 +136,15 @@ def _judged(new: Path, old: Ways, final: Ways) -> Objection | None:
     if rivals and not is_near_enough:
         models = sorted({each.place.model_name for each in rivals if each.place})
         return Objection(Cause.OTHER_MODEL, rivals[0], models=models)
+    guarded = (each for each in old.readers if each.is_protecting and _admits_somebody(each))
+    if new.place and not rivals and (first := next(guarded, None)):
+        return Objection(Cause.NO_PATH, first)
     return None
+
+
+def _admits_somebody(path: Path) -> bool:
+    """Whether some user gets the stored value, as nobody does through a mask that is the same for all."""
+    return all(step.kind is not StepKind.MASK or USER_ATTRIBUTES in step.text for step in path.guards)
 
 
 def _unlikeness(old: Path, new: Path) -> tuple[bool, bool, int, str]:

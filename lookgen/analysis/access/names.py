@@ -64,13 +64,18 @@ class Names(Generic[Holder]):
     def __init__(self) -> None:
         self._by_word: defaultdict[str, list[tuple[frozenset[str], Holder]]] = defaultdict(list)
         self._exactly: defaultdict[str, list[Holder]] = defaultdict(list)
+        self._by_run: defaultdict[str, list[Holder]] = defaultdict(list)
 
     def __bool__(self) -> bool:
-        return bool(self._by_word or self._exactly)
+        return bool(self._by_word or self._exactly or self._by_run)
 
     def add_exactly(self, name: str, holder: Holder) -> None:
         """`name` is a digest, which only the very same name will match."""
         self._exactly[name].append(holder)
+
+    def add_whole(self, name: str, holder: Holder) -> None:
+        """`name` is the digest of a name whose words are not known. It matches where it stands as it is spelled."""
+        self._by_run[name].append(holder)
 
     def add(self, words: tuple[str, ...], holder: Holder) -> None:
         """`words` are as word_digests gives them."""
@@ -80,7 +85,8 @@ class Names(Generic[Holder]):
     def contained_in(self, path: str) -> Iterator[Holder]:
         own = _digests_within(path)
         found = (holder for word in sorted(own) for words, holder in self._by_word.get(word, ()) if words <= own)
-        return iter(dict.fromkeys((*found, *self._exactly.get(digest(path), ()))))
+        whole = (holder for run in _spelled_runs(path) for holder in self._by_run.get(run, ())) if self._by_run else ()
+        return iter(dict.fromkeys((*found, *whole, *self._exactly.get(digest(path), ()))))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -89,3 +95,11 @@ def _digests_within(path: str) -> frozenset[str]:
     words = [word for part in path.split(".") for word in words_of(part)]
     runs: Iterable[str] = ("".join(words[at : at + length]) for at in range(len(words)) for length in range(1, 5))
     return frozenset(digests(runs))
+
+
+@lru_cache(maxsize=1 << 16)
+def _spelled_runs(path: str) -> tuple[str, ...]:
+    """Gives the digest of the name, and of each few of its words in a row, as they are spelled."""
+    words = lookml_name(path, "_").split("_")
+    runs = ("_".join(words[at : at + length]) for at in range(len(words)) for length in range(1, 5))
+    return digests((path, *runs))

@@ -166,9 +166,10 @@ def _add_names(entry: Entry, names: Names[TableColumn | Withheld]) -> None:
     for each in entry.columns:
         if each.how is not How.OMITTED:
             names.add(each.words, each)
-            is_known_by_words_alone = entry.whole and entry.words
-            for name in () if is_known_by_words_alone else (each.column, *each.within):
-                names.add_exactly(name, each)
+            if not (entry.whole and entry.words):  # a whole table's columns are known by their words alone
+                names.add_exactly(each.column, each)
+                for outer in each.within:
+                    names.add_whole(outer, each)
 
 
 def _shows_it(ways: Ways, needs_a_path: bool) -> bool:

@@ -15,6 +15,7 @@ from lookgen.text import excerpt, listed, shown
 
 _BY_RULE = (Cause.EXCLUDED_TABLE, Cause.WITHHELD_COLUMN)
 _GUARD_IT = "Give it the same guard. Or, if people are meant to see more, merge by hand."
+_LEAVE_IT_OUT = "If those whom its guard admits are meant to see it, merge by hand. Or leave it out with `fields`."
 
 
 def keep_it_out(kind: ChangeKind, table: TableName, columns: Iterable[str]) -> str:
@@ -27,7 +28,8 @@ def as_change(objection: Objection, paths: Sequence[Path], *, is_new_place: bool
     """`paths` are those of one field, or those through one view of an explore."""
     path, fields = paths[0], tuple(dict.fromkeys(each.name for each in paths if each.name))
     kind = ChangeKind.WAS_WITHHELD if objection.cause in _BY_RULE else ChangeKind.ACCESS_WIDENED
-    change = Change(kind, "", view=path.view.name, fields=fields, fix=_GUARD_IT)
+    fix = _LEAVE_IT_OUT if objection.cause is Cause.NO_PATH else _GUARD_IT
+    change = Change(kind, "", view=path.view.name, fields=fields, fix=fix)
     if path.place and (is_new_place or not fields):
         return _of_place(change, objection, path, path.place)
     if path.place:
@@ -71,6 +73,8 @@ def _what_it_does(objection: Objection, path: Path) -> str:
             return f"reads a column of {table} that is excluded{doubt}"
         case Cause.LEFT_OUT:
             return f"shows {old}, which every explore that has its view leaves out{doubt}"
+        case Cause.NO_PATH:
+            return f"shows {old}, which is protected and was in no explore{doubt}"
         case Cause.OTHER_MODEL:
             return f"shows {old}, which only model {listed(objection.models)} had{doubt}"
         case Cause.EXPLORES_GUARD:

@@ -35,8 +35,6 @@ class _Use(NamedTuple):
 
 def retyped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
     """Any reader minds a type of another kind, or a narrower one. A wider one matters only to some calculations."""
-    if not is_peoples(site) and site.field and site.field.get("primary_key") == "yes":
-        return  # lookgen joins a key's parts as text, which stays unique
     for use in (each for trace in site.snippet.traces for each in _uses(trace, site, history.after)):
         versions = history.versions(use.table)
         was, now = (each.columns.get(digest(use.path)) for each in versions) if versions else (None, None)
