@@ -1,7 +1,6 @@
 """What a run would write and delete. Every command that generates consumes one of these."""
 
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
@@ -38,7 +37,6 @@ class Plan:
     dropped_columns: list[tuple[str, str]] = field(default_factory=list)  # by view; empty for the whole table
     renamed: dict[TableName, TableName] = field(default_factory=dict)  # a new table, and the one that it may have been
     elsewhere: set[str] = field(default_factory=set)  # files that another pull request has too
-    last_declined: int = 0  # the last pull request that a person had closed when this was planned
 
     def resolved_after(self, before: Project) -> ResolvedProject:
         files = self.project.files | PackedFiles({path: file.packed for path, file in self.writes.items()})
@@ -76,14 +74,6 @@ class Plan:
     @property
     def paths(self) -> list[str]:
         return sorted([*self.texts, *self.deletes])
-
-    @property
-    def fingerprint(self) -> str:
-        """The same for the same change, whatever else has moved in the project."""
-        digest, texts = sha256(), self.texts
-        for path in self.paths:
-            digest.update(f"{path}\0{texts.get(path, '')}\0".encode())
-        return digest.hexdigest()[:20]
 
     def result(self, outcome: Outcome, summary: str) -> Result:
         findings = sorted(dict.fromkeys(self.findings), key=by_importance)

@@ -15,7 +15,7 @@ from lookgen.publish.linked import read_linked
 from lookgen.publish.refs import HEADS, merged_ref, read_refs
 from lookgen.publish.remote import Remote
 from lookgen.publish.sparse import make_folders, narrow_checkout
-from lookgen.publish.trailers import base_if_lost, peoples_commits, with_trailers
+from lookgen.publish.trailers import Waiting, base_if_lost, last_proposed, peoples_commits, with_trailers
 from lookgen.record import Record
 from lookgen.text import listed
 
@@ -49,13 +49,19 @@ class Clone:
         """Of both branches, and of those commits if the service has kept them. It comes without old files' contents."""
         is_shallow = (self.root / ".git" / "shallow").exists()
         tips = list(filter(None, (self.target_tip, self.tip))) if is_shallow else []
+        if tips:
+            self.git.fetch(*tips, options=["--unshallow"], source=WITHOUT_BLOBS)
+        missing = self.git.lacking(commits)
+        if missing and not self._could_fetch(missing) and len(missing) > 1:  # one that is gone fails the whole request
+            for commit in missing:
+                self._could_fetch([commit])
+
+    def _could_fetch(self, commits: Sequence[str]) -> bool:
         try:
-            if tips or commits:
-                self.git.fetch(*tips, *commits, options=["--unshallow"] * is_shallow, source=WITHOUT_BLOBS)
+            self.git.fetch(*commits, source=WITHOUT_BLOBS)
         except GitError:
-            if not commits:
-                raise
-            self.fetch_history()
+            return False
+        return True
 
     def _fetch(self, *options: str) -> None:
         git = self.git
@@ -73,6 +79,7 @@ class Clone:
         self._their_tip = self.tip  # which has their commits, and nothing that the target has been rid of
         self._lost_base = base_if_lost(git, self.tip, self.target_tip) if self.tip else None
         self._conflicts: set[str] = set()
+        self._waiting = Waiting()
         self._start = self._tree = self._target_tree  # before lookgen's changes, and as it is now
         narrow_checkout(self.root, git.entries(self._tree))
         git("checkout", "--quiet", "--force", "--detach", self.target_tip)
@@ -155,18 +162,19 @@ class Clone:
             if record := self._record(path):
                 yield path, record, path not in self.git.entries(self.tip or self._tree)
 
-    def commit(self, paths: Sequence[str], message: str, *, on_target: bool) -> str:
+    def commit(self, paths: Sequence[str], message: str, waiting: Waiting, *, on_target: bool) -> str:
         """Returns the commit that the branch should be at, which is `tip` if that already says the same.
 
         `on_target` asks for a commit that the target can be fast-forwarded to.
         """
         tree = self._tree = self.git.tree_with_files(self._tree, paths)
+        self._waiting = waiting
         may_stay = not self._lost_base and not (on_target and self.tip and not self._has_target(self.tip))
         if self.tip and self.people and (theirs := self._their_tip):
             if tree == self._start and not self._lost_base:
                 return self.tip
             parents = [theirs] if self._has_target(theirs) else [theirs, self.target_tip]
-        elif self.tip and may_stay and self._says_the_same(self.tip, tree):
+        elif self.tip and may_stay and self._says_the_same(self.tip, tree) and self._has_trailers(self.tip):
             return self.tip
         else:
             parents = [self.target_tip]
@@ -228,11 +236,19 @@ class Clone:
     def _is_at(self, branch: str, commit: str | None) -> bool:
         return f"{commit}\t{HEADS}{branch}" in self.git("ls-remote", "--", self._url, HEADS + branch).split("\n")
 
-    def marked(self, message: str, tree: str = "") -> str:
-        return with_trailers(message, tree or self._tree, self.target_tip)
+    def marked(self, message: str) -> str:
+        """Makes the message for a merge, in which nothing waits any more."""
+        return with_trailers(message, self._tree, self.target_tip, Waiting())
 
     def _commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        return self.git("commit-tree", tree, *(f"-p{parent}" for parent in parents), "-m", self.marked(message, tree))
+        file = self.root / ".git" / "lookgen-message"  # the trailers may be too long for an argument
+        file.write_bytes(os.fsencode(with_trailers(message, tree, self.target_tip, self._waiting) + "\n"))
+        return self.git("commit-tree", tree, *(f"-p{parent}" for parent in parents), "-F", str(file))
+
+    def _has_trailers(self, tip: str) -> bool:
+        """Whether the branch already says which newcomers wait."""
+        proposed = last_proposed(self.git, tip, self.target_tip)
+        return self._waiting == (proposed.waiting if proposed else Waiting())
 
     def _merge(self, commit: str) -> set[str]:
         """Merges into the working tree, and returns the paths in conflict."""

@@ -1,94 +1,92 @@
-"""What a person has declined, by closing a pull request. Its description keeps a digest of each change."""
+"""Finds what people refused by closing one of lookgen's pull requests."""
 
-import re
+import posixpath
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import groupby
 
-from lookgen.changes import Change, ChangeKind
-from lookgen.project.parts import records_of
+from lookgen.changes import ChangeKind
+from lookgen.ledger import FILE_NAME as LEDGER
+from lookgen.project.deeds import Deed, main_deeds, planned_deeds
+from lookgen.project.parts import files_of
 from lookgen.project.plan import Plan
-from lookgen.publish.digests import DIGEST_LENGTH, deeds_of, views_of
+from lookgen.publish.earlier_marker import earlier_digests, listed_earlier
 from lookgen.publish.forge import PullRequest, State
-from lookgen.publish.settling import to_settle
-
-OPENING = "<!-- lookgen change "
-_MARKER = re.compile(rf"{OPENING}\w+(?: again \d+)?(?: (?P<extent>of|with) (?P<digests>\w*))? -->")
-_MOST_DIGESTS = 150  # a description on Azure DevOps has only about 3,400 characters
-
-
-class _Listed(NamedTuple):
-    digests: list[str]
-    is_all: bool
+from lookgen.publish.history import FileHistory, Moment, Step
+from lookgen.publish.marker import WITHDRAWN, is_cut_short, listed_in
+from lookgen.publish.refusal import Refusal, digests_of
+from lookgen.publish.trailers import last_proposed
 
 
-def marker_for(plan: Plan) -> str:
-    """It lists what closing the pull request declines, and what was declined and merging it accepts.
-
-    It starts the description, since a list of pull requests may cut that short.
-    """
-    elsewhere = {record.view for path in plan.elsewhere for record in records_of(plan, path)}
-    refused = {(each.view, each.column) for each in plan.changes if each.kind is ChangeKind.DECLINED}
-    own = [each for each in deeds_of(plan) if (each.change.explore or each.change.view) not in elsewhere]
-    asked_again = {each.digest for each in own if (each.change.view, each.change.column) in refused}
-    digests = asked_again | {each.digest for each in own if not each.is_implied}
-    extent, listed = ("of", digests) if len(digests) <= _MOST_DIGESTS else ("with", asked_again)
-    again = f" again {plan.last_declined}" if asked_again else ""
-    return f"{OPENING}{plan.fingerprint}{again} {extent} {''.join(sorted(listed)[:_MOST_DIGESTS])} -->"
-
-
-def is_for(request: PullRequest, plan: Plan) -> bool:
-    return f"{OPENING}{plan.fingerprint} " in request.description
-
-
-def is_reminder(request: PullRequest) -> bool:
-    """Whether it already said that its change had been declined."""
-    return bool(_last_declined_before(request))
-
-
-def declined_changes(
-    plan: Plan, history: Sequence[PullRequest], read: Callable[[PullRequest], PullRequest]
-) -> Iterator[Change]:
-    """A hold for each of a checked plan's changes that was in a pull request which a person closed."""
-    by_digest: dict[str, PullRequest] = {}
-    of_everything, last_merge = "", max((each.number for each in history if each.state is State.MERGED), default=0)
-    for request in closed_by_people(history):
-        listed = _listed_in(request, read)
-        by_digest |= dict.fromkeys(listed.digests, request)
-        if not listed.is_all and request.number > last_merge:  # so all waits until a person next merges
-            of_everything = request.url
-    if not (by_digest or of_everything):
-        return
-    deeds = {each.digest: each for each in deeds_of(plan)}
-    by_digest = {digest: request for digest, request in by_digest.items() if digest in deeds}
-    for request in (each for each in history if each.state is State.MERGED and by_digest):
-        if answers := _last_declined_before(request):  # a person has changed their mind
-            accepted = _listed_in(request, read).digests
-            by_digest = {key: each for key, each in by_digest.items() if key not in accepted or each.number > answers}
-    views = views_of(plan)
-    for digest, (change, view, is_implied) in deeds.items():
-        if digest in by_digest:
-            message = f"a person closed {by_digest[digest].url}, which had this: {change.message}"
-        elif of_everything and not is_implied:
-            message = f"a person closed {of_everything}, which may have had this: {change.message}"
-        else:
-            continue
-        fix = to_settle(change, views.get(change.explore) if change.explore else view)
-        yield replace(change, kind=ChangeKind.DECLINED, message=message, fix=fix)
-
-
-def closed_by_people(history: Iterable[PullRequest]) -> list[PullRequest]:
-    """When lookgen closes one, it takes the marker off."""
-    closed = (each for each in history if each.state is State.CLOSED and OPENING in each.description)
+def closed_by_people(requests: Iterable[PullRequest]) -> list[PullRequest]:
+    """When lookgen closes one, it says so in the description."""
+    closed = (each for each in requests if each.state is State.CLOSED and WITHDRAWN not in each.description)
     return sorted(closed, key=lambda each: each.number)
 
 
-def _last_declined_before(request: PullRequest) -> int:
-    found = re.search(rf"{OPENING}\w+ again (\d+) ", request.description)
-    return int(found[1]) if found else 0
+def asked_deeds(deeds: Iterable[Deed]) -> Iterator[Deed]:
+    """Gives those that closing a pull request declines. To decline a new value is not to insist on the old one."""
+    for _, group in groupby(main_deeds(deeds), key=lambda each: each.subject):
+        own = list(group)
+        replaced = {_slot_of(each) for each in own if each.arrives and not each.is_comment}
+        yield from (each for each in own if each.arrives or _slot_of(each) not in replaced)
 
 
-def _listed_in(request: PullRequest, read: Callable[[PullRequest], PullRequest]) -> _Listed:
-    marker = _MARKER.search(request.description) or _MARKER.search(read(request).description)
-    extent, digests = marker.groups("") if marker else ("", "")
-    return _Listed(re.findall(f".{{{DIGEST_LENGTH}}}", digests), is_all=extent == "of")
+def _slot_of(deed: Deed) -> tuple[object, ...]:
+    """What a statement or a type is the value of. A block has no other value than itself."""
+    *blocks, last = deed.lines or ("",)
+    return deed.column.lower(), bool(deed.type), *blocks, last if deed.is_block else last.partition(":")[0]
+
+
+class ClosedRequest:
+    """A pull request that a person closed, as its commits and its description tell it."""
+
+    def __init__(self, request: PullRequest, history: FileHistory, read: Callable[[PullRequest], PullRequest]) -> None:
+        self.request, self._history = request, history
+        self._description = (read(request) if is_cut_short(request.description) else request).description
+        self._listed = listed_in(self._description)
+        proposed = last_proposed(history.git, request.head, history.tip) if request.head else None
+        self._steps = history.between(proposed.base, proposed.commit) if proposed else None
+        self._since = history.moment_of(proposed.base) if proposed else Moment("", int(request.opened.timestamp()))
+
+    def steps_to_read(self, plan: Plan) -> list[Step]:
+        """Leaves out the files that the target has and the plan does not touch, which can have no bearing on it."""
+        aside = set(map(posixpath.basename, plan.project.records.keys() - files_of(plan)))
+        return [step for step in self._steps or () if step.name != LEDGER and not (step.before and step.name in aside)]
+
+    def refusal(self, plan: Plan) -> Refusal:
+        refusal = Refusal(ChangeKind.DECLINED, self._listed or frozenset(), self._since, url=self.request.url)
+        if self._steps is not None:
+            steps = self.steps_to_read(plan)
+            deeds = tuple(asked_deeds(self._history.deeds_of(steps)))
+            if self._listed is not None:  # it leaves out what the harmless lane was asking at the same time
+                deeds = tuple(each for each in deeds if each.digest in self._listed)
+            names = frozenset(step.name for step in steps)
+            return replace(refusal, digests=refusal.digests | digests_of(deeds), deeds=deeds, names=names)
+        if self._listed is not None:
+            return refusal
+        planned = planned_deeds(plan, files_of(plan))
+        if (earlier := listed_earlier(self._description)) is not None:
+            found = (each for each in planned if not earlier.isdisjoint(earlier_digests(each, plan.changes)))
+            return replace(refusal, digests=digests_of(found))
+        return replace(refusal, digests=digests_of(main_deeds(planned)), is_certain=False)
+
+    def is_for(self, plan: Plan) -> bool:
+        """Whether the plan has nothing else to ask."""
+        asked = digests_of(asked_deeds(planned_deeds(plan, files_of(plan))))
+        if self._steps is None:
+            return asked == self._listed and plan.ledger is None
+        if {step.name for step in self._steps} != set(map(posixpath.basename, plan.paths)):
+            return False
+        self._history.fetch_texts(self._steps)
+        return asked == digests_of(asked_deeds(self._history.deeds_of(self._steps))) and self._has_ledger_of(plan)
+
+    def _has_ledger_of(self, plan: Plan) -> bool:
+        """What only the warehouse knows, such as a new fault in people's SQL, shows in the ledger alone."""
+        texts = [self._history.text_of(step.after) for step in self._steps or () if step.name == LEDGER]
+        return all(text == plan.texts[plan.project.ledger_path] for text in texts)
+
+
+def is_answered(request: PullRequest, held_lane: Sequence[PullRequest]) -> bool:
+    """Whether a later one has merged that had all that waited. While every change waits, only a person merges."""
+    return any(each.state is State.MERGED and each.number > request.number for each in held_lane)

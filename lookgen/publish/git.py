@@ -116,13 +116,15 @@ class Git:
 
     def fetch_blobs(self, blobs: Collection[str]) -> None:
         """Those that the clone lacks, in one request where git would make one for each."""
-        if not blobs:
-            return
-        answers = self._given(blobs, "\n", "cat-file", "--batch-check").split("\n")
-        if missing := [answer.split()[0] for answer in answers if answer.endswith(" missing")]:
+        if missing := self.lacking(blobs):
             # Told which commits the clone has, the service would leave their blobs out.
             config = {"fetch.negotiationAlgorithm": "noop"}
             self._given(missing, "\n", "fetch", "--quiet", "--no-tags", "--stdin", WITHOUT_BLOBS, config=config)
+
+    def lacking(self, objects: Collection[str]) -> list[str]:
+        """Gives those that the clone does not have."""
+        answers = self._given(objects, "\n", "cat-file", "--batch-check").split("\n") if objects else []
+        return [answer.removesuffix(" missing") for answer in answers if answer.endswith(" missing")]
 
     def entries(self, tree: str) -> dict[str, TreeEntry]:
         """By path, at any depth. `tree` is a hash, since the answer is kept."""

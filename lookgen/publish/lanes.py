@@ -1,27 +1,22 @@
 """Publishes a run: in one pull request or, when part of it is held, with the harmless part in another that merges."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from lookgen.analysis.access.newcomers import Newcomers
-from lookgen.analysis.access.paths import Access
-from lookgen.analysis.lineage.state import State
-from lookgen.changes import EXPOSURES, Change, by_importance
-from lookgen.errors import TransientError
-from lookgen.findings import Severity
+from lookgen.errors import LookgenError, TransientError
+from lookgen.findings import Finding, Severity
 from lookgen.project.parts import files_of, free_of, harmless_part, has_new_protections, held_files
 from lookgen.project.plan import Plan
-from lookgen.project.recreated import repointed_since_deletion
 from lookgen.publish.clone import Clone, temporary_clone
-from lookgen.publish.declined import closed_by_people, declined_changes
 from lookgen.publish.forge import Forge, Terms
 from lookgen.publish.forges import ForgeFor
-from lookgen.publish.history import MERGE_NOT_RECORDED, fetch_namesakes
+from lookgen.publish.memory import recall
+from lookgen.publish.merged import MERGE_NOT_RECORDED
 from lookgen.publish.proposal import Proposal, Validate
 from lookgen.publish.pulls import Pulls
-from lookgen.publish.undone import undoing_changes
 from lookgen.report.summary import tally
 from lookgen.result import Outcome, Result
+from lookgen.retries import ATTEMPTS
 from lookgen.settings.model import Settings
 
 Check = Callable[[Plan], None]
@@ -43,6 +38,7 @@ class Lanes:
     _asked: Result | None = None
     _harmless: Result | None = None
     _before_merge: Callable[[], None] = lambda: None
+    _failures: int = 0  # of the harmless lane
 
     @property
     def may_have_merged(self) -> bool:
@@ -51,18 +47,19 @@ class Lanes:
     def publish(self, clone: Clone, plan_in: Planner, before_merge: Callable[[], None] = lambda: None) -> Result:
         self._before_merge = before_merge
         proposal, plan = self._prepared(clone, plan_in)
-        harmless = self._publish_harmless(clone, proposal, plan, plan_in)
+        harmless, findings = self._try_harmless(clone, proposal, plan, plan_in)
         if harmless and harmless.outcome is Outcome.MERGED:
             clone.start_afresh()
             proposal, plan = self._prepared(clone, plan_in)
-        elif self._harmless and set(files_of(plan)).isdisjoint(self._harmless.written + self._harmless.deleted):
+        elif not harmless and self._harmless and self._harmless_lane(clone).has_merged(self._harmless):
             harmless = self._harmless
             proposal.remember(plan, harmless)
         has_merged = bool(harmless and harmless.outcome is Outcome.MERGED)
         result = proposal.publish(plan, self.job, self._remember, after_merge=has_merged)
-        if result.outcome is Outcome.UNCHANGED and self._asked and proposal.has_merged(self._asked):
+        if result.outcome is Outcome.UNCHANGED and self._asked and proposal.pulls.has_merged(self._asked):
             proposal.remember(plan, self._asked)
             return self._asked
+        result.findings += findings
         return _together(harmless, result) if harmless else result
 
     def _prepared(self, clone: Clone, plan_in: Planner) -> tuple[Proposal, Plan]:
@@ -70,21 +67,40 @@ class Lanes:
         plan, check = plan_in(clone)
         if plan.paths or clone.people:
             check(plan)
-        if files_of(plan):
-            other = Pulls(clone, self._forge(harmless_branch(clone.branch), clone.target), whole=True)
-            history = [*proposal.pulls.whole_history(), *other.history]
-            heads = [each.head for each in (*proposal.pulls.merged, *other.merged) if each.head]
-            refused = [*declined_changes(plan, history, proposal.pulls.described), *undoing_changes(plan, clone, heads)]
-            refused += (*_named_like(refused, plan), *_repointed(plan, clone))
-            plan.last_declined = max((each.number for each in closed_by_people(history)), default=0)
-            plan.changes = sorted([*refused, *plan.changes], key=by_importance)
+        if plan.paths:
+            proposal.recalled = recall(plan, clone, proposal.pulls, self._harmless_lane(clone))
         return proposal, plan
 
-    def _publish_harmless(self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner) -> Result | None:
+    def _try_harmless(
+        self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner
+    ) -> tuple[Result | None, list[Finding]]:
+        """Whatever stops the harmless lane, a person still has to be asked about the rest."""
+        is_split = bool(self.job.auto_merge and plan.paths and proposal.holds(plan, self.job))
+        if is_split:
+            proposal.refuse_other_jobs_changes(plan, self.job.prune)
+        try:
+            return self._publish_harmless(clone, proposal, plan, plan_in, is_split), []
+        except LookgenError as error:
+            self._failures += 1
+            if not is_split or (isinstance(error, TransientError) and self._failures < ATTEMPTS):
+                raise
+            if clone.target_has_moved():  # perhaps by this very merge, and the rest is planned against the old one
+                raise
+            if error.result:
+                return error.result, []
+            if not self.dry_run:
+                self._harmless_lane(clone).stop_automatic_merge()
+            plan.elsewhere = set()
+            message = f"the harmless part waits with the rest, since it could not merge by itself: {error}"
+            fix = f'Let the token push and merge the branch "{harmless_branch(clone.branch)}", or set another --branch.'
+            return None, [Finding("harmless-part-refused", message, fix, severity=Severity.ERROR)]
+
+    def _publish_harmless(
+        self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner, is_split: bool
+    ) -> Result | None:
         """With nothing for it, this withdraws what an earlier run left there."""
         job, waiting = self.job, set(files_of(plan))
-        if is_split := bool(job.auto_merge and plan.paths and proposal.holds(plan, job)):
-            proposal.refuse_other_jobs_changes(plan, job.prune)
+        if is_split:
             waiting = held_files(plan, job.merge_removals) | proposal.taken_in_hand(plan)
         has_some = bool(free_of(plan, waiting)) or (is_split and has_new_protections(plan))
         branch = harmless_branch(clone.branch)
@@ -115,6 +131,9 @@ class Lanes:
         proposal.check_out()
         return proposal
 
+    def _harmless_lane(self, clone: Clone) -> Pulls:
+        return Pulls(clone, self._forge(harmless_branch(clone.branch), clone.target), whole=True)
+
     def _forge(self, branch: str, target: str) -> Forge | None:
         return self.forge_for(Terms(branch, target, self.job.merge_method, self.job.labels, self.job.reviewers))
 
@@ -125,21 +144,6 @@ class Lanes:
     def _remember_harmless(self, result: Result) -> None:
         self._before_merge()
         self._harmless = result
-
-
-def _named_like(refused: list[Change], plan: Plan) -> list[Change]:
-    if not refused:
-        return []
-    before, after = (Access(State(each, None)) for each in (plan.project.resolved, plan.resolved_after(plan.project)))
-    held = [each for each in plan.changes if each.kind in EXPOSURES]
-    return Newcomers(before, after, plan.writes).like([*refused, *held])
-
-
-def _repointed(plan: Plan, clone: Clone) -> Iterator[Change]:
-    project = plan.project
-    new = {path.rpartition("/")[2] for path in plan.writes.keys() - project.records.keys()}
-    fetch_namesakes(clone, clone.path_of(project.root / project.base), new)
-    return repointed_since_deletion(plan)
 
 
 def _together(harmless: Result, rest: Result) -> Result:

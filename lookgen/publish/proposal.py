@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 from lookgen.analysis.holds import hold, holds_for, only_adds
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -10,12 +11,16 @@ from lookgen.changes import ChangeKind
 from lookgen.errors import SettingsError, TransientError
 from lookgen.findings import Finding, Severity
 from lookgen.project.apply import apply
+from lookgen.project.deeds import planned_deeds
 from lookgen.project.parts import files_of
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
-from lookgen.publish.declined import is_reminder, marker_for
-from lookgen.publish.forge import Forge, Merge, PullRequest, State, Verdict
-from lookgen.publish.history import remember_merge
+from lookgen.publish.declined import asked_deeds
+from lookgen.publish.folders import files_in, stays_of
+from lookgen.publish.forge import Forge, Merge, PullRequest, Verdict
+from lookgen.publish.marker import WITHDRAWN, marker_for
+from lookgen.publish.memory import Recalled
+from lookgen.publish.merged import remember_merge
 from lookgen.publish.merging import UNSETTLED, fast_forward, hold_for, merge_request
 from lookgen.publish.pulls import Pulls
 from lookgen.record import Record
@@ -30,7 +35,6 @@ Validate = Callable[[ResolvedProject, str, str], list[Finding]]  # gives the hol
 
 _LONGEST_TITLE = 255
 _LONGEST_WAIT = timedelta(days=7)
-_WITHDRAWN = "Closed by lookgen: the target branch matches the warehouse again."
 
 
 class Proposal:
@@ -38,6 +42,7 @@ class Proposal:
         self._clone, self._forge, self._dry_run = clone, forge, dry_run
         self._validate = validate
         self.pulls = Pulls(clone, forge)
+        self.recalled = Recalled()
         self._merged_head = next((each.head for each in self.pulls.merged), None)
 
     def check_out(self) -> None:
@@ -46,15 +51,10 @@ class Proposal:
         if self._clone.people:  # at once, since the run may yet be killed
             self.stop_automatic_merge()
 
-    def has_merged(self, earlier: Result) -> bool:
-        if self._forge is None:
-            return self._clone.target_holds(earlier.commit or "")
-        return any(each.url == earlier.pull_request for each in self.pulls.merged)
-
     def remember(self, plan: Plan, merged: Result) -> None:
-        """So that a forced push cannot take the merge away unseen."""
-        base, *paths = self._in_clone(plan, [plan.project.base, *merged.written, *merged.deleted])
-        merged.findings += remember_merge(self._clone, base, paths)
+        """Records a merge, so that a forced push cannot take it away unseen."""
+        project, base, *paths = self._in_clone(plan, [".", plan.project.base, *merged.written, *merged.deleted])
+        merged.findings += remember_merge(self._clone, project, base, paths)
 
     def holds(self, plan: Plan, settings: Settings) -> list[Finding]:
         holds = holds_for(plan.changes, plan.findings, settings.merge_removals)
@@ -84,8 +84,8 @@ class Proposal:
         if not plan.paths and not (self._clone.people and self._is_pending):
             return self._withdraw(result)
         result.holds = self.holds(plan, settings)
-        declined = self.pulls.last_if(State.CLOSED, plan)
-        if declined and (is_reminder(declined) or not after_merge):  # with other news, it is shown to wait, but once
+        declined = self.recalled.closed_before
+        if declined and (self.recalled.was_reminded or not after_merge):  # with other news, it is shown once
             refused = (each for each in result.holds if each.code == f"held-{ChangeKind.DECLINED}")
             result.findings = [replace(each, severity=Severity.NOTE) for each in refused]
             result.holds, result.pull_request = [], declined.url
@@ -110,7 +110,7 @@ class Proposal:
         merging = merging and self._is_valid(plan, result)
         if self._forge:
             title, description = _texts(self._forge, plan, title, result.holds)
-            result.pull_request = self.pulls.open_or_update(self._forge, plan, title, description).url
+            result.pull_request = self.pulls.open_or_update(self._forge, title, description).url
             result.findings += self._forge.findings
         what = f"({changes}): " + (result.pull_request or f'branch "{self._clone.branch}"')
         if not settings.auto_merge and self._open and self._open.merges_itself:
@@ -121,13 +121,17 @@ class Proposal:
             return _ended(result, Outcome.HELD, f"Held for a person {what}")
 
         merged = what if self._forge else f'({changes}): branch "{self._clone.target}"'
-        before_merge(replace(result, outcome=Outcome.MERGED, summary=merged, holds=[], merged_commit=result.commit))
-        verdict = self._merge(plan, message)
+
+        def merge() -> Verdict:
+            before_merge(replace(result, outcome=Outcome.MERGED, summary=merged, holds=[], merged_commit=result.commit))
+            return self._merge(plan, message)
+
+        verdict = merge()
         if verdict.merge is Merge.BEHIND:  # only now, since a push may reset approvals
             self._push(plan, result, message, on_target=True)
             if not self._is_valid(plan, result):
                 return _ended(result, Outcome.HELD, f"Held for a person {what}")
-            verdict = self._merge(plan, message)
+            verdict = merge()
         if verdict.merge is Merge.DONE:
             result.merged_commit = result.commit
             self._clone.delete_branch()
@@ -159,7 +163,9 @@ class Proposal:
         return _ended(result, Outcome.WAITING, summary + (f"\nIt is not merged yet{because}." if reason else ""))
 
     def _push(self, plan: Plan, result: Result, message: str, *, on_target: bool) -> None:
-        commit = self._clone.commit(self._in_clone(plan, plan.paths), message, on_target=on_target)
+        commit = self._clone.commit(
+            self._in_clone(plan, plan.paths), message, self.recalled.waiting, on_target=on_target
+        )
         if commit != self._clone.tip or result.holds:
             self.stop_automatic_merge()
         if commit != self._clone.tip:
@@ -185,10 +191,17 @@ class Proposal:
         return self._open is not None if self._forge else self._clone.has_changes
 
     def refuse_other_jobs_changes(self, plan: Plan, prune: bool) -> None:
-        base = self._clone.path_of(plan.project.root / plan.project.base)
+        clone = self._clone
+        project, base = self._in_clone(plan, [".", plan.project.base])
+
+        @cache
+        def former_folders() -> tuple[str, ...]:
+            """The branch may be from before the project was moved."""
+            folders = (stay.folder for stay in stays_of(clone.git, clone.target_tip, project, base))
+            return tuple(f"{each}/" for each in folders if not files_in(clone.git, clone.target_tip, each))
 
         def is_foreign(path: str, record: Record, deleted: bool) -> bool:
-            if not path.startswith(f"{base}/"):
+            if not (path.startswith(f"{base}/") or path.startswith(former_folders())):
                 return not self._clone.people  # else it is built on, not replaced
             return not (plan.selection.reaches(record.table, record.id) or (prune and deleted))
 
@@ -216,9 +229,9 @@ class Proposal:
             return _ended(result, Outcome.PREVIEW, f"Would close {what}, which is no longer needed.")
         self.pulls.read_expecting_no_news()
         if self._forge and self._open:
-            self._forge.close(self._open, _WITHDRAWN)
+            self._forge.close(self._open, WITHDRAWN)
         if not clone.delete_branch() and not self._forge:
-            clone.push(clone.target_tip, _WITHDRAWN)
+            clone.push(clone.target_tip, WITHDRAWN)
         return _ended(result, Outcome.CLOSED, f"Closed, as it is no longer needed: {what}")
 
     def stop_automatic_merge(self) -> None:
@@ -228,7 +241,8 @@ class Proposal:
 
 def _texts(forge: Forge, plan: Plan, title: str, holds: list[Finding]) -> tuple[str, str]:
     """Gives a title and a description that fit the service's limit together."""
-    title, marker = title[:_LONGEST_TITLE], f"{marker_for(plan)}\n"
+    own = [path for path in files_of(plan) if path not in plan.elsewhere]
+    title, marker = title[:_LONGEST_TITLE], f"{marker_for(asked_deeds(planned_deeds(plan, own)))}\n"
     while forge.size_of(title) > forge.text_limit // 5:
         title = title[:-1]
     return title, marker + describe(plan, holds, forge.text_limit - forge.size_of(title + marker), forge.size_of)

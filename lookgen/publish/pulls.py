@@ -1,17 +1,22 @@
 """The pull requests from lookgen's branch into the target, as last seen. With plain git there are none."""
 
 from lookgen.errors import SettingsError, TransientError
-from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
-from lookgen.publish.declined import is_for
 from lookgen.publish.forge import Forge, PullRequest, State
 from lookgen.publish.web import RefusedError
+from lookgen.result import Result
 
 
 def stop_automatic_merges(forge: Forge) -> None:
     for request in forge.history():
         if request.state is State.OPEN and request.merges_itself:
             forge.cancel_merge_later(request)
+
+
+def _starts_alike(listed: str, description: str) -> bool:
+    """Whether two descriptions list the same change. A list of pull requests may cut the first short."""
+    marker = listed.partition("\n")[0]
+    return bool(marker) and description.startswith(marker)
 
 
 class Pulls:
@@ -48,10 +53,12 @@ class Pulls:
         """The last one, unless one is open."""
         return self.history[0] if self.history and not self.open else None
 
-    def last_if(self, state: State, plan: Plan) -> PullRequest | None:
-        """The last one, if it was for this same change and ended so."""
-        last = self.last_ended
-        return last if last and last.state is state and is_for(last, plan) else None
+    def has_merged(self, asked: Result) -> bool:
+        """Whether the merge that an earlier attempt asked for did happen."""
+        if self._forge is None:
+            self._clone.fetch_history()
+            return self._clone.target_holds(asked.commit or "")
+        return any((each.url, each.head) == (asked.pull_request, asked.commit) for each in self.merged)
 
     def whole_history(self) -> list[PullRequest]:
         """Nightly merges soon push a refusal off the first page."""
@@ -60,12 +67,14 @@ class Pulls:
     def described(self, request: PullRequest) -> PullRequest:
         return self._forge.read(request) if self._forge else request
 
-    def open_or_update(self, forge: Forge, plan: Plan, title: str, description: str) -> PullRequest:
+    def open_or_update(self, forge: Forge, title: str, description: str) -> PullRequest:
         if self.open and (self.open.title, self.open.description.strip()) == (title, description.strip()):
             return self.open
         if self.open is None:
             self.read_expecting_no_news()
-            if self.last_if(State.MERGED, plan) and self._clone.target_has_moved():
+            last = self.last_ended
+            is_merged = last and last.state is State.MERGED and _starts_alike(last.description, description)
+            if is_merged and self._clone.target_has_moved():
                 raise TransientError("another run has just merged the same change.")
         try:
             self.open = forge.edit(self.open, title, description) if self.open else forge.open(title, description)

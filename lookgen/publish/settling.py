@@ -1,62 +1,96 @@
-"""Advice on the rule or refinement that settles for good what a person has refused."""
+"""Puts a refusal into words, with the rule or refinement that settles it for good."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
-from lookgen.catalog import TableName
-from lookgen.changes import ADDITIONS, EXPOSURES, REMOVALS, Change
-from lookgen.project.statements import FileStatement
-from lookgen.record import ExploreRecord, Record, ViewRecord
+from lookgen.changes import Change, ChangeKind
+from lookgen.project.deeds import Deed, Subject
+from lookgen.publish.refusal import Refusal
 from lookgen.settings.writing import rule_text
+from lookgen.text import excerpt, shown
 
 _TO_ACCEPT = "To accept it after all, merge by hand."
 _TO_BRING_BACK = "To settle it, bring it back in the warehouse, or define it in LookML of your own."
 
 
-def to_settle(change: Change, view: ViewRecord | None) -> str:
-    """For a change that was declined, of that generated view."""
-    if view is None:
-        return _TO_ACCEPT
-    if change.explore:
-        advice = _to_own_explore(view.table)
-    elif change.kind in REMOVALS:
-        advice = _TO_BRING_BACK
-    elif change.kind in (*ADDITIONS, *EXPOSURES) and not change.parameter and (change.column or not change.fields):
-        advice = _to_keep_out(view.table, [change.column] if change.column else [])
-    else:
-        what = (change.parameter or "what you want") + "".join(f" for {name}" for name in change.fields[:1])
-        advice = f"To settle it, set {what} in a refinement: `view: +{change.view} {{ ... }}`."
-    return f"{advice} {_TO_ACCEPT}"
+def holds_for_refusal(refusal: Refusal, deeds: Sequence[Deed], paths: Mapping[Subject, str]) -> Iterator[Change]:
+    """Gives a hold for each deed that was declined, or for each file in which something was undone."""
+    if refusal.kind is ChangeKind.DECLINED:
+        had = "had" if refusal.is_certain else "may have had"
+        for deed in deeds:
+            yield _hold(refusal, [deed], f"a person closed {refusal.url}, which {had} this: {_in_words(deed)}")
+        return
+    for _, group in groupby(deeds, key=lambda each: each.subject):
+        own = list(group)
+        path = paths[own[0].subject]
+        if refusal.kind is ChangeKind.EDITED:
+            message = f"a person edited {path}, and this writes over that"
+        else:
+            message = f"a person took back a change to {path}, and this makes it again"
+        yield _hold(refusal, own, message, path)
 
 
-def to_keep(record: Record, added: Collection[FileStatement], removed: Collection[FileStatement]) -> str:
-    """For what a person added to a generated file, and removed from it."""
+def _hold(refusal: Refusal, deeds: Sequence[Deed], message: str, path: str = "") -> Change:
+    """One that has a path is about the whole file."""
+    deed, fix = deeds[0], f"{_advice(deeds)} {_TO_ACCEPT}"
+    name = deed.record.view if path or deed.subject.is_explore else deed.view
+    explore, view = (name, "") if deed.subject.is_explore else ("", name)
+    if path:
+        return Change(refusal.kind, message, explore=explore, view=view, place=path, fix=fix)
+    fields = column.fields if (column := deed.column_record) else ()
+    value = " ".join(deed.lines[1:] or deed.lines) or deed.type or None
+    return Change(
+        refusal.kind,
+        message,
+        explore=explore,
+        view=view,
+        fields=fields,
+        column=deed.column,
+        parameter=_key_of(deed),
+        before=None if deed.arrives else value,
+        after=value if deed.arrives else None,
+        fix=fix,
+    )
+
+
+def _key_of(deed: Deed) -> str:
+    return deed.lines[-1].partition(":")[0] if deed.lines and not (deed.is_block or deed.is_comment) else ""
+
+
+def _in_words(deed: Deed) -> str:
+    owner = f"explore {deed.view}" if deed.subject.is_explore else deed.view
+    fate = "added" if deed.arrives else "removed"
+    if deed.lines:
+        blocks = "".join(f": {line.replace(':', '', 1)}" for line in deed.lines[1:-1])
+        return f"{owner}{blocks} {'gains' if deed.arrives else 'loses'} {excerpt(deed.lines[-1])}"
+    if deed.type:
+        return f"{owner}: column {shown(deed.column)} {'gets' if deed.arrives else 'loses'} type {shown(deed.type)}"
+    if column := deed.column_record:
+        return f"{owner}: column {shown(deed.column)} is {fate}" + f", of type {shown(column.type)}" * deed.arrives
+    return f"{'explore' if deed.subject.is_explore else 'view'} {deed.view}, of {shown(deed.record.table)}, is {fate}"
+
+
+def _advice(deeds: Sequence[Deed]) -> str:
+    """The deeds are of one file."""
+    record = deeds[0].record
     own, refinement = f"view: {record.view}", f"view: +{record.view}"
-    theirs = [each.lines for each in added if each.lines[:1] == (own,)]
-    if isinstance(record, ExploreRecord):
-        advice = _to_own_explore(record.table)
-    elif FileStatement(record.table) in removed:
-        advice = _to_keep_out(record.table, [])
-    elif columns := sorted({each.column for each in removed if each.column and _is_whole_column(each)}):
-        advice = _to_keep_out(record.table, columns)
-    elif any(not each.lines for each in added):
-        advice = _TO_BRING_BACK
-    elif theirs:
-        lines = min(theirs, key=lambda lines: (-len(lines), lines))
+    if deeds[0].subject.is_explore:
+        rule = rule_text(record.table, "explore: false")
+        return f"To settle it, write this explore yourself, and add the rule {rule}."
+    if arriving := {each.column for each in deeds if each.arrives and (each.is_whole or _is_a_dimension(each))}:
+        columns = [] if "" in arriving else sorted(arriving)
+        return f"To keep it out for good, add the rule {rule_text(record.table, 'exclude: true', columns)}."
+    if any(not each.lines for each in deeds):
+        return _TO_BRING_BACK
+    if going := [each.lines for each in deeds if not each.arrives and each.lines[0] == own]:
+        lines = min(going, key=lambda lines: (-len(lines), lines))
         statement = " { ".join([refinement, *lines[1:]]) + " }" * (len(lines) - 1)
-        advice = f"To keep it for good, move it to a refinement, such as `{statement}`."
-    else:
-        advice = f"To keep it for good, move it to a file of your own, or to a refinement: `{refinement} {{ ... }}`."
-    return f"{advice} {_TO_ACCEPT}"
+        return f"To keep it for good, move it to a refinement, such as `{statement}`."
+    if key := _key_of(deeds[0]):
+        return f"To settle it, set {key} in a refinement: `{refinement} {{ ... }}`."
+    return f"To settle it, say what you want in a file of your own, or in a refinement: `{refinement} {{ ... }}`."
 
 
-def _is_whole_column(statement: FileStatement) -> bool:
-    """A measure may go and leave its column."""
-    return not statement.lines or (len(statement.lines) == 2 and statement.lines[1].startswith("dimension"))
-
-
-def _to_keep_out(table: TableName, columns: Sequence[str]) -> str:
-    return f"To keep it out for good, add the rule {rule_text(table, 'exclude: true', columns)}."
-
-
-def _to_own_explore(table: TableName) -> str:
-    return f"To settle it, write this explore yourself, and add the rule {rule_text(table, 'explore: false')}."
+def _is_a_dimension(deed: Deed) -> bool:
+    """Whether it is a column's dimension. A measure may go and leave its column."""
+    return bool(deed.column) and len(deed.lines) == 2 and deed.lines[1].startswith("dimension")

@@ -123,16 +123,6 @@ def test_a_declined_column_outlasts_a_hundred_pull_requests_and_a_rule_settles_i
 
 
 @on_any_one
-def test_after_a_very_large_one_is_closed_all_waits_until_a_person_merges(job):
-    job.begin_merged()
-    job.sync(";".join(f"ALTER TABLE orders ADD c{number} TEXT" for number in range(151)))
-    job.service.close_by_hand()
-    assert job.held(NEWS)[0] == "held-declined"
-    job.service.merge_by_hand()
-    assert job.merge(MORE_NEWS).outcome == "merged"
-
-
-@on_any_one
 @pytest.mark.parametrize("undo", ["revert --no-edit HEAD", "reset --hard HEAD~"])
 @pytest.mark.parametrize("change", first_is_quick(ADD, DROP, "CREATE TABLE shops (id INT)"))
 def test_a_merge_that_a_person_took_back_is_not_made_again(job, tmp_path, undo, change):
@@ -283,7 +273,8 @@ def test_a_reverted_column_is_known_by_itself_and_not_by_its_name(job, tmp_path)
     job.merge('ALTER TABLE users ADD "Nick!" TEXT')
     job.merge(ADD)
     by_hand(job, tmp_path, "revert --no-edit HEAD~")
-    assert job.merge('ALTER TABLE users DROP "Nick!"', NEWS).outcome == "merged"
+    assert job.held('ALTER TABLE users DROP "Nick!"', NEWS) == ["held-was-withheld"]  # since it may be a rename
+    job.service.merge_by_hand()
     assert job.held('ALTER TABLE users ADD "Nick!" TEXT') == ["held-reverted"]
 
 

@@ -101,8 +101,12 @@ class ForgeStandIn(GitHost):
             self.repository.git("update-ref", "-d", f"refs/heads/{pull.source}")
         pull.state, pull.merges_itself, pull.is_queued = "merged", False, False
 
-    def close_by_hand(self):
-        self.pulls[-1].state, self.pulls[-1].merges_itself = "closed", False
+    def close_by_hand(self, pull=None, description=None):
+        pull = pull or self.pulls[-1]
+        self.catch_up(pull)
+        pull.state, pull.merges_itself = "closed", False
+        if description is not None:
+            pull.description = description
 
     def merge_by_hand(self, *, squash=True, delete_branch=True):
         pull = self.pulls[-1]

@@ -63,9 +63,12 @@ class Repository:
         self.git("config", "receive.denyDeletes", "true")
 
     def guard_own_refs(self, allowed):
-        """A push to refs/lookgen/ passes only if this command does. The old commit is $2, and the new one $3."""
+        self.guard_refs("refs/lookgen/*", allowed)
+
+    def guard_refs(self, pattern, allowed):
+        """A push to such a ref passes only if this command does. The old commit is $2, and the new one $3."""
         (self.path / "hooks").mkdir(exist_ok=True)
-        (self.path / "hooks/update").write_text(f'#!/bin/sh\ncase "$1" in refs/lookgen/*) {allowed} ;; esac\n')
+        (self.path / "hooks/update").write_text(f'#!/bin/sh\ncase "$1" in {pattern}) {allowed} ;; esac\n')
         (self.path / "hooks/update").chmod(0o755)
         self.git("config", "core.hooksPath", self.path / "hooks")
 

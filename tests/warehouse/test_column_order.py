@@ -71,4 +71,4 @@ def test_the_order_of_columns_changes_no_byte(project):
     columns = ["Paid_at timestamp", "paid_at date", "paid_date text", "tags text[]"]
     rules = {"t": {"primary_key": "paid_date", "columns": {"tags": {"exclude": True}}}}
     plans = (project.plan(table("t", ", ".join(each)), tables=rules) for each in permutations(columns))
-    assert len({plan.fingerprint for plan in plans}) == 1
+    assert len({tuple(sorted(plan.texts.items())) for plan in plans}) == 1
