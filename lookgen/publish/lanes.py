@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lookgen.errors import LookgenError, TransientError
 from lookgen.findings import Finding, Severity
-from lookgen.project.parts import files_of, free_of, harmless_part, has_new_protections, held_files
+from lookgen.project.parts import files_of, free_of, harmless_part, has_news_for_the_ledger, held_files
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.forge import Forge, Terms
@@ -102,7 +102,7 @@ class Lanes:
         job, waiting = self.job, set(files_of(plan))
         if is_split:
             waiting = held_files(plan, job.merge_removals) | proposal.taken_in_hand(plan)
-        has_some = bool(free_of(plan, waiting)) or (is_split and has_new_protections(plan))
+        has_some = bool(free_of(plan, waiting)) or (is_split and has_news_for_the_ledger(plan))
         branch = harmless_branch(clone.branch)
         if not (has_some or branch in clone.branches):
             return None

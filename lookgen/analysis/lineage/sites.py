@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lookgen.analysis.lineage.snippets import Snippet, Snippets
-from lookgen.analysis.lint.faults import Place, Subject
+from lookgen.analysis.lint.faults import ReferencePlace, Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -33,8 +33,8 @@ class Site:
             [replace(self, model=model, others=()) for model in (self.model, *self.others)] if self.others else [self]
         )
 
-    def place(self, line: int) -> Place:
-        return Place(self.snippet.node.path, self.snippet.line(line), self.subject)
+    def place(self, line: int) -> ReferencePlace:
+        return ReferencePlace(self.snippet.node.path, self.snippet.line(line), self.subject)
 
     @property
     def around(self) -> list[View]:
@@ -52,11 +52,8 @@ class Site:
 
     def beside(self, read: ColumnRead) -> list[View]:
         """The views whose column a name may be, if it is bare."""
-        return (
-            self.sharing_a_query
-            if read.may_be_outside and "." not in read.path and not read.path.startswith("_looker_")
-            else []
-        )
+        is_bare = read.may_be_outside and "." not in read.path and not read.path.startswith("_looker_")
+        return self.sharing_a_query if is_bare else []
 
     def aliased(self, alias: str) -> list[View]:
         """The views that Looker may have given that alias, in the query that the SQL is put into."""
@@ -73,7 +70,7 @@ class Site:
 
 
 def sites_in(project: ResolvedProject, paths: Collection[str], snippets: Snippets) -> list[Site]:
-    """Once for all the models that share a view, since few of them will be looked at."""
+    """A view's sites come once for all the models that share it, since few of them will be looked at."""
     found: list[Site] = []
     others: dict[View, list[Model]] = {}
     for model, (key, name) in project.declared_in(paths):
@@ -100,6 +97,8 @@ def sites_of_view(view: View, model: Model, snippets: Snippets) -> Iterator[Site
     if table := view.derived_table:
         if trigger := table.parameters.get("sql_trigger_value"):
             yield Site(snippets.of(trigger, table.key), whole, model)
+        for column in (each for source in table.each("explore_source") for each in source.each("derived_column")):
+            yield from (Site(each, whole, model, view) for each in snippets.within(column))
         for item in (item for key in _TABLE_KEYS if key in table.parameters for item in table.parameters[key].listed):
             yield Site(snippets.of_column(item), whole, model, view)
     for block in view.field_blocks:
