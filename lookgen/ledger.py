@@ -4,6 +4,7 @@ Columns and withheld tables are there as digests, so that it does not give away 
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -18,6 +19,17 @@ from lookgen.record import MARK, UnreadableRecordError
 FORMAT = 2
 FILE_NAME = "withheld.lookgen"
 _HEADER = f"{MARK} It remembers what was kept from Looker's users. Do not edit or delete it.\n# format "
+_CHECKSUM = "# checksum "
+
+# The seal stands beside the ledger, so that the ledger is missed if it goes. It never changes. It looks like a
+# generated file of a later format, since that is the one thing at which every earlier release stops.
+SEAL_NAME = f"{FILE_NAME}.lkml"
+SEAL = f"""\
+{MARK} It says that {FILE_NAME} belongs beside it, and stops a lookgen too old to read that.
+# Do not edit or delete it.
+# lookgen record, format 2
+# end of record
+"""
 
 
 class How(StrEnum):
@@ -108,23 +120,38 @@ def key_of(table: TableName) -> str:
 def write_ledger(ledger: Ledger) -> str:
     entries = sorted(ledger.entries.values(), key=lambda entry: (entry.schema, entry.table))
     lines = [*entries, *(ledger.shapes[table] for table in sorted(ledger.shapes))]
-    return f"{_HEADER}{FORMAT}\n{msgspec.json.Encoder(order='sorted').encode_lines(lines).decode()}"
+    body = msgspec.json.Encoder(order="sorted").encode_lines(lines).decode()
+    return f"{_HEADER}{FORMAT}\n{body}{_CHECKSUM}{_checksum(body)}\n"
 
 
-def read_ledger(text: str, path: str) -> Ledger:
+def read_ledger(text: str | None, path: str) -> Ledger:
+    """Raises unless the ledger is whole. `text` is None if only its seal is there."""
+    if text is None:
+        raise _unusable(path, "is missing")
     version, _, rest = text.removeprefix(_HEADER).partition("\n")
     if version.isdecimal() and int(version) > FORMAT:
         raise UnreadableRecordError(path, f"was written by a newer lookgen (format {version})", "Upgrade lookgen.")
-    try:
-        if version in ("1", str(FORMAT)):
-            lines = list(_from_format_1(rest)) if version == "1" else _DECODER.decode_lines(rest)
+    body, _, checksum = rest.rpartition(_CHECKSUM)
+    is_whole = version == str(FORMAT) and checksum.strip() == _checksum(body)
+    with suppress(msgspec.DecodeError):
+        if is_whole or version == "1":
+            lines = _DECODER.decode_lines(body) if is_whole else list(_from_format_1(rest))
             entries = {each.table: each for each in lines if isinstance(each, Entry)}
             return Ledger(entries, {each.table: each for each in lines if isinstance(each, TableShape)}, int(version))
-    except msgspec.DecodeError:
-        pass
-    raise UnreadableRecordError(
-        path, "is damaged", "It keeps excluded columns from being published, so restore it from git."
+    raise _unusable(path, "is damaged: it was edited, cut short or merged line by line")
+
+
+def _checksum(body: str) -> str:
+    return short_hash(body, 16)
+
+
+def _unusable(path: str, problem: str) -> UnreadableRecordError:
+    fix = (
+        "It keeps excluded columns from being published, so restore it from git: "
+        f"`git checkout COMMIT -- {path}`, with the last commit in which it was whole, or after a merge with the "
+        f"target branch. If there is none, delete it and {SEAL_NAME}, and review all that the next run publishes."
     )
+    return UnreadableRecordError(path, problem, fix)
 
 
 _DECODER: msgspec.json.Decoder[Entry | TableShape] = msgspec.json.Decoder(Entry | TableShape)

@@ -1,5 +1,6 @@
 """The comment block that ends a generated file. It keeps what the LookML cannot tell, and is lookgen's only state."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -26,6 +27,10 @@ WITHOUT_TIMEFRAME = "no {}"  # since another field once had its name
 
 _OPENING = "\n# lookgen record, format "
 _NO_LINES = pack("")
+# A column's line ends with its flags, after the brace that closes its fallbacks.
+_LATER_FLAG = re.compile(
+    rf'\}},\[[^]]*"(?:{RATE_FROM_THE_START}"|{BOOKKEEPING}"|{WITHOUT_TIMEFRAME.format("")})'.encode()
+)
 
 
 class UnreadableRecordError(LookgenError):
@@ -165,6 +170,13 @@ def is_generated(text: str) -> bool:
 def has_displaced_header(text: str) -> bool:
     """Whether something has been put above the header of a generated file."""
     return not is_generated(text) and _OPENING in text and MARK in text
+
+
+def is_beyond_the_first_release(record: ViewRecord) -> bool:
+    """Whether it says something that the first release would pass over, and so undo."""
+    if record.is_unexplored or (record.history and (record.history.never or record.history.is_guarded)):
+        return True
+    return any(_LATER_FLAG.search(as_utf8(view.column_lines)) for view in record.all_views)
 
 
 def column_lines(columns: Iterable[ColumnRecord]) -> Packed:

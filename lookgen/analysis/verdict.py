@@ -17,6 +17,7 @@ from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.analysis.silence import Silence
 from lookgen.changes import Change, ChangeKind, by_importance
 from lookgen.findings import NOT_UNDERSTOOD, Finding, Severity
+from lookgen.ledger import FILE_NAME as LEDGER
 from lookgen.warehouse.syntax import SqlSyntax
 
 _CANNOT_TELL = "lookgen cannot tell what a change breaks in a file that it cannot read."
@@ -54,11 +55,19 @@ def verdict(
 
     before, after = Access(State(old, syntax)), Access(State(new, syntax))
     changes += exposures(before, after, comparison, changes, by_record)
+    changes += _of_a_lost_ledger(old, new)
     findings = _with_unreadable_files(once_each(faults.items()), linted.checked if changes else (), old, new)
     findings += Impact(old, new, changes, linted).findings()
     findings += drift(before.state, after.state, comparison.paths)
     findings += _newly_unguarded(before, after, changes)
     return Verdict(sorted(changes, key=by_importance), silence.others(findings), comparison.unseen, linted.after)
+
+
+def _of_a_lost_ledger(old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:
+    """No run deletes the ledger, and without it a renamed column that was withheld looks like any other."""
+    if old.ledger.entries and not new.ledger.format and new.sources.records:
+        message = "the ledger is gone, and with it the memory of what was withheld"
+        yield Change(ChangeKind.WAS_WITHHELD, message, fix=f"Restore {LEDGER} from git, or merge by hand to forget.")
 
 
 def _with_unreadable_files(

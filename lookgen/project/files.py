@@ -15,7 +15,7 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MAX_CHARACTERS, root_of
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.forking import on_all_cores
-from lookgen.ledger import FILE_NAME, Ledger, read_ledger
+from lookgen.ledger import FILE_NAME, SEAL_NAME, Ledger, read_ledger
 from lookgen.lookml.parser import may_declare
 from lookgen.lookml.spelling import file_stem
 from lookgen.packing import Packed, PackedFiles, pack
@@ -58,6 +58,7 @@ class Project:
     frozen: set[str]  # those of them that do not start with the header, and so are never changed
     linked: Linked | None = None
     ledger_text: str | None = None
+    has_seal: bool = False
 
     @cached_property
     def generated(self) -> dict[str, ViewRecord]:
@@ -73,7 +74,8 @@ class Project:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger() if self.ledger_text is None else read_ledger(self.ledger_text, self.ledger_path)
+        has_none = self.ledger_text is None and not self.has_seal
+        return Ledger() if has_none else read_ledger(self.ledger_text, self.ledger_path)
 
     def is_vacant(self, path: str) -> bool:
         folder = os.path.dirname(target := f"{self.root}/{path}")
@@ -115,7 +117,9 @@ def load_project(root: Path, base: str, linked: Linked | None = None) -> Project
         files |= PackedFiles.of(linked.files.items()).packed
         files = {path: files[path] for path in sorted(files.keys() - {each.path for each in linked.unread})}
     ledger = _read_file(path) if os.path.lexists(path := f"{root}/{base}/{FILE_NAME}") else None
-    return Project(root, base, PackedFiles(files), records, frozen, linked, ledger)
+    return Project(
+        root, base, PackedFiles(files), records, frozen, linked, ledger, os.path.lexists(f"{root}/{base}/{SEAL_NAME}")
+    )
 
 
 class _Loaded(Struct):
@@ -186,11 +190,15 @@ def is_passed_over(folder: str) -> bool:
 
 
 def is_lookml(path: str) -> bool:
-    return path.endswith((".lkml", ".lookml")) and not any(map(is_passed_over, path.split("/")))
+    parts = path.split("/")
+    return path.endswith((".lkml", ".lookml")) and parts[-1] != SEAL_NAME and not any(map(is_passed_over, parts))
 
 
 def is_ledger(path: str) -> bool:
-    return path.endswith(f"/{FILE_NAME}") and not (root_of(path) or any(map(is_passed_over, path.split("/"))))
+    """Whether it is a ledger, or the seal of one."""
+    return path.endswith((f"/{FILE_NAME}", f"/{SEAL_NAME}")) and not (
+        root_of(path) or any(map(is_passed_over, path.split("/")))
+    )
 
 
 def is_of_a_tree(path: str) -> bool:

@@ -28,9 +28,10 @@ def resolve_files(
     files: Mapping[str, str], earlier: ResolvedProject | None = None
 ) -> tuple[ResolvedProject, list[Finding]]:
     """A generated file whose record cannot be read counts as hand-written, and is reported."""
-    ledgers = {path: _ledger_in(path, files[path]) for path in files if is_ledger(path)}
+    places = sorted({path.removesuffix(".lkml") for path in files if is_ledger(path)})  # a seal stands for its ledger
+    ledgers = {path: _ledger_in(path, files.get(path)) for path in places}
     ledger = reduce(or_, (each for each in ledgers.values() if isinstance(each, Ledger)), Ledger())
-    files = {path: text for path, text in files.items() if path not in ledgers}
+    files = {path: text for path, text in files.items() if not is_ledger(path)}
     known = earlier.sources if earlier else Sources({}, {})
     paths = [path for path in files if path not in known.records or known.files[path] != files[path]]
     read = dict(zip(paths, on_all_cores(lambda path: _record_in(path, files[path]), paths, is_light=True), strict=True))
@@ -47,7 +48,7 @@ def _record_in(path: str, text: str) -> Record | Finding | None:
         return _damaged(path, error)
 
 
-def _ledger_in(path: str, text: str) -> Ledger | Finding:
+def _ledger_in(path: str, text: str | None) -> Ledger | Finding:
     try:
         return read_ledger(text, path)
     except UnreadableRecordError as error:

@@ -8,7 +8,7 @@ from lookgen.changes import Change
 from lookgen.findings import HEADER_DISPLACED, Finding, Severity, by_importance
 from lookgen.generation.explores.file import RenderedExplore
 from lookgen.generation.views.file import RenderedView
-from lookgen.ledger import FORMAT, Ledger, write_ledger
+from lookgen.ledger import FORMAT, SEAL, SEAL_NAME, Ledger, write_ledger
 from lookgen.packing import PackedFiles, pack
 from lookgen.project.files import Project
 from lookgen.result import Outcome, Result
@@ -50,7 +50,8 @@ class Plan:
         )
 
     def set_ledger(self, ledger: Ledger) -> None:
-        self.ledger = None if write_ledger(ledger) == self.project.ledger_text else replace(ledger, format=FORMAT)
+        is_same = self.project.has_seal and write_ledger(ledger) == self.project.ledger_text
+        self.ledger = None if is_same else replace(ledger, format=FORMAT)
 
     def write(self, path: str, file: RenderedView | RenderedExplore) -> bool:
         """False if something that is not lookgen's is in the way."""
@@ -67,9 +68,13 @@ class Plan:
 
     @property
     def texts(self) -> PackedFiles:
-        """Of every file to write."""
-        ledger = {} if self.ledger is None else {self.project.ledger_path: pack(write_ledger(self.ledger))}
-        return PackedFiles({path: file.packed for path, file in self.writes.items()} | ledger)
+        """Of every file to write. The seal is last, so that a run which is killed leaves none without its ledger."""
+        texts = {path: file.packed for path, file in self.writes.items()}
+        if self.ledger is not None:
+            texts[self.project.ledger_path] = pack(write_ledger(self.ledger))
+        if self.ledger is not None and not self.project.has_seal:
+            texts[f"{self.project.base}/{SEAL_NAME}"] = pack(SEAL)
+        return PackedFiles(texts)
 
     @property
     def paths(self) -> list[str]:

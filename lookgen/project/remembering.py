@@ -12,7 +12,8 @@ from lookgen.generation.tables import Rendering
 from lookgen.ledger import Ledger
 from lookgen.project.plan import Plan
 from lookgen.project.withheld import Withholding, is_news
-from lookgen.record import ExploreRecord, ViewRecord
+from lookgen.record import ExploreRecord, ViewRecord, is_beyond_the_first_release
+from lookgen.settings.model import ADOPTED_FILE
 from lookgen.warehouse.reading import Reading
 
 
@@ -22,8 +23,13 @@ def remember(
     """Gives the plan a new ledger. What nothing rests on yet is no reason for a commit, and waits for the next."""
     old, withholding = plan.project.ledger, Withholding(plan.project, reading, rendering, before)
     entries, today = withholding.entries(), _today(plan, reading, rendering, before, has_templates)
-    is_needed = entries or today.shapes or old.format or withholding.has_idle_rules
-    if is_needed and (plan.paths or today.is_news or is_news(old.entries, entries)):
+    project = plan.project
+    # An earlier release would pass over what adopt decided, or a ledger, and publish what they keep out.
+    lacks_seal = not project.has_seal and bool(old.format or (project.root / ADOPTED_FILE).exists())
+    if not (plan.paths or today.is_news or is_news(old.entries, entries) or lacks_seal):
+        return
+    is_needed = entries or today.shapes or old.format or withholding.has_idle_rules or lacks_seal
+    if is_needed or any(is_beyond_the_first_release(view.record) for view in rendering.views.values()):
         plan.set_ledger(Ledger(entries, today.shapes))
 
 

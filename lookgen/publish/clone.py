@@ -8,8 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lookgen.errors import LookgenError, NeedsPersonError, TransientError
-from lookgen.ledger import FILE_NAME as LEDGER
-from lookgen.project.files import Linked, record_of
+from lookgen.project.files import Linked, is_ledger, record_of
 from lookgen.publish.git import SUBMODULE, WITHOUT_BLOBS, Git, GitError
 from lookgen.publish.linked import read_linked
 from lookgen.publish.refs import HEADS, merged_ref, read_refs
@@ -280,7 +279,7 @@ class Clone:
         return self.git(*raw, f"{self.target_tip}...{tip}") == self.git(*raw, self.target_tip, tree)
 
     def _is_generated(self, path: str) -> bool:
-        return path.endswith(f"/{LEDGER}") or self._record(path) is not None
+        return is_ledger(path) or self._record(path) is not None
 
     def _record(self, path: str) -> Record | None:
         """Of a file that is lookgen's as the branch has it, or else as the target has."""

@@ -52,7 +52,7 @@ class ClosedRequest:
     def steps_to_read(self, plan: Plan) -> list[Step]:
         """Leaves out the files that the target has and the plan does not touch, which can have no bearing on it."""
         aside = set(map(posixpath.basename, plan.project.records.keys() - files_of(plan)))
-        return [step for step in self._steps or () if step.name != LEDGER and not (step.before and step.name in aside)]
+        return [step for step in self._steps or () if not (step.before and step.name in aside)]
 
     def refusal(self, plan: Plan) -> Refusal:
         refusal = Refusal(ChangeKind.DECLINED, self._listed or frozenset(), self._since, url=self.request.url)

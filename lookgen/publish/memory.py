@@ -16,6 +16,7 @@ from lookgen.project.recreated import repointed_since_deletion
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import ClosedRequest, closed_by_people, is_answered
 from lookgen.publish.forge import PullRequest
+from lookgen.publish.forgotten import after_forgetting
 from lookgen.publish.history import FileHistory
 from lookgen.publish.pulls import Pulls
 from lookgen.publish.refusal import Refusal, digests_of, done_since
@@ -109,6 +110,7 @@ class _Recollection:
             yield from newcomers.after_waiting(deeds, proposed.waiting, history.moment_of(proposed.base))
         for refusal in refusals:
             yield from newcomers.after(refusal.deeds, refusal.since, "a person refused")
+        yield from after_forgetting(self._plan, history, self._people, newcomers)
 
     def _repointed(self) -> Iterator[Change]:
         plan = self._plan

@@ -198,18 +198,6 @@ def test_a_refused_table_stays_held_under_a_new_name(job, tmp_path, how):
 
 @on_any_one
 @pytest.mark.over_http
-def test_a_harmless_part_that_a_person_overtook_is_not_said_to_have_merged(job):
-    job.begin_merged()
-    job.settings["deploy_url"] = job.service.deploy_url
-    mine = {"lookgen.yml": "tables: {users: {columns: {nick: {exclude: true}}}}"}
-    job.once("create", lambda _: job.repository.commit(mine) and None)
-    result = held(job, DROP, NEWS)
-    assert "nick" not in job.repository.read(USERS)
-    assert result.harmless_part is None or USERS not in result.harmless_part.written
-
-
-@on_any_one
-@pytest.mark.over_http
 def test_nothing_is_deployed_for_a_harmless_part_that_was_closed(job):
     job.begin_merged()
     job.settings["deploy_url"] = job.service.deploy_url

@@ -1,6 +1,7 @@
 """Nightly runs, with random schema changes, people and faults. `make simulate` runs a whole year."""
 
 import os
+import re
 from collections import Counter
 from contextlib import contextmanager
 from functools import partial
@@ -10,10 +11,11 @@ import pytest
 import lookgen
 from tests.support.faults import FAULTS, STEPS
 from tests.support.job import BRANCH
-from tests.support.world import SECRET, World, columns_of, has_happened, moves
+from tests.support.world import SECRET, Move, World, columns_of, has_happened, moves
 
 DAYS = int(os.environ.get("SIMULATED_DAYS", "20"))
 SEED = os.environ.get("SIMULATED_SEED", "")
+IS_PLAIN = bool(os.environ.get("SIMULATED_PLAIN"))  # without the rarer people and faults
 HOWS = {"declined": ("declined",), "reverted": ("reverted", "pushed away")}
 
 
@@ -24,7 +26,7 @@ def unattended(world):
     yield
     after = world.views()
     done = partial(has_happened, before=columns_of(before), after=columns_of(after))
-    assert [move for move in world.refused if done(move)] == []
+    assert [move for move in (*world.refused, *world.disguised) if done(move)] == []
     assert [line for table, line in world.edits.items() if table not in after or line not in after[table].text] == []
     for table, view in after.items():
         old = before.get(table)
@@ -41,9 +43,24 @@ def free_tables(world):
     # A new view may bring back the names of one that was deleted, for other columns.
     stuck = set(world.edits) | (wanted.keys() - present.keys() if world.published - present.keys() else set())
     stuck |= {move.table for move in (*world.refused, *world.doubtful) if has_happened(move, present, wanted)}
+    # A table or a column that was kept out is gone, and a newcomer may be it.
+    kept_out = {move for move in (*world.refused, *world.doubtful, *world.disguised) if move.arrives}
+    kept_out |= (
+        {Move(table, SECRET, True) for table, view in world.views(BRANCH).items() if SECRET in view.columns}
+        if pull
+        else set()
+    )
+    gone = {move for move in kept_out if move.table not in wanted or move.column not in {"", *wanted[move.table]}}
+    world.shaken |= {move.table for move in gone}
+    stuck |= {move.table for move in pending if move.arrives and move.table in world.shaken}
+    stuck |= wanted.keys() - present.keys() if world.shaken else set()
     if pull and "Analyst" in world.repository.git("log", "--format=%an", f"main..{BRANCH}"):
         paths = world.repository.git("diff", "--name-only", f"main...{BRANCH}").split("\n")
-        stuck |= {table for table, view in (world.views() | world.views(BRANCH)).items() if view.path in paths}
+        stuck |= {
+            table
+            for table, view in (world.views() | world.views(BRANCH)).items()
+            if any(path.endswith(view.path) for path in paths)
+        }
     for move in pending:
         columns = {move.column} if move.column else (wanted | present)[move.table]
         is_used = any((move.table, column) in world.refinements.values() for column in columns)
@@ -65,8 +82,12 @@ def check_refusals_named(world, result):
     for change in result.changes:
         if (table := tables.get(change.view)) and change.kind == "edited":
             assert table in world.edits, change
-        elif table and change.kind == "declined" and change.parameter == "label":
+        elif table and change.kind == "declined" and re.search(r"[Dd]ay \d", change.before or ""):
             assert world.edits.get(table) in world.kept_edits, change
+        elif change.kind == "declined" and (
+            change.before or change.after
+        ):  # of a field, which the world does not follow
+            assert any(pull.state == "closed" for pull in world.service.pulls), change
         elif table and change.kind in HOWS:
             made = [move for move, how in world.refused.items() if how.intersection(HOWS[change.kind])]
             columns = {move.column for move in (*made, *world.doubtful) if move.table == table}
@@ -81,6 +102,10 @@ def run(world, fault_rate):
         if dice.random() < 0.3:  # all night
             service.intercept = lambda request: fault(service, request) if service.step_of(request) == step else None
         print("fault at", step, fault)
+    is_lane_refused = not IS_PLAIN and dice.random() < fault_rate / 5
+    world.repository.guard_refs("*-harmless", "false" if is_lane_refused else "true")
+    if not (IS_PLAIN or is_faulty) and dice.random() < fault_rate / 2:
+        job.once("create", lambda _: world.overtake())
     free, earlier = free_tables(world), world.repository.branches()["main"]
     with unattended(world):
         try:
@@ -92,18 +117,21 @@ def run(world, fault_rate):
         service.intercept = None
         service.settle()
     print(f"night {world.day}:", result and (result.summary, [str(hold) for hold in result.holds]))
-    if (tip := world.repository.branches()["main"]) != earlier and result and not is_faulty:
+    if (tip := world.repository.branches()["main"]) != earlier and result and result.merged_commit and not is_faulty:
         world.merges.append(tip)
     if result:
         check_refusals_named(world, result)
-    if result and service.policy_met:
+    if result and service.policy_met and not is_lane_refused:
         world.done["views that had to merge"] += len(free)
         assert [move for move in moves(columns_of(world.views()), world.wanted()) if move.table in free] == []
     assert max(Counter(pull.source for pull in service.pulls if pull.is_open).values(), default=0) <= 1
-    # A forced push is remembered only until lookgen next merges that view.
-    for table in {move.table for move in world.moves_between(earlier, "main")}:
-        lapsed = {move for move, how in world.refused.items() if how == {"pushed away"} and move.table == table}
-        world.refused = {move: how for move, how in world.refused.items() if move not in lapsed}
+    if result and result.merged_commit:
+        assert world.repository.git("diff", "--name-only", earlier, "main", "--", "*base/*"), result.summary
+    if result and service.policy_met and not is_lane_refused:
+        rules = {key.partition(".")[2]: rule.get("columns", ()) for key, rule in world.rules.items()}
+        world.seen_excluded = {
+            (table, each) for table, own in world.tables().items() for each in own if each in rules.get(table, ())
+        }
     world.pull()
     assert lookgen.lint(project=world.folder).findings == []
     return result
@@ -122,10 +150,21 @@ def work(world, result, is_away):
         return
     elif held and result and result.outcome == "held" and dice.random() < 0.5:
         merge, settle = partial(world.merge_by_hand, result), partial(world.settle, result)
-        dice.choice([merge, merge, settle, partial(world.decline, held)])()
+        decline = partial(world.decline, held, None if IS_PLAIN or dice.random() < 0.5 else "Not wanted.")
+        dice.choice([merge, merge, settle, decline])()
     elif dice.random() < 0.4:
         revert, force = (partial(world.take_back, by_force=each) for each in (False, True))
         dice.choice([revert, revert, force, force, world.edit, world.refine, world.write_a_note, world.generate])()
+    elif not IS_PLAIN and dice.random() < 0.15:
+        dice.choice([world.move_the_project, world.move_the_project, world.damage_the_ledger])()
+
+
+def stops_at_the_ledger(world):
+    branches = world.repository.branches()
+    with pytest.raises(lookgen.LookgenError, match=r"withheld\.lookgen is (missing|damaged)"):
+        world.job.merge()
+    assert world.repository.branches() == branches
+    world.restore_the_ledger()
 
 
 @pytest.mark.engines
@@ -137,6 +176,12 @@ def test_harmless_changes_flow_and_what_people_did_stands(job, tmp_path):
     job.merge(schemas=["main", "ops"])
     for world.day in range(DAYS):
         job.settings["merge_removals"] = world.day >= DAYS / 2
+        if world.is_ledger_damaged:
+            stops_at_the_ledger(world)
+            nights["stopped at the ledger"] += 1
+            continue
+        if not IS_PLAIN and world.dice.random() < 0.1:
+            world.rename_what_waits()
         for _ in range(world.dice.choice([0, 1, 1, 2, 4])):
             world.change_the_warehouse()
         service.policy_met = world.dice.random() < 0.85
@@ -149,6 +194,8 @@ def test_harmless_changes_flow_and_what_people_did_stands(job, tmp_path):
             asked = questions
         work(world, result, is_away=world.day % 120 >= 99)
 
+    if world.is_ledger_damaged:
+        stops_at_the_ledger(world)
     service.policy_met = True
     if (result := run(world, fault_rate=0)).outcome == "held":
         world.merge_by_hand(result)
@@ -159,5 +206,5 @@ def test_harmless_changes_flow_and_what_people_did_stands(job, tmp_path):
         assert columns_of(world.views()) == world.wanted()
         assert lookgen.verify(project=world.folder, warehouse=job.duck.warehouse).findings == []
     assert world.notes <= set(job.repository.files())
-    assert job.repository.git("diff", service.deploys[-1], "main", "--", "base") == ""
+    assert job.repository.git("diff", service.deploys[-1], "main", "--", f"{world.project}/base") == ""
     assert nights["merged something"] and nights["exit 3"]

@@ -108,8 +108,8 @@ class ForgeStandIn(GitHost):
         if description is not None:
             pull.description = description
 
-    def merge_by_hand(self, *, squash=True, delete_branch=True):
-        pull = self.pulls[-1]
+    def merge_by_hand(self, pull=None, *, squash=True, delete_branch=True):
+        pull = pull or self.pulls[-1]
         pull.method, pull.deletes_branch = "squash" if squash else "merge", delete_branch
         self.complete(pull)
 

@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter
 from functools import cache
+from posixpath import normpath
 from typing import NamedTuple
 
 import yaml
@@ -17,6 +18,7 @@ from tests.support.looker import views_in
 # Chosen to clash with each other, and with the names made from each other.
 TABLES = ("main.orders", "main.users", "main.Order Lines", "main.order_lines", "ops.users", "ops.events")
 SECRET = "ssn"
+LEDGER = "base/withheld.lookgen"
 COLUMNS = {
     **dict.fromkeys(("amount", "sum_amount", "Sum Amount", "count", "total", "Total!", "avg_total"), "INT"),
     **dict.fromkeys(("created", "created_date", "name", "Name?", "count_paid", SECRET), "TEXT"),
@@ -55,7 +57,12 @@ def moves(before, after):
 
 class World:
     def __init__(self, job, folder, seed):
-        self.job, self.service, self.repository, self.folder = job, job.service, job.repository, folder
+        self.job, self.service, self.repository, self.clone = job, job.service, job.repository, folder
+        self.project = "."  # its folder in the repository
+        self.disguised = set()  # each table and new name of a column that was held or refused, until a person merges it
+        self.shaken = set()  # tables in which something that was held or refused is gone, and newcomers may be doubted
+        self.seen_excluded = set()  # the tables and columns that a finished run has seen a rule exclude
+        self.is_ledger_damaged = False
         self.dice, self.done, self.day = random.Random(seed), Counter(), 0
         self.rules, self.notes = {}, set()
         self.refinements = {}  # the table and column that each file uses
@@ -69,8 +76,12 @@ class World:
         job.duck.run("CREATE SCHEMA ops; CREATE TABLE ops.anchor (id INT); CREATE TABLE anchor (id INT)")
         git(folder.parent, "clone", "--quiet", self.repository.path, folder)
 
+    @property
+    def folder(self):
+        return self.clone / self.project
+
     def views(self, commit="main"):
-        listing = (line.split(None, 3) for line in self.repository.git("ls-tree", "-r", commit, "base").splitlines())
+        listing = (line.split(None, 3) for line in self.repository.git("ls-tree", "-r", commit).splitlines())
         return dict(self._view(blob, path) for _, _, blob, path in listing if path.endswith(".view.lkml"))
 
     def _read_view(self, blob, path):
@@ -80,7 +91,7 @@ class World:
             for column in re.findall(r'^\$\{TABLE\}\."(.*)"$', field.get("sql", "")):
                 columns.setdefault(column, set()).add(name)
         table = ".".join(re.findall('"(.*?)"', view.parameters["sql_table_name"])[1:])
-        return table, View(path, view.name, text, columns)
+        return table, View(path[path.index("base/") :], view.name, text, columns)
 
     def moves_between(self, first, second):
         return moves(columns_of(self.views(first)), columns_of(self.views(second)))
@@ -128,6 +139,50 @@ class World:
         elif roll < 0.5:
             self._change("columns dropped", f'ALTER TABLE {name} DROP "{column}"')
 
+    def rename_what_waits(self):
+        """Gives a column that is held, refused or excluded a name that tells nothing."""
+        tables, published = self.tables(), columns_of(self.views())
+        waiting = {(move.table, move.column) for move in self.refused if move.arrives and move not in self.doubtful}
+        if pull := self.open_pull():
+            waiting |= {(move.table, SECRET) for move in self.moves_in(pull) if move.column == SECRET and move.arrives}
+        rules = ((key.partition(".")[2], rule) for key, rule in self.rules.items() if not rule.get("exclude"))
+        waiting |= {(table, column) for table, rule in rules for column in rule.get("columns", ())} & self.seen_excluded
+        waiting = [
+            (table, column)
+            for table, column in sorted(waiting)
+            if table in published and column in tables.get(table, ()) and column not in published[table]
+        ]
+        if waiting := [each for each in waiting if each[0] not in self.shaken]:
+            table, column = self.dice.choice(waiting)
+            name, new = '{}."{}"'.format(*table.split(".")), f"x{self.day}"
+            self._change("columns renamed", f'ALTER TABLE {name} RENAME "{column}" TO {new}')
+            self.disguised.add(Move(table, new, arrives=True))
+
+    def move_the_project(self):
+        """While nothing is open, as a careful team would."""
+        if not any(pull.is_open for pull in self.service.pulls):
+            old, self.project = self.folder, f"looker{self.day}"
+            paths = [path for path in old.iterdir() if path.name not in (".git", "notes")]
+            self.folder.mkdir()
+            git(self.clone, "mv", "-k", *paths, self.folder)
+            self._commit("Move")
+            self.job.settings["project"], self.merges = self.project, []
+            self._did("moved the project", self.project)
+
+    def damage_the_ledger(self):
+        if (path := self.folder / LEDGER).exists() and not any(pull.merges_itself for pull in self.service.pulls):
+            lines = path.read_text().splitlines(keepends=True)
+            del lines[self.dice.randrange(len(lines))]
+            path.unlink() if self.dice.random() < 0.5 else path.write_text("".join(lines))
+            self._commit("Tidy")
+            self.is_ledger_damaged = True
+            self._did("damaged the ledger")
+
+    def restore_the_ledger(self):
+        git(self.folder, "checkout", "HEAD~", "--", LEDGER)
+        self._commit("Restore")
+        self.is_ledger_damaged = False
+
     def _change(self, what, sql):
         self.job.duck.run(sql)
         self._did(what, sql)
@@ -137,10 +192,10 @@ class World:
         print(f"day {self.day}: {what}", *details)
 
     def pull(self):
-        git(self.folder, "pull", "--quiet", "--ff-only")
+        git(self.clone, "pull", "--quiet", "--ff-only")
 
     def _commit(self, message):
-        git(self.folder, "add", "--all")
+        git(self.clone, "add", "--all")
         git(self.folder, "commit", "--quiet", "--allow-empty", "--message", message)
         git(self.folder, "push", "--quiet")
 
@@ -155,31 +210,33 @@ class World:
         for move in list(self.refused):
             if has_happened(move, columns_of(before), columns_of(after)):
                 del self.refused[move]
+        self.disguised -= {move for move in self.disguised if has_happened(move, columns_of(before), columns_of(after))}
         self.edits = {table: line for table, line in self.edits.items() if table in after and line in after[table].text}
 
     def merge_by_hand(self, result):
         """Takes out what broke first."""
-        broken = {each.place: None for each in result.findings if each.place in self.refinements}
-        if broken := {path: None for path in broken if path in self.repository.files(BRANCH)}:
-            self.repository.commit(broken, BRANCH)
+        places = {normpath(f"{self.project}/{each.place}"): each.place for each in result.findings}
+        broken = {path: own for path, own in places.items() if own in self.refinements}
+        if broken := {path: own for path, own in broken.items() if path in self.repository.files(BRANCH)}:
+            self.repository.commit(dict.fromkeys(broken), BRANCH)
         pull, earlier = self.open_pull(), self.repository.branches()["main"]
         pull.method, pull.deletes_branch = self.dice.choice(["squash", "merge"]), self.dice.random() < 0.7
         self.service.complete(pull)
-        self.refinements = {path: use for path, use in self.refinements.items() if path not in broken}
+        self.refinements = {path: use for path, use in self.refinements.items() if path not in broken.values()}
         self._accept(earlier)
         self._did("merged by hand", pull.number)
 
-    def decline(self, pull):
+    def decline(self, pull, description=None):
         refused = self.moves_in(pull)
         if pull.source == BRANCH and (other := self.open_pull(f"{BRANCH}-harmless")):
+            self.doubtful |= self.moves_in(other) if description else set()
             refused -= self.moves_in(other)  # which is a question of its own
         for move in refused:
             self.refused.setdefault(move, set()).add("declined")
         self.kept_edits |= set(self.edits.values())
         self.notes &= set(self.repository.files())
-        self.service.catch_up(pull)
-        pull.state, pull.merges_itself = "closed", False
-        self._did("declined", pull.number, refused)
+        self.service.close_by_hand(pull, description)
+        self._did("declined, replacing the description" if description else "declined", pull.number, refused)
 
     def settle(self, result):
         """Pastes the rules that the holds give."""
@@ -199,9 +256,9 @@ class World:
             return
         merge = self.dice.choice(merges)
         undone = self.moves_between(f"{merge}~", merge)
-        paths = git(self.folder, "diff", "--name-only", f"{merge}~", merge).split("\n")
+        paths = git(self.clone, "diff", "--name-only", f"{merge}~", merge).split("\n")
         is_used = any(move.table == table for move in undone for table, _ in self.refinements.values())
-        if is_used or not undone or git(self.folder, "diff", "--name-only", merge, "HEAD", "--", *paths):
+        if is_used or not undone or git(self.clone, "diff", "--name-only", merge, "HEAD", "--", *paths):
             return
         if by_force:
             git(self.folder, "reset", "--quiet", "--hard", "HEAD~")
@@ -210,6 +267,8 @@ class World:
             git(self.folder, "revert", "--no-edit", "--mainline", "1", merge)
             git(self.folder, "push", "--quiet")
         self.merges.remove(merge)
+        if not by_force:
+            self._accept(head)
         for move in undone:
             self.refused.setdefault(move, set()).add("pushed away" if by_force else "reverted")
         self._did("pushed away" if by_force else "reverted", undone)
@@ -234,6 +293,11 @@ class World:
         self.notes.add(path := f"notes/{self.day}.md")
         self.repository.commit({path: "Mine"}, branch := BRANCH if self.open_pull() else "main")
         self._did("other commits", branch)
+
+    def overtake(self):
+        """Commits to the target while a run is about to merge."""
+        self.repository.commit({f"notes/{self.day}-at-night.md": "Mine"})
+        self._did("commits during a run")
 
     def generate(self):
         """On their own machine, and kept unless it breaks their LookML. What it removes looks like a revert."""
