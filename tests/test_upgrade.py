@@ -18,7 +18,11 @@ def stored(project, duck):
 def test_a_project_of_the_first_release_keeps_its_names_and_changes_only_in_its_history(stored, duck):
     names = {name: set(view.fields) for name, view in stored.views().items()}
     result = stored.generate(duck)
-    assert sorted(result.written) == ["base/main/plans.view.lkml", "base/withheld.lookgen"]
+    assert sorted(result.written) == [
+        "base/main/plans.view.lkml",
+        "base/withheld.lookgen",
+        "base/withheld.lookgen.lkml",
+    ]
     assert {name: set(view.fields) for name, view in stored.views().items()} == names
     assert (stored.view("plans")["as_of"]["datatype"], result.findings, stored.lint()) == ("timestamp", [], [])
     assert stored.generate(duck).outcome == "unchanged"

@@ -9,7 +9,7 @@ from lookgen.ledger import FORMAT, Ledger, digest, digests, write_ledger
 from tests.access.test_nights import BY_REGION, HR, MODEL, STAFF, TO_STAFF, on_staff, refined
 from tests.support.workspace import held, table
 
-FIRST_HEADER = write_ledger(Ledger()).replace(f"format {FORMAT}", "format 1")
+FIRST_HEADER = write_ledger(Ledger()).partition(f"format {FORMAT}")[0] + "format 1\n"
 
 
 def test_generate_exits_3_when_it_has_exposed_what_was_protected(project, duck):

@@ -196,6 +196,7 @@ def test_nothing_appears_until_a_column_or_a_table_arrives(team):
     assert sorted(team.project.files()) == [
         "base/main/v.view.lkml",
         "base/withheld.lookgen",
+        "base/withheld.lookgen.lkml",
         "lookgen.adopted.yml",
         "m.model.lkml",
         "views/v.view.lkml",

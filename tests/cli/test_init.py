@@ -29,7 +29,11 @@ def test_it_prints_what_the_docs_show_and_its_settings_work(project, duck, monke
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
     monkeypatch.chdir(project.root)
     assert cli("init").output == re.search(r"\$ lookgen init\n(.*?)```", page, re.DOTALL)[1]
-    assert project.generate(duck).written == ["generated/marts/new.view.lkml", "generated/withheld.lookgen"]
+    assert project.generate(duck).written == [
+        "generated/marts/new.view.lkml",
+        "generated/withheld.lookgen",
+        "generated/withheld.lookgen.lkml",
+    ]
 
 
 @pytest.mark.parametrize(

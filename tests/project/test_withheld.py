@@ -95,7 +95,8 @@ def test_newcomers_flow_beside_a_protection_that_still_applies(project):
 def test_with_no_memory_a_rule_that_matches_nothing_holds_newcomers(project):
     rules = on_column("home_town", {"exclude": True})
     project.build(staff(), tables=rules)
-    (project.root / "base/withheld.lookgen").unlink()
+    for path in project.root.glob("base/withheld.lookgen*"):
+        path.unlink()
     assert held(project.plan(staff("origin"), tables=rules)) == ["was-withheld"]
 
 
