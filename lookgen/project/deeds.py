@@ -21,7 +21,7 @@ from lookgen.text import one_line
 DIGEST_LENGTH = 8
 
 
-class Subject(NamedTuple):
+class FileSubject(NamedTuple):
     """What a generated file is about, whatever the file is called."""
 
     table: TableName
@@ -55,7 +55,7 @@ class Deed:
         return short_hash(repr(identity), DIGEST_LENGTH)
 
     @property
-    def subject(self) -> Subject:
+    def subject(self) -> FileSubject:
         return subject_of(self.record)
 
     @property
@@ -73,8 +73,8 @@ class Deed:
         return next((each for each in columns if each.column == self.column), None)
 
 
-def subject_of(record: Record) -> Subject:
-    return Subject(record.table, isinstance(record, ExploreRecord))
+def subject_of(record: Record) -> FileSubject:
+    return FileSubject(record.table, isinstance(record, ExploreRecord))
 
 
 def version_of(text: str, name: str) -> Version | None:
@@ -100,7 +100,7 @@ def deeds_between(before: Iterable[Version], after: Iterable[Version], *, in_ful
 
 def planned_deeds(plan: Plan, paths: Iterable[str], *, in_full: bool = False) -> Iterator[Deed]:
     """Tells what a plan does in those of its files, one table at a time."""
-    project, by_subject = plan.project, dict[Subject, tuple[list[str], list[str]]]()
+    project, by_subject = plan.project, dict[FileSubject, tuple[list[str], list[str]]]()
     for path in paths:
         if path in project.records:
             by_subject.setdefault(subject_of(project.records[path]), ([], []))[0].append(path)
@@ -112,7 +112,7 @@ def planned_deeds(plan: Plan, paths: Iterable[str], *, in_full: bool = False) ->
         yield from deeds_between(before, after, in_full=in_full)
 
 
-def paths_by_subject(plan: Plan) -> dict[Subject, str]:
+def paths_by_subject(plan: Plan) -> dict[FileSubject, str]:
     """Gives the file that a plan writes for each, or else the one that it deletes or writes over."""
     records = plan.project.records
     old = {subject_of(records[path]): path for path in (*plan.deletes, *plan.writes) if path in records}

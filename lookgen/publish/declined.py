@@ -6,13 +6,12 @@ from dataclasses import replace
 from itertools import groupby
 
 from lookgen.changes import ChangeKind
-from lookgen.ledger import FILE_NAME as LEDGER
 from lookgen.project.deeds import Deed, main_deeds, planned_deeds
 from lookgen.project.parts import files_of
 from lookgen.project.plan import Plan
 from lookgen.publish.earlier_marker import earlier_digests, listed_earlier
 from lookgen.publish.forge import PullRequest, State
-from lookgen.publish.history import FileHistory, Moment, Step
+from lookgen.publish.history import FileHistory, FileStep, Moment
 from lookgen.publish.marker import WITHDRAWN, is_cut_short, listed_in
 from lookgen.publish.refusal import Refusal, digests_of
 from lookgen.publish.trailers import last_proposed
@@ -49,7 +48,7 @@ class ClosedRequest:
         self._steps = history.between(proposed.base, proposed.commit) if proposed else None
         self._since = history.moment_of(proposed.base) if proposed else Moment("", int(request.opened.timestamp()))
 
-    def steps_to_read(self, plan: Plan) -> list[Step]:
+    def steps_to_read(self, plan: Plan) -> list[FileStep]:
         """Leaves out the files that the target has and the plan does not touch, which can have no bearing on it."""
         aside = set(map(posixpath.basename, plan.project.records.keys() - files_of(plan)))
         return [step for step in self._steps or () if not (step.before and step.name in aside)]
@@ -72,19 +71,14 @@ class ClosedRequest:
         return replace(refusal, digests=digests_of(main_deeds(planned)), is_certain=False)
 
     def is_for(self, plan: Plan) -> bool:
-        """Whether the plan has nothing else to ask."""
-        asked = digests_of(asked_deeds(planned_deeds(plan, files_of(plan))))
+        """Whether the plan would leave the same files as this pull request would have."""
         if self._steps is None:
-            return asked == self._listed and plan.ledger is None
-        if {step.name for step in self._steps} != set(map(posixpath.basename, plan.paths)):
+            return plan.ledger is None and self._listed == digests_of(asked_deeds(planned_deeds(plan, files_of(plan))))
+        texts, paths = plan.texts, {posixpath.basename(path): path for path in plan.paths}
+        if {step.name for step in self._steps} != paths.keys():
             return False
         self._history.fetch_texts(self._steps)
-        return asked == digests_of(asked_deeds(self._history.deeds_of(self._steps))) and self._has_ledger_of(plan)
-
-    def _has_ledger_of(self, plan: Plan) -> bool:
-        """What only the warehouse knows, such as a new fault in people's SQL, shows in the ledger alone."""
-        texts = [self._history.text_of(step.after) for step in self._steps or () if step.name == LEDGER]
-        return all(text == plan.texts[plan.project.ledger_path] for text in texts)
+        return all(self._history.text_of(step.after) == texts.get(paths[step.name], "") for step in self._steps)
 
 
 def is_answered(request: PullRequest, held_lane: Sequence[PullRequest]) -> bool:

@@ -27,7 +27,7 @@ class Moment(NamedTuple):
     time: int = 0
 
 
-class Step(NamedTuple):
+class FileStep(NamedTuple):
     """What one commit did to a file. Each side is a blob, or empty if there is no file."""
 
     name: str  # of the file, without its folder
@@ -38,7 +38,7 @@ class Step(NamedTuple):
     is_revert: bool = False
 
 
-Steps = defaultdict[str, list[Step]]  # by the file's name, newest first
+FileSteps = defaultdict[str, list[FileStep]]  # by the file's name, newest first
 
 
 class FileHistory:
@@ -50,26 +50,26 @@ class FileHistory:
         self.folders = list(dict.fromkeys(stay.folder for stay in self._stays))
 
     @cached_property
-    def steps(self) -> Steps:
+    def steps(self) -> FileSteps:
         """Those of every commit, also on the branches that were merged."""
         return by_name(step for stay in self._stays for step in self._during(stay, _EVERY_COMMIT))
 
     @cached_property
-    def main_line(self) -> Steps:
+    def main_line(self) -> FileSteps:
         """Those that the branch itself went through, where a merge is one step."""
         return by_name(step for stay in self._stays for step in self._during(stay, _MAIN_LINE))
 
-    def outside(self, heads: Sequence[str]) -> Steps:
+    def outside(self, heads: Sequence[str]) -> FileSteps:
         """The steps that lead to those commits, and that a squash has left out of the branch."""
         revisions = ("--ignore-missing", *heads, f"^{self.tip}")
         return by_name(_log(self.git, self.folders, *_EVERY_COMMIT, *revisions) if heads else ())
 
-    def between(self, first: str, last: str) -> list[Step]:
+    def between(self, first: str, last: str) -> list[FileStep]:
         """The difference of two commits, as one step for each file."""
         raw = self.git("diff", "-z", "--raw", "--no-abbrev", "--no-renames", first, last, "--", *self.folders)
         return list(_steps_in(raw))
 
-    def since(self, moment: Moment, names: Iterable[str]) -> list[Step]:
+    def since(self, moment: Moment, names: Iterable[str]) -> list[FileStep]:
         """The steps of those files that the branch has gone through after that moment."""
         steps = [step for name in names for step in self.main_line[name]]
         if not steps:
@@ -86,14 +86,14 @@ class FileHistory:
     def text_of(self, blob: str) -> str:
         return self.git.text_of(blob) if blob else ""
 
-    def fetch_texts(self, steps: Iterable[Step]) -> None:
+    def fetch_texts(self, steps: Iterable[FileStep]) -> None:
         """Fetches them in one request, ahead of reading them."""
         self.git.fetch_blobs({blob for step in steps for blob in (step.before, step.after) if blob})
 
     def version(self, blob: str, name: str) -> Version | None:
         return version_of(self.text_of(blob), name)
 
-    def deeds_of(self, steps: Iterable[Step], *, in_full: bool = False) -> Iterator[Deed]:
+    def deeds_of(self, steps: Iterable[FileStep], *, in_full: bool = False) -> Iterator[Deed]:
         """Tells what the steps of one commit do. Nothing can be told of a file that is damaged on either side."""
         before, after = list[Version](), list[Version]()
         for step in steps:
@@ -103,7 +103,7 @@ class FileHistory:
                 after += filter(None, [new])
         return deeds_between(before, after, in_full=in_full)
 
-    def arrivals_in(self, steps: Sequence[Step]) -> Iterator[Deed]:
+    def arrivals_in(self, steps: Sequence[FileStep]) -> Iterator[Deed]:
         """Tells which tables and columns the steps bring, which is quicker than to tell all that they do."""
         self.fetch_texts(steps)
         for step in steps:
@@ -115,7 +115,7 @@ class FileHistory:
         """Fetches every version that a file with one of these names has had, for a git that cannot fetch."""
         self.git.fetch_blobs({step.after for name in names for step in self.main_line[name] if step.after})
 
-    def _during(self, stay: Stay, options: Sequence[str]) -> Iterator[Step]:
+    def _during(self, stay: Stay, options: Sequence[str]) -> Iterator[FileStep]:
         if not stay.moved_by:
             yield from _log(self.git, [stay.folder], *options, stay.last)
             return
@@ -125,33 +125,33 @@ class FileHistory:
         moment = self.moment_of(stay.moved_by)
         for name in sorted(old.keys() | new.keys()):
             if old.get(name) != new.get(name):
-                yield Step(name, old.get(name, ""), new.get(name, ""), moment)
+                yield FileStep(name, old.get(name, ""), new.get(name, ""), moment)
 
 
-def by_name(steps: Iterable[Step]) -> Steps:
-    found: Steps = defaultdict(list)
+def by_name(steps: Iterable[FileStep]) -> FileSteps:
+    found: FileSteps = defaultdict(list)
     for step in steps:
         found[step.name].append(step)
     return found
 
 
-def by_commit(steps: Iterable[Step]) -> list[list[Step]]:
-    found: defaultdict[Moment, list[Step]] = defaultdict(list)
+def by_commit(steps: Iterable[FileStep]) -> list[list[FileStep]]:
+    found: defaultdict[Moment, list[FileStep]] = defaultdict(list)
     for step in steps:
         found[step.moment].append(step)
     return list(found.values())
 
 
-def _log(git: Git, folders: Sequence[str], *options: str) -> Iterator[Step]:
+def _log(git: Git, folders: Sequence[str], *options: str) -> Iterator[FileStep]:
     return _steps_in(
         git("log", "-z", "--raw", "--no-abbrev", "--no-renames", "--root", _FORMAT, *options, "--", *folders)
     )
 
 
-def _steps_in(raw: str) -> Iterator[Step]:
+def _steps_in(raw: str) -> Iterator[FileStep]:
     """Reads git's raw output. A file that only moves to another subfolder takes no step."""
-    parts, commit = iter(raw.split("\0")), Step("", "", "")
-    steps: dict[tuple[Moment, str], Step] = {}
+    parts, commit = iter(raw.split("\0")), FileStep("", "", "")
+    steps: dict[tuple[Moment, str], FileStep] = {}
     for part in parts:
         if change := _RAW.fullmatch(part):
             before, *_, after = (blob if blob.strip("0") else "" for blob in change["blobs"].split())
@@ -164,5 +164,5 @@ def _steps_in(raw: str) -> Iterator[Step]:
             own, time, message = part.lstrip().split(" ", 2)
             is_revert = bool(_REVERT.search(message))
             is_marked = (f"{TREE_TRAILER}: " in message or OPENING in message) and not is_revert
-            commit = Step("", "", "", Moment(own, int(time)), is_marked, is_revert)
+            commit = FileStep("", "", "", Moment(own, int(time)), is_marked, is_revert)
     return (step for step in steps.values() if step.before != step.after)

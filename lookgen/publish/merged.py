@@ -8,7 +8,7 @@ from typing import Any
 from lookgen.errors import LookgenError
 from lookgen.findings import Finding
 from lookgen.publish.clone import Clone
-from lookgen.publish.history import FileHistory, Moment, Step
+from lookgen.publish.history import FileHistory, FileStep, Moment
 from lookgen.publish.refs import HEADS, merged_ref
 from lookgen.retries import retrying
 
@@ -18,7 +18,7 @@ MERGE_NOT_RECORDED = "merge-not-recorded"
 _LOST = ".lost"
 
 
-def lost_merges(clone: Clone, history: FileHistory) -> list[Step]:
+def lost_merges(clone: Clone, history: FileHistory) -> list[FileStep]:
     """Gives each merge that was pushed away as a revert, at the moment to which that took its file back."""
     return [_as_step(*each) for each in _lost(_remembered(clone), history) if _is_ours(each[0], history)]
 
@@ -87,7 +87,7 @@ def _newly_lost(memory: dict[str, Any], history: FileHistory) -> Iterator[_Lost]
         yield path, then[-1], kept.after if kept else "", *(kept.moment if kept else Moment())
 
 
-def _step_to(versions: Sequence[str], steps: Sequence[Step]) -> Step | None:
+def _step_to(versions: Sequence[str], steps: Sequence[FileStep]) -> FileStep | None:
     """The step that gave the last of these versions, which the file may have had more than once."""
     same = [step for step in steps if step.after == versions[-1]]
     count = versions.count(versions[-1])
@@ -103,5 +103,5 @@ def _is_ours(path: str, history: FileHistory) -> bool:
     return any(path.startswith(f"{folder}/") for folder in history.folders)
 
 
-def _as_step(path: str, merged: str, kept: str, commit: str, time: int) -> Step:
-    return Step(posixpath.basename(path), merged, kept, Moment(commit, time), is_revert=True)
+def _as_step(path: str, merged: str, kept: str, commit: str, time: int) -> FileStep:
+    return FileStep(posixpath.basename(path), merged, kept, Moment(commit, time), is_revert=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from lookgen.changes import Change, ChangeKind
-from lookgen.project.deeds import Deed, Subject
+from lookgen.project.deeds import Deed, FileSubject
 from lookgen.publish.refusal import Refusal
 from lookgen.settings.writing import rule_text
 from lookgen.text import excerpt, shown
@@ -13,7 +13,7 @@ _TO_ACCEPT = "To accept it after all, merge by hand."
 _TO_BRING_BACK = "To settle it, bring it back in the warehouse, or define it in LookML of your own."
 
 
-def holds_for_refusal(refusal: Refusal, deeds: Sequence[Deed], paths: Mapping[Subject, str]) -> Iterator[Change]:
+def holds_for_refusal(refusal: Refusal, deeds: Sequence[Deed], paths: Mapping[FileSubject, str]) -> Iterator[Change]:
     """Gives a hold for each deed that was declined, or for each file in which something was undone."""
     if refusal.kind is ChangeKind.DECLINED:
         had = "had" if refusal.is_certain else "may have had"

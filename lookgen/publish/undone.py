@@ -9,7 +9,7 @@ from lookgen.project.deeds import main_deeds, subject_of
 from lookgen.project.parts import files_of, records_of
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
-from lookgen.publish.history import FileHistory, Step, Steps, by_commit, by_name
+from lookgen.publish.history import FileHistory, FileStep, FileSteps, by_commit, by_name
 from lookgen.publish.merged import lost_merges
 from lookgen.publish.refusal import Refusal, digests_of
 from lookgen.record import split_record
@@ -37,17 +37,17 @@ class PeoplesSteps:
         for name in names:
             yield from (self._refusal(ChangeKind.REVERTED, [step]) for step in lost[name])
 
-    def is_a_persons(self, step: Step) -> bool:
+    def is_a_persons(self, step: FileStep) -> bool:
         """A pull request that a person squashed has lost its mark, and is known by the commits that it had."""
         return step.is_revert or not (step.is_marked or (step.before, step.after) in self._proposed)
 
-    def _refusal(self, kind: ChangeKind, steps: Sequence[Step]) -> Refusal:
+    def _refusal(self, kind: ChangeKind, steps: Sequence[FileStep]) -> Refusal:
         """What a person refuses is the way back from what they did."""
         deeds = self._history.deeds_of(step._replace(before=step.after, after=step.before) for step in steps)
         refused = tuple(deeds if kind is ChangeKind.EDITED else main_deeds(deeds))
         return Refusal(kind, digests_of(refused), steps[0].moment, refused, frozenset(step.name for step in steps))
 
-    def _with_squashed_edits(self) -> Steps:
+    def _with_squashed_edits(self) -> FileSteps:
         """A person may edit a file on the branch and squash that in, all between two runs."""
         self._clone.fetch_history(self._heads[:1])
         steps = self._history.steps.copy()
@@ -56,7 +56,7 @@ class PeoplesSteps:
                 steps[name] = [*own, *steps[name][1:]]
         return steps
 
-    def _names_to_read(self, plan: Plan, steps: Steps) -> list[str]:
+    def _names_to_read(self, plan: Plan, steps: FileSteps) -> list[str]:
         """Of the files that people have touched: the plan's own, and deleted ones whose table may be back."""
         touched = {name for name, each in steps.items() if any(map(_may_refuse, each))}
         planned = set(map(posixpath.basename, files_of(plan)))
@@ -77,7 +77,7 @@ class PeoplesSteps:
                 names.add(step.name)
         return sorted(names)
 
-    def _kind_of(self, step: Step, steps: Sequence[Step]) -> ChangeKind | None:
+    def _kind_of(self, step: FileStep, steps: Sequence[FileStep]) -> ChangeKind | None:
         """Somebody who ran `generate` has made a new version with a new record, and has refused nothing."""
         if not _may_refuse(step):
             return None
@@ -96,5 +96,5 @@ class PeoplesSteps:
         return {(step.before, step.after) for steps in found for step in steps if step.is_marked}
 
 
-def _may_refuse(step: Step) -> bool:
+def _may_refuse(step: FileStep) -> bool:
     return not step.is_marked and bool(step.before or step.is_revert)

@@ -74,7 +74,27 @@ def free_tables(world):
         gone = [each for each in pending if not each.arrives and bool(each.column) == bool(move.column)]
         if move.arrives and (gone := [each for each in gone if each.table == move.table or not move.column]):
             stuck |= {move.table, *(each.table for each in gone)}
-    return {move.table for move in pending} - stuck
+    return {move.table for move in pending} - stuck - namesakes(world, pending, stuck)
+
+
+def namesakes(world, pending, stuck):
+    """The tables with a newcomer that is named like a column or a table which waits, or which a rule excludes."""
+
+    def words(name):
+        return set(re.findall("[a-z]+", name.lower()))
+
+    wanted = world.wanted()
+    arrivals = [
+        (move.table, name)
+        for move in pending
+        if move.arrives
+        for name in ([move.column] if move.column else [move.table.partition(".")[2], *wanted[move.table]])
+    ]
+    kept = {name for table, name in arrivals if table in stuck}
+    for key, rule in world.rules.items():
+        whole = [key.rpartition(".")[2], *world.tables().get(key.partition(".")[2], ())] if rule.get("exclude") else []
+        kept |= {*whole, *rule.get("columns", ())}
+    return {table for table, name in arrivals if any(words(each) <= words(name) for each in kept - {"id"})}
 
 
 def check_refusals_named(world, result):
@@ -123,7 +143,8 @@ def run(world, fault_rate):
         check_refusals_named(world, result)
     if result and service.policy_met and not is_lane_refused:
         world.done["views that had to merge"] += len(free)
-        assert [move for move in moves(columns_of(world.views()), world.wanted()) if move.table in free] == []
+        left = moves(columns_of(world.views()), world.wanted())
+        world.late += [(world.day, move) for move in left if move.table in free]
     assert max(Counter(pull.source for pull in service.pulls if pull.is_open).values(), default=0) <= 1
     if result and result.merged_commit:
         assert world.repository.git("diff", "--name-only", earlier, "main", "--", "*base/*"), result.summary
@@ -201,6 +222,7 @@ def test_harmless_changes_flow_and_what_people_did_stands(job, tmp_path):
         world.merge_by_hand(result)
     last = run(world, fault_rate=0)
     print("In all:", service.name, dict(nights), dict(world.done))
+    assert world.late == []
     assert last.outcome in ("unchanged", "declined")
     if last.outcome == "unchanged":
         assert columns_of(world.views()) == world.wanted()

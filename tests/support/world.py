@@ -71,6 +71,7 @@ class World:
         self.edits = {}  # a line that a person put in a table's view
         self.kept_edits = set()  # those lines, where a person declined to lose them
         self.published = set()  # tables that have ever had a view on the target
+        self.late = []  # each night and harmless move that did not merge then
         self.merges = []  # lookgen's, on the target
         self._view = cache(self._read_view)
         job.duck.run("CREATE SCHEMA ops; CREATE TABLE ops.anchor (id INT); CREATE TABLE anchor (id INT)")
