@@ -88,16 +88,22 @@ class RenamedNewcomers:
 
     def new_tables(self, since: Moment, why: str) -> Iterator[tuple[Deed, str]]:
         """New tables are in doubt until a person has let one in."""
-        tables = [each for deeds in self._newcomers.values() for each in deeds if not each.column]
-        names = self._names_of(self._tables) if tables else ()
+        names = self._names_of(self._tables) if self._new_tables else ()
         if all(step.before for step in self._history.since(since, names)):
-            yield from ((each, why) for each in tables)
+            yield from ((each, why) for each in self._new_tables)
 
     def _tables_like(self, gone: ViewRecord, since: Moment) -> Iterator[Deed]:
         """New tables with much the same columns are in doubt until a person has let one in."""
-        alike = [table for table, record in self._tables.items() if _has_similar_columns(gone, record)]
+        doubted = [each for each in self._new_tables if _has_similar_columns(gone, self._tables[each.record.table])]
+        if not doubted:
+            return
+        alike = {table for table, record in self._tables.items() if _has_similar_columns(gone, record)}
         if all(step.before for step in self._history.since(since, self._names_of(alike))):
-            yield from (each for table in alike for each in self._newcomers.get(table, ()) if not each.column)
+            yield from doubted
+
+    @cached_property
+    def _new_tables(self) -> list[Deed]:
+        return [each for deeds in self._newcomers.values() for each in deeds if not each.column]
 
     @cached_property
     def _files(self) -> dict[str, ViewRecord]:

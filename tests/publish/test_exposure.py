@@ -3,6 +3,7 @@
 import pytest
 
 from lookgen import SettingsError
+from tests.publish.test_lanes import codes_of, held
 from tests.support.forges import only_on
 from tests.support.job import BRANCH, ORDERS
 
@@ -100,4 +101,5 @@ def test_a_new_explore_does_not_go_round_a_filter_that_is_put_another_way(job, l
     job.merge()
     job.repository.commit({"shop.model.lkml": f'include: "/base/**/*.lkml"\n{lookml}'})
     new = "CREATE TABLE refunds (id INT PRIMARY KEY, order_id INT REFERENCES orders (id))"
-    assert set(job.held(new, explores=["refunds"])) == {"held-access-widened"}
+    assert codes_of(held(job, new, explores=["refunds"])) == ["held-access-widened"]
+    assert [path for path in job.repository.files() if path.endswith(".explore.lkml")] == []
