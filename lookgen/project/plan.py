@@ -1,7 +1,6 @@
 """What a run would write and delete. Every command that generates consumes one of these."""
 
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
@@ -9,7 +8,7 @@ from lookgen.changes import Change
 from lookgen.findings import HEADER_DISPLACED, Finding, Severity, by_importance
 from lookgen.generation.explores.file import RenderedExplore
 from lookgen.generation.views.file import RenderedView
-from lookgen.ledger import FORMAT, Ledger, write_ledger
+from lookgen.ledger import FORMAT, SEAL, SEAL_NAME, Ledger, write_ledger
 from lookgen.packing import PackedFiles, pack
 from lookgen.project.files import Project
 from lookgen.result import Outcome, Result
@@ -38,7 +37,6 @@ class Plan:
     dropped_columns: list[tuple[str, str]] = field(default_factory=list)  # by view; empty for the whole table
     renamed: dict[TableName, TableName] = field(default_factory=dict)  # a new table, and the one that it may have been
     elsewhere: set[str] = field(default_factory=set)  # files that another pull request has too
-    last_declined: int = 0  # the last pull request that a person had closed when this was planned
 
     def resolved_after(self, before: Project) -> ResolvedProject:
         files = self.project.files | PackedFiles({path: file.packed for path, file in self.writes.items()})
@@ -52,7 +50,8 @@ class Plan:
         )
 
     def set_ledger(self, ledger: Ledger) -> None:
-        self.ledger = None if write_ledger(ledger) == self.project.ledger_text else replace(ledger, format=FORMAT)
+        is_same = self.project.has_seal and write_ledger(ledger) == self.project.ledger_text
+        self.ledger = None if is_same else replace(ledger, format=FORMAT)
 
     def write(self, path: str, file: RenderedView | RenderedExplore) -> bool:
         """False if something that is not lookgen's is in the way."""
@@ -69,21 +68,17 @@ class Plan:
 
     @property
     def texts(self) -> PackedFiles:
-        """Of every file to write."""
-        ledger = {} if self.ledger is None else {self.project.ledger_path: pack(write_ledger(self.ledger))}
-        return PackedFiles({path: file.packed for path, file in self.writes.items()} | ledger)
+        """Of every file to write. The seal is last, so that a run which is killed leaves none without its ledger."""
+        texts = {path: file.packed for path, file in self.writes.items()}
+        if self.ledger is not None:
+            texts[self.project.ledger_path] = pack(write_ledger(self.ledger))
+        if self.ledger is not None and not self.project.has_seal:
+            texts[f"{self.project.base}/{SEAL_NAME}"] = pack(SEAL)
+        return PackedFiles(texts)
 
     @property
     def paths(self) -> list[str]:
         return sorted([*self.texts, *self.deletes])
-
-    @property
-    def fingerprint(self) -> str:
-        """The same for the same change, whatever else has moved in the project."""
-        digest, texts = sha256(), self.texts
-        for path in self.paths:
-            digest.update(f"{path}\0{texts.get(path, '')}\0".encode())
-        return digest.hexdigest()[:20]
 
     def result(self, outcome: Outcome, summary: str) -> Result:
         findings = sorted(dict.fromkeys(self.findings), key=by_importance)
