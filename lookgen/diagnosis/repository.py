@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from lookgen.diagnosis.examination import Examination
 from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.deploy import wrong_branch
-from lookgen.publish.forge import Forge, Merge, State, Terms, Verdict
+from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullState, Terms
 from lookgen.publish.forges import ForgeFor, choose_forge
 from lookgen.publish.merging import forbidden_by
 from lookgen.publish.remote import parse_remote
@@ -46,13 +46,13 @@ def examine_repository(exam: Examination, job: Settings, stack: ExitStack) -> Cl
 
 
 def _examine_forge(exam: Examination, forge: Forge, job: Settings, target: str) -> None:
-    waiting = next((each.url for each in forge.history() if each.state is State.OPEN), None)
+    waiting = next((each.url for each in forge.history() if each.state is PullState.OPEN), None)
     exam.add("pull requests", Health.OK, f"the token may list them, and {waiting or 'none from its branch'} is open")
     if not target:
         return
     with exam.trying("merge"):
         rules = forge.rules()
-        if refusal := forbidden_by(rules, Verdict(Merge.BLOCKED)):
+        if refusal := forbidden_by(rules, MergeAnswer(Merge.BLOCKED)):
             status = Health.FAILED if job.auto_merge else Health.WARNING
             exam.add("merge", status, refusal.reason, refusal.fix)
             return

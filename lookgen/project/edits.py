@@ -8,7 +8,7 @@ from hashlib import file_digest
 from pathlib import Path
 
 from lookgen.project.files import is_of_a_tree, lookml_paths
-from lookgen.project.journal import FileStep, SavedMeanwhileError, carry_out
+from lookgen.project.journal import JournalStep, SavedMeanwhileError, carry_out
 from lookgen.project.turns import make_whole, taking_turns
 from lookgen.settings.model import ADOPTED_FILE
 from lookgen.settings.search import file_in, files_over
@@ -32,9 +32,9 @@ class FileEdits:
     def write(self, root: Path) -> None:
         """Writes all of it or none. The caller has the turn of `root`, which is where the journal goes."""
 
-        def step(path: Path, before: bytes | None, after: bytes | None) -> FileStep:
+        def step(path: Path, before: bytes | None, after: bytes | None) -> JournalStep:
             mode = path.stat().st_mode if after is None else None
-            return FileStep(_path_from(root.resolve(), path), before, after, mode)
+            return JournalStep(_path_from(root.resolve(), path), before, after, mode)
 
         steps = [
             *(step(_place_of(path), None, new) for path, new in self.created.items()),

@@ -18,7 +18,7 @@ from lookgen.text import counted, listed
 FOLDER = ".lookgen-unfinished"
 
 
-class FileStep(msgspec.Struct, frozen=True):
+class JournalStep(msgspec.Struct, frozen=True):
     """What an edit does to one file. None stands for a file that is not there."""
 
     path: str  # from the project's folder, with links resolved
@@ -26,8 +26,8 @@ class FileStep(msgspec.Struct, frozen=True):
     after: bytes | None
     mode: int | None = None  # its permissions, for bringing it back if it is deleted
 
-    def reversed(self) -> "FileStep":
-        return FileStep(self.path, self.after, self.before, self.mode)
+    def reversed(self) -> "JournalStep":
+        return JournalStep(self.path, self.after, self.before, self.mode)
 
     def shows_in(self, content: bytes | None) -> bool:
         """Whether a file has this step's edit. If a person has saved it since, its lines tell which text they had."""
@@ -41,7 +41,7 @@ class FileStep(msgspec.Struct, frozen=True):
 
 
 class Journal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    steps: list[FileStep]
+    steps: list[JournalStep]
     new_folders: list[str]  # innermost first
     stamp: int | None  # when its folder was made, which a checkout does not bring along
 
@@ -72,7 +72,7 @@ def is_pending(root: Path) -> bool:
     return os.path.lexists(root / FOLDER)
 
 
-def carry_out(root: Path, steps: Sequence[FileStep]) -> None:
+def carry_out(root: Path, steps: Sequence[JournalStep]) -> None:
     """Takes all the steps or none. The caller has the project's turn."""
     root = root.resolve()
     with naming(root / FOLDER):
@@ -128,7 +128,7 @@ def settle(root: Path, unedited: Collection[str] = ()) -> Settled | None:
     return Settled(is_finished, len(journal.steps), saved_with + saved_without)
 
 
-def _begin(root: Path, steps: Sequence[FileStep]) -> Journal:
+def _begin(root: Path, steps: Sequence[JournalStep]) -> Journal:
     folder = root / FOLDER
     parents = {parent for step in steps for parent in Path(step.path).parents}
     new_folders = sorted((str(each) for each in parents if not os.path.lexists(root / each)), reverse=True)
@@ -170,7 +170,7 @@ def _is_within(root: Path, path: str) -> bool:
     return is_direct and not any(map(is_passed_over, target.relative_to(root).parts))
 
 
-def _take(root: Path, steps: Sequence[FileStep]) -> None:
+def _take(root: Path, steps: Sequence[JournalStep]) -> None:
     """Prepares every file first, so that a full disk stops the edit before any of them has changed."""
     for step in steps:
         if step.after is not None:

@@ -18,11 +18,11 @@ from lookgen.publish.azure_address import AzureAddress, azure_address
 from lookgen.publish.forge import (
     Forge,
     Merge,
+    MergeAnswer,
     PullRequest,
+    PullState,
     Rules,
-    State,
     Terms,
-    Verdict,
     label_skipped,
     reviewers_skipped,
 )
@@ -35,7 +35,7 @@ from lookgen.text import one_line
 _PAGE = 200
 _NOBODY = "00000000-0000-0000-0000-000000000000"
 _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_STATES = {"active": State.OPEN, "completed": State.MERGED, "abandoned": State.CLOSED}
+_STATES = {"active": PullState.OPEN, "completed": PullState.MERGED, "abandoned": PullState.CLOSED}
 # Only asking for the merge tells whether its policies are met.
 _MERGES = {"queued": Merge.CHECKING, "conflicts": Merge.CONFLICT}
 _STRATEGIES = {"squash": "squash", "merge": "noFastForward", "rebase": "rebase", "semi-linear": "rebaseMerge"}
@@ -112,15 +112,15 @@ class AzureDevOps:
         self._update(request, "update the pull request", description=description)
         self._update(request, "close the pull request", status="abandoned")
 
-    def merge(self, request: PullRequest, message: str) -> Verdict:
+    def merge(self, request: PullRequest, message: str) -> MergeAnswer:
         options = {"last_merge_source_commit": {"commit_id": request.head}, **self._completion(message)}
         try:
             self._update(request, "merge the pull request", status="completed", **options)
         except RefusedError as error:
             if error.kind == "GitPullRequestStaleException":
-                return Verdict(Merge.MOVED)
+                return MergeAnswer(Merge.MOVED)
             if "Policy" in str(error.kind):
-                return Verdict(Merge.BLOCKED, error.said)
+                return MergeAnswer(Merge.BLOCKED, error.said)
             raise
         # The answer only says that the merge is queued.
         now = polling(
@@ -129,24 +129,24 @@ class AzureDevOps:
         )
         reason = one_line(now.merge_failure_message or "")
         if now.status != "active":
-            return Verdict(Merge.DONE if now.status == "completed" and _head(now) == request.head else Merge.MOVED)
+            return MergeAnswer(Merge.DONE if now.status == "completed" and _head(now) == request.head else Merge.MOVED)
         if now.merge_status in ("rejectedByPolicy", "conflicts"):
-            return Verdict(_MERGES.get(now.merge_status, Merge.BLOCKED), reason)
+            return MergeAnswer(_MERGES.get(now.merge_status, Merge.BLOCKED), reason)
         if now.merge_status == "failure":
             raise LookgenError(f"Azure DevOps did not merge {request.url}: {reason or 'it gives no reason'}")
         raise LookgenError(f"Azure DevOps has not finished the merge, and still may: {request.url}")
 
     @web.reading_answer("Azure DevOps")
-    def merge_later(self, request: PullRequest, message: str) -> Verdict:
+    def merge_later(self, request: PullRequest, message: str) -> MergeAnswer:
         from azure.devops.v7_0.location import LocationClient
 
         with self._asking("say whose token this is"):
             me = self._client(LocationClient).get_connection_data().authenticated_user.id
         self._update(request, "set auto-complete", auto_complete_set_by={"id": me}, **self._completion(message))
         now = self.read(request)
-        if now.state is State.MERGED:
-            return Verdict(Merge.DONE)
-        return Verdict(Merge.WAITING if now.merges_itself else Merge.BLOCKED)
+        if now.state is PullState.MERGED:
+            return MergeAnswer(Merge.DONE)
+        return MergeAnswer(Merge.WAITING if now.merges_itself else Merge.BLOCKED)
 
     def cancel_merge_later(self, request: PullRequest) -> None:
         self._update(request, "cancel auto-complete", auto_complete_set_by={"id": _NOBODY})
@@ -167,8 +167,8 @@ class AzureDevOps:
         limits = [_allowed(each.settings) for each in policies if each.is_enabled and each.is_blocking]
         return Rules(self._terms.method, frozenset(_STRATEGIES).intersection(*limits))
 
-    def enqueue(self, request: PullRequest) -> Verdict:
-        return Verdict(Merge.BLOCKED, "Azure DevOps has no merge queue")
+    def enqueue(self, request: PullRequest) -> MergeAnswer:
+        return MergeAnswer(Merge.BLOCKED, "Azure DevOps has no merge queue")
 
     def _create(self, body: Mapping[str, object]) -> PullRequest:
         with self._asking("open the pull request"):
@@ -225,7 +225,7 @@ class AzureDevOps:
             description=answer.description or "",
             head=_head(answer),
             merges_itself=setter is not None and setter.id != _NOBODY,
-            verdict=Verdict(_MERGES.get(answer.merge_status, Merge.READY)),
+            verdict=MergeAnswer(_MERGES.get(answer.merge_status, Merge.READY)),
         )
 
     def _client(self, kind: Any) -> Any:

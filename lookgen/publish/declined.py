@@ -10,7 +10,7 @@ from lookgen.project.deeds import Deed, main_deeds, planned_deeds
 from lookgen.project.parts import files_of
 from lookgen.project.plan import Plan
 from lookgen.publish.earlier_marker import earlier_digests, listed_earlier
-from lookgen.publish.forge import PullRequest, State
+from lookgen.publish.forge import PullRequest, PullState
 from lookgen.publish.history import FileHistory, FileStep, Moment
 from lookgen.publish.marker import WITHDRAWN, is_cut_short, listed_in
 from lookgen.publish.refusal import Refusal, digests_of
@@ -19,7 +19,7 @@ from lookgen.publish.trailers import last_proposed
 
 def closed_by_people(requests: Iterable[PullRequest]) -> list[PullRequest]:
     """When lookgen closes one, it says so in the description."""
-    closed = (each for each in requests if each.state is State.CLOSED and WITHDRAWN not in each.description)
+    closed = (each for each in requests if each.state is PullState.CLOSED and WITHDRAWN not in each.description)
     return sorted(closed, key=lambda each: each.number)
 
 
@@ -83,4 +83,4 @@ class ClosedRequest:
 
 def is_answered(request: PullRequest, held_lane: Sequence[PullRequest]) -> bool:
     """Whether a later one has merged that had all that waited. While every change waits, only a person merges."""
-    return any(each.state is State.MERGED and each.number > request.number for each in held_lane)
+    return any(each.state is PullState.MERGED and each.number > request.number for each in held_lane)

@@ -13,7 +13,7 @@ PAGE_SIZE = 100
 _MOST_PAGES = 100
 
 
-class State(Enum):
+class PullState(Enum):
     OPEN = auto()
     MERGED = auto()
     CLOSED = auto()
@@ -32,7 +32,7 @@ class Merge(Enum):
     TARGET_MOVED = auto()
 
 
-class Verdict(NamedTuple):
+class MergeAnswer(NamedTuple):
     merge: Merge
     reason: str = ""  # in the service's words
     fix: str = ""  # where the advice is particular to it
@@ -51,7 +51,7 @@ class Rules(NamedTuple):
 class PullRequest:
     number: int
     url: str
-    state: State
+    state: PullState
     target: str
     opened: datetime
     is_draft: bool
@@ -59,7 +59,7 @@ class PullRequest:
     description: str
     head: str | None  # the branch's commit, as the service last saw it
     merges_itself: bool
-    verdict: Verdict
+    verdict: MergeAnswer
 
 
 @dataclass(frozen=True)
@@ -94,17 +94,17 @@ class Forge(Protocol):
 
     def close(self, request: PullRequest, description: str) -> None: ...
 
-    def merge(self, request: PullRequest, message: str) -> Verdict:
+    def merge(self, request: PullRequest, message: str) -> MergeAnswer:
         """Merges exactly the request's head, and waits for the result."""
 
-    def merge_later(self, request: PullRequest, message: str) -> Verdict: ...
+    def merge_later(self, request: PullRequest, message: str) -> MergeAnswer: ...
 
     def cancel_merge_later(self, request: PullRequest) -> None:
         """Also takes it out of a merge queue."""
 
     def rules(self) -> Rules: ...
 
-    def enqueue(self, request: PullRequest) -> Verdict:
+    def enqueue(self, request: PullRequest) -> MergeAnswer:
         """Adds exactly the request's head to the target's merge queue."""
 
 

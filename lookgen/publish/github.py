@@ -14,11 +14,11 @@ from lookgen.publish.forge import (
     PAGE_SIZE,
     Forge,
     Merge,
+    MergeAnswer,
     PullRequest,
+    PullState,
     Rules,
-    State,
     Terms,
-    Verdict,
     in_pages,
     label_skipped,
     reviewers_skipped,
@@ -30,11 +30,11 @@ from lookgen.text import utf16_length
 
 _VERDICTS = {
     # "unstable" is about checks that are not required.
-    **dict.fromkeys(("clean", "has_hooks", "unstable"), Verdict(Merge.READY)),
-    "unknown": Verdict(Merge.CHECKING),
-    "dirty": Verdict(Merge.CONFLICT),
-    "behind": Verdict(Merge.BEHIND, "the branch must be up to date"),
-    "blocked": Verdict(Merge.BLOCKED, "a required review or check is missing"),
+    **dict.fromkeys(("clean", "has_hooks", "unstable"), MergeAnswer(Merge.READY)),
+    "unknown": MergeAnswer(Merge.CHECKING),
+    "dirty": MergeAnswer(Merge.CONFLICT),
+    "behind": MergeAnswer(Merge.BEHIND, "the branch must be up to date"),
+    "blocked": MergeAnswer(Merge.BLOCKED, "a required review or check is missing"),
 }
 _UNFINISHED = "\n<!-- labels and reviewers are to come -->"
 _TEAM_ID = re.compile(r"\b(T_|MDQ6VGVhb)")  # the second is the older form
@@ -109,7 +109,7 @@ class GitHub:
     def close(self, request: PullRequest, description: str) -> None:
         self._about("close the pull request", "PATCH", f"pulls/{request.number}", body=description, state="closed")
 
-    def merge(self, request: PullRequest, message: str) -> Verdict:
+    def merge(self, request: PullRequest, message: str) -> MergeAnswer:
         subject, _, body = message.partition("\n")
         try:
             self._api(
@@ -123,13 +123,13 @@ class GitHub:
             )
         except RefusedError as error:
             if error.kind == 409:
-                return Verdict(Merge.MOVED)
+                return MergeAnswer(Merge.MOVED)
             if error.kind != 405:
                 raise
-            return Verdict(Merge.TARGET_MOVED if "branch was modified" in error.said else Merge.BLOCKED, error.said)
-        return Verdict(Merge.DONE)
+            return MergeAnswer(Merge.TARGET_MOVED if "branch was modified" in error.said else Merge.BLOCKED, error.said)
+        return MergeAnswer(Merge.DONE)
 
-    def merge_later(self, request: PullRequest, message: str) -> Verdict:
+    def merge_later(self, request: PullRequest, message: str) -> MergeAnswer:
         subject, _, body = message.partition("\n")
         options = {"expectedHeadOid": request.head, "mergeMethod": self._terms.method.upper()}
         options |= {"commitHeadline": subject, "commitBody": body.strip()}
@@ -137,9 +137,9 @@ class GitHub:
             self._mutate("set auto-merge", "enablePullRequestAutoMerge", request, **options)
         except RefusedError as error:
             if re.search("(clean|unstable) status", error.said) and request.verdict.merge is Merge.BLOCKED:
-                return Verdict(Merge.CHECKING, "its checks ended just as auto-merge was asked for")
-            return Verdict(Merge.BLOCKED, error.said)
-        return Verdict(Merge.WAITING)
+                return MergeAnswer(Merge.CHECKING, "its checks ended just as auto-merge was asked for")
+            return MergeAnswer(Merge.BLOCKED, error.said)
+        return MergeAnswer(Merge.WAITING)
 
     def cancel_merge_later(self, request: PullRequest) -> None:
         if self._is_queued(request.number):
@@ -168,12 +168,12 @@ class GitHub:
             methods.discard("merge")
         return Rules(self._terms.method, frozenset(methods), needs_signatures)
 
-    def enqueue(self, request: PullRequest) -> Verdict:
+    def enqueue(self, request: PullRequest) -> MergeAnswer:
         try:
             self._mutate("add it to the merge queue", "enqueuePullRequest", request, expectedHeadOid=request.head)
         except RefusedError as error:
-            return Verdict(Merge.BLOCKED, error.said)
-        return Verdict(Merge.WAITING)
+            return MergeAnswer(Merge.BLOCKED, error.said)
+        return MergeAnswer(Merge.WAITING)
 
     def _label(self, request: PullRequest, label: str) -> None:
         try:
@@ -243,13 +243,13 @@ class GitHub:
     def _of(self, answer: Any) -> PullRequest:
         self._node_ids[answer["number"]] = answer["node_id"]
         status = "unknown" if answer.get("mergeable") is None else answer["mergeable_state"]
-        ended = State.MERGED if answer.get("merged_at") else State.CLOSED
+        ended = PullState.MERGED if answer.get("merged_at") else PullState.CLOSED
         # Once it is in the queue, auto_merge is null.
         is_armed = answer.get("auto_merge") or (answer["state"] == "open" and self._is_queued(answer["number"]))
         return PullRequest(
             number=answer["number"],
             url=answer["html_url"],
-            state=State.OPEN if answer["state"] == "open" else ended,
+            state=PullState.OPEN if answer["state"] == "open" else ended,
             target=answer["base"]["ref"],
             opened=datetime.fromisoformat(answer["created_at"]),
             is_draft=bool(answer.get("draft")),
@@ -257,7 +257,7 @@ class GitHub:
             description=answer["body"] or "",
             head=answer["head"]["sha"],
             merges_itself=bool(is_armed),
-            verdict=_VERDICTS.get(status, Verdict(Merge.BLOCKED, f"its state is {status}")),
+            verdict=_VERDICTS.get(status, MergeAnswer(Merge.BLOCKED, f"its state is {status}")),
         )
 
 

@@ -12,11 +12,11 @@ from lookgen.publish.forge import (
     PAGE_SIZE,
     Forge,
     Merge,
+    MergeAnswer,
     PullRequest,
+    PullState,
     Rules,
-    State,
     Terms,
-    Verdict,
     in_pages,
     reviewers_skipped,
 )
@@ -25,7 +25,7 @@ from lookgen.publish.web import JsonApi, RefusedError, TokenError, reading_answe
 from lookgen.retries import polling
 from lookgen.text import utf16_length
 
-_STATES = {"opened": State.OPEN, "locked": State.OPEN, "merged": State.MERGED, "closed": State.CLOSED}
+_STATES = {"opened": PullState.OPEN, "locked": PullState.OPEN, "merged": PullState.MERGED, "closed": PullState.CLOSED}
 _MERGES = {
     **dict.fromkeys(("unchecked", "checking", "preparing", "approvals_syncing"), Merge.CHECKING),
     "mergeable": Merge.READY,
@@ -101,22 +101,22 @@ class GitLab:
         url = f"{self._root}/{request.number}"
         self._api("close the merge request", "PUT", url, description=description, state_event="close")
 
-    def merge(self, request: PullRequest, message: str) -> Verdict:
+    def merge(self, request: PullRequest, message: str) -> MergeAnswer:
         verdict = self._accept(request, message)
         if verdict.merge is not Merge.WAITING:
             return verdict
-        if polling(lambda: self.read(request), lambda now: now.state is not State.OPEN).state is State.MERGED:
-            return Verdict(Merge.DONE)
+        if polling(lambda: self.read(request), lambda now: now.state is not PullState.OPEN).state is PullState.MERGED:
+            return MergeAnswer(Merge.DONE)
         raise LookgenError(f"GitLab has not finished the merge, and still may: {request.url}")
 
-    def merge_later(self, request: PullRequest, message: str) -> Verdict:
+    def merge_later(self, request: PullRequest, message: str) -> MergeAnswer:
         # In each, the second option is the first's name before GitLab 17.11.
         if self._has_trains:
             verdict = self._board(request, auto_merge=True, when_pipeline_succeeds=True)
         else:
             verdict = self._accept(request, message, auto_merge=True, merge_when_pipeline_succeeds=True)
         if verdict.merge is Merge.BLOCKED and request.verdict.reason.startswith("ci_"):
-            return Verdict(Merge.CHECKING, request.verdict.reason)  # it refuses until the pipeline has started
+            return MergeAnswer(Merge.CHECKING, request.verdict.reason)  # it refuses until the pipeline has started
         return verdict
 
     def cancel_merge_later(self, request: PullRequest) -> None:
@@ -132,7 +132,7 @@ class GitLab:
             self._terms.method, methods, queued=len(self._api("read the merge train", "GET", url, scope="active"))
         )
 
-    def enqueue(self, request: PullRequest) -> Verdict:
+    def enqueue(self, request: PullRequest) -> MergeAnswer:
         return self._board(request)
 
     @cached_property
@@ -147,15 +147,15 @@ class GitLab:
         """If so, the plain call would merge past the train, and make it start over."""
         return bool(self._settings.get("merge_trains_enabled"))
 
-    def _board(self, request: PullRequest, **options: bool) -> Verdict:
+    def _board(self, request: PullRequest, **options: bool) -> MergeAnswer:
         url = f"{self._project}/merge_trains/merge_requests/{request.number}"
         try:
             self._api("add it to the merge train", "POST", url, **self._what(request), **options)
         except (TokenError, RefusedError) as error:
             return self._refusal(request, error)
-        return Verdict(Merge.WAITING)
+        return MergeAnswer(Merge.WAITING)
 
-    def _accept(self, request: PullRequest, message: str, **options: bool) -> Verdict:
+    def _accept(self, request: PullRequest, message: str, **options: bool) -> MergeAnswer:
         try:
             answer = self._api(
                 "merge the merge request",
@@ -169,23 +169,23 @@ class GitLab:
             )
         except (TokenError, RefusedError) as error:
             return self._refusal(request, error)
-        return Verdict(Merge.DONE if self._of(answer).state is State.MERGED else Merge.WAITING)
+        return MergeAnswer(Merge.DONE if self._of(answer).state is PullState.MERGED else Merge.WAITING)
 
     def _what(self, request: PullRequest) -> dict[str, object]:
         return {"sha": request.head, "squash": self._terms.method == "squash"}
 
     @reading_answer("GitLab")
-    def _refusal(self, request: PullRequest, error: TokenError | RefusedError) -> Verdict:
+    def _refusal(self, request: PullRequest, error: TokenError | RefusedError) -> MergeAnswer:
         """Raises an error that is not about the merge."""
         if isinstance(error, TokenError) and error.status == 401:
-            return Verdict(Merge.BLOCKED, "the token's role may not merge into the target branch")
+            return MergeAnswer(Merge.BLOCKED, "the token's role may not merge into the target branch")
         if isinstance(error, TokenError) or error.kind not in (400, 405, 406, 409, 422):
             raise error
         if error.kind == 422:  # it was tried, and only the merge request says why it failed
             answer = self._api("read the merge request", "GET", f"{self._root}/{request.number}")
             if cause := self._api.words_of(answer.get("merge_error")):
-                return Verdict(Merge.FORBIDDEN, cause, "See the project's push rules and server hooks.")
-        return Verdict(Merge.MOVED if error.kind == 409 else Merge.BLOCKED, error.said)
+                return MergeAnswer(Merge.FORBIDDEN, cause, "See the project's push rules and server hooks.")
+        return MergeAnswer(Merge.MOVED if error.kind == 409 else Merge.BLOCKED, error.said)
 
     @reading_answer("GitLab")
     def _user_ids(self, name: str) -> list[int]:
@@ -208,7 +208,7 @@ class GitLab:
             description=answer["description"] or "",
             head=answer["sha"],
             merges_itself=bool(answer.get("merge_when_pipeline_succeeds")),
-            verdict=Verdict(
+            verdict=MergeAnswer(
                 Merge.CHECKING if answer["state"] == "locked" else _MERGES.get(status, Merge.BLOCKED), status
             ),
         )

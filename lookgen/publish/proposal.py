@@ -17,7 +17,7 @@ from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import asked_deeds
 from lookgen.publish.folders import files_in, stays_of
-from lookgen.publish.forge import Forge, Merge, PullRequest, Verdict
+from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullRequest
 from lookgen.publish.marker import WITHDRAWN, marker_for
 from lookgen.publish.memory import Recalled
 from lookgen.publish.merged import remember_merge
@@ -122,7 +122,7 @@ class Proposal:
 
         merged = what if self._forge else f'({changes}): branch "{self._clone.target}"'
 
-        def merge() -> Verdict:
+        def merge() -> MergeAnswer:
             before_merge(replace(result, outcome=Outcome.MERGED, summary=merged, holds=[], merged_commit=result.commit))
             return self._merge(plan, message)
 
@@ -175,7 +175,7 @@ class Proposal:
     def _in_clone(self, plan: Plan, paths: list[str]) -> list[str]:
         return [self._clone.path_of(plan.project.root / path) for path in paths]
 
-    def _merge(self, plan: Plan, message: str) -> Verdict:
+    def _merge(self, plan: Plan, message: str) -> MergeAnswer:
         if self._forge and self._open:
             return merge_request(
                 self._clone, self._forge, self._open, self._clone.marked(message), may_wait=only_adds(plan.changes)

@@ -2,14 +2,14 @@
 
 from lookgen.errors import SettingsError, TransientError
 from lookgen.publish.clone import Clone
-from lookgen.publish.forge import Forge, PullRequest, State
+from lookgen.publish.forge import Forge, PullRequest, PullState
 from lookgen.publish.web import RefusedError
 from lookgen.result import Result
 
 
 def stop_automatic_merges(forge: Forge) -> None:
     for request in forge.history():
-        if request.state is State.OPEN and request.merges_itself:
+        if request.state is PullState.OPEN and request.merges_itself:
             forge.cancel_merge_later(request)
 
 
@@ -29,13 +29,13 @@ class Pulls:
     def read(self, *, whole: bool = False) -> None:
         found = self._forge.history(whole=whole) if self._forge else []
         for other in found:
-            if other.state is State.OPEN and other.target != self._clone.target:
+            if other.state is PullState.OPEN and other.target != self._clone.target:
                 raise SettingsError(
                     f'branch "{self._clone.branch}" has a pull request open into "{other.target}".\n'
                     f"Give each target its own --branch, or close {other.url} and delete the branch."
                 )
         self.history = [each for each in found if each.target == self._clone.target]
-        self.open = next((each for each in self.history if each.state is State.OPEN), None)
+        self.open = next((each for each in self.history if each.state is PullState.OPEN), None)
 
     def read_expecting_no_news(self) -> None:
         """Reading the warehouse may have taken minutes, in which a person or another run may have acted."""
@@ -46,7 +46,7 @@ class Pulls:
 
     @property
     def merged(self) -> list[PullRequest]:
-        return [each for each in self.history if each.state is State.MERGED]
+        return [each for each in self.history if each.state is PullState.MERGED]
 
     @property
     def last_ended(self) -> PullRequest | None:
@@ -73,7 +73,7 @@ class Pulls:
         if self.open is None:
             self.read_expecting_no_news()
             last = self.last_ended
-            is_merged = last and last.state is State.MERGED and _starts_alike(last.description, description)
+            is_merged = last and last.state is PullState.MERGED and _starts_alike(last.description, description)
             if is_merged and self._clone.target_has_moved():
                 raise TransientError("another run has just merged the same change.")
         try:
@@ -88,5 +88,5 @@ class Pulls:
         if self._forge and self.open and self.open.merges_itself:
             self._forge.cancel_merge_later(self.open)
             self.open = self._forge.read(self.open)
-            if self.open.merges_itself or self.open.state is not State.OPEN:
+            if self.open.merges_itself or self.open.state is not PullState.OPEN:
                 raise TransientError(f"the automatic merge of {self.open.url} could not be cancelled in time.")
