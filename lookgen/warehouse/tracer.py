@@ -1,15 +1,26 @@
 """Follows the names in SQL through its scopes, to the tables that they come from."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from sqlglot import exp
 
+from lookgen.warehouse.parse_tree import (
+    in_lower_case,
+    is_an_operand,
+    key_after,
+    line_of,
+    parts_of,
+    path_of,
+    picks_a_column,
+    text_that_is_run,
+    with_order_inside,
+)
 from lookgen.warehouse.queries import parses, table_named, without_prose
+from lookgen.warehouse.query_scope import QueryScope
 from lookgen.warehouse.syntax import SqlSyntax
-from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Parts, Relation, Star, Trace, Treatment
+from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts, Relation, Star, Trace, Treatment
 from lookgen.warehouse.treatment import depends_on_type, json_path_around, treatment_of
 
 _STATEMENTS = (exp.Query, exp.DDL, exp.DML, exp.Alter, exp.Drop, exp.Set, exp.Use, exp.Command, exp.Grant, exp.Analyze)
@@ -18,7 +29,6 @@ _SEE_ALIASES = ("order", "sort", "cluster", "distribute", "distinct")  # in the 
 _PICKING_ROWS = ("where", "having", "qualify", "group")
 _CHANGING_ROWS = (*_PICKING_ROWS, "joins", "laterals", "limit", "distinct", "sample")
 _AS_TABLES = (exp.Table, exp.Subquery, exp.Unnest, exp.Lateral)
-_TAKING_TEXT = re.compile("identifier|query|dblink|^table$")
 
 
 def trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
@@ -31,35 +41,6 @@ def trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
     return Trace(unparsed=[(without_prose(sql, syntax), 1)])
 
 
-@dataclass
-class _Scope:
-    outer: "_Scope | None" = None
-    steps: dict[str, Relation] = field(default_factory=dict)  # the CTEs in sight
-    sources: list[tuple[str, Relation]] = field(default_factory=list)  # each with its alias
-    aliases: dict[str, set[ColumnRead]] = field(default_factory=dict)  # that the query has selected so far
-    tables: set[str] = field(default_factory=set)  # that its sources are made from
-
-    def inner(self) -> "_Scope":
-        return _Scope(self, dict(self.steps))
-
-    def outwards(self) -> Iterator["_Scope"]:
-        scope: _Scope | None = self
-        while scope:
-            yield scope
-            scope = scope.outer
-
-    def has_tables_of(self, relation: Relation) -> bool:
-        """Whether a query, or one around it, may already read a table that a further source does."""
-        own = relation.tables
-        for tables in (scope.tables for scope in self.outwards() if scope.tables and own):
-            if not own.isdisjoint(tables) or ANY_TABLE in own or ANY_TABLE in tables:
-                return True
-        return False
-
-    def source(self, alias: str) -> Relation | None:
-        return next((each for scope in self.outwards() for name, each in scope.sources if name == alias), None)
-
-
 class _Tracer:
     def __init__(self, sql: str, syntax: SqlSyntax | None) -> None:
         self._sql, self._syntax, self._trace = sql, syntax, Trace()
@@ -70,13 +51,13 @@ class _Tracer:
                 text = statement.text("expression")
                 self._trace.unparsed.append((text, self._sql.count("\n", 0, max(self._sql.find(text), 0)) + 1))
             elif isinstance(statement, exp.Query):
-                self._trace.result = self._query(statement, _Scope())
+                self._trace.result = self._query(statement, QueryScope())
             else:
                 self._write(statement)
         return self._trace
 
     def _write(self, statement: exp.Expr) -> None:
-        scope, query = self._with_steps(statement, _Scope()), statement.args.get("expression")
+        scope, query = self._with_steps(statement, QueryScope()), statement.args.get("expression")
         target = statement.this.find(exp.Table) if isinstance(statement.this, exp.Expr) else None
         if target and isinstance(statement, exp.Insert | exp.Create) and statement.args.get("kind") != "INDEX":
             made = self._query(query, scope) if isinstance(query, exp.Query) else Relation()
@@ -84,7 +65,7 @@ class _Tracer:
                 self._trace.mixed |= self._read_all(made, statement, is_by_position=True)
             if isinstance(statement.this, exp.Schema) and statement.this.expressions:
                 made = self._renamed(made, [each.name for each in statement.this.expressions], statement)
-            self._trace.written.setdefault(_lower(_parts(target)), Relation()).add(made)
+            self._trace.written.setdefault(in_lower_case(parts_of(target)), Relation()).add(made)
             return
         nodes = list(statement.walk(prune=lambda node: isinstance(node, (exp.Query, exp.With, *_AS_TABLES))))
         for node in nodes:
@@ -93,7 +74,7 @@ class _Tracer:
                 self._add_source(node, scope)
         self._reads([each for each in statement.iter_expressions() if not isinstance(each, exp.With)], scope)
 
-    def _with_steps(self, node: exp.Expr, outer: _Scope) -> _Scope:
+    def _with_steps(self, node: exp.Expr, outer: QueryScope) -> QueryScope:
         scope, steps = outer.inner(), node.args.get("with_")
         for step in steps.expressions if steps else ():
             name, start = step.alias.lower(), len(self._trace.reads)
@@ -104,17 +85,17 @@ class _Tracer:
                 self._trace.mixed.update(self._trace.reads[start:])  # a value may pass from column to column
         return scope
 
-    def _query(self, node: exp.Expr, outer: _Scope) -> Relation:
+    def _query(self, node: exp.Expr, outer: QueryScope) -> Relation:
         scope = self._with_steps(node, outer)
         if isinstance(node, exp.Select):
             return self._select(node, scope)
         if isinstance(node, exp.SetOperation):
             return self._combined(node, scope)
         if isinstance(node, exp.Subquery):
-            return self._query(_with_order_inside(node), scope)
+            return self._query(with_order_inside(node), scope)
         return self._source(node, scope)
 
-    def _combined(self, node: exp.SetOperation, scope: _Scope) -> Relation:
+    def _combined(self, node: exp.SetOperation, scope: QueryScope) -> Relation:
         sides, rest = [node.expression], node.this
         while isinstance(rest, exp.SetOperation):  # a loop, since hundreds may be chained
             sides.append(rest.expression)
@@ -141,11 +122,11 @@ class _Tracer:
             self._trace.stacked.append(tuple(self._trace.reads[start:]))
         self._trace.keeps_rows = False
         if order := node.args.get("order"):
-            found = self._reads([order], _Scope(scope, scope.steps, [("", result)])) | self._by_place(order, result)
+            found = self._reads([order], QueryScope(scope, scope.steps, [("", result)])) | self._by_place(order, result)
             self._trace.filtering.update(found if node.args.get("limit") else ())
         return result
 
-    def _select(self, node: exp.Select, scope: _Scope) -> Relation:
+    def _select(self, node: exp.Select, scope: QueryScope) -> Relation:
         first = node.args.get("from_")
         for source in (
             *([first.this] if first else ()),
@@ -165,16 +146,16 @@ class _Tracer:
                 if each.find(exp.Columns):  # which makes columns of other names
                     self._trace.mixed |= made
         if len(scope.sources) > 1 and len(result.stars) > 1:
-            self._trace.starred.append((tuple(result.stars), _line(node.find(exp.Star) or node)))
+            self._trace.starred.append((tuple(result.stars), line_of(node.find(exp.Star) or node)))
         self._trace.keeps_rows &= not any(map(node.args.get, _CHANGING_ROWS))
         for name in result.named:
-            self._contest(name, [result.tables_with(name)], _line(node))
+            self._contest(name, [result.tables_with(name)], line_of(node))
         if (distinct := node.args.get("distinct")) and not distinct.args.get("on"):
             self._read_all(result, node)
         self._read_clauses(node, scope, result)
         return result
 
-    def _read_clauses(self, node: exp.Select, scope: _Scope, result: Relation) -> None:
+    def _read_clauses(self, node: exp.Select, scope: QueryScope, result: Relation) -> None:
         aliases = {each.alias.lower() for each in node.expressions if each.alias}
         for clause in node.iter_expressions():
             if clause.arg_key not in ("expressions", "with_", "into", *_SOURCES):
@@ -193,23 +174,23 @@ class _Tracer:
             return self._read_rows(result, clause, is_by_position=True)
         return {read for at, reads in enumerate(result.named.values(), 1) if str(at) in places for read in reads}
 
-    def _starred(self, node: exp.Expr, scope: _Scope) -> Relation:
+    def _starred(self, node: exp.Expr, scope: QueryScope) -> Relation:
         star, whole = (node.this if isinstance(node, exp.Column) else node), Relation()
-        names = _lower(_parts(node)[:-1]) if isinstance(node, exp.Column) else ()
+        names = in_lower_case(parts_of(node)[:-1]) if isinstance(node, exp.Column) else ()
         if not names:
             for _, source in scope.sources:
                 whole.add(source)
         elif source_named := scope.source(names[-1]):
             whole.add(source_named)
         else:  # the members of a struct
-            self._trace.mixed |= self._read(names, _line(node), scope)
+            self._trace.mixed |= self._read(names, line_of(node), scope)
             return Relation(is_opaque=True)
-        within = _Scope(None, scope.steps, [(names[-1] if names else "", whole)])
+        within = QueryScope(None, scope.steps, [(names[-1] if names else "", whole)])
         left_out = {each.name.lower() for each in star.args.get("except_") or ()}
         self._reads(star.args.get("except_") or (), within)
         made = {each.alias.lower(): self._reads([each], scope) for each in star.args.get("replace") or ()}
         for each in star.args.get("replace") or ():
-            self._read((each.alias.lower(),), _line(each), within)
+            self._read((each.alias.lower(),), line_of(each), within)
         for each in star.args.get("rename") or ():
             made[each.alias.lower()] = self._reads([each], within)
             left_out.add(each.this.name.lower())
@@ -217,7 +198,7 @@ class _Tracer:
         stars = [Star(table, without.union(left_out, made)) for table, without in whole.stars]
         return Relation(named, stars, whole.is_opaque)
 
-    def _add_source(self, node: exp.Expr, scope: _Scope) -> None:
+    def _add_source(self, node: exp.Expr, scope: QueryScope) -> None:
         if isinstance(node, exp.Join):
             self._trace.has_joins |= not isinstance(node.this, exp.Unnest)
             self._add_source(node.this, scope)
@@ -227,7 +208,7 @@ class _Tracer:
                 self._trace.filtering |= self._read_sources(scope, node)
             for name in node.args.get("using") or ():
                 for side in (scope.sources[:-1], scope.sources[-1:]):
-                    found = self._read((name.name.lower(),), _line(name), _Scope(sources=side), outside=False)
+                    found = self._read((name.name.lower(),), line_of(name), QueryScope(sources=side), outside=False)
                     self._trace.filtering |= found
             return
         if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.this, exp.Table | exp.Subquery):
@@ -237,7 +218,7 @@ class _Tracer:
             name = node.alias or (node.name if isinstance(node, exp.Table) else "")
             source = self._renamed(source, node.alias_column_names, node) if alias else source
             for pivot in node.args.get("pivots") or ():
-                self._trace.mixed |= self._reads([pivot], _Scope(scope, scope.steps, [(name.lower(), source)]))
+                self._trace.mixed |= self._reads([pivot], QueryScope(scope, scope.steps, [(name.lower(), source)]))
                 if not pivot.args.get("unpivot"):  # it groups by every other column
                     self._read_all(source, pivot)
                 name, source, self._trace.keeps_rows = pivot.alias or name, replace(source, is_opaque=True), False
@@ -247,23 +228,23 @@ class _Tracer:
         for join in node.args.get("joins") or ():
             self._add_source(join, scope)
 
-    def _source(self, node: exp.Expr, scope: _Scope) -> Relation:
+    def _source(self, node: exp.Expr, scope: QueryScope) -> Relation:
         if isinstance(node, exp.Query):
             # Only LATERAL lets a query see the tables beside it.
-            return self._query(node, _Scope(scope.outer, scope.steps))
+            return self._query(node, QueryScope(scope.outer, scope.steps))
         if isinstance(node, exp.Pivot):
             return self._pivoted(node, scope.inner())
         if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Query):
             return self._query(node.this, scope)
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
-            return self._table(_parts(node), node, scope)
-        if (text := _text_that_is_run(node)) and (name := table_named(text)):
+            return self._table(parts_of(node), node, scope)
+        if (text := text_that_is_run(node)) and (name := table_named(text)):
             return self._table(name, node, scope)
         if text:
-            self._trace.unparsed.append((text, _line(node)))
+            self._trace.unparsed.append((text, line_of(node)))
         return self._of_function(node, scope)
 
-    def _pivoted(self, node: exp.Pivot, scope: _Scope) -> Relation:
+    def _pivoted(self, node: exp.Pivot, scope: QueryScope) -> Relation:
         """Follows a PIVOT statement. With no GROUP BY, it groups by every other column."""
         self._add_source(node.this, scope)
         self._trace.mixed |= self._reads((each for each in node.iter_expressions() if each.arg_key != "this"), scope)
@@ -271,7 +252,7 @@ class _Tracer:
             self._trace.mixed |= self._read_sources(scope, node)
         return Relation(is_opaque=True)
 
-    def _of_function(self, node: exp.Expr, scope: _Scope) -> Relation:
+    def _of_function(self, node: exp.Expr, scope: QueryScope) -> Relation:
         """Follows an array, VALUES or a table function, which may pass on the columns of tables that it is given."""
         arguments = [each for each in node.iter_expressions() if each.arg_key not in ("alias", "joins", "pivots")]
         reads, is_array = self._reads(arguments, scope), not isinstance(node, exp.Table)
@@ -284,12 +265,12 @@ class _Tracer:
         is_opaque = not (is_array and node.args.get("alias")) or isinstance(node, exp.Lateral)
         return Relation(named, stars, is_opaque and not node.alias_column_names, frozenset(reads if is_array else ()))
 
-    def _table(self, parts: Parts, node: exp.Expr, scope: _Scope) -> Relation:
+    def _table(self, parts: Parts, node: exp.Expr, scope: QueryScope) -> Relation:
         if len(parts) == 1 and parts[0].lower() in scope.steps:
             return scope.steps[parts[0].lower()]
-        if _lower(parts) in self._trace.written:
-            return self._trace.written[_lower(parts)]
-        self._trace.tables.append((parts, _line(node)))
+        if in_lower_case(parts) in self._trace.written:
+            return self._trace.written[in_lower_case(parts)]
+        self._trace.tables.append((parts, line_of(node)))
         return Relation(stars=[Star(parts)])
 
     def _renamed(self, relation: Relation, names: Sequence[str], node: exp.Expr) -> Relation:
@@ -306,7 +287,7 @@ class _Tracer:
         if tables := tuple(table for each in rivals for table in each):
             self._trace.contested.append(ColumnRead(name, (tables,), False, line))
 
-    def _read_sources(self, scope: _Scope, node: exp.Expr) -> set[ColumnRead]:
+    def _read_sources(self, scope: QueryScope, node: exp.Expr) -> set[ColumnRead]:
         return {read for _, source in scope.sources for read in self._read_rows(source, node)}
 
     def _read_rows(self, relation: Relation, node: exp.Expr, *, is_by_position: bool = False) -> set[ColumnRead]:
@@ -314,7 +295,7 @@ class _Tracer:
 
     def _read_all(self, relation: Relation, node: exp.Expr, *, is_by_position: bool = False) -> set[ColumnRead]:
         """Notes that every column is read which a `*` stands for."""
-        line = _line(node.find(exp.Star) or node) if relation.stars else 0
+        line = line_of(node.find(exp.Star) or node) if relation.stars else 0
         reads = [
             ColumnRead(EVERY_COLUMN, ((table,),), False, line, without, is_by_position=is_by_position)
             for table, without in relation.stars
@@ -322,7 +303,7 @@ class _Tracer:
         self._trace.reads += reads
         return set(reads)
 
-    def _reads(self, nodes: Iterable[exp.Expr], scope: _Scope, aliases: Iterable[str] = ()) -> set[ColumnRead]:
+    def _reads(self, nodes: Iterable[exp.Expr], scope: QueryScope, aliases: Iterable[str] = ()) -> set[ColumnRead]:
         """Notes what expressions read, and gives what their values are made from. `aliases` are the query's own."""
         found: set[ColumnRead] = set()
         for root in nodes:
@@ -334,7 +315,7 @@ class _Tracer:
                     self._trace.calculated.update(reads if depends_on_type(node, root, self._syntax) else ())
         return found
 
-    def _reads_of(self, node: exp.Expr, scope: _Scope, aliases: Iterable[str]) -> set[ColumnRead]:
+    def _reads_of(self, node: exp.Expr, scope: QueryScope, aliases: Iterable[str]) -> set[ColumnRead]:
         if isinstance(node, exp.Query):
             start, result = len(self._trace.reads), self._query(node, scope)
             made = set() if isinstance(node.parent, exp.Exists) else self._read_rows(result, node, is_by_position=True)
@@ -342,25 +323,25 @@ class _Tracer:
             return made | {read.treated(Treatment.PART) for read in others}
         if isinstance(node, exp.Window):
             return self._read_window(node, scope)
-        if _picks_a_column(node):
-            return self._read_sources(scope, node) | self._read((EVERY_COLUMN,), _line(node), _Scope())
+        if picks_a_column(node):
+            return self._read_sources(scope, node) | self._read((EVERY_COLUMN,), line_of(node), QueryScope())
         if node.is_star and isinstance(node, exp.Star | exp.Column):
             is_counted = isinstance(node.parent, exp.Count)
             return set() if is_counted else self._read_whole_row(node, scope)
         if not isinstance(node, exp.Column):
             return set()
-        path = _path(node)
+        path = path_of(node)
         found = set(scope.aliases.get(path[0], ()))  # which some warehouses let a query use at once
         is_a_row = len(path) == 1 and (source := scope.source(path[0])) and path[0] not in source.named
         if is_a_row and source:
             found |= self._read_rows(source, node, is_by_position=True)
-        if key := _key_after(node):  # which may be a struct's member, that can go while the column stays
-            self._read((*path, key), _line(node), scope, is_optional=True)
-        if len(path) > 1 or path[0] not in aliases or _is_an_operand(node):
-            found |= self._read(path, _line(node), scope, is_optional=bool(is_a_row) or path[0] in scope.aliases)
+        if key := key_after(node):  # which may be a struct's member, that can go while the column stays
+            self._read((*path, key), line_of(node), scope, is_optional=True)
+        if len(path) > 1 or path[0] not in aliases or is_an_operand(node):
+            found |= self._read(path, line_of(node), scope, is_optional=bool(is_a_row) or path[0] in scope.aliases)
         return found
 
-    def _read_window(self, window: exp.Window, scope: _Scope) -> set[ColumnRead]:
+    def _read_window(self, window: exp.Window, scope: QueryScope) -> set[ColumnRead]:
         """One that has a name reads what the query's WINDOW clause does."""
         if window.arg_key == "windows":
             return set()
@@ -368,20 +349,22 @@ class _Tracer:
         named = window.parent_select.args.get("windows") if window.alias and window.parent_select else None
         return {read.treated(Treatment.PART) for read in self._reads(named or (), scope)}
 
-    def _read_whole_row(self, star: exp.Expr, scope: _Scope) -> set[ColumnRead]:
+    def _read_whole_row(self, star: exp.Expr, scope: QueryScope) -> set[ColumnRead]:
         """Follows the star in `HASH(*)` or `STRUCT(t.*)`. The row may be of the query that the SQL is put into."""
-        owner = _lower(_parts(star)[:-1]) if isinstance(star, exp.Column) else ()
+        owner = in_lower_case(parts_of(star)[:-1]) if isinstance(star, exp.Column) else ()
         if scope.source(owner[-1]) if owner else any(each.sources for each in scope.outwards()):
             return self._read_rows(self._starred(star, scope), star, is_by_position=True)
-        return self._read(owner or (EVERY_COLUMN,), _line(star), scope)
+        return self._read(owner or (EVERY_COLUMN,), line_of(star), scope)
 
     def _read(
-        self, path: Parts, line: int, scope: _Scope, *, outside: bool = True, is_optional: bool = False
+        self, path: Parts, line: int, scope: QueryScope, *, outside: bool = True, is_optional: bool = False
     ) -> set[ColumnRead]:
         tiers = [[source for _, source in each.sources] for each in scope.outwards()]
         for at in range(min(3, len(path) - 1)):  # the table may come after its catalog and schema
             source = scope.source(path[at])
-            if source and (not at or any(_lower(star.table)[-2:] == path[at - 1 : at + 1] for star in source.stars)):
+            if source and (
+                not at or any(in_lower_case(star.table)[-2:] == path[at - 1 : at + 1] for star in source.stars)
+            ):
                 if source.stars or path[at + 1] in source.named or path[at] not in source.named:
                     path = path[at + 1 :]  # else it is a member of an array's element
                 tiers, outside = [[source]], False
@@ -417,77 +400,3 @@ def _member_of(array: ColumnRead, member: Parts, line: int) -> ColumnRead:
     if array.path == EVERY_COLUMN:
         return array
     return array._replace(path=".".join((array.path, *member)), line=line, is_optional=True)
-
-
-def _is_numbered(node: exp.Expr) -> bool:
-    """Whether it is Snowflake's `$1`."""
-    return isinstance(node, exp.Parameter) and node.name.isdigit()
-
-
-def _parts(node: exp.Table | exp.Column) -> Parts:
-    return tuple(part.name for part in node.parts)
-
-
-def _picks_a_column(node: exp.Expr) -> bool:
-    """Whether it picks one by a pattern, a place or a string."""
-    is_by_text = isinstance(node, exp.Func) and _called(node) == "identifier"
-    return is_by_text or isinstance(node, exp.Columns | exp.PositionalColumn) or _is_numbered(node)
-
-
-def _text_that_is_run(source: exp.Expr) -> str:
-    """Gives the strings of a source such as `IDENTIFIER('marts.orders')` or `EXTERNAL_QUERY('c', 'SELECT ...')`."""
-    call = source.this
-    if isinstance(call, exp.Literal):  # in TABLE( )
-        return call.name
-    if isinstance(call, exp.Expr) and _TAKING_TEXT.search(_called(call)):
-        return " ".join(each.name for each in call.find_all(exp.Literal, exp.RawString))
-    return ""
-
-
-def _called(call: exp.Expr) -> str:
-    return "identifier" if call.key == "dynamicidentifier" else call.name.lower() if call.key == "anonymous" else ""
-
-
-def _with_order_inside(brackets: exp.Subquery) -> exp.Expr:
-    """An ORDER BY after a query in brackets may name any column of that query's tables."""
-    query: exp.Expr = brackets.this
-    for key in ("order", "limit"):
-        if (clause := brackets.args.get(key)) and not query.args.get(key):
-            query.set(key, clause.pop())
-    return query
-
-
-def _lower(parts: Parts) -> Parts:
-    return tuple(part.lower() for part in parts)
-
-
-def _path(column: exp.Column) -> Parts:
-    """Gives a column's name, with the members that follow it."""
-    path, node = _parts(column), column.parent
-    if _is_numbered(column.this):
-        return _lower(path[:-1]) or (EVERY_COLUMN,)
-    while isinstance(node, exp.Paren | exp.Dot):
-        if isinstance(node, exp.Dot):
-            if not isinstance(node.expression, exp.Identifier):
-                break
-            path += (node.expression.name,)
-        node = node.parent
-    return _lower(path) or ("",)
-
-
-def _key_after(column: exp.Column) -> str:
-    """The name in `address['zip']` or `struct_extract(address, 'zip')`."""
-    around = column.parent
-    if not isinstance(around, exp.Bracket | exp.StructExtract) or column.arg_key != "this":
-        return ""
-    key = around.args.get("expression") or next(iter(around.expressions), None)
-    return key.name.lower() if key and key.is_string else ""
-
-
-def _is_an_operand(column: exp.Column) -> bool:
-    """`ORDER BY sum(x)` may read the column x, even where the query also gives something that name."""
-    return isinstance(column.find_ancestor(exp.Func, exp.Binary, exp.Select), exp.Func | exp.Binary)
-
-
-def _line(node: exp.Expr) -> int:
-    return next((each.meta["line"] for each in node.walk() if "line" in each.meta), 1)

@@ -46,7 +46,7 @@ def is_quiet(job, *statements):
 def test_old_faults_are_listed_on_the_first_run_and_hold_nothing(job):
     job.repository.commit({MINE: ORDERS + USERS + TYPO + GHOST})
     result = job.merge()
-    assert (result.outcome, result.written) == ("merged", [LEDGER])
+    assert (result.outcome, result.written) == ("merged", [LEDGER, f"{LEDGER}.lkml"])
     assert set(faults(result)) == {("unknown-column", "warning"), ("unknown-table", "warning")}
     assert is_quiet(job)
 
