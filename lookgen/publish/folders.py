@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import Counter
+from itertools import takewhile
 from typing import NamedTuple
 
 from lookgen.publish.git import Git
@@ -47,12 +48,19 @@ def _move_to(git: Git, tip: str, folder: str) -> tuple[str, str, str] | None:
     lines = (line.split() for line in git("log", *adding, "--format=%H %P", tip, "--", folder).splitlines())
     parents = {commit: others[0] for commit, *others in lines if others}
     lacking = git.lacking([f"{parent}:{folder}" for parent in parents.values()])
+    # The folder may have stood ready, with only a README or a .gitkeep in it.
+    bare = set(takewhile(lambda parent: not _has_lookml(git, parent, folder), reversed(parents.values())))
     for commit, parent in parents.items():
-        if f"{parent}:{folder}" not in lacking or f"{TREE_TRAILER}: " in git("log", "-1", "--format=%B", commit):
+        is_new = parent in bare or f"{parent}:{folder}" in lacking
+        if not is_new or f"{TREE_TRAILER}: " in git("log", "-1", "--format=%B", commit):
             continue
         if origin := _origin(git, parent, commit, folder):
             return commit, folder, origin
     return None
+
+
+def _has_lookml(git: Git, commit: str, folder: str) -> bool:
+    return any(path.endswith(".lkml") for path in git.paths("ls-tree", "-r", "--name-only", commit, "--", folder))
 
 
 def _origin(git: Git, parent: str, commit: str, folder: str) -> str | None:

@@ -72,7 +72,8 @@ class _Recollection:
         last = next((each for each in self._closed if _is_same(each.request, self._pulls.last_ended)), None)
         closed_before = last.request if last and last.is_for(plan) else None
         urls = {each.url for each, _ in standing if each.kind is ChangeKind.DECLINED}
-        return Recalled(Waiting(digests_of(held), frozenset(doubts)), closed_before, len(urls) > 1)
+        refused = (deed for _, deeds in standing for deed in deeds if deed.arrives and deed.is_whole)
+        return Recalled(Waiting(digests_of([*held, *refused]), frozenset(doubts)), closed_before, len(urls) > 1)
 
     def _declined(self) -> Iterator[Refusal]:
         """Gives the latest first."""

@@ -104,6 +104,25 @@ def test_a_revert_follows_the_generated_files_and_moving_them_refuses_nothing(jo
 
 
 @on_any_one
+def test_a_revert_follows_the_generated_files_into_a_folder_that_stood_ready(job, tmp_path):
+    job.begin_merged()
+    job.repository.commit({"made/README.md": "Generated views will go here."})
+    refuse(job, tmp_path, "reverted", NEWS)
+    by_hand(job, tmp_path, "mv base/main base/withheld.lookgen base/withheld.lookgen.lkml made -k", "commit -m Move")
+    assert job.held(base="made") == ["held-reverted"]
+
+
+@on_any_one
+def test_a_refused_column_that_comes_back_and_is_renamed_waits_again(job, tmp_path):
+    job.begin_merged()
+    refuse(job, tmp_path, "reverted", NEWS)
+    assert job.held("ALTER TABLE users DROP nick", "ALTER TABLE users ADD level INT") == ["held-was-withheld"]
+    job.service.merge_by_hand(*open_pulls(job))
+    assert job.held(NEWS) == ["held-reverted"]
+    assert job.held("ALTER TABLE users RENAME nick TO handle") == ["held-was-withheld"]
+
+
+@on_any_one
 def test_a_revert_of_the_very_first_merge_follows_the_project(job, tmp_path):
     job.repository.commit({"bi/shop.model.lkml": 'connection: "shop"'})
     job.merge(project="bi")
