@@ -27,6 +27,7 @@ class PeoplesSteps:
         """Gives those that may bear on the plan."""
         history, lost = self._history, by_name(lost_merges(self._clone, self._history))
         steps = self._with_squashed_edits()
+        steps |= {name: _with_amendments(steps[name], own) for name, own in lost.items()}
         names = self._names_to_read(plan, by_name(step for each in (*steps.values(), *lost.values()) for step in each))
         history.fetch_texts(step for name in names for step in (*steps[name], *lost[name]))
         kinds = {step: kind for name in names for step in steps[name] if (kind := self._kind_of(step, steps[name]))}
@@ -94,6 +95,17 @@ class PeoplesSteps:
         self._clone.fetch_history(self._heads)
         found = self._history.outside(self._heads).values()
         return {(step.before, step.after) for steps in found for step in steps if step.is_marked}
+
+
+def _with_amendments(steps: Sequence[FileStep], lost: Sequence[FileStep]) -> list[FileStep]:
+    """An amended commit keeps lookgen's mark. It stands where a lost merge did, and is that merge and then an edit."""
+    merged_over = {each.after: each.before for each in lost}
+    found = []
+    for step in steps:
+        merged = merged_over.get(step.before, step.after) if step.is_marked and step.after else step.after
+        found += [step._replace(before=merged, is_marked=False)] * (merged != step.after)
+        found.append(step._replace(after=merged))
+    return found
 
 
 def _may_refuse(step: FileStep) -> bool:

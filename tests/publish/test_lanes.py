@@ -151,6 +151,19 @@ def test_an_edit_by_hand_is_not_written_over(job, old, new):
 
 
 @on_any_one
+def test_an_edit_that_is_amended_into_lookgens_commit_is_not_written_over(job):
+    job.begin_merged()
+    job.merge(NEWS)
+    git = job.repository.git
+    message, parent = git("log", "-1", "--format=%B", "main"), git("rev-parse", "main^")
+    job.repository.commit({USERS: job.repository.read(USERS).replace("nick {", "nick {\n    hidden: yes") + "\n"})
+    git("update-ref", "refs/heads/main", git("commit-tree", "main^{tree}", "-p", parent, "-m", message))
+    assert job.held() == ["held-edited"]
+    job.service.merge_by_hand()
+    assert job.merge(MORE_NEWS).outcome == "merged"
+
+
+@on_any_one
 def test_the_refinement_that_a_hold_gives_settles_an_edit(job):
     job.repository.commit({"shop.model.lkml": 'include: "/base/**/*.lkml" include: "/r*.lkml"'})
     job.merge()
