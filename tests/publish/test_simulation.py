@@ -141,6 +141,7 @@ def run(world, fault_rate):
         world.merges.append(tip)
     if result:
         check_refusals_named(world, result)
+        is_lane_refused |= is_faulty and any(each.code == "harmless-part-refused" for each in result.findings)
     if result and service.policy_met and not is_lane_refused:
         world.done["views that had to merge"] += len(free)
         left = moves(columns_of(world.views()), world.wanted())
