@@ -19,6 +19,7 @@ def switch_off(patch):
         return [path for path in (*project.paths, *project.imported_paths) if path not in project.sources.dashboards]
 
     patch.setattr(Undisputed, "__contains__", lambda *_: False)
+    patch.setattr("lookgen.analysis.access.exposures._only_rewords", lambda _: False)
     patch.setattr(Near, "files", every_file)
     patch.setattr(Near, "having", every_file)
     patch.setattr(Near, "of_view", lambda *_: {ANY_TABLE})

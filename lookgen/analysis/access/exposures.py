@@ -7,18 +7,26 @@ from lookgen.analysis.access.newcomers import Newcomers
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.compare.project import Comparison
 from lookgen.changes import HARMLESS, REMOVALS, Change, ChangeKind
+from lookgen.lookml.liquid import has_liquid
 
 
 def exposures(
     before: Access, after: Access, comparison: Comparison, changes: Sequence[Change], stock: Collection[str]
 ) -> list[Change]:
     """`changes` are those known so far. A `stock` file answers from its record."""
-    explores = {name for key, name in comparison.names if key == "explore"}
-    new_paths = NewPaths(before, after, comparison.views, explores, stock)
+    views, explores = comparison.views, {name for key, name in comparison.names if key == "explore"}
+    if all(map(_only_rewords, changes)):  # then every query is as it was, and there is no new path to look for
+        views, explores = set(), set()
+    new_paths = NewPaths(before, after, views, explores, stock)
     easier = new_paths.holds()
     held = [change for change in changes if change.kind not in (*HARMLESS, *REMOVALS)]  # a removal may merge
     found = easier + Newcomers(before, after, comparison.paths).holds(new_paths, easier)
     return [each for each in found if not any(_tells_the_same(change, each, after) for change in held)]
+
+
+def _only_rewords(change: Change) -> bool:
+    is_of_words = change.kind is ChangeKind.RESTYLED and change.parameter in ("label", "group_label", "description")
+    return is_of_words and not has_liquid(change.after or "")
 
 
 def _tells_the_same(change: Change, exposure: Change, after: Access) -> bool:

@@ -37,6 +37,7 @@ class Undisputed:
         self._before, self._after, self._explores, self._by_record = before, after, explores, by_record
         self._old, self._new = before.project, after.project
         self._answer, self._has_conditions = cache(self._is_undisputed), cache(_has_conditions)
+        self._file_answer = cache(self._is_its_file_undisputed)  # one file may have thousands of arrays' views
 
     def __contains__(self, view: str) -> bool:
         return self._answer(view) or self._is_all_open
@@ -51,17 +52,21 @@ class Undisputed:
     def _is_undisputed(self, view: str) -> bool:
         old, new = self._old, self._new
         paths = new.sources.plain_paths.get(view, [])
-        if len(paths) != 1 or not isinstance(record := new.sources.records.get(path := paths[0]), ViewRecord):
+        if len(paths) != 1 or not isinstance(new.sources.records.get(paths[0]), ViewRecord):
             return False
         if ("view", view) in old.whole.statements or old.sources.plain_paths.get(view, paths) != paths:
             return False
+        return self._file_answer(paths[0]) and self._is_offered_alike(view)
+
+    def _is_its_file_undisputed(self, path: str) -> bool:
+        old, new = self._old, self._new
         return (
-            path not in self._after.state.near.written
+            isinstance(record := new.sources.records[path], ViewRecord)
+            and path not in self._after.state.near.written
             and (path in self._by_record or not _may_protect_a_field(path, record, new))
             and (path not in old.sources.files or self._had_no_protection(path, record))
             and not self._may_show_withheld(path, record)
             and self._is_the_only_way(path, record)
-            and self._is_offered_alike(view)
         )
 
     def _had_no_protection(self, path: str, record: ViewRecord) -> bool:

@@ -137,15 +137,15 @@ class Binder:
         """The hand-written SQL that gives a view its rows. An explore may give it another table, or an array."""
         whole = Subject("view", view.name)
         own = [] if own_record(view) else self.snippets.of_table(view)
-        given = []
-        for explore, alias in model.joined.get(view.name, ()):
+        given, joins = [], self.project.joins_of(view.name, model)
+        for explore, alias in joins:
             block = explore.joins.get(alias, explore.block)
             if node := block.parameters.get("sql_table_name"):
                 given.append(Site(self.snippets.of(node, "join"), whole, model, view, gives_rows=True))
             elif (node := block.parameters.get("sql")) and not view.record:
                 given.append(Site(self.snippets.of(node, "join"), whole, model, view, explore))
         is_only_named = not (view.derived_table or view.block.get("sql_table_name"))
-        own = [] if is_only_named and len(given) == len(model.joined.get(view.name, [None])) else own
+        own = [] if is_only_named and joins and len(given) == len(joins) else own
         return [*(Site(each, whole, model, view, gives_rows=True) for each in own), *given]
 
     def _rows(self, table: Parts, site: Site) -> Parts | View | None:

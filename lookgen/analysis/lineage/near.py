@@ -115,7 +115,8 @@ class Near:
         for model, (key, name) in self._project.declared_in(paths):
             if model.is_abstract(key, name):
                 continue
-            explores = [model.explore(name)] if key == "explore" else [each for each, _ in model.joined.get(name, ())]
+            joins = self._project.joins_of(name, model) if key != "explore" else [(model.explore(name), name)]
+            explores = [each for each, _ in joins]
             given = (
                 explore.view_names[alias]
                 for explore in filter(None, explores)

@@ -150,6 +150,13 @@ class ResolvedProject:
         naming = {("explore", name) for view in views for name in self._explores_naming.get(view, ())}
         return {name for _, name in with_heirs(naming, self)}
 
+    def joins_of(self, view: str, model: Model) -> list[tuple[Explore, str]]:
+        """Where a model uses a view, and under what alias. It resolves only the explores that may have the view."""
+        explores = (
+            model.explore(name) for name in sorted(self.may_join([view])) if ("explore", name) in model.statements
+        )
+        return [(each, alias) for each in explores if each for alias, name in each.view_names.items() if name == view]
+
     @cached_property
     def _explores_naming(self) -> dict[str, list[str]]:
         found = defaultdict(list)
