@@ -136,7 +136,7 @@ class Protected:
         guarding = with_heirs({("explore", node.name) for node in nodes if may_guard(node)}, project)
         names = {each.explore.view_names[each.alias] for _, name in guarding for each in self._access.places_in(name)}
         peoples = [path for path in project.paths if path not in sources.records]
-        marked = [path for path in peoples if may_protect(text := sources.filled(path)) or may_override(text)]
+        marked = [path for path in peoples if may_protect(sources.filled(path)) or self._overrides(path)]
         marked += sources.mentioning([GRANTS], sources.records)
         names.update(
             name for _, name in with_heirs({each for path in marked for each in sources.declares(path)}, project)
@@ -146,8 +146,23 @@ class Protected:
             if len(paths) == 1 and project.is_left_alone(paths[0]) and (record := sources.generated_views.get(name)):
                 yield from (TableColumn(folded(record.table), each.column.lower()) for each in record.columns)
                 continue
-            for view, model in {each.view(name): each for each in (project.whole, *project.models.values())}.items():
-                yield from _columns(self._access.readers(view, model)) if view else ()
+            views = ((model.view(name), model) for model in (project.whole, *project.models.values()))
+            # Models that see the same layers of a view have its columns alike.
+            for view, model in {view.block: (view, model) for view, model in views if view}.values():
+                yield from _columns(self._access.readers(view, model))
+
+    def _overrides(self, path: str) -> bool:
+        """Whether a file gives SQL to a dimension that may be one of lookgen's."""
+        sources = self._project.sources
+        nodes = sources.nodes(path) if may_override(sources.filled(path)) else ()
+        for view in (each for each in nodes if each.key == "view"):
+            record = sources.generated_views.get(view.name)
+            groups = (each for each in view.each("dimension_group") if any(each.each("sql")))
+            names = {each.name for each in view.each("dimension") if any(each.each("sql"))}
+            is_its_own = record and not any(view.each("extends")) and names.isdisjoint(record.fields)
+            if any(groups) or (names and not is_its_own):
+                return True
+        return False
 
 
 def column_of(path: Path) -> TableColumn | None:
