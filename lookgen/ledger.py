@@ -168,7 +168,7 @@ class _EntryOfFormat1(msgspec.Struct):
 
 
 def _from_format_1(lines: str) -> Iterator[Entry | TableShape]:
-    """It has no words, so its columns are known by their whole names until a run has seen them again."""
+    """Reads a ledger of format 1. That has no words, so columns are known by their whole names until the next run."""
     for old in msgspec.json.Decoder(_EntryOfFormat1).decode_lines(lines):
         columns = dict.fromkeys(old.columns, old.whole) if old.whole and not old.by_glob else {}
         columns |= dict.fromkeys(old.guarded, How.GUARDED) | dict.fromkeys(old.excluded, How.EXCLUDED)

@@ -25,7 +25,7 @@ _CANNOT_TELL = "lookgen cannot tell what a change breaks in a file that it canno
 
 @dataclass
 class Verdict:
-    """It is harmless if each change is, and no finding is an error."""
+    """The judgement of a step between two trees, which is harmless if each change is and no finding is an error."""
 
     changes: list[Change]
     findings: list[Finding]  # the new ones

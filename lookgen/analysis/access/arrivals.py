@@ -41,7 +41,7 @@ class Arrival:
         return TableColumn(folded(self.record.table), column.column.lower())
 
     def held(self, kind: ChangeKind, columns: Sequence[ColumnRecord], why: str, verb: str = "would publish") -> Change:
-        """With no columns, it holds the whole table."""
+        """Makes the change that holds those columns or, if none are given, the whole table."""
         record, names = self.record, [each.column for each in columns]
         what = f"{'columns' if names[1:] else 'column'} {listed(names)}" if names else f"table {shown(record.table)}"
         is_too_long = self.previous is None and len(names) > _MOST_COLUMNS_IN_A_RULE

@@ -11,13 +11,16 @@ from lookgen.lookml.liquid import has_liquid
 
 
 def exposures(
-    before: Access, after: Access, comparison: Comparison, changes: Sequence[Change], stock: Collection[str]
+    before: Access, after: Access, comparison: Comparison, changes: Sequence[Change], by_record: Collection[str]
 ) -> list[Change]:
-    """`changes` are those known so far. A `stock` file answers from its record."""
+    """Finds the holds for what people would newly see, less those that `changes` already tell.
+
+    For the files `by_record`, the record tells what each field reads.
+    """
     views, explores = comparison.views, {name for key, name in comparison.names if key == "explore"}
     if all(map(_only_rewords, changes)):  # then every query is as it was, and there is no new path to look for
         views, explores = set(), set()
-    new_paths = NewPaths(before, after, views, explores, stock)
+    new_paths = NewPaths(before, after, views, explores, by_record)
     easier = new_paths.holds()
     held = [change for change in changes if change.kind not in (*HARMLESS, *REMOVALS)]  # a removal may merge
     found = easier + Newcomers(before, after, comparison.paths).holds(new_paths, easier)

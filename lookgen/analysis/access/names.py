@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Generic, TypeVar
 
@@ -93,13 +93,14 @@ class Names(Generic[Holder]):
 def _digests_within(path: str) -> frozenset[str]:
     """Gives the digest of each word, and of each few in a row run together."""
     words = [word for part in path.split(".") for word in words_of(part)]
-    runs: Iterable[str] = ("".join(words[at : at + length]) for at in range(len(words)) for length in range(1, 5))
-    return frozenset(digests(runs))
+    return frozenset(digests(_runs_of(words, "")))
 
 
 @lru_cache(maxsize=1 << 16)
 def _spelled_runs(path: str) -> tuple[str, ...]:
     """Gives the digest of the name, and of each few of its words in a row, as they are spelled."""
-    words = lookml_name(path, "_").split("_")
-    runs = ("_".join(words[at : at + length]) for at in range(len(words)) for length in range(1, 5))
-    return digests((path, *runs))
+    return digests((path, *_runs_of(lookml_name(path, "_").split("_"), "_")))
+
+
+def _runs_of(words: list[str], separator: str) -> Iterator[str]:
+    return (separator.join(words[at : at + length]) for at in range(len(words)) for length in range(1, 5))

@@ -26,12 +26,17 @@ class NewPaths:
     """`views` and `explores` are the names of all that may differ between the two states."""
 
     def __init__(
-        self, before: Access, after: Access, views: Collection[str], explores: Collection[str], stock: Collection[str]
+        self,
+        before: Access,
+        after: Access,
+        views: Collection[str],
+        explores: Collection[str],
+        by_record: Collection[str],
     ) -> None:
         self._before, self._after, self._explores = before, after, explores
         self._earlier_places = cache(self._places_before)
         self._views = {*views, *self._leaning_on(views)}
-        self._is_undisputed = Undisputed(before, after, explores, stock).__contains__
+        self._is_undisputed = Undisputed(before, after, explores, by_record).__contains__
 
     @cached_property
     def readers(self) -> list[tuple[Path, str]]:

@@ -18,7 +18,7 @@ class LedgerIndex:
             self._by_schema[entry.schema][key] = entry
 
     def entries_for(self, table: Parts) -> Iterator[Entry]:
-        """Those that a name in SQL may mean. A digest cannot be held against a pattern, so that may mean any."""
+        """Yields the entries that a table's name in SQL may mean. A pattern may mean any, since names are digests."""
         for schema, entries in self._by_schema.items():
             if is_same_table(table[:-1], schema):
                 own = [entries.get(key_of(TableName(*schema, table[-1])))]

@@ -40,7 +40,7 @@ def sql_in(explore: Explore) -> Iterator[Node]:
 
 
 def bare_among(names: set[str] | frozenset[str], sql: str, syntax: SqlSyntax | None) -> set[str]:
-    """Those of some names in lower case that SQL uses with no table."""
+    """Picks the names, given in lower case, that the SQL uses with no table before them."""
     text = sql.lower()
     if not any(text.count(name) > text.count(f"}}.{name}") for name in names):
         return set()

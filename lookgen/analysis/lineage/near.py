@@ -72,7 +72,7 @@ class Near:
         return self.reaching(table, self.files(table))
 
     def reaching(self, table: Parts, paths: Collection[str]) -> list[tuple[View, Model]]:
-        """Those among the views of some files."""
+        """Lists the views in those files that may lead to the table, once for each model that has them."""
         word = _word_for(table)
         return [each for each in dict.fromkeys(self._views_in(paths)) if not word or _meets(self.of_view(*each), word)]
 
@@ -111,7 +111,7 @@ class Near:
         return found.union(*(self.of_view(view, model) for view in views))
 
     def _views_in(self, paths: Collection[str]) -> Iterator[tuple[View, Model]]:
-        """With those to which a join of theirs gives a table or an array."""
+        """Yields the views in those files, and the views to which their explores give a table or an array."""
         for model, (key, name) in self._project.declared_in(paths):
             if model.is_abstract(key, name):
                 continue

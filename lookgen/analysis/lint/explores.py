@@ -121,7 +121,7 @@ def check_explore_source(source: Block, lookup: Lookup, subject: Subject) -> Exp
 
 
 def check_increment_key(table: Block, views: Sequence[View | None], lookup: Lookup, subject: Subject) -> None:
-    """It names a time that grows, in one of the `views`."""
+    """Checks that a table's `increment_key` names a time that grows, in one of the `views`."""
     key = table.parameters.get("increment_key")
     if key is None or "@{" in key.value:
         return

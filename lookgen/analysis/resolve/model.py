@@ -240,7 +240,7 @@ class Model:
 
     @cached_property
     def views_in_use(self) -> set[str]:
-        """Those that an explore has, and those whose tables or definitions these build on."""
+        """Names the views that an explore has, and the views whose tables or definitions these build on."""
         names = list(self.joined)
         found = set(names)
         for view in filter(None, map(self.view, names)):

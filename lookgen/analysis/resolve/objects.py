@@ -38,7 +38,7 @@ class View:
 
     @cached_property
     def generated_columns(self) -> dict[str, str]:
-        """By the name of each dimension or group that lookgen made, its column in lower case."""
+        """Maps the name of each dimension or group that lookgen made to its column, in lower case."""
         return {each.name: each.column.lower() for each in (self.record.columns if self.record else ())}
 
     @property

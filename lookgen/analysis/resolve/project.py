@@ -120,7 +120,7 @@ class ResolvedProject:
             yield path, declared
 
     def files_declaring(self, view: str) -> list[str]:
-        """Those that may define or refine a view, or one that it extends."""
+        """Lists the files that may define or refine a view, or a view that it extends."""
         names, found = [view], list[str]()
         for name in names:
             nodes = self.whole.statements.get(("view", name), ())

@@ -128,7 +128,7 @@ class ViewVerifier:
         self._compiler = Compiler(query, "")
 
     def failures_among(self, fields: Iterable[Block]) -> dict[Block, str]:
-        """Those that fail in the view by itself, each with the warehouse's message."""
+        """Finds the fields that fail in the view by itself, each with the warehouse's message."""
         selected = self._start(list(fields))
         return dict(each for batch in self._compiler.failing(selected) for each in self._compiler.narrowed(batch))
 

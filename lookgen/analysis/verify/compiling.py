@@ -25,7 +25,7 @@ class Selected(NamedTuple):
 
 
 def selections(fields: Iterable[Block], sql: FieldSql, skipped: Counter[str]) -> Iterator[Selected]:
-    """Those that only Looker can render are counted in `skipped`, by reason."""
+    """Yields what to select for each field. One that only Looker can render is counted in `skipped`, by reason."""
     for field in fields:
         try:
             text = sql.selected(field)

@@ -65,7 +65,7 @@ class FieldSql:
         return self._view.fields[name].key == "measure"
 
     def required_grouping(self, field: Block) -> tuple[str, ...] | None:
-        """For a measure that has to aggregate by its own SQL, the dimensions that Looker selects along with it."""
+        """Gives the dimensions that Looker selects along with a measure that has to aggregate by its own SQL."""
         if field.key != "measure" or field.get("type") in ("count", *_AGGREGATES):
             return None
         value = self.value(field)

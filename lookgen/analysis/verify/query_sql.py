@@ -139,7 +139,7 @@ class _Tables:
 
 
 def unfiltered(sql: str) -> str:
-    """As in a query with no filters, but so that what a filter would test has to compile."""
+    """Renders SQL as in a query with no filters, but so that what a filter would test has to compile."""
     return _CONDITION.sub(r"((\1) IS NULL OR TRUE)", _IF_FILTERED.sub(r"\1", sql))
 
 
