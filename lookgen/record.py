@@ -23,13 +23,14 @@ NAMED_BY_RULE = "named"
 KEY_FROM_THE_START = "key"  # or for another reason never summed or averaged
 RATE_FROM_THE_START = "rate"  # and so only averaged
 BOOKKEEPING = "loader"  # and so hidden
+ARRIVED_HIDDEN = "unasked"  # under new_columns, and nobody has named it since
 WITHOUT_TIMEFRAME = "no {}"  # since another field once had its name
 
 _OPENING = "\n# lookgen record, format "
 _NO_LINES = pack("")
 # A column's line ends with its flags, after the brace that closes its fallbacks.
 _LATER_FLAG = re.compile(
-    rf'\}},\[[^]]*"(?:{RATE_FROM_THE_START}"|{BOOKKEEPING}"|{WITHOUT_TIMEFRAME.format("")})'.encode()
+    rf'\}},\[[^]]*"(?:{RATE_FROM_THE_START}"|{BOOKKEEPING}"|{ARRIVED_HIDDEN}"|{WITHOUT_TIMEFRAME.format("")})'.encode()
 )
 
 

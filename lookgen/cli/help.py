@@ -7,7 +7,7 @@ import click
 _HEADINGS = {
     "Which tables": "warehouse catalogs schemas include exclude environments secret_columns",
     "From dbt or Dataform": "dbt dataform resources tags folders exposures packages",
-    "Views": "base templates view_name sql_table_name timeframes time_suffixes",
+    "Views": "base templates view_name sql_table_name timeframes time_suffixes new_columns",
     "Explores": "all_explores explores join_depth datagroup data_tests",
     "Deleting": "prune allow_mass_deletion allow_fewer_inputs",
     "The pull request": "repo branch target_branch forge api_url title labels reviewers commit_author commit_message",

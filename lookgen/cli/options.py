@@ -67,6 +67,7 @@ sources_and_rules = _together(
     _value("--sql-table-name", "PATTERN", "Likewise; Liquid and @{X} pass through."),
     _repeated("--timeframe", "timeframes", "NAME", "A timeframe of time groups."),
     _repeated("--time-suffix", "time_suffixes", "SUFFIX", "A suffix to drop from their names."),
+    _value("--new-columns", "WAY", "show, hide or ask, for columns that arrive later. [default: show]"),
     click.option(
         "--explores/--no-explores", "all_explores", default=None, help="Also write an explore for each table."
     ),

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from lookgen.generation.templates import Templates
+from lookgen.ledger import Ledger
 from lookgen.settings.model import Settings
 from lookgen.warehouse.syntax import SqlSyntax
 
@@ -12,3 +13,4 @@ class RunConfig(Struct, frozen=True):
     sql: SqlSyntax
     templates: Templates
     inputs: tuple[str, ...]  # such as the warehouse and dbt
+    ledger: Ledger = Ledger()  # as the last run left it

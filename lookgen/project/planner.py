@@ -1,5 +1,7 @@
 """Works out the plan, from the project as it is and the tables as they were read."""
 
+from msgspec.structs import replace
+
 from lookgen.catalog import TableName
 from lookgen.errors import NeedsPersonError, SettingsError
 from lookgen.findings import Finding, Severity
@@ -36,6 +38,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     newcomers = [table for table in reading.tables if reading.sql.identity(table.name) not in before]
     theirs = {name: view.node for name, view in views_over(newcomers, project.resolved).items()}
     handwritten = Handwritten(project.handwritten_views, theirs, refinements_in(project, reading.sql))
+    config = replace(config, ledger=project.ledger)
     rendering = TableRenderer(config, staying, texts, handwritten).render(reading.tables)
     rendering.views = with_readers_guarded(rendering.views, handwritten.refinements, reading.sql)
     _refuse_moved_base(project, rendering.displaced)

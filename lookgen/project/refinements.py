@@ -1,13 +1,15 @@
-"""The grants and masks that people's own LookML puts on generated views, for lookgen to respect in what it derives."""
+"""What people's own LookML says of generated views, for lookgen to respect in what it derives."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 
 from lookgen.analysis.compare.parameters import GRANTS
 from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.objects import View
-from lookgen.generation.views.job import Refined, Refinements
+from lookgen.generation.views.job import Refined, Refinements, WrittenField
 from lookgen.project.files import Project
+from lookgen.project.written_fields import written_fields
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import Treatment
 
@@ -15,17 +17,22 @@ Required = set[tuple[str, str]]  # a dimension, or "" for the whole view, and a 
 
 
 def refinements_in(project: Project, syntax: SqlSyntax) -> Refinements:
-    grants, masks = _grants(project), _masks(project, syntax)
-    return {view: Refined(grants.get(view, {}), frozenset(masks.get(view, ()))) for view in {*grants, *masks}}
+    grants, masks, written = _grants(project), _masks(project, syntax), written_fields(project)
+    return {
+        view: Refined(
+            grants.get(view, {}),
+            frozenset(masks.get(view, ())),
+            _grouped(written.get(view, ()), attrgetter("name")),
+            _grouped(written.get(view, ()), attrgetter("column")),
+        )
+        for view in {*grants, *masks, *written}
+    }
 
 
-def dimensions_by_people(project: Project) -> dict[str, set[str]]:
-    """Names, for each generated view, the dimensions that people write where they refine or extend it."""
-    found: defaultdict[str, set[str]] = defaultdict(set)
-    for view in _views_by_people(project):
-        if view.record:
-            layers = (each for each in view.block.layers if each.path not in project.records)
-            found[view.record.view].update(each.name for layer in layers for each in layer.each("dimension"))
+def _grouped(fields: Iterable[WrittenField], key: Callable[[WrittenField], str]) -> dict[str, list[WrittenField]]:
+    found: dict[str, list[WrittenField]] = {}
+    for field in filter(key, fields):
+        found.setdefault(key(field), []).append(field)
     return found
 
 

@@ -17,7 +17,7 @@ from lookgen.generation.views.job import UNREFINED, Refinements
 from lookgen.generation.views.protection import ProtectedColumn
 from lookgen.ledger import Doubt, Entry, How, Withheld, digest, digests, key_of
 from lookgen.project.files import Project
-from lookgen.project.refinements import dimensions_by_people, refinements_in
+from lookgen.project.refinements import refinements_in
 from lookgen.record import ViewRecord
 from lookgen.secret_names import why_marked
 from lookgen.selection import is_glob, path_matches
@@ -130,16 +130,12 @@ class Withholding:
         gone = list({each.column: replace(each, is_gone=True) for each in was if each.column not in present}.values())
         if view.protection.unmatched or not gone:
             return gone
-        named = digests(self._dimensions_by_people.get(view.record.view, ()))
+        named = digests(self._refinements.get(view.record.view, UNREFINED).fields)
         return [each for each in gone if each.column in named and each.how in (How.GUARDED, How.MASKED)]
 
     @cached_property
     def _refinements(self) -> Refinements:
         return refinements_in(self._project, self._reading.sql)
-
-    @cached_property
-    def _dimensions_by_people(self) -> dict[str, set[str]]:
-        return dimensions_by_people(self._project)
 
     def _of_the_table(self, table: Table, view: RenderedView, *, is_new: bool) -> Iterator[Doubt]:
         options = view.options

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -16,6 +17,14 @@ class RuleOrigin(NamedTuple):
     where: str
     is_exact: bool  # a glob may also pick tables that lack the columns which the option names
     is_borrowed: bool = False
+
+
+class NewColumns(StrEnum):
+    """What becomes of a column that arrives in a table which has its view."""
+
+    SHOW = "show"
+    HIDE = "hide"
+    ASK = "ask"
 
 
 class JoinOptions(Struct, frozen=True):
@@ -58,6 +67,7 @@ class ColumnOptions(_Options):
     paths: Mapping[str, Kind] | None = None
     split: str | None = None
     kind: Kind | None = None
+    hides_measures: bool | None = field(default=None, kw_only=True)  # since a refinement hides its dimension
     one_to_one: bool | None = None  # its `sql` gives different results for different stored values
 
     @property
@@ -90,6 +100,7 @@ class ColumnOptions(_Options):
 class TableOptions(_Options):
     hidden: bool | None = None
     explore: bool | None = None
+    new_columns: NewColumns | None = None
     description: str | None = None
     sql_table_name: str | None = None
     aggregates: Mapping[str, RollupOptions] | None = None

@@ -9,7 +9,15 @@ from lookgen.catalog import History, Kind, Table
 from lookgen.errors import SettingsError
 from lookgen.selection import is_glob
 from lookgen.settings import parameters, patterns, values
-from lookgen.settings.options import ColumnOptions, JoinOptions, Options, RollupOptions, RuleOrigin, TableOptions
+from lookgen.settings.options import (
+    ColumnOptions,
+    JoinOptions,
+    NewColumns,
+    Options,
+    RollupOptions,
+    RuleOrigin,
+    TableOptions,
+)
 from lookgen.settings.variables import variables
 
 AGGREGATES = ("sum", "avg", "min", "max", "median", "count", "count_distinct")
@@ -55,6 +63,10 @@ def _name(value: object, where: str, pattern: str) -> str:
 
 def _kind(value: object, where: str) -> Kind:
     return Kind(values.one_of("string", "number", "boolean", "date", "timestamp")(value, where))
+
+
+def new_columns(value: object, where: str) -> NewColumns:
+    return NewColumns(values.one_of(*NewColumns)(value, where))
 
 
 def _aggregates(value: object, where: str) -> tuple[str, ...]:
@@ -138,6 +150,7 @@ _TABLE_READERS: dict[str, values.Reader] = {
     "name": partial(_name, pattern=r"\w{1,200}"),
     "omit": values.names,
     "explore": values.yes_no,
+    "new_columns": new_columns,
     "exclude": values.yes_no,
     "secret": values.yes_no,
     "hidden": values.yes_no,

@@ -85,6 +85,8 @@ class ArrayViews:
         wanted = shortened(f"{parent.view.name}__{array.claim.name}", sql.longest_alias)
         name = self._name(wanted, previous, array)
         leaves = self._job.flattener.of_element(array, element, unnest.element.format(alias="${TABLE}", name=name))
+        for leaf in leaves:
+            leaf.is_unasked = array.is_unasked
         builder = ViewBuilder(self._job, name, leaves, previous)
         self._render_fields(builder, parent, unnest.position.format(alias="${TABLE}", name=name), has_siblings)
         place = len(self.views)  # before the arrays within it

@@ -10,12 +10,12 @@ from lookgen.generation.views import measures
 from lookgen.generation.views.column_blocks import ColumnBlocks
 from lookgen.generation.views.columns import Columns, is_plain_key
 from lookgen.generation.views.fields import field_for
-from lookgen.generation.views.job import TableJob
+from lookgen.generation.views.job import UNREFINED, TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.metric_views import own_measure
 from lookgen.generation.views.omissions import Omissions
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
-from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of
+from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of, with_hidden_measures
 from lookgen.generation.views.stencils import declared
 from lookgen.lookml.editing import Parameters, edited, set_parameters
 from lookgen.lookml.escape import prose
@@ -33,12 +33,15 @@ class ViewBuilder:
 
     def __init__(self, job: TableJob, name: str, leaves: list[Leaf], previous: ViewRecord | None) -> None:
         self.job, self.previous = job, previous
-        self.columns = Columns(job, leaves, previous)
+        refined = job.refinements.get(name, UNREFINED)
+        self.columns = Columns(job, leaves, previous, refined)
         job.flattener.leaves += leaves
-        if refined := job.refinements.get(name):
+        if refined is not UNREFINED:
             add_refined_grants(self.columns.included, refined.grants)
-            for leaf in self.columns.included if refined.masks else ():
+            for leaf in self.columns.included:
                 leaf.has_refined_mask = leaf.claim.name in refined.masks
+                if any(each.is_hidden_everywhere for each in refined.fields.get(leaf.claim.name, ())):
+                    leaf.options = with_hidden_measures(leaf.options)
         add_grants_of_paths(self.columns.included)
         self.own = Claims(self.columns.space, VIEW, previous.fallbacks if previous else {})
         self.own.claim("count")

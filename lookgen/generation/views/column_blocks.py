@@ -23,7 +23,7 @@ class ColumnBlocks:
     def render(self, leaf: Leaf, field: FieldContext) -> None:
         """A built-in template writes just the fields that have been given names. A user's has to be read."""
         view, claim, options, own = self._view, leaf.claim, leaf.options, self._own
-        had, has_parameters = claim.previous, options.parameters or options.refined_grants
+        had, has_parameters = claim.previous, options.parameters or reaches_measures(options)
         earlier = had.fallbacks if had and had.name == claim.name else {}
         claims = view._claims = Claims(self._space, claim.source, earlier)
 
@@ -62,6 +62,6 @@ class ColumnBlocks:
         """Rules' parameters are set on the blocks that a template has written, so that no template can miss one."""
         options, is_users = leaf.options, template in self._own
         stencil = stencil_of(text, field) or Stencil(text, parsed(text, template, self._table, leaf.claim.source))
-        if options.parameters or options.refined_grants:
+        if options.parameters or reaches_measures(options):
             text = filled(stencil.with_parameters(field, options), field)
         return text, stencil.names(field) if is_users else names

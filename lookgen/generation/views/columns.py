@@ -9,9 +9,10 @@ from lookgen.errors import SettingsError
 from lookgen.generation.names.fields import VIEW, Namespace, name_columns
 from lookgen.generation.rules import refuse_late_naming
 from lookgen.generation.views.borrowed import settle_borrowed
-from lookgen.generation.views.job import TableJob
+from lookgen.generation.views.job import Refined, TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.meaning import is_bookkeeping
+from lookgen.generation.views.new_columns import Arrivals
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
@@ -21,7 +22,7 @@ from lookgen.text import listed, shown
 
 
 class Columns:
-    def __init__(self, job: TableJob, leaves: list[Leaf], previous: ViewRecord | None) -> None:
+    def __init__(self, job: TableJob, leaves: list[Leaf], previous: ViewRecord | None, refined: Refined) -> None:
         self._job, self.all, self._previous = job, leaves, previous
         fold = job.config.sql.fold_column
         earlier = {fold(record.column): record for record in previous.columns} if previous else {}
@@ -33,7 +34,8 @@ class Columns:
                 settle_borrowed(leaf, job, previous)
             if claim.kind.is_time:
                 self._want_timeframes(leaf)
-        wanted = [leaf for leaf in leaves if not leaf.options.exclude and self._is_usable(leaf)]
+        arrivals = Arrivals(job, previous, earlier, refined)
+        wanted = arrivals.admitted([leaf for leaf in leaves if not leaf.options.exclude and self._is_usable(leaf)])
         self.space: Namespace = name_columns([leaf.claim for leaf in wanted], previous)
         # Another tool's measures keep their names, where a new column's own measure would want one of them.
         self.space.reserve(VIEW, (lookml_name(each.name, "metric") for each in job.table.metrics if each.is_borrowed))
@@ -47,6 +49,7 @@ class Columns:
                 BOOKKEEPING in had.flags if had else is_bookkeeping(leaf.path[0])
             ):  # what people have seen stays in sight
                 claim.flags += (BOOKKEEPING,)
+        arrivals.hide_unnamed(wanted)
         self.included = sorted(wanted, key=attrgetter("claim.name"))
 
     def find(self, name: str) -> Leaf | None:

@@ -11,11 +11,25 @@ from lookgen.generation.views.leaves import Flattener
 from lookgen.settings.options import TableOptions
 
 
+class WrittenField(Struct, frozen=True):
+    """A dimension or a group that people write where they refine or extend a generated view."""
+
+    name: str
+    names: frozenset[str]  # with a group's timeframes spelled out
+    heir: str  # the view that has it; empty in a refinement
+    has_sql: bool
+    column: str  # in lower case, if its SQL only selects one
+    is_hidden: bool
+    is_hidden_everywhere: bool  # by a refinement that every model of the view has
+
+
 class Refined(Struct, frozen=True):
-    """What people's own LookML keeps from Looker's users in one generated view."""
+    """What people's own LookML says of one generated view."""
 
     grants: Mapping[str, tuple[str, ...]] = {}  # by dimension, or "" for the whole view
     masks: frozenset[str] = frozenset()  # the dimensions whose SQL hides their column's value
+    fields: Mapping[str, Sequence[WrittenField]] = {}  # by name
+    selecting: Mapping[str, Sequence[WrittenField]] = {}  # by the column that they only select
 
 
 Refinements = Mapping[str, Refined]  # by view

@@ -36,6 +36,7 @@ class Leaf(Struct, eq=False, gc=False):
     behind: str = ""  # a masked column that it is read from
     within: Sequence["Leaf"] = ()  # the paths and members that its own value shows too
     has_refined_mask: bool = False
+    is_unasked: bool = False  # it arrived hidden, or the array that it is in did
 
     @property
     def mask(self) -> str:

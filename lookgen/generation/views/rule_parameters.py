@@ -1,6 +1,7 @@
 """Decides which of a rule's LookML parameters go on which block."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 
 from lookgen.generation.context import FieldContext
@@ -32,7 +33,14 @@ def for_field(options: ColumnOptions, field: FieldContext, key: str, name: str, 
 
 @lru_cache(maxsize=1024)
 def reaches_measures(options: ColumnOptions) -> bool:
-    return bool(options.refined_grants) or not options.parameters.keys().isdisjoint(_FOR_SOME_MEASURES)
+    is_refined = options.refined_grants or options.hides_measures
+    return bool(is_refined) or not options.parameters.keys().isdisjoint(_FOR_SOME_MEASURES)
+
+
+@lru_cache(maxsize=1024)
+def with_hidden_measures(options: ColumnOptions) -> ColumnOptions:
+    """A rule's own `hidden` stands, since it is said of the measures too."""
+    return options if "hidden" in options.parameters else replace(options, hides_measures=True)
 
 
 @lru_cache(maxsize=1024)
@@ -41,6 +49,8 @@ def _for_block(options: ColumnOptions, keys: tuple[str, ...] | None, key: str, t
     parameters = options.parameters
     if keys and options.refined_grants:
         parameters = {**parameters, **grants_of([options])}
+    if key == "measure" and options.hides_measures:
+        parameters = {**parameters, "hidden": True}
     return statements(_fitting(key, type_name, _only(parameters, keys or parameters)))
 
 
