@@ -12,7 +12,7 @@ from lookgen.generation.views.borrowed import settle_borrowed
 from lookgen.generation.views.job import Refined, TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.meaning import is_bookkeeping
-from lookgen.generation.views.new_columns import Arrivals
+from lookgen.generation.views.new_columns import ArrivingColumns
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
@@ -34,7 +34,7 @@ class Columns:
                 settle_borrowed(leaf, job, previous)
             if claim.kind.is_time:
                 self._want_timeframes(leaf)
-        arrivals = Arrivals(job, previous, earlier, refined)
+        arrivals = ArrivingColumns(job, previous, earlier, refined)
         wanted = arrivals.admitted([leaf for leaf in leaves if not leaf.options.exclude and self._is_usable(leaf)])
         self.space: Namespace = name_columns([leaf.claim for leaf in wanted], previous)
         # Another tool's measures keep their names, where a new column's own measure would want one of them.

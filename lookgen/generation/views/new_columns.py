@@ -16,7 +16,7 @@ from lookgen.settings.options import ColumnOptions, NewColumns, TableOptions
 from lookgen.text import counted, listed, shown
 
 
-class Arrivals:
+class ArrivingColumns:
     """Those of one view. Only a hidden one is recorded: the others are new again on each run, until they get fields."""
 
     def __init__(
