@@ -14,7 +14,7 @@ from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.templates import Templates
-from lookgen.project.checking import check_plan
+from lookgen.project.checking import check_plan, check_reach
 from lookgen.project.elsewhere import tables_elsewhere
 from lookgen.project.files import Linked, Project, checked_base, load_project
 from lookgen.project.plan import Plan
@@ -54,6 +54,7 @@ def plan_for(root: Path, settings: Settings, findings: list[Finding]) -> Plan:
     plan.findings += findings
     if plan.paths:
         check_plan(plan, project, reading.sql)
+    check_reach(plan)
     return plan
 
 

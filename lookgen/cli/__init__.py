@@ -89,6 +89,7 @@ def doctor(**given: Any) -> None:
 @options.looker_url
 @options.config
 @options.project
+@options.annotations
 @options.as_json
 def diff(**given: Any) -> None:
     """List what changes for Looker's users, and which of it is harmless.
@@ -146,7 +147,8 @@ def uses(**given: Any) -> None:
     _run("uses", given)
 
 
-@main.command(epilog="lookgen lint --project looker")
+@main.command(epilog="lookgen lint --project looker\nlookgen lint --since origin/main")
+@click.option("--since", metavar="REVISION", help="Only the faults that are new since this git revision.")
 @options.ignore
 @options.config
 @options.project

@@ -11,7 +11,7 @@ import click
 
 from lookgen.cli.progress import progress
 from lookgen.errors import LookgenError, NeedsPersonError
-from lookgen.report.annotations import FORMATS
+from lookgen.report.annotations import FORMATS, annotated
 from lookgen.report.terminal import lines
 from lookgen.result import Result
 from lookgen.text import inert
@@ -38,7 +38,7 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
         document = (result.as_dict() if result else {}) | ({"error": failure} if failure else {})
         click.echo(json.dumps(document, indent=2).replace("##", "#\\u0023"))
     elif result and annotate:
-        click.echo("\n".join([*map(annotate, result.findings), result.summary]))
+        click.echo("\n".join([*map(annotate, annotated(result)), result.summary]))
     elif result and given.get("markdown"):
         click.echo(_printable(result.summary))
     elif result:

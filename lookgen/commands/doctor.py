@@ -39,7 +39,7 @@ def doctor(*, config: str | Path | None = None, **settings: Any) -> Result:
             with exam.trying("project"):
                 linked = clone.linked(root, submodules=job.submodules) if clone else None
                 project = load_project(root, merged.base, linked)
-                examine_project(exam, project, tables)
+                examine_project(exam, project, tables, merged)
         examine_deploy(exam, job, clone)
         examine_looker(exam, job, project.resolved if project else None)
     return _concluded(exam.lines([getattr(job, name) for name in SECRET_VARIABLES]))

@@ -8,7 +8,7 @@ from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker, check_can_validate
 from lookgen.pipeline import Reader, after_command, read_sources, reading_once
-from lookgen.project.checking import check_plan
+from lookgen.project.checking import check_plan, check_reach
 from lookgen.project.files import load_project
 from lookgen.project.plan import Plan
 from lookgen.project.planner import make_plan
@@ -103,6 +103,7 @@ def _plan(clone: Clone, caller: CallerSettings, reader: Reader, looker: Looker) 
     project, reading, config = read_sources(root, settings, linked(), reader)
     plan = make_plan(project, reading, config)
     plan.findings += findings
+    check_reach(plan)
 
     def check(part: Plan) -> None:
         check_plan(part, before or project, reading.sql)

@@ -1,4 +1,4 @@
-"""Whether Looker would see the generated views."""
+"""Whether Looker's users could get to the generated views."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,14 @@ from lookgen.diagnosis.examination import Examination
 from lookgen.lookml.spelling import folder_name, lookml_name
 from lookgen.packing import PackedFiles
 from lookgen.project.files import Project
+from lookgen.project.reach import nothing_to_explore, views_not_included
 from lookgen.record import VIEW_SUFFIX
 from lookgen.result import Health
+from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
 
 
-def examine_project(exam: Examination, project: Project, tables: Sequence[Table]) -> None:
+def examine_project(exam: Examination, project: Project, tables: Sequence[Table], settings: Settings) -> None:
     base = project.base
     mend = f'Add include: "/{base}/**/*.lkml" to a model.'
     if not project.resolved.models:
@@ -33,6 +35,10 @@ def examine_project(exam: Examination, project: Project, tables: Sequence[Table]
         seen = sum(map(resolved.is_in_a_model, paths))
         state = f"{seen:,} of {counted(len(paths), 'generated view')}" if project.generated else "not written yet"
         exam.add("project", Health.OK, f"{base}/ is included by model {listed(including)} ({state})")
+        findings = list(views_not_included(resolved, base, project.generated))
+        if project.generated or not settings.explores:  # else the first run writes them
+            findings += nothing_to_explore(resolved, base)
+        exam.add_findings("project", (each for each in findings if each.code not in settings.ignore))
     else:
         message = f"no model ({listed(list(resolved.models))}) includes {base}/, so Looker would show no generated view"
         if count := len(project.handwritten_views):

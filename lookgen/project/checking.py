@@ -10,6 +10,7 @@ from lookgen.generation.views.file import RenderedView
 from lookgen.project.files import Project
 from lookgen.project.links import unread_folders
 from lookgen.project.plan import Plan
+from lookgen.project.reach import out_of_reach
 from lookgen.project.validity import check_validity
 from lookgen.warehouse.syntax import SqlSyntax
 
@@ -33,3 +34,13 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
         for path, problem, fix in project.linked.unread if project.linked else unread_folders(project.root):
             message = f"{problem}, so it may use what is removed"
             plan.findings.append(Finding("lookml-unread", message, fix, path, severity=Severity.ERROR))
+
+
+def check_reach(plan: Plan) -> None:
+    """Says if Looker's users cannot get to what the plan leaves. That holds nothing."""
+    project = plan.project
+    views = (path for path, file in plan.writes.items() if isinstance(file, RenderedView))
+    new = [path for path in views if path not in project.records]
+    if new or (plan.views and project.resolved.models):
+        after = plan.resolved_after(project) if plan.paths else project.resolved
+        plan.findings += (each for each in out_of_reach(after, project.base, new) if each.code not in plan.ignore)

@@ -15,8 +15,10 @@ from lookgen.project.files import Unread, is_lookml, is_of_a_tree, is_passed_ove
 from lookgen.project.links import folder_links, unchecked_submodule, unread_folders
 from lookgen.project.revision import commit_of
 from lookgen.project.turns import make_whole
+from lookgen.settings.model import ADOPTED_FILE, FILE_NAME
 
 _SUBMODULE, _LINK = "160000", "120000"
+_SETTINGS = (FILE_NAME, ADOPTED_FILE)
 
 
 class Gap(NamedTuple):
@@ -32,6 +34,7 @@ class ProjectTree:
     gaps: list[Gap] = field(default_factory=list)
     outside: set[str] = field(default_factory=set)  # a commit's other LookML, by path from the repository's root
     is_commit: bool = False
+    settings: dict[str, bytes] = field(default_factory=dict)  # the project's own files of settings and rules
 
     def add_submodule(self, path: str, tree: "ProjectTree") -> None:
         self.files |= {f"{path}/{each}": text for each, text in tree.files.items()}
@@ -47,6 +50,9 @@ class _GitEntry(NamedTuple):
 def tree_in(folder: Path) -> ProjectTree:
     make_whole(folder)
     tree = ProjectTree(read_files(folder))
+    for name in _SETTINGS:
+        with suppress(OSError):
+            tree.settings[name] = (folder / name).read_bytes()
     for link in folder_links(folder):
         tree.gaps += _linked_folder(link.relative_to(folder).as_posix(), read_files(link))
     with suppress(LookgenError):  # without git, it cannot be told which commits they are at
@@ -80,11 +86,13 @@ def tree_at(folder: Path, commit: str, known: Mapping[str, str] = {}) -> Project
             asked[path] = f"{commit}:{full_path}"
         elif path in known and _is_blob(known[path], target):
             tree.files[path] = known[path]
-        elif is_of_a_tree(path):
+        elif is_of_a_tree(path) or path in _SETTINGS:
             asked[path] = target
     for path, kind, content in _objects(folder, asked):
         if kind == "blob" and is_of_a_tree(path):
             tree.files[path] = read_text(BytesIO(content))
+        elif kind == "blob" and path in _SETTINGS:
+            tree.settings[path] = content
         elif kind == "tree":
             tree.gaps += _linked_folder(path, _files_of_tree(folder, asked[path]))
         elif kind != "blob":

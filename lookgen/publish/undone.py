@@ -1,16 +1,20 @@
 """Finds what people refused on the target branch: by a revert, a forced push, or an edit of a generated file."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from lookgen.changes import ChangeKind
-from lookgen.project.deeds import main_deeds, subject_of
+from lookgen.generation.explores.file import RenderedExplore
+from lookgen.generation.views.file import RenderedView
+from lookgen.project.deeds import Version, main_deeds, subject_of
 from lookgen.project.parts import files_of, records_of
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
 from lookgen.publish.history import FileHistory, FileStep, FileSteps, by_commit, by_name
 from lookgen.publish.merged import lost_merges
+from lookgen.publish.mixed_edits import undoing_edits
 from lookgen.publish.refusal import Refusal, digests_of
 from lookgen.record import split_record
 
@@ -31,10 +35,15 @@ class PeoplesSteps:
         names = self._names_to_read(plan, by_name(step for each in (*steps.values(), *lost.values()) for step in each))
         history.fetch_texts(step for name in names for step in (*steps[name], *lost[name]))
         kinds = {step: kind for name in names for step in steps[name] if (kind := self._kind_of(step, steps[name]))}
+        planned = {posixpath.basename(path): file for path, file in plan.writes.items()}
         for commit in by_commit(step for name in names for step in steps[name]):
             for kind in (ChangeKind.REVERTED, ChangeKind.EDITED):
-                if refusing := [step for step in commit if kinds.get(step) is kind]:
-                    yield self._refusal(kind, refusing)
+                refusing = [step for step in commit if kinds.get(step) is kind]
+                mixed = [step for step in refusing if kind is ChangeKind.EDITED and self._changes_the_record(step)]
+                if whole := [step for step in refusing if step not in mixed]:
+                    yield self._refusal(kind, whole)
+                for step in mixed:
+                    yield from self._edits_within(step, planned)
         for name in names:
             yield from (self._refusal(ChangeKind.REVERTED, [step]) for step in lost[name])
 
@@ -47,6 +56,17 @@ class PeoplesSteps:
         deeds = self._history.deeds_of(step._replace(before=step.after, after=step.before) for step in steps)
         refused = tuple(deeds if kind is ChangeKind.EDITED else main_deeds(deeds))
         return Refusal(kind, digests_of(refused), steps[0].moment, refused, frozenset(step.name for step in steps))
+
+    def _edits_within(self, step: FileStep, planned: Mapping[str, RenderedView | RenderedExplore]) -> Iterator[Refusal]:
+        """Somebody who only ran `generate` has made a new version with a new record, and has refused nothing."""
+        if (file := planned.get(step.name)) and (theirs := self._history.version(step.after, step.name)):
+            whole = self._refusal(ChangeKind.EDITED, [step])
+            if deeds := tuple(undoing_edits(whole.deeds, theirs, Version(file.record, file.text))):
+                yield replace(whole, digests=digests_of(deeds), deeds=deeds)
+
+    def _changes_the_record(self, step: FileStep) -> bool:
+        before, after = (split_record(self._history.text_of(blob))[1] for blob in (step.before, step.after))
+        return before != after
 
     def _with_squashed_edits(self) -> FileSteps:
         """A person may edit a file on the branch and squash that in, all between two runs."""
@@ -79,7 +99,6 @@ class PeoplesSteps:
         return sorted(names)
 
     def _kind_of(self, step: FileStep, steps: Sequence[FileStep]) -> ChangeKind | None:
-        """Somebody who ran `generate` has made a new version with a new record, and has refused nothing."""
         if not _may_refuse(step):
             return None
         index = steps.index(step)
@@ -87,8 +106,7 @@ class PeoplesSteps:
             return ChangeKind.REVERTED if self.is_a_persons(step) else None
         if any(later.is_marked for later in steps[:index]):  # what is left of an edit is now what lookgen writes
             return None
-        before, after = (split_record(self._history.text_of(blob))[1] for blob in (step.before, step.after))
-        return ChangeKind.EDITED if before == after and self.is_a_persons(step) else None
+        return ChangeKind.EDITED if self.is_a_persons(step) else None
 
     @cached_property
     def _proposed(self) -> set[tuple[str, str]]:

@@ -1,7 +1,15 @@
 """Findings as the log commands that a CI system shows beside the code."""
 
 from lookgen.findings import Finding, Severity
+from lookgen.result import Result
 from lookgen.text import one_line
+
+
+def annotated(result: Result) -> list[Finding]:
+    """Gives a result's findings, and one more for each change that is not harmless."""
+    held = (each for each in result.changes if not each.harmless)
+    changes = (Finding(each.kind, each.message, each.fix, each.place, each.line, Severity.ERROR) for each in held)
+    return [*changes, *result.findings]
 
 
 def github(finding: Finding) -> str:

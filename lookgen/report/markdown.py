@@ -87,6 +87,7 @@ def describe_diff(result: Result) -> str:
         groups = by_model(change for change in result.changes if change.harmless is harmless)
         sections |= {f"{as_text(models)}: {verdict}": lines(changes) for models, changes in groups.items()}
     sections["Use in Looker"] = _of_usage(result.changes)
+    sections["Warnings"] = _of_severity(result.findings, Severity.WARNING)
     sections["Notes"] = _of_severity(result.findings, Severity.NOTE)
     return _fitted(f"**What changes in Looker.** {result.summary}", sections, _LONGEST_COMMENT, utf16_length).rstrip()
 

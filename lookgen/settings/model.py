@@ -11,7 +11,7 @@ from lookgen.findings import can_be_ignored
 from lookgen.lookml.vocabulary import USUAL_TIME_SUFFIXES, USUAL_TIMEFRAMES
 from lookgen.selection import Selection
 from lookgen.settings import parameters, patterns, rules, values
-from lookgen.settings.options import NewColumns
+from lookgen.settings.options import NewColumnPolicy
 from lookgen.settings.rules import TableRule, table_rules
 from lookgen.text import one_line
 
@@ -162,7 +162,7 @@ class Settings:
     sql_table_name: str | None = _setting(patterns.naming_every_table, shared=True)
     timeframes: tuple[str, ...] = _setting(parameters.timeframes, USUAL_TIMEFRAMES, shared=True)
     time_suffixes: tuple[str, ...] = _setting(_suffixes, USUAL_TIME_SUFFIXES, shared=True)
-    new_columns: NewColumns = _setting(rules.new_columns, NewColumns.SHOW, shared=True)
+    new_columns: NewColumnPolicy = _setting(rules.new_columns, NewColumnPolicy.SHOW, shared=True)
     explores: tuple[str, ...] = _setting(_explores, (), shared=True)
     join_depth: int = _setting(values.whole_number(10), 2, shared=True)
     datagroup: str | None = _setting(values.lookml_name, shared=True)

@@ -19,7 +19,7 @@ class RuleOrigin(NamedTuple):
     is_borrowed: bool = False
 
 
-class NewColumns(StrEnum):
+class NewColumnPolicy(StrEnum):
     """What becomes of a column that arrives in a table which has its view."""
 
     SHOW = "show"
@@ -100,7 +100,7 @@ class ColumnOptions(_Options):
 class TableOptions(_Options):
     hidden: bool | None = None
     explore: bool | None = None
-    new_columns: NewColumns | None = None
+    new_columns: NewColumnPolicy | None = None
     description: str | None = None
     sql_table_name: str | None = None
     aggregates: Mapping[str, RollupOptions] | None = None

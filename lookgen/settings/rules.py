@@ -12,7 +12,7 @@ from lookgen.settings import parameters, patterns, values
 from lookgen.settings.options import (
     ColumnOptions,
     JoinOptions,
-    NewColumns,
+    NewColumnPolicy,
     Options,
     RollupOptions,
     RuleOrigin,
@@ -65,8 +65,8 @@ def _kind(value: object, where: str) -> Kind:
     return Kind(values.one_of("string", "number", "boolean", "date", "timestamp")(value, where))
 
 
-def new_columns(value: object, where: str) -> NewColumns:
-    return NewColumns(values.one_of(*NewColumns)(value, where))
+def new_columns(value: object, where: str) -> NewColumnPolicy:
+    return NewColumnPolicy(values.one_of(*NewColumnPolicy)(value, where))
 
 
 def _aggregates(value: object, where: str) -> tuple[str, ...]:

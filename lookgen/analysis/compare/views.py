@@ -44,7 +44,7 @@ class _Field(NamedTuple):
 class ViewComparison:
     def __init__(self, old: View, new: View, syntax: SqlSyntax | None) -> None:
         self._old, self._new, self._syntax = old, new, syntax
-        self._old_fields, self._new_fields = _fields(old), _fields(new)
+        self._old_fields, self._new_fields = _fields(old, new), _fields(new, old)
         self._known: dict[tuple[Block, View], dict[str, Parameter]] = {}
         self._columns = column_delta(*(record.columns if (record := own_record(each)) else () for each in (old, new)))
         if not new.is_defined:
@@ -231,9 +231,11 @@ class ViewComparison:
         return found
 
 
-def _fields(view: View) -> dict[str, _Field]:
+def _fields(view: View, other: View) -> dict[str, _Field]:
+    """A refinement is no field where the generated one that it has in the `other` state is missing."""
     found: dict[str, _Field] = {}
-    for block in view.field_blocks:
+    missing = other.generated_blocks - view.generated_blocks if view.record != other.record else ()
+    for block in (each for each in view.field_blocks if not (each.name in missing and view.is_left_standing(each))):
         for name, timeframe in field_names(block).items():
             # Of two with one name, which lint reports, neither may hide a change of the other.
             found[f"{name} ({block})" if name in found else name] = _Field(block, timeframe)

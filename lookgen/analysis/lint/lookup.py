@@ -216,6 +216,8 @@ class Lookup:
     def _has(self, view: View, found: Reference) -> bool:
         if found.wants is Wants.SET:
             return view.is_open or ("set", found.name) in view.block.blocks
+        if self.dropped and self._is_left_by_a_drop(view, found.name):
+            return False
         may_be_a_group = found.wants is Wants.LISTED and found.parameter not in _OF_ONE_FIELD
         is_group = may_be_a_group and ("dimension_group", found.name) in view.block.blocks
         return (
@@ -223,6 +225,13 @@ class Lookup:
             or is_group
             or (view.is_open and self.generated_name(view, found.name) not in self.dropped)
         )
+
+    def _is_left_by_a_drop(self, view: View, name: str) -> bool:
+        """Whether all that remains of a field is its refinement, which must not hide the loss from its readers."""
+        if self.generated_name(view, name) not in self.dropped:
+            return False
+        field = view.fields.get(name) or view.block.blocks.get(("dimension_group", name))
+        return field is not None and view.is_left_standing(field)
 
     def generated_name(self, view: View, field: str) -> str:
         return f"{view.record.view if view.record else view.name}.{field}"
@@ -248,7 +257,7 @@ class Lookup:
             message = f"this takes away {fault.target}, which the generated {subject} uses"
             self.report.add(fault, cause, message, "Keep that timeframe in the list.")
             return
-        if not is_set and ("dimension_group", name) in view.block.blocks:
+        if not (is_set or is_dropped) and ("dimension_group", name) in view.block.blocks:
             problem, fix = "is a dimension group, not a field", f"Name a timeframe, such as {name}_date."
         elif is_dropped:
             problem, fix, severity = "was dropped", "", Severity.ERROR

@@ -15,7 +15,7 @@ from lookgen.analysis.lint.values import check_values
 from lookgen.analysis.resolve.objects import View
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names, has_own_sql
-from lookgen.lookml.language import AGGREGATE_TYPES
+from lookgen.lookml.language import AGGREGATE_TYPES, only_presents
 from lookgen.lookml.references import Reference, Wants, reference
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
@@ -131,7 +131,8 @@ def _check_refined_fields(view: View, lookup: Lookup) -> None:
     for block in view.field_blocks:
         subject = Subject("view", view.name).within(block)
         for node in filter(lookup.is_handwritten, block.layers):
-            for name in () if has_own_sql(Block([node])) else field_names(block):
+            only_decorates = all(only_presents(node.key, each.key) for each in node.children or ())
+            for name in () if only_decorates or has_own_sql(Block([node])) else field_names(block):
                 lookup.note_use(view, name, node, node.line, subject)
         if has_own_sql(block) or not lookup.is_handwritten(block.layers[0]):
             continue

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from lookgen.lookml.blocks import Block, field_names, other_names
+from lookgen.lookml.blocks import Block, field_names, has_own_sql, other_names
 from lookgen.lookml.references import FIELD_LISTS, Reference, aliases_in, references_in
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.record import ViewRecord
@@ -40,6 +40,20 @@ class View:
     def generated_columns(self) -> dict[str, str]:
         """Maps the name of each dimension or group that lookgen made to its column, in lower case."""
         return {each.name: each.column.lower() for each in (self.record.columns if self.record else ())}
+
+    @cached_property
+    def generated_blocks(self) -> set[str]:
+        """The names of the dimensions, groups and measures that lookgen made."""
+        if self.record is None:
+            return set()
+        columns = (each for each in self.record.columns if each.fields)
+        return {*self.record.dimensions, *self.record.all_measures, *(each.name for each in columns)}
+
+    def is_left_standing(self, field: Block) -> bool:
+        """Whether a block only decorates a field that the generated view lacks, and so gives nothing to query."""
+        if self.record is None or self.derived_table or field.name in self.generated_blocks or has_own_sql(field):
+            return False
+        return field.key == "measure" or field.name.lower() not in self.generated_columns.values()
 
     @property
     def keys(self) -> list[Block]:

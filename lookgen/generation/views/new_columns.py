@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
-import yaml
-
 from lookgen.findings import Finding, Severity
 from lookgen.generation.views.job import Refined, TableJob, WrittenField
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.protection import protects
 from lookgen.ledger import How, digest, key_of
 from lookgen.record import ARRIVED_HIDDEN, ColumnRecord, ViewRecord
-from lookgen.settings.options import ColumnOptions, NewColumns, TableOptions
+from lookgen.settings.options import ColumnOptions, NewColumnPolicy, TableOptions
+from lookgen.settings.writing import rule_text
 from lookgen.text import counted, listed, shown
 
 
@@ -33,7 +32,7 @@ class ArrivingColumns:
             return leaves
         new = [leaf for leaf in leaves if self._fold(leaf.claim.source) not in self._earlier]
         theirs = {leaf for leaf in new if self._is_left_to_people(leaf)}
-        asking = (leaf for leaf in new if leaf not in theirs) if self._policy is NewColumns.ASK else ()
+        asking = (leaf for leaf in new if leaf not in theirs) if self._policy is NewColumnPolicy.ASK else ()
         waiting = [leaf for leaf in asking if self._is_later(leaf) and not self._is_asked_for(leaf)]
         if waiting:
             self._mention_waiting(waiting)
@@ -46,7 +45,7 @@ class ArrivingColumns:
             if had := self._earlier.get(self._fold(leaf.claim.source)):
                 arrived_hidden = ARRIVED_HIDDEN in had.flags
             else:
-                arrived_hidden = self._policy is not NewColumns.SHOW and self._is_later(leaf)
+                arrived_hidden = self._policy is not NewColumnPolicy.SHOW and self._is_later(leaf)
             if (arrived_hidden or leaf.is_unasked) and not self._is_shown(leaf):
                 leaf.claim.flags += (ARRIVED_HIDDEN,) * arrived_hidden
                 leaf.options, leaf.is_unasked = _hidden(leaf.options), True
@@ -117,13 +116,12 @@ class ArrivingColumns:
         self._job.findings.append(Finding("column-handwritten", message, fix, place, severity=Severity.NOTE))
 
     def _mention_waiting(self, leaves: Sequence[Leaf]) -> None:
-        names, table = [leaf.column.name for leaf in leaves], self._job.table.name
-        rule = {"tables": {f"{table.schema}.{table.table}": {"columns": {name: {"hidden": False} for name in names}}}}
-        text = yaml.safe_dump(rule, default_flow_style=True, width=1 << 30, allow_unicode=True).strip()[1:-1]
+        names = [leaf.column.name for leaf in leaves]
+        rule = rule_text(self._job.table.name, "hidden: false", names)
         self._job.warn(
             "column-waiting",
             f"{counted(len(names), 'new column')} will get no field until named: {listed(names, None)}",
-            f"To publish, add the rule `{text}`. To leave one out for good, give it `exclude: true`.",
+            f"To publish, add the rule {rule}. To leave one out for good, give it `exclude: true`.",
         )
 
 
