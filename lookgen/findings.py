@@ -1,7 +1,8 @@
 """Something that a person should know. The terminal, the pull request and JSON show the same ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 TABLE_UNREADABLE = "table-unreadable"
 HEADER_DISPLACED = "header-displaced"
@@ -26,6 +27,15 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
+class FileEdit(NamedTuple):
+    """New text for a stretch of a file. The positions count characters, and a line break is always one."""
+
+    path: str
+    start: int
+    end: int
+    text: str
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     code: str
@@ -34,6 +44,8 @@ class Finding:
     place: str = ""  # a file in the project, or a table
     line: int | None = None
     severity: Severity = Severity.WARNING
+    missing: str = field(default="", compare=False)  # the view, field, table, column or file that is not there
+    edits: tuple[FileEdit, ...] = field(default=(), compare=False)  # that mend it, if that takes no decision
 
     def __str__(self) -> str:
         place = self.place if self.line is None else f"{self.place}:{self.line}"

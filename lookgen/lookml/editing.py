@@ -10,6 +10,7 @@ from lookgen.lookml.escape import in_quotes
 from lookgen.lookml.tree import Node
 
 _BLANKS = re.compile(r"[ \t]*")
+_COMMA = re.compile(r"\s*,[ \t]*")
 _REST_OF_LINE = re.compile(r"[ \t]*\r?\n")
 _REST_AND_BLANK_LINE = re.compile(r"(?:[ \t]*\r?\n){1,2}")
 
@@ -74,12 +75,31 @@ def removal(node: Node) -> Edit:
     return Edit(node.start, _BLANKS.match(text, node.end).end(), "")  # type: ignore[union-attr]
 
 
+def item_removal(item: Node) -> Edit:
+    """Takes an item out of a list, with one comma, and with its line if it has that to itself."""
+    text = item.source.text
+    comma = _COMMA.match(text, item.end)
+    if not comma and (before := text[: item.start].rstrip()).endswith(","):
+        return Edit(len(before) - 1, item.end, "")
+    end, line_start = comma.end() if comma else item.end, text.rfind("\n", 0, item.start) + 1
+    if rest := _REST_OF_LINE.match(text, end):
+        ahead = text[line_start : item.start].rstrip()
+        return Edit(line_start + len(ahead), end, "") if ahead else Edit(line_start, rest.end(), "")
+    return Edit(item.start, end, "")
+
+
+def renaming(block: Node, name: str) -> Edit:
+    """Gives a block another name. A refinement stays one."""
+    end = block.source.text.index(block.value, block.start + len(block.key)) + len(block.value)
+    return Edit(end - len(block.name), end, name)
+
+
 def insertion(block: Node, statement: str) -> Edit:
     """As the block's first, laid out like the one that is first now."""
     text, first = block.source.text, block.children[0].start if block.children else block.value_start
     line_start = text.rfind("\n", block.value_start, first) + 1
     if not line_start:
-        return Edit(block.value_start, block.value_start, f" {statement}" + " " * (not block.children))
+        return Edit(block.value_start, block.value_start, f" {statement}" + " " * (text[block.value_start] == "}"))
     newline = "\r\n" if text[line_start - 2] == "\r" else "\n"
     return Edit(line_start, line_start, f"{text[line_start:first]}{statement}{newline}")
 

@@ -83,6 +83,12 @@ class Node(Struct, eq=False, gc=False):
                 return child.value
         return ""
 
+    def walk(self) -> Iterator[Node]:
+        """Yields it and every statement within it, at any depth."""
+        yield self
+        for child in self.children or ():
+            yield from child.walk()
+
     def comments(self) -> Iterator[str]:
         """All those within a block or a list."""
         position = self.value_start

@@ -7,7 +7,7 @@ or keywords.
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,33 +29,42 @@ class CallerSettings:
     given: dict[str, Any]
     file: Path | None
     flags: frozenset[str]  # the keys that came as flags or keywords
+    drafts: Mapping[Path, bytes] = field(default_factory=dict)  # what to read in place of some files, by real path
 
     @property
     def settings(self) -> Settings:
         return Settings(**self.given)
+
+    def with_drafts(self, drafts: Mapping[Path, bytes]) -> "CallerSettings":
+        """Gives the settings as they would be if some files held something else."""
+        given = self.given
+        if self.file and self.file.resolve() in drafts:
+            saved, drafted = (_read_file(self.file, str(self.file), drafts=each) for each in (self.drafts, drafts))
+            rules = {"tables": (*drafted.get("tables", ()), *given.get("tables", ())[len(saved.get("tables", ())) :])}
+            given = given | {key: drafted[key] for key in (drafted.keys() & SHARED) - self.flags - {"templates"}} | rules
+        return replace(self, given=given, drafts=drafts)
+
+    def files_for(self, project: Path) -> list[Path]:
+        """Lists the files whose rules count in a local project, weakest first."""
+        own = (path for path in files_over(project, None) if not self._is_another_projects(path, project))
+        paths = (project / ADOPTED_FILE, *own, *filter(None, [self.file]))
+        return list(dict.fromkeys(path.resolve() for path in paths if path.is_file()))
 
     def over_project(self, project: Path, within: Path | None) -> tuple[Settings, list[Finding]]:
         """Adds the project's own files beneath. In a clone, their paths must stay `within` that.
 
         Whoever can edit the project must not gain the job's access, so they only select and shape.
         """
-        adopted = _adopted(project / ADOPTED_FILE)
+        adopted = _adopted(project / ADOPTED_FILE, self.drafts)
         layers = [adopted]
         findings = []
         paths = files_over(project, within)
         if within and not (paths or self.file):
             _refuse_misplaced(project)
-        for path in paths:
-            entries = _read_file(path, _shown(path))
-            is_callers = self.file is not None and path.samefile(self.file)
-            named = (path.parent / entries.get("project", ".")).resolve()
-            if path.parent != project.resolve() and not project.resolve().is_relative_to(named):
-                if is_callers or named.is_dir():
-                    continue  # it is another project's
-                raise SettingsError(
-                    f'the {path.name} above the project says project: "{entries["project"]}", which is no folder, '
-                    "so its rules would not be followed.\nMend that, with / between folders, or remove it."
-                )
+        if (first := project.resolve() / FILE_NAME) in self.drafts and not first.exists():
+            paths.append(first)
+        for path in (path for path in paths if not self._is_another_projects(path, project)):
+            entries, is_callers = _read_file(path, _shown(path), drafts=self.drafts), self._is_callers(path)
             layers.append({"withheld": entries.get("exclude", ())})
             if is_callers:
                 continue
@@ -81,6 +90,22 @@ class CallerSettings:
         if not root.is_relative_to(clone) or ".git" in root.relative_to(clone).parts or not root.is_dir():
             raise SettingsError(f'for sync, project is a folder in the repository, which has no "{name}".')
         return root
+
+    def _is_callers(self, path: Path) -> bool:
+        return self.file is not None and path.exists() and path.samefile(self.file)
+
+    def _is_another_projects(self, path: Path, project: Path) -> bool:
+        """Whether a file that stands above the project's folder says that it is for some other folder."""
+        name = "." if path.parent == project.resolve() else _read_file(path, _shown(path)).get("project", ".")
+        named = (path.parent / name).resolve()
+        if project.resolve().is_relative_to(named):
+            return False
+        if self._is_callers(path) or named.is_dir():
+            return True
+        raise SettingsError(
+            f'the {path.name} above the project says project: "{name}", which is no folder, '
+            "so its rules would not be followed.\nMend that, with / between folders, or remove it."
+        )
 
     def _shared(self, entries: dict[str, Any], path: Path, within: Path | None) -> dict[str, Any]:
         shared = {key: value for key, value in entries.items() if key in SHARED - {"exclude"}}
@@ -142,18 +167,21 @@ def project_folder(config: str | Path | None, project: str | Path | None) -> Pat
     return Path(load(config, {"project": project}, local_project=True).settings.project)
 
 
-def _read_file(path: Path, shown_as: str, faults: list[SettingsError] | None = None) -> dict[str, Any]:
-    from lookgen.settings.file import read_file  # PyYAML, only if there is a file
+def _read_file(
+    path: Path, shown_as: str, faults: list[SettingsError] | None = None, drafts: Mapping[Path, bytes] = {}
+) -> dict[str, Any]:
+    from lookgen.settings.file import read_file, read_text  # PyYAML, only if there is a file
 
-    return read_file(path, shown_as, faults)
+    draft = drafts.get(path.resolve())
+    return read_file(path, shown_as, faults) if draft is None else read_text(draft, shown_as, faults)
 
 
-def _adopted(path: Path) -> dict[str, Any]:
+def _adopted(path: Path, drafts: Mapping[Path, bytes]) -> dict[str, Any]:
     if not path.is_file():
         return {}
     from lookgen.settings.adopted import read_adopted
 
-    return read_adopted(path.read_bytes())
+    return read_adopted(drafts.get(path.resolve(), path.read_bytes()))
 
 
 def _merge(*layers: dict[str, Any]) -> dict[str, Any]:
