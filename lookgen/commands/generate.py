@@ -8,6 +8,7 @@ from lookgen.changes import LIFTED_PROTECTIONS
 from lookgen.commands.running import public
 from lookgen.pipeline import after_command, plan_for
 from lookgen.project.apply import apply
+from lookgen.project.reach import first_model
 from lookgen.project.turns import make_whole, taking_turns
 from lookgen.report.summary import tally
 from lookgen.result import Outcome, Result
@@ -53,6 +54,8 @@ def _generate(caller: CallerSettings, check: bool, diff: bool) -> Result:
         result = plan.result(Outcome.PREVIEW, f"{base} would have {tally(plan)}. Nothing was written.")
     else:
         result = plan.result(Outcome.WRITTEN, f"Updated {base}: {tally(plan)}.")
+        if plan.new_views and not plan.project.resolved.models:
+            result.summary += f" {first_model(plan.project.base, min(plan.new_views.values()))}"
         result.holds = holds_for([each for each in plan.changes if each.kind in LIFTED_PROTECTIONS], [], False)
     if diff:
         result.diff = plan.diff()

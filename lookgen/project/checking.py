@@ -10,7 +10,7 @@ from lookgen.generation.views.file import RenderedView
 from lookgen.project.files import Project
 from lookgen.project.links import unread_folders
 from lookgen.project.plan import Plan
-from lookgen.project.reach import out_of_reach
+from lookgen.project.reach import nothing_to_explore, views_not_included
 from lookgen.project.validity import check_validity
 from lookgen.warehouse.syntax import SqlSyntax
 
@@ -37,10 +37,9 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
 
 
 def check_reach(plan: Plan) -> None:
-    """Says if Looker's users cannot get to what the plan leaves. That holds nothing."""
+    """Says if Looker's users cannot get to the views that the plan adds. That holds nothing."""
     project = plan.project
-    views = (path for path, file in plan.writes.items() if isinstance(file, RenderedView))
-    new = [path for path in views if path not in project.records]
-    if new or (plan.views and project.resolved.models):
-        after = plan.resolved_after(project) if plan.paths else project.resolved
-        plan.findings += (each for each in out_of_reach(after, project.base, new) if each.code not in plan.ignore)
+    if plan.new_views and project.resolved.models:
+        after = plan.resolved_after(project)
+        found = *views_not_included(after, project.base, plan.new_views), *nothing_to_explore(after, project.base)
+        plan.findings += (each for each in found if each.code not in plan.ignore)

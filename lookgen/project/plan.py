@@ -77,6 +77,12 @@ class Plan:
         return PackedFiles(texts)
 
     @property
+    def new_views(self) -> dict[str, str]:
+        """Maps the path of each view's file that is not there yet to the view's name."""
+        views = ((path, file) for path, file in self.writes.items() if isinstance(file, RenderedView))
+        return {path: view.record.view for path, view in views if path not in self.project.records}
+
+    @property
     def paths(self) -> list[str]:
         return sorted([*self.texts, *self.deletes])
 

@@ -3,21 +3,14 @@
 from collections.abc import Collection, Iterator
 
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.findings import Finding, Severity
+from lookgen.findings import Finding
 from lookgen.record import EXPLORE_SUFFIX, VIEW_SUFFIX
 from lookgen.text import listed
 
-NOTHING_TO_EXPLORE = "nothing-to-explore"
 
-
-def out_of_reach(project: ResolvedProject, base: str, new_views: Collection[str]) -> Iterator[Finding]:
-    """`new_views` are paths. A project with no model may be there to be imported, so it hears only as views arrive."""
-    if project.models:
-        yield from views_not_included(project, base, new_views)
-        yield from nothing_to_explore(project, base)
-    elif new_views:
-        fix = f'Write a .model.lkml file with a connection, include: "/{base}/**/*.lkml" and {_an_explore(project)}'
-        yield Finding(NOTHING_TO_EXPLORE, "there is no model, so nothing can be explored", fix, severity=Severity.NOTE)
+def first_model(base: str, view: str) -> str:
+    """Gives the advice for a project that has no model. That is no fault, since another project may import it."""
+    return f'Nothing can be explored until a model has include: "/{base}/**/*.lkml" and explore: {view} {{}}'
 
 
 def views_not_included(project: ResolvedProject, base: str, paths: Collection[str]) -> Iterator[Finding]:
@@ -31,14 +24,13 @@ def views_not_included(project: ResolvedProject, base: str, paths: Collection[st
 def nothing_to_explore(project: ResolvedProject, base: str) -> Iterator[Finding]:
     """A model may have explores in a project that is not here, or in a file that cannot be read."""
     for model in project.models.values():
-        if model.may_hide("explore", "") or any(not model.is_abstract("explore", x) for x in model.names("explore")):
+        if model.may_hide("explore", "") or any(
+            not model.is_abstract("explore", name) for name in model.names("explore")
+        ):
             return
     if any(path.endswith(EXPLORE_SUFFIX) for path in project.sources.records):
         fix = f'Add include: "/{base}/**/*{EXPLORE_SUFFIX}" to a model.'
     else:
-        fix = f"Add {_an_explore(project)} to a model, or set `explores: true` to have one for each table."
-    yield Finding(NOTHING_TO_EXPLORE, "no model has an explore, so nothing can be explored", fix)
-
-
-def _an_explore(project: ResolvedProject) -> str:
-    return f"explore: {min(project.sources.generated_views, default='VIEW')} {{}}"
+        view = min(project.sources.generated_views, default="VIEW")
+        fix = f"Add explore: {view} {{}} to a model, or set `explores: true` to have one for each table."
+    yield Finding("nothing-to-explore", "no model has an explore, so nothing can be explored", fix)
