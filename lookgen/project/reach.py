@@ -31,6 +31,7 @@ def nothing_to_explore(project: ResolvedProject, base: str) -> Iterator[Finding]
     if any(path.endswith(EXPLORE_SUFFIX) for path in project.sources.records):
         fix = f'Add include: "/{base}/**/*{EXPLORE_SUFFIX}" to a model.'
     else:
-        view = min(project.sources.generated_views, default="VIEW")
+        views = (each.view for path, each in project.sources.records.items() if project.is_in_a_model(path))
+        view = min(views, default="VIEW")
         fix = f"Add explore: {view} {{}} to a model, or set `explores: true` to have one for each table."
     yield Finding("nothing-to-explore", "no model has an explore, so nothing can be explored", fix)

@@ -14,17 +14,18 @@ def undoing_edits(way_back: Iterable[Deed], theirs: Version, planned: Version) -
     `way_back` leads from their version of the file to the one before it, and `planned` is what the run would write.
     """
     was, now = _blocks(theirs.record), _blocks(planned.record)
+    arriving = {each.digest: each for each in deeds_between([theirs], [planned]) if each.arrives}
     for deed in way_back:
         if not deed.lines:
-            if deed.arrives and deed.is_whole and deed.column:  # they took it out, and the warehouse has it
+            if deed.is_whole and deed.digest in arriving:  # they took the column out, and the warehouse has it
                 yield deed
         elif was.get(_block_of(deed)) == now.get(_block_of(deed)) and (
             theirs.record == planned.record or not deed.lines[-1].startswith(_FOLLOWING_THE_RECORD)
         ):
             yield deed
     # A field that they took out as it came was in neither version, but their record lists it.
-    missing = (each for each in deeds_between([theirs], [planned]) if each.arrives and len(each.lines) == 2)
-    yield from (each for each in missing if each.is_block and _block_of(each) in was)
+    blocks = (each for each in arriving.values() if each.is_block and len(each.lines) == 2)
+    yield from (each for each in blocks if _block_of(each) in was)
 
 
 def _blocks(record: Record) -> dict[tuple[str, str], object]:

@@ -30,7 +30,8 @@ class PeoplesSteps:
     def refusals(self, plan: Plan) -> Iterator[Refusal]:
         """Gives those that may bear on the plan."""
         history, lost = self._history, by_name(lost_merges(self._clone, self._history))
-        steps = self._with_squashed_edits()
+        committed = self._with_squashed_edits()
+        steps = committed.copy()
         steps |= {name: _with_amendments(steps[name], own) for name, own in lost.items()}
         names = self._names_to_read(plan, by_name(step for each in (*steps.values(), *lost.values()) for step in each))
         history.fetch_texts(step for name in names for step in (*steps[name], *lost[name]))
@@ -42,7 +43,8 @@ class PeoplesSteps:
                 mixed = [step for step in refusing if kind is ChangeKind.EDITED and self._changes_the_record(step)]
                 if whole := [step for step in refusing if step not in mixed]:
                     yield self._refusal(kind, whole)
-                for step in mixed:
+                # With another record, what looks like an amendment is a later run in a lost merge's place.
+                for step in (each for each in mixed if each in committed[each.name]):
                     yield from self._edits_within(step, planned)
         for name in names:
             yield from (self._refusal(ChangeKind.REVERTED, [step]) for step in lost[name])

@@ -3,6 +3,7 @@
 import pytest
 
 import lookgen
+from tests.support.git_host import git
 from tests.support.workspace import codes
 
 VIEWS = 'include: "/base/**/*.view.lkml"\n'
@@ -51,3 +52,12 @@ def test_a_project_with_no_model_hears_of_it_as_views_arrive(project, duck):
     assert project.generate(duck).summary.endswith('include: "/base/**/*.lkml" and explore: orders {}')
     duck.run("ALTER TABLE orders ADD note TEXT")
     assert "explore" not in project.generate(duck).summary
+
+
+def test_sync_says_so_too(project, duck, tmp_path):
+    project.write("m.model.lkml", 'connection: "c"')
+    for arguments in (("init", "--initial-branch=main"), ("add", "."), ("commit", "--message", "Start")):
+        git(project.root, *arguments)
+    git(tmp_path, "clone", "--bare", project.root, "bare.git")
+    result = lookgen.sync(warehouse=duck.warehouse, repo=str(tmp_path / "bare.git"), auto_merge=True)
+    assert (result.outcome, codes(result)) == ("merged", ["nothing-to-explore", "view-not-included"])

@@ -358,7 +358,7 @@ def test_running_generate_by_hand_refuses_nothing(job, tmp_path):
     job.duck.run(f"{NEWS}; {DROP}")
     lookgen.generate(project=tmp_path / "own", warehouse=job.duck.warehouse)
     job.repository.commit({path: (tmp_path / "own" / path).read_text() for path in (USERS, ORDERS)})
-    changes = "ALTER TABLE users DROP nick", "ALTER TABLE orders ADD coupon TEXT"
+    changes = "ALTER TABLE users DROP nick", "ALTER TABLE orders ADD note TEXT"
     assert job.merge(*changes, merge_removals=True).outcome == "merged"
 
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import lookgen
 from tests.support.forges import on_any_one
 from tests.support.job import ORDERS
 
@@ -15,7 +16,7 @@ def generated_by_hand(job, project, statement):
     job.begin_merged()
     project.write(ORDERS, job.repository.read(ORDERS) + "\n")
     job.duck.run(statement)
-    project.generate(job.duck, include="orders")
+    lookgen.generate(project=project.root, warehouse=job.duck.warehouse, include="orders")
     return project.files()[ORDERS].decode()
 
 

@@ -101,7 +101,8 @@ def check_refusals_named(world, result):
     tables = {view.name: table for table, view in (world.views() | world.views(result.commit or "main")).items()}
     for change in result.changes:
         if (table := tables.get(change.view)) and change.kind == "edited":
-            assert table in world.edits, change
+            # A column that a local run removed may as well have been taken out by hand.
+            assert table in world.edits or any(move.arrives and move.table == table for move in world.doubtful), change
         elif table and change.kind == "declined" and re.search(r"[Dd]ay \d", change.before or ""):
             assert world.edits.get(table) in world.kept_edits, change
         elif change.kind == "declined" and (

@@ -29,6 +29,7 @@ class Job:
             "repo": service.url,
             "repo_token": service.token,
             "forge": service.name,
+            "ignore": ["view-not-included", "nothing-to-explore"],  # its model is empty
             **settings,
         }
         duck.run("CREATE TABLE orders (id INT PRIMARY KEY, amount INT, coupon TEXT); CREATE TABLE users (id INT)")
