@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lookgen.commands.init import init
     from lookgen.commands.lint import lint
     from lookgen.commands.migrate import migrate
+    from lookgen.commands.rename import rename
     from lookgen.commands.show import show
     from lookgen.commands.sync import sync
     from lookgen.commands.uses import uses
@@ -35,6 +36,7 @@ __all__ = [
     "init",
     "lint",
     "migrate",
+    "rename",
     "show",
     "sync",
     "uses",

@@ -65,6 +65,7 @@ class Change:
     place: str = ""
     line: int | None = None
     adds_fault: bool = False
+    renaming: str = ""  # such as "amt to amount", if it is one of several changes that do only that
     fix: str = ""  # where the advice is particular to it
     usage: Usage | None = None  # of what goes or changes its meaning, if Looker was asked
 

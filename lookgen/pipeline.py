@@ -21,7 +21,7 @@ from lookgen.project.plan import Plan
 from lookgen.project.planner import make_plan
 from lookgen.project.recreated import repointed_since_deletion
 from lookgen.retries import retrying, unless_silent
-from lookgen.selection import Selection
+from lookgen.selection import Selection, path_matches
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import first_tag_rule
@@ -47,7 +47,7 @@ def after_command(caller: CallerSettings, command: str | Sequence[str]) -> Calle
 
 
 def plan_for(root: Path, settings: Settings, findings: list[Finding]) -> Plan:
-    """`findings` are those made so far."""
+    """Plans a run in a local folder, and checks it. `findings` are those made so far."""
     project, reading, config = read_sources(root, settings)
     plan = make_plan(project, reading, config)
     plan.exposures += repointed_since_deletion(plan)
@@ -84,14 +84,22 @@ def read_selection(settings: Settings, from_warehouse: Callable[..., Reading] = 
 
 
 def read_sources(
-    root: Path, settings: Settings, linked: Linked | None = None, reader: Reader = read_selection
+    root: Path,
+    settings: Settings,
+    linked: Linked | None = None,
+    reader: Reader = read_selection,
+    further: Sequence[tuple[str, str]] = (),
+    project: Project | None = None,
 ) -> tuple[Project, Reading, RunConfig]:
+    """Reads the project and the tables. `further` are the schemas and names of tables to read though not selected."""
     # Local faults come first: a warehouse may take minutes to wake.
     templates, base = Templates(settings.templates), checked_base(root, settings.base)
     reading = reader(settings)
     # The project is read only now, into the memory that the read has given back.
-    project = load_project(root, base, linked)
-    if settings.warehouse is not None and (tables := tables_elsewhere(project, reading)):
+    project = project or load_project(root, base, linked)
+    read = {table.name[1:] for table in (*reading.tables, *reading.unselected) if table.columns} if further else ()
+    further = [each for each in further if not any(path_matches(".".join(each), name) for name in read)]
+    if settings.warehouse is not None and (tables := [*tables_elsewhere(project, reading), *further]):
         reading = _with_tables_elsewhere(reading, tables, settings, reader)
     return project, reading, RunConfig(settings, reading.sql, templates, reading.inputs)
 

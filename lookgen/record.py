@@ -98,6 +98,7 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     links: tuple[Link, ...] = ()
     history: HistoryRecord | None = None
     partition: PartitionRecord | None = None
+    explore_name: str = ""  # if explores know it by another name than its own
     is_unexplored: bool = False  # no generated explore is to start from it, or join it
     # The fields that are the view's own, and no column's.
     dimensions: tuple[str, ...] = ()
@@ -105,6 +106,11 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     fallbacks: dict[str, str] = {}
     column_lines: Packed = _NO_LINES  # as the file has them, since a run looks at the columns of few views
     children: tuple["ViewRecord", ...] = ()  # its arrays' views, at every depth
+
+    @property
+    def alias(self) -> str:
+        """The name that generated explores give the view."""
+        return self.explore_name or self.view
 
     @property
     def columns(self) -> tuple[ColumnRecord, ...]:
@@ -147,6 +153,12 @@ class ExploreRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     id: str = ""
     joins: dict[str, JoinRecord] = {}  # by the way that each is reached
     filters: tuple[str, ...] = ()  # those that it has by default
+    explore_name: str = ""  # if it is not the view's
+
+    @property
+    def alias(self) -> str:
+        """The explore's name."""
+        return self.explore_name or self.view
 
 
 Record = ViewRecord | ExploreRecord

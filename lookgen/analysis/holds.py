@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lookgen.changes import ADDITIONS, EXPOSURES, HARMLESS, REMOVALS, Change, ChangeKind
 from lookgen.findings import NOT_BREAKAGE, Finding, Severity
-from lookgen.text import counted
+from lookgen.text import counted, listed
 
 _REVIEW = "Review it and merge it by hand."
 _REMOVAL = "Saved dashboards are not in git, so check them before you merge. Or set merge_removals."
@@ -41,12 +41,23 @@ def _advice_for(change: Change) -> str:
 
 def holds_for(changes: Sequence[Change], findings: Sequence[Finding], merge_removals: bool) -> list[Finding]:
     held = [change for change in changes if is_held(change, merge_removals)]
-    holds = [hold(each.kind, each.message, _advice_for(each)) for each in held]
+    holds = [hold(each.kind, each.message, _advice_for(each)) for each in held if not each.renaming]
+    holds += _of_renamings([each for each in held if each.renaming])
     if broken := len({each for each in findings if each.severity is Severity.ERROR and each.code not in NOT_BREAKAGE}):
         fix = "Commit the fix on the pull request's branch, then merge it by hand."
         breakage = hold("breakage", f"your LookML or rules need mending in {counted(broken, 'place')}", fix)
         holds.insert(sum(change.kind in EXPOSURES for change in held), breakage)
     return holds
+
+
+def _of_renamings(changes: Sequence[Change]) -> list[Finding]:
+    """One rename makes many changes, and asks one question."""
+    if not changes:
+        return []
+    names = ", ".join(sorted({pair for each in changes for pair in each.renaming.split(", ")}))
+    places = listed(list(dict.fromkeys(each.explore or each.view or each.place for each in changes)))
+    message = f"a name is repointed, from {names}, in {counted(len(changes), 'place')}: {places}"
+    return [hold(ChangeKind.REPOINTED, message, "If that is a rename, merge by hand.")]
 
 
 def only_adds(changes: Sequence[Change]) -> bool:

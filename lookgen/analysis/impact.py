@@ -50,12 +50,12 @@ class Impact:
             return
         what = "type" if change.kind is ChangeKind.KIND_CHANGED else "source"
         was = self._old.sources.generated_views.get(change.view, record)
-        is_another_table = was.table != record.table and not (record.id and record.id == was.id)
-        columns = record.fields
-        for name in columns.keys() & change.fields or (columns if is_another_table else ()):
-            column = columns[name]
-            # A rule that gives a renamed column its old name is the cure, not a fault.
-            if is_another_table or not (what == "source" and column and NAMED_BY_RULE in column.flags):
+        columns, stored = record.fields, {each.column for each in record.columns}
+        for name in columns.keys() & change.fields:
+            column, had = columns[name], was.fields.get(name)
+            # A renamed column that keeps its field's name is the cure, not a fault.
+            is_renamed = column and (NAMED_BY_RULE in column.flags or (had and had.column not in stored))
+            if not (what == "source" and is_renamed):
                 uses = self._linted.after.field_uses.get((change.view, name), ())
                 yield from _at(
                     uses, "field-changed", f"uses {change.view}.{name}, whose {what} changed", f"{change.message}."

@@ -7,6 +7,7 @@ from lookgen.analysis.access.exposures import exposures
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.access.unguarded import unguarded_readers
 from lookgen.analysis.compare.project import compare
+from lookgen.analysis.compare.renamings import with_renamings_marked
 from lookgen.analysis.drift.faults import drift
 from lookgen.analysis.impact import Impact
 from lookgen.analysis.lineage.state import State
@@ -60,7 +61,8 @@ def verdict(
     findings += Impact(old, new, changes, linted).findings()
     findings += drift(before.state, after.state, comparison.paths)
     findings += _newly_unguarded(before, after, changes)
-    return Verdict(sorted(changes, key=by_importance), silence.others(findings), comparison.unseen, linted.after)
+    changes = sorted(with_renamings_marked(changes), key=by_importance)
+    return Verdict(changes, silence.others(findings), comparison.unseen, linted.after)
 
 
 def _of_a_lost_ledger(old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:

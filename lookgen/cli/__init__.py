@@ -116,6 +116,25 @@ def adopt(**given: Any) -> None:
     _run("adopt", given)
 
 
+@main.command(
+    epilog="lookgen rename column shop.orders.amt amount\nlookgen rename schema shop sales --diff\n"
+    "lookgen rename field orders.amt revenue"
+)
+@click.argument("kind")
+@click.argument("old")
+@click.argument("new")
+@click.option("--diff", is_flag=True, help="Write nothing, and print the diff.")
+@options.sources_and_rules
+@options.as_json
+def rename(**given: Any) -> None:
+    """Rename something, in every file that names it.
+
+    KIND is column, table or schema if the warehouse has changed. Looker's users then see no difference.
+    KIND is field or view to change a name in Looker. Saved dashboards go on working.
+    """
+    _run("rename", given)
+
+
 @main.command(epilog="lookgen show orders.status")
 @click.argument("name")
 @click.option("--model", metavar="NAME", help="Only as this model sees it.")

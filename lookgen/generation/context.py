@@ -190,6 +190,7 @@ class Rollup(NamedTuple):
 
 class ExploreContext(NamedTuple):
     name: str
+    view: str
     includes: list[str]
     joins: list[ExploreJoin]
     always_filters: dict[str, str]

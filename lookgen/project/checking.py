@@ -16,7 +16,7 @@ from lookgen.warehouse.syntax import SqlSyntax
 log = logging.getLogger(__name__)
 
 
-def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
+def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None) -> None:
     """`before` differs from the plan's own project if a person has committed on the branch."""
     log.info("Checking what changes")
     old, new = before.resolved, plan.resolved_after(before)

@@ -22,11 +22,16 @@ class FileEdits:
     deleted: dict[Path, bytes] = field(default_factory=dict)  # as each is
 
     def diff(self) -> str:
-        files = {path: (b"", new) for path, new in self.created.items()} | self.edited
-        files |= {path: (old, b"") for path, old in self.deleted.items()}
+        """A file that goes to another folder is shown as that, with only the lines that differ."""
+        gone = {path.name: path for path in self.deleted}
+        sources = {path: gone.pop(path.name, path) for path in self.created}
+        moved = set(sources.values())
+        files = [(source, path, self.deleted.get(source, b""), self.created[path]) for path, source in sources.items()]
+        files += ((path, path, old, new) for path, (old, new) in self.edited.items())
+        files += ((path, path, old, b"") for path, old in self.deleted.items() if path not in moved)
         return "".join(
-            file_diff(old.decode(errors="replace"), new.decode(errors="replace"), str(path), str(path))
-            for path, (old, new) in files.items()
+            file_diff(old.decode(errors="replace"), new.decode(errors="replace"), str(source), str(path))
+            for source, path, old, new in files
         )
 
     def write(self, root: Path) -> None:

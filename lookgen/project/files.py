@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from hashlib import sha256
 from io import TextIOWrapper
@@ -16,7 +16,7 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MAX_CHARACTERS, root_of
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.forking import on_all_cores
-from lookgen.ledger import FILE_NAME, SEAL_NAME, Ledger, read_ledger
+from lookgen.ledger import FILE_NAME, SEAL_NAME, Ledger, read_ledger, write_ledger
 from lookgen.lookml.parser import may_declare
 from lookgen.lookml.spelling import file_stem
 from lookgen.packing import Packed, PackedFiles, pack
@@ -78,6 +78,9 @@ class Project:
     def ledger(self) -> Ledger:
         has_none = self.ledger_text is None and not self.has_seal
         return Ledger() if has_none else read_ledger(self.ledger_text, self.ledger_path)
+
+    def with_ledger(self, ledger: Ledger) -> "Project":
+        return self if ledger == self.ledger else replace(self, ledger_text=write_ledger(ledger))
 
     def is_vacant(self, path: str) -> bool:
         folder = os.path.dirname(target := f"{self.root}/{path}")

@@ -31,13 +31,13 @@ def files_of(plan: Plan) -> list[str]:
 def held_files(plan: Plan, merge_removals: bool) -> set[str]:
     """The files of a checked plan that a hold is about. It cannot always be told which file causes a fault."""
     held = [change for change in plan.changes if is_held(change, merge_removals) or change.adds_fault]
-    views = {each.explore or each.view for each in held}  # a generated explore has the name of its view
+    views = {each.explore or each.view for each in held}
     schemas = {each.after for each in held if each.kind is ChangeKind.SCHEMA_ADDED}
     places = {each.place for each in plan.findings if each.severity is Severity.ERROR and each.code not in NOT_BREAKAGE}
 
     def is_meant(record: Record) -> bool:
         if isinstance(record, ExploreRecord):
-            return record.view in views
+            return record.view in views or record.alias in views
         schema = str(TableName(*record.table[:2], ""))
         return schema in schemas or str(record.table) in places or any(each.view in views for each in record.all_views)
 

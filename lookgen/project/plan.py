@@ -49,6 +49,15 @@ class Plan:
             files, records, before.resolved, stock.difference(before.files), self.ledger or self.project.ledger
         )
 
+    def moved_to(self, project: Project) -> "Plan":
+        """Gives the plan that leads to the same files from a project whose generated files or ledger differ."""
+        planned = self.project
+        deletes = sorted({*self.deletes, *project.records.keys() - planned.records.keys()} - self.writes.keys())
+        plan = replace(self, project=project, deletes=[path for path in deletes if path in project.files])
+        if self.ledger or planned.ledger_text != project.ledger_text:
+            plan.set_ledger(self.ledger or planned.ledger)
+        return plan
+
     def set_ledger(self, ledger: Ledger) -> None:
         is_same = self.project.has_seal and write_ledger(ledger) == self.project.ledger_text
         self.ledger = None if is_same else replace(ledger, format=FORMAT)

@@ -8,7 +8,7 @@ import yaml
 
 from lookgen.errors import SettingsError
 from lookgen.lookml.editing import Edit, item_removal
-from lookgen.lookml.tree import Node
+from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.yaml_tree import parse_yaml
 
 Keys = tuple[str, ...]  # the way to a value, such as ("tables", "orders", "name")
@@ -26,9 +26,21 @@ class SettingsTree:
         self._root = next((each for each in parse_yaml(text, path) if each.children is not None), None)
         self.nodes: dict[Keys, Node] = dict(self._within(self._root, ())) if self._root else {}
 
-    def keys_in(self, *keys: str) -> list[str]:
-        node = self.nodes.get(keys)
-        return [each.key for each in node.children or () if (*keys, each.key) in self.nodes] if node else []
+    def scalars_in(self, node: Node) -> Iterator[Node]:
+        if node.form is Form.STRING and node.value and not self._is_shared(node):
+            yield node
+        for each in () if self._is_shared(node) else node.children or node.items or ():
+            yield from self.scalars_in(each)
+
+    def addition(self, node: Node, name: str) -> Edit:
+        """Adds a name to a list, or to text that lists names between commas."""
+        if node.items is None:
+            return self.new_text(node, f"{node.value}, {name}")
+        last = node.items[-1]
+        if self.text.startswith("[", node.value_start):
+            return Edit(last.end, last.end, f", {inline(name)}")
+        end, dash = self._end_of_line(last.end), self.text[self.text.rfind("\n", 0, last.start) + 1 : last.start]
+        return Edit(end, end, f"\n{dash}{inline(name)}")
 
     def setting(self, keys: Keys, value: object) -> Edit:
         """Gives a key a value, and makes the mappings on the way to it. A new key comes last, and so wins."""
@@ -89,6 +101,9 @@ class SettingsTree:
         start = self.text.index(":", self.new_key(node, "").end) + 1
         return Edit(start, max(node.end, start), f" {inline(value)}")
 
+    def _is_shared(self, node: Node) -> bool:
+        return self.text.startswith(("&", "*"), node.value_start)
+
     def _is_inline(self, node: Node) -> bool:
         return self.text.startswith("{", node.value_start)
 
@@ -97,7 +112,7 @@ class SettingsTree:
 
     def _within(self, parent: Node, keys: Keys) -> Iterator[tuple[Keys, Node]]:
         for node in parent.children or ():
-            if not self.text.startswith(("&", "*"), node.value_start):
+            if not self._is_shared(node):
                 yield (*keys, node.key), node
                 yield from self._within(node, (*keys, node.key))
 

@@ -46,8 +46,11 @@ for _tag in ("bool", "int", "float", "timestamp", "value"):
     _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
-def _load(source: bytes) -> Any:
-    """libyaml is several times as fast, but takes a little less, and its errors say less."""
+def plain_values(source: bytes) -> Any:
+    """Reads YAML, with every scalar as text.
+
+    libyaml is several times as fast, but takes a little less, and its errors say less.
+    """
     try:
         return _TextLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)(source)).get_single_data()
     except yaml.YAMLError:
@@ -63,7 +66,7 @@ def read_file(path: Path, shown_as: str, faults: list[SettingsError] | None = No
 
 def read_text(source: bytes, shown_as: str, faults: list[SettingsError] | None = None) -> dict[str, Any]:
     try:
-        entries = values.mapping(_load(source), shown_as)
+        entries = values.mapping(plain_values(source), shown_as)
         if "connect_args" in entries:  # drivers want real numbers and booleans
             entries["connect_args"] = yaml.safe_load(source)["connect_args"]
     except yaml.MarkedYAMLError as error:

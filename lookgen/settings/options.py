@@ -100,6 +100,8 @@ class ColumnOptions(_Options):
 class TableOptions(_Options):
     hidden: bool | None = None
     explore: bool | None = None
+    explore_name: str | None = None  # by which explores go on knowing a view that has another name now
+    renamed: Mapping[str, str] | None = None  # each field's name now, by a name that it once had
     new_columns: NewColumns | None = None
     description: str | None = None
     sql_table_name: str | None = None
@@ -116,12 +118,12 @@ NO_COLUMN_OPTIONS, NO_TABLE_OPTIONS = ColumnOptions(), TableOptions()
 
 
 def merged(layers: Iterable[Options], nothing: Options) -> Options:
-    """Later ones win. Parameters, joins and variables add up, by name."""
+    """Later ones win. Parameters, joins, variables and renamed fields add up, by name."""
     result = nothing
     for layer in layers:
         if result is not nothing:
             given = {key: value for key, value in vars(layer).items() if value is not None}
-            for key in given.keys() & {"parameters", "joins", "vars"}:
+            for key in given.keys() & {"parameters", "joins", "vars", "renamed"}:
                 given[key] = {**(getattr(result, key) or {}), **given[key]}
             layer = type(layer)(**vars(result) | given)
         result = layer

@@ -61,6 +61,16 @@ def _name(value: object, where: str, pattern: str) -> str:
     return name
 
 
+_field_name = partial(_name, pattern=r"[A-Za-z]\w{0,254}")
+_view_name = partial(_name, pattern=r"\w{1,200}")
+
+
+def _renamed(value: object, where: str) -> dict[str, str]:
+    """A field of an array's view has the name of that view before its own."""
+    given = values.mapping(value, where)
+    return {_name(old, where, r"(\w+\.)?\w+"): _field_name(new, f"{where}: {old}") for old, new in given.items()}
+
+
 def _kind(value: object, where: str) -> Kind:
     return Kind(values.one_of("string", "number", "boolean", "date", "timestamp")(value, where))
 
@@ -132,7 +142,7 @@ def _column_rules(value: object, where: str) -> tuple[ColumnRule, ...]:
 
 _COLUMN_READERS: dict[str, values.Reader] = {
     **parameters.FIELD_PARAMETERS,
-    "name": partial(_name, pattern=r"[A-Za-z]\w{0,254}"),
+    "name": _field_name,
     "exclude": values.yes_no,
     "secret": values.yes_no,
     "kind": _kind,
@@ -147,9 +157,11 @@ _COLUMN_READERS: dict[str, values.Reader] = {
 }
 _TABLE_READERS: dict[str, values.Reader] = {
     **parameters.VIEW_PARAMETERS,
-    "name": partial(_name, pattern=r"\w{1,200}"),
+    "name": _view_name,
     "omit": values.names,
     "explore": values.yes_no,
+    "explore_name": _view_name,
+    "renamed": _renamed,
     "new_columns": new_columns,
     "exclude": values.yes_no,
     "secret": values.yes_no,

@@ -20,6 +20,11 @@ class Reading:
     unselected: list[Table] = field(default_factory=list)  # the others that were seen
     elsewhere: "Reading | None" = None  # of other schemas, only because people's SQL reads tables there
 
+    @property
+    def every_table(self) -> list[Table]:
+        """All that were seen, whether they are to have views or not."""
+        return [*self.tables, *self.unselected, *(self.elsewhere.every_table if self.elsewhere else ())]
+
     def has_read(self, catalog: str, schema: str) -> bool:
         """Whether a table of that schema which was not seen is gone."""
         if self.selection.models and (catalog.lower(), schema.lower()) not in {

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lookgen.warehouse.syntax import SqlSyntax
+from lookgen.warehouse.syntax import KEYWORDS, SqlSyntax
 
 if TYPE_CHECKING:
     from sqlglot.tokens import Tokenizer
@@ -17,6 +17,7 @@ _CLOSERS = {"{{": "}}", "{%": "%}"}
 _BETWEEN_TOKENS = re.compile(r"/\*.*?\*/|\S[^\r\n]*+", re.DOTALL)
 _SEEMS_TO_ESCAPE = re.compile(r"""(?<!')\\'|\\'(?![\s,)])|\\"|(?<!')'''(?!')|\"\"\"""")
 _ENDS_DIFFERENTLY = re.compile(r"""\\['"`]|'''|\"\"\"|\A\$""")
+ALWAYS_RESERVED = (*KEYWORDS, "order", "group", "user", "table", "column", "limit", "desc", "asc", "default", "to")
 LINE_COMMENTS = ("--", "#", "//")
 
 
@@ -228,3 +229,13 @@ def _tokenizer(grammar: str, escapes: bool) -> "type[Tokenizer]":
             **{key: getattr(postgres, key) for key in ("SINGLE_TOKENS", "VAR_SINGLE_TOKENS")},
         }
     return type("Words", (base,), settings)
+
+
+def is_reserved(word: str, syntax: SqlSyntax) -> bool:
+    """Whether a name has to be in quotes, because it is a word of the dialect."""
+    from sqlglot import Dialect
+
+    dialect = Dialect.get_or_raise(syntax.grammar)
+    kind = dialect.tokenizer_class.KEYWORDS.get(word.upper())
+    is_keyword = kind is not None and kind not in dialect.parser_class.ID_VAR_TOKENS
+    return is_keyword or word.lower() in {*dialect.generator_class.RESERVED_KEYWORDS, *ALWAYS_RESERVED}

@@ -94,6 +94,7 @@ class Trace:
     mixes_rows: bool = False  # whether a row may get values from other rows of the same table, as by a window
     has_joins: bool = False
     filtering: set[ColumnRead] = field(default_factory=set)  # those of the reads that decide which rows there are
+    unaliased: list[int] = field(default_factory=list)  # lines where a table's or a selected column's name is its alias
     result: Relation = field(default_factory=Relation)
     written: dict[Parts, Relation] = field(default_factory=dict)  # the tables that it creates or fills, in lower case
     unparsed: list[tuple[str, int]] = field(default_factory=list)  # SQL, and the line where that starts

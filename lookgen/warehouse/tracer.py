@@ -143,6 +143,8 @@ class _Tracer:
                 result.named[f"?{place}" if name in result.named else name] = made
                 if each.alias:
                     scope.aliases[name] = made
+                elif first and isinstance(each, exp.Column):
+                    self._trace.unaliased.append(line_of(each))
                 if each.find(exp.Columns):  # which makes columns of other names
                     self._trace.mixed |= made
         if len(scope.sources) > 1 and len(result.stars) > 1:
@@ -270,7 +272,8 @@ class _Tracer:
             return scope.steps[parts[0].lower()]
         if in_lower_case(parts) in self._trace.written:
             return self._trace.written[in_lower_case(parts)]
-        self._trace.tables.append((parts, line_of(node)))
+        self._trace.tables.append((parts, line := line_of(node)))
+        self._trace.unaliased += [] if node.alias else [line]
         return Relation(stars=[Star(parts)])
 
     def _renamed(self, relation: Relation, names: Sequence[str], node: exp.Expr) -> Relation:

@@ -33,7 +33,7 @@ class Duck(Engine):
         return f"STRUCT({self.members(members)})"
 
 
-class DuckInMemory:
+class DuckInMemory(Engine):
     """For tests that connect many times, all in this process. It stays open, so connecting starts nothing."""
 
     warehouse = "duckdb:///:memory:shared?threads=1"

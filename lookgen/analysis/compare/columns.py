@@ -23,7 +23,7 @@ def source_of(record: ViewRecord) -> str:
 
 def table_change(old: ViewRecord, new: ViewRecord, syntax: SqlSyntax | None) -> Change | None:
     before, after = (syntax.identity(each.table) if syntax else each.table for each in (old, new))
-    if before == after:
+    if before == after or new.array:  # an array's view goes with its table's
         return None
     message = f"view {new.view} now reads {source_of(new)}, not {source_of(old)}"
     return Change(ChangeKind.REPOINTED, message, parameter="table", before=str(old.table), after=str(new.table))

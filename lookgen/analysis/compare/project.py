@@ -53,7 +53,7 @@ def compare(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None
     others = [
         *_outside_models([path for path in loose if path not in unseen], sides),
         *_of_manifests(old, new),
-        *new_schemas(old.sources.generated_views.values(), _not_adopted(old, new), syntax),
+        *new_schemas(old.sources.generated_views.values(), _new_views(old, new), syntax),
         *(_unreadable(fault, new) for path in paths if (fault := sides.fault(path)) and path not in unseen),
     ]
     seen_by: dict[Change, list[str]] = {}
@@ -94,13 +94,10 @@ def _in_models(sides: Sides) -> tuple[dict[str, list[Change]], set[Name]]:
     return found, everywhere
 
 
-def _not_adopted(old: ResolvedProject, new: ResolvedProject) -> Iterator[ViewRecord]:
-    known = old.sources.generated_views
-    return (
-        each
-        for name, each in new.sources.generated_views.items()
-        if name in known or not old.whole.exists("view", name)
-    )
+def _new_views(old: ResolvedProject, new: ResolvedProject) -> Iterator[ViewRecord]:
+    """Yields the generated views that were not there before, neither generated nor hand-written."""
+    known, views = old.sources.generated_views, new.sources.generated_views
+    return (each for name, each in views.items() if name not in known and not old.whole.exists("view", name))
 
 
 def _unreadable(fault: Finding, project: ResolvedProject) -> Change:

@@ -41,7 +41,7 @@ _PARAMETER = re.compile(r"\{% *parameter +(?:\w+\.)?(\w+) *%\}|\{\{ *(?:\w+\.)?(
 _ONE_NAME = re.compile(rf"""\s*(?:{FIELD}0|{OWN_TABLE}(?:\.(?:[A-Za-z_]\w*|"[^".]+"|`[^`.]+`))+)\s*""")
 _WRITES_A_VALUE = re.compile(r"\{%-?\s*date_(?:start|end)\b[^%]*%\}")
 _COMPARED_ATTRIBUTE = re.compile(r"([=<>]\s*|\b(?i:in)\s*\(\s*)\{\{\s*_user_attributes[^{}\n]*\}\}(?![\w.])")
-_ONLY_IN = re.compile(r"--\s*if (prod|dev)\s*--(.*)")
+ONLY_IN = re.compile(r"--\s*if (prod|dev)\s*--(.*)")
 _NAMELESS = frozenset({"natural", "columns", "pivot", "unpivot"})
 _WHOLE_ROW = re.compile(r"\$\{TABLE\}(?!\.[\w\"`])|\.\*|(?<!count)(?<!COUNT)\(\*|(?i:json|hash|md5)\w*\(\s*\w+\s*\)")
 _STARTS_A_QUERY = re.compile(r"(?>(?:\s|--.*)*)(?:select|with)\b", re.IGNORECASE)
@@ -159,6 +159,10 @@ class Snippets:
             return Treatment.HIDDEN
         return max(map(least, snippet.traces), default=Treatment.HIDDEN)
 
+    def reworded(self, snippet: Snippet, text: str, view: View | None) -> Snippet:
+        """Makes the snippet that other SQL would be in the same place."""
+        return self._make(snippet.node, _with_choices(text, view) if view else text, snippet.forms)
+
     def of_column(self, node: Node) -> Snippet:
         """Makes a snippet of a name by which LookML itself refers to a column."""
         return self._make(node, node.name, _COLUMN)
@@ -252,5 +256,5 @@ def _stand_in(match: re.Match[str], places: Iterator[int]) -> str:
 
 def in_each_mode(sql: str) -> Iterator[str]:
     """Looker keeps the rest of a line after `-- if prod --` only in production, and likewise for dev."""
-    yield _ONLY_IN.sub(lambda line: line[2] if line[1] == "prod" else "", sql)
-    yield _ONLY_IN.sub(lambda line: line[2] if line[1] == "dev" else "", sql)
+    yield ONLY_IN.sub(lambda line: line[2] if line[1] == "prod" else "", sql)
+    yield ONLY_IN.sub(lambda line: line[2] if line[1] == "dev" else "", sql)

@@ -44,7 +44,7 @@ def _still_sound(paths: Collection[str], project: ResolvedProject, dropped: Coll
     }
 
     def has_only_those_views(record: ExploreRecord) -> bool:
-        name, joined = ("explore", record.view), (record.view, *(join.view for join in record.joins.values()))
+        name, joined = ("explore", record.alias), (record.view, *(join.view for join in record.joins.values()))
         is_left_alone = len(whole.statements.get(name, ())) == 1 and name not in whole.children
         return is_left_alone and all(views.issuperset(sources.plain_paths.get(view, [""])) for view in joined)
 

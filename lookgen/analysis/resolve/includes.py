@@ -36,6 +36,10 @@ class Includes:
                     self._follow(node, found)
         return self._by_file[path]
 
+    def matched_by(self, include: Node) -> set[str]:
+        self._follow(include, found := Included())
+        return set(found.in_order).union(*found.plain)
+
     def _follow(self, node: Node, found: Included) -> None:
         pattern, root = node.value.strip(), root_of(node.path)
         own_name = next(

@@ -44,16 +44,17 @@ class ExploreWriter(Struct, frozen=True):
             return None
         planner = self._planner(base, previous)
         joins = planner.plan(settings.join_depth) if view.wants_joins else []
-        views = {base.view: base} | {join.name: join.view for join in joins}
+        views = {base.alias: base} | {join.name: join.view for join in joins}
         rollups = Rollups(views, self._block_of, self.config.sql.incremental)
         explore = ExploreContext(
-            name=base.view,
+            name=base.alias,
+            view=base.view,
             includes=sorted({in_quotes(f"/{self.paths[each.view]}") for each in views.values()}),
             # Arrays come last: on some warehouses no ordinary join may follow one.
             joins=[*map(_keyed, joins), *map(_unnesting, view.array_joins)],
             always_filters=_partition_filter(base),
-            current=f"{base.view}.{base.history.is_current}" if base.history else "",
-            as_of=f"{base.view}.{base.history.as_of}" if base.history else "",
+            current=f"{base.alias}.{base.history.is_current}" if base.history else "",
+            as_of=f"{base.alias}.{base.history.as_of}" if base.history else "",
             current_is_guarded=bool(base.history and base.history.is_guarded),
             rollups=list(rollups.build(view.options.aggregates or {}, settings.datagroup)),
             tested_key=base.key_field if settings.data_tests else "",
@@ -67,8 +68,8 @@ class ExploreWriter(Struct, frozen=True):
         recorded = {join.key: _record(join) for join in joins}
         recorded |= {f"{join.path}[]": JoinRecord(join.view, join.view) for join in view.array_joins}
         filters = (*map(": ".join, explore.always_filters.items()), *filter(None, [explore.current]))
-        record = ExploreRecord(base.view, base.table, base.id, recorded, filters)
-        text = f"{explore_header(base.view)}\n{text}\n{write_record(record)}"
+        record = ExploreRecord(base.view, base.table, base.id, recorded, filters, base.explore_name)
+        text = f"{explore_header(base.alias)}\n{text}\n{write_record(record)}"
         return RenderedExplore(pack(text), record, planner.findings + rollups.findings, is_stock)
 
     def outdated_joins(self, base: ViewRecord, explore: ExploreRecord) -> list[str]:
@@ -106,4 +107,4 @@ def _partition_filter(base: ViewRecord) -> dict[str, str]:
         return {}
     name = f"{column.name}_date" if column.kind.is_time else column.name
     field = name if name in column.dimensions else column.dimensions[-1]
-    return {f"{base.view}.{field}": in_quotes(base.partition.period)}
+    return {f"{base.alias}.{field}": in_quotes(base.partition.period)}

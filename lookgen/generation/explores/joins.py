@@ -25,13 +25,13 @@ class ViewIndex:
         self._sql = sql
         self._by_name: defaultdict[str, list[ViewRecord]] = defaultdict(list)
         for record in records:
-            for name in {record.view, record.table.table.lower()}:
+            for name in {record.view, record.alias, record.table.table.lower()}:
                 self._by_name[name].append(record)
 
     def target_of(self, link: Link) -> ViewRecord:
         if isinstance(link.target, str):  # a rule's: a view, or a table
             named = self._by_name.get(link.target.rpartition(".")[2].lower(), [])
-            found = [record for record in named if record.view == link.target]
+            found = [record for record in named if link.target in (record.view, record.alias)]
             found = found or [record for record in named if path_matches(link.target, record.table)]
         else:
             named, parts = self._by_name.get(link.target.table.lower(), []), [p.lower() for p in link.target if p]
@@ -80,9 +80,9 @@ class Join(Struct, eq=False):
 class JoinPlanner:
     def __init__(self, base: ViewRecord, index: ViewIndex, earlier: Mapping[str, str], sql: SqlSyntax) -> None:
         """`earlier` maps the keys of the joins that the explore has now to their names."""
-        self._base = Join(base, name=base.view, when=When.DURING_BASE if base.history else When.NOW)
+        self._base = Join(base, name=base.alias, when=When.DURING_BASE if base.history else When.NOW)
         self._index, self._earlier, self._sql = index, earlier, sql
-        self._taken = {view.view for view in base.all_views}
+        self._taken = {view.alias for view in base.all_views}
         self.findings: list[Finding] = []
 
     def plan(self, depth: int) -> list[Join]:
@@ -111,7 +111,7 @@ class JoinPlanner:
             if parent is self._base:
                 self._warn("join-skipped", f"the join on {listed(link.columns)} is left out, because {reason}")
             return None
-        step = link.name or f"{','.join(sorted(own.name for own, _ in pairs))}>{target.view}"
+        step = link.name or f"{','.join(sorted(own.name for own, _ in pairs))}>{target.alias}"
         if parent is self._base:
             return Join(target, parent, pairs, step, link.name, when)
         return Join(target, parent, pairs, f"{parent.name}/{step}", "", when)
@@ -128,7 +128,7 @@ class JoinPlanner:
             return earlier
         if join.asked and join.asked not in self._taken:
             return join.asked
-        view, parent = join.view.view, join.parent or self._base
+        view, parent = join.view.alias, join.parent or self._base
         stem = "_".join(own.name for own, _ in join.pairs).removesuffix("_id").removesuffix("_key")
         by_column = stem if stem.endswith(f"_{view}") else f"{stem}_{view}"
         names = [view] * (is_only_way or stem == view) + [

@@ -70,7 +70,7 @@ class Rollups:
         increment = self._increment_key(dimensions, filters) if rule.incremental else ""
         # Looker uses a roll-up only if it has the fields that the explore always filters on.
         if base.history:
-            dimensions.append(f"{base.view}.{base.history.is_current}")
+            dimensions.append(f"{base.alias}.{base.history.is_current}")
         if base.partition:
             dimensions.append(self._dimension(base.partition.column))
         return Rollup(
@@ -86,7 +86,7 @@ class Rollups:
         """Of the first time column listed. None where old rows change, or drop out of a filter as time passes."""
         base = self._base
         times = {
-            f"{base.view}.{name}": column
+            f"{base.alias}.{name}": column
             for column in base.columns
             if column.kind.is_time
             for name in column.dimensions
@@ -95,10 +95,10 @@ class Rollups:
             return ""
         first = next((times[name].name for name in dimensions if name in times), None)
         # Looker's reference gives it without its view, which must be the explore's own.
-        return next((f"{first}_{frame}" for frame in _GROWING if f"{base.view}.{first}_{frame}" in dimensions), "")
+        return next((f"{first}_{frame}" for frame in _GROWING if f"{base.alias}.{first}_{frame}" in dimensions), "")
 
     def _candidates(self, text: str) -> Iterator[tuple[str, ViewRecord, str]]:
-        yield self._base.view, self._base, text
+        yield self._base.alias, self._base, text
         alias, _, name = text.partition(".")
         if alias in self._views:
             yield alias, self._views[alias], name

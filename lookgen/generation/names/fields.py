@@ -36,8 +36,10 @@ class ColumnClaim(Struct, eq=False, gc=False):
 
 
 class Namespace:
-    def __init__(self) -> None:
-        self._in_use: set[str] = set()
+    def __init__(self, renamed: Mapping[str, str]) -> None:
+        """`renamed` maps names that fields have given up to their new ones. Nothing else gets those names."""
+        self.renamed = renamed
+        self._in_use = set(renamed)
         self._owners: dict[str, str] = {}
 
     def reserve(self, owner: str, names: Iterable[str]) -> None:
@@ -66,6 +68,7 @@ class Claims(Struct, gc=False):
 
     def claim(self, wanted: str, noun: str = "measure", key: str = "") -> str:
         """`key` tells this claim from another that may want the same name."""
+        wanted = self._space.renamed.get(wanted, wanted)
         key = key or wanted
         if key not in self.given:
             is_free = not self._earlier and self._space.take(wanted, self._owner)
@@ -99,7 +102,7 @@ def metric_key(metric: str) -> str:
     return f"metric {metric}"
 
 
-def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> Namespace:
+def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None, renamed: Mapping[str, str]) -> Namespace:
     """Sets each claim's name, timeframes and dimensions, and returns the namespace for the measures to come."""
     suffixes = previous.time_suffixes if previous else ()
     staying = [claim for claim in claims if claim.previous and _stays(claim, claim.previous, suffixes)]
@@ -107,7 +110,7 @@ def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None) -> 
     moving = sorted((claim for claim in claims if claim.asked and claim not in stay), key=_precedence)
     while True:
         # A column whose rule asks for a taken name keeps what it has, which may in turn block another.
-        space = _reserved(staying, previous)
+        space = _reserved(staying, previous, renamed)
         blocked = {claim for claim in moving if not _settle(claim, claim.asked or "", space)}
         if not blocked:
             break
@@ -156,8 +159,8 @@ def _stays(claim: ColumnClaim, had: ColumnRecord, earlier_suffixes: tuple[str, .
     return same_suffix and NAMED_BY_RULE not in had.flags
 
 
-def _reserved(staying: Iterable[ColumnClaim], previous: ViewRecord | None) -> Namespace:
-    space = Namespace()
+def _reserved(staying: Iterable[ColumnClaim], previous: ViewRecord | None, renamed: Mapping[str, str]) -> Namespace:
+    space = Namespace(renamed)
     for claim in staying:
         if claim.previous:
             space.reserve(claim.source, (claim.previous.name, *claim.previous.dimensions, *claim.previous.measures))

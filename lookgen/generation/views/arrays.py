@@ -49,7 +49,7 @@ class ArrayViews:
         """Returns whether a rule leaves out or guards anything in them."""
         self._table_view = self._table_view or parent.view.name
         self._mention_missing_key(parent, is_table=not label)
-        start = f"{label} " if label else f"{title(parent.view.name)}: "
+        start = f"{label} " if label else f"{title(parent.alias)}: "
         has_siblings |= len(parent.arrays) > 1
         restricted = [
             self._add(parent, leaf, start + " ".join(map(title, (*leaf.labels, leaf.path[-1]))), has_siblings)
@@ -80,14 +80,15 @@ class ArrayViews:
             raise SettingsError(
                 f"a rule splits column {shown(array.column.name)}, but this warehouse cannot unnest that."
             )
-        previous = self._previous.get(sql.fold_column(array.column.name))
+        had = array.claim.previous  # whose name is another, if the column is renamed
+        previous = self._previous.get(sql.fold_column(had.column if had else array.column.name))
         self.paths.append(previous.array if previous else "")
-        wanted = shortened(f"{parent.view.name}__{array.claim.name}", sql.longest_alias)
+        wanted = shortened(f"{parent.alias}__{array.claim.name}", sql.longest_alias)
         name = self._name(wanted, previous, array)
         leaves = self._job.flattener.of_element(array, element, unnest.element.format(alias="${TABLE}", name=name))
         for leaf in leaves:
             leaf.is_unasked = array.is_unasked
-        builder = ViewBuilder(self._job, name, leaves, previous)
+        builder = ViewBuilder(self._job, name, leaves, previous, is_array=True)
         self._render_fields(builder, parent, unnest.position.format(alias="${TABLE}", name=name), has_siblings)
         place = len(self.views)  # before the arrays within it
         is_restricted = self.add_those_of(builder, label, has_siblings=has_siblings) or any(
@@ -96,15 +97,15 @@ class ArrayViews:
         text, record = builder.finish(_covering(self._job.options, array))
         record = replace(record, array=array.column.name, named_by=wanted)
 
-        source, requires = f"${{{parent.view.name}.{array.claim.name}}}", ""
+        source, requires = f"${{{parent.alias}.{array.claim.name}}}", ""
         if array.claim.kind is Kind.STRING:
             source = sql.parts_of(source, array.options.split or "") or source
         elif is_restricted:
             # A hidden dimension can still be queried, and would show every member. So the join goes without one.
             source = (verbatim(array.options.text("sql") or "") or array.sql).replace(
-                "${TABLE}", sql.alias(parent.view.name)
+                "${TABLE}", sql.alias(parent.alias)
             )
-            requires = parent.view.name if parent.view.position else ""
+            requires = parent.alias if parent.view.position else ""
         if array.claim.kind is Kind.ARRAY:
             parent.add_array(array, as_dimension=not is_restricted)
         pattern = unnest.join_structs if element.fields and unnest.join_structs else unnest.join
@@ -116,7 +117,7 @@ class ArrayViews:
         sql = self._job.config.sql
         position = builder.view.position = AddedDimension(builder.claim_dimension("position"), position_sql)
         if parent.key_field:
-            builder.set_key((), sql.element_key(f"${{{parent.view.name}.{parent.key_field}}}", f"${{{position.name}}}"))
+            builder.set_key((), sql.element_key(f"${{{parent.alias}.{parent.key_field}}}", f"${{{position.name}}}"))
             builder.key_grants = parent.key_grants
         builder.render_columns((), has_siblings=has_siblings)
         builder.add(builder.view.dimensions, "dimensions/position")

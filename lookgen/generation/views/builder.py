@@ -15,6 +15,7 @@ from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.metric_views import own_measure
 from lookgen.generation.views.omissions import Omissions
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
+from lookgen.generation.views.renamed import alias_edits, renamed_in
 from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of, with_hidden_measures
 from lookgen.generation.views.stencils import declared
 from lookgen.lookml.editing import Parameters, edited, set_parameters
@@ -31,10 +32,14 @@ _WithOwnFields = tuple[str, list[str], list[str]]  # a view's text, and the dime
 class ViewBuilder:
     """Give it its key and any fields of its own, then `render_columns`, then `finish`."""
 
-    def __init__(self, job: TableJob, name: str, leaves: list[Leaf], previous: ViewRecord | None) -> None:
+    def __init__(
+        self, job: TableJob, name: str, leaves: list[Leaf], previous: ViewRecord | None, *, is_array: bool = False
+    ) -> None:
         self.job, self.previous = job, previous
+        self.alias = name if is_array else job.options.explore_name or name  # by which the explore knows it
+        self._renamed = renamed_in(job.options, name if is_array else "")
         refined = job.refinements.get(name, UNREFINED)
-        self.columns = Columns(job, leaves, previous, refined)
+        self.columns = Columns(job, leaves, previous, refined, self._renamed)
         job.flattener.leaves += leaves
         if refined is not UNREFINED:
             add_refined_grants(self.columns.included, refined.grants)
@@ -124,6 +129,7 @@ class ViewBuilder:
             table=self.job.table.name,
             sql_table_name=self.view.sql_table_name,
             key_field=self.key_field,
+            explore_name="" if self.alias == self.view.name else self.alias,
             time_suffixes=self.job.config.settings.time_suffixes,
             dimensions=tuple(sorted(dimensions)),
             measures=tuple(sorted(own_measures)),
@@ -166,6 +172,8 @@ class ViewBuilder:
         own_measures = [name for name in self.own.given.values() if name not in dimensions]
         if parameters:
             text = self._with_parameters(text, "view", parameters)
+        if self._renamed:
+            text = edited(text, alias_edits(self._views_in(text), self._renamed))
         if omissions := Omissions(self.job.options, self.columns.included, self._blocks.records):
             text = edited(text, omissions.edits(self._views_in(text)))
         if self._has_users_fields or omissions:

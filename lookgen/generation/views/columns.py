@@ -1,6 +1,6 @@
 """Settles which of a view's leaves get fields, and under what names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
 
@@ -16,16 +16,23 @@ from lookgen.generation.views.new_columns import Arrivals
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
-from lookgen.record import BOOKKEEPING, ViewRecord
+from lookgen.record import BOOKKEEPING, ColumnRecord, ViewRecord
 from lookgen.settings.options import RuleOrigin
 from lookgen.text import listed, shown
 
 
 class Columns:
-    def __init__(self, job: TableJob, leaves: list[Leaf], previous: ViewRecord | None, refined: Refined) -> None:
+    def __init__(
+        self,
+        job: TableJob,
+        leaves: list[Leaf],
+        previous: ViewRecord | None,
+        refined: Refined,
+        renamed: Mapping[str, str],
+    ) -> None:
         self._job, self.all, self._previous = job, leaves, previous
         fold = job.config.sql.fold_column
-        earlier = {fold(record.column): record for record in previous.columns} if previous else {}
+        earlier = _earlier_columns(leaves, previous, fold) if previous else {}
         for leaf in leaves:
             claim = leaf.claim
             if earlier and (had := earlier.get(fold(claim.source))) and had.kind.is_time == claim.kind.is_time:
@@ -36,7 +43,7 @@ class Columns:
                 self._want_timeframes(leaf)
         arrivals = Arrivals(job, previous, earlier, refined)
         wanted = arrivals.admitted([leaf for leaf in leaves if not leaf.options.exclude and self._is_usable(leaf)])
-        self.space: Namespace = name_columns([leaf.claim for leaf in wanted], previous)
+        self.space: Namespace = name_columns([leaf.claim for leaf in wanted], previous, renamed)
         # Another tool's measures keep their names, where a new column's own measure would want one of them.
         self.space.reserve(VIEW, (lookml_name(each.name, "metric") for each in job.table.metrics if each.is_borrowed))
         for leaf in wanted:
@@ -165,6 +172,21 @@ class Columns:
                 self._job.warn("column-unreadable", message, "Grant SELECT on it, or exclude it with a rule.")
             return leaf.claim.previous is not None
         return True
+
+
+def _earlier_columns(leaves: Sequence[Leaf], view: ViewRecord, fold: Callable[[str], str]) -> dict[str, ColumnRecord]:
+    """Gives what a view records, by each column's folded name today.
+
+    A new column that takes the field name of one which has gone is that column renamed, and keeps its defaults.
+    """
+    earlier = {fold(record.column): record for record in view.columns}
+    if new := [leaf.claim for leaf in leaves if fold(leaf.claim.source) not in earlier]:
+        present = {fold(leaf.claim.source) for leaf in leaves}
+        gone = {(record.name, record.kind): record for column, record in earlier.items() if column not in present}
+        for claim in new:
+            if record := gone.pop((claim.asked or claim.natural, claim.kind), None):
+                earlier[fold(claim.source)] = record
+    return earlier
 
 
 def is_plain_key(key: Sequence[Leaf]) -> bool:

@@ -15,7 +15,14 @@ _NAMING_A_DEFINITION = ("required_access_grants", *_BUILT_IN)
 def is_stock(job: TableJob, record: ViewRecord) -> bool:
     """Whether no template, rule or dbt definition has put SQL, Liquid or a reference in the file, or cut it."""
     has_pattern = job.options.sql_table_name or job.config.settings.sql_table_name
-    if job.has_users_template or has_pattern or job.table.metrics or (record.history and record.history.never):
+    is_renamed = job.options.renamed or job.options.explore_name
+    if (
+        job.has_users_template
+        or has_pattern
+        or is_renamed
+        or job.table.metrics
+        or (record.history and record.history.never)
+    ):
         return False
     return _are_inert(job.options) and not any(
         leaf.column.expression or leaf.options.paths or leaf.options.split or not _are_inert(leaf.options)

@@ -1,0 +1,125 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from lookgen.analysis.holds import holds_for
+from lookgen.changes import LIFTED_PROTECTIONS, REMOVALS
+from lookgen.commands.running import public
+from lookgen.errors import NeedsPersonError, SettingsError
+from lookgen.findings import Finding, Severity
+from lookgen.pipeline import read_sources
+from lookgen.project.drafts import Draft
+from lookgen.project.edits import editing
+from lookgen.project.files import load_project
+from lookgen.project.local import seen_from_here
+from lookgen.project.plan import Plan
+from lookgen.project.rule_files import RuleFiles
+from lookgen.renaming.job import RenameJob
+from lookgen.renaming.of_column import rename_column
+from lookgen.renaming.of_field import rename_field
+from lookgen.renaming.of_table import rename_schema, rename_table
+from lookgen.renaming.of_view import rename_view
+from lookgen.renaming.planning import plan_rename
+from lookgen.result import Outcome, Result
+from lookgen.settings import values
+from lookgen.settings.layers import CallerSettings, load
+from lookgen.settings.model import Settings
+from lookgen.text import counted, shown
+from lookgen.warehouse.reading import Reading
+
+_IN_THE_WAREHOUSE = {"column": rename_column, "table": rename_table, "schema": rename_schema}
+_IN_LOOKER = {"field": rename_field, "view": rename_view}
+_MOST_SHOWN = 10
+
+
+@public
+def rename(
+    kind: str, old: str, new: str, *, diff: bool = False, config: str | Path | None = None, **settings: Any
+) -> Result:
+    """Follows a column, a table or a schema that the warehouse has renamed, or renames a field or a view in Looker.
+
+    With `diff` nothing is written. Any setting may be given as a keyword.
+    """
+    kind = values.one_of(*_IN_THE_WAREHOUSE, *_IN_LOOKER)(kind, "the kind of thing to rename")
+    old, new = values.trimmed(old, "the old name"), values.trimmed(new, "the new name")
+    root = Path(load(config, settings, local_project=True).settings.project)
+    with editing(root, config, is_preview=diff) as editor:
+        caller = load(config, settings, local_project=True)  # again, since the command before may have changed them
+        job = _job(caller, root)
+        (_IN_THE_WAREHOUSE | _IN_LOOKER)[kind](job, old, new)
+        plan = plan_rename(job, caller.with_drafts(job.draft.contents).over_project(root, within=None)[0])
+        if kind in _IN_LOOKER:
+            _refuse_breakage(plan, job.given_up, f"{kind} {old}")
+        edits = job.draft.file_edits(plan.texts, plan.deletes)
+        if editor:
+            editor.write(edits)
+
+    written = [*edits.created, *edits.edited]
+    result = plan.result(
+        Outcome.PREVIEW if diff else Outcome.WRITTEN if written or edits.deleted else Outcome.UNCHANGED, ""
+    )
+    result.written, result.deleted = (
+        sorted(_name_of(path, root) for path in each) for each in (written, edits.deleted)
+    )
+    errors = {(each.place, each.line) for each in plan.findings if each.severity is Severity.ERROR}
+    left = [each for each in job.findings if (each.place, each.line) not in errors]
+    result.findings = seen_from_here([*plan.findings, *left, *_flags_to_change(caller, job)], root)
+    result.holds = holds_for([each for each in plan.changes if each.kind in LIFTED_PROTECTIONS], [], False)
+    result.diff = edits.diff() if diff else None
+    result.counts = {"files": len(written) + len(edits.deleted), "left": len(job.findings)}
+    result.summary = _summary(result, f"{kind} {shown(old)} to {shown(new)}")
+    return result
+
+
+def _job(caller: CallerSettings, root: Path) -> RenameJob:
+    def read(settings: Settings, further: Sequence[tuple[str, str]]) -> Reading:
+        return read_sources(root, settings, further=further, project=project)[1]
+
+    settings, draft = caller.over_project(root, within=None)[0], Draft(root)
+    project = load_project(root, settings.base)
+    if not project.files:
+        raise SettingsError(f'there is no LookML in "{root}". Set --project to the Looker project\'s folder.')
+    return RenameJob(project, settings, draft, RuleFiles(draft, caller.files_for(root)), read)
+
+
+def _refuse_breakage(plan: Plan, given_up: set[str], subject: str) -> None:
+    """Nothing forces a rename in Looker, so one that would break anything is not made."""
+    reasons = [str(each) for each in plan.findings if each.severity is Severity.ERROR]
+    reasons += [each.message for each in plan.changes if each.kind in LIFTED_PROTECTIONS]
+    removals = (each for each in plan.changes if each.kind in REMOVALS)
+    reasons += [each.message for each in removals if given_up.isdisjoint((each.before, *each.fields))]
+    if reasons:
+        lines = "".join(f"\n- {reason}" for reason in reasons[:_MOST_SHOWN])
+        advice = "If the warehouse has changed too, run `lookgen generate` first."
+        raise NeedsPersonError(
+            f"{subject} is not renamed, and nothing was written, because after that:{lines}\n{advice}"
+        )
+
+
+def _flags_to_change(caller: CallerSettings, job: RenameJob) -> list[Finding]:
+    given = caller.settings.selection
+    carried = job.selection(given)
+    changed = [key for key in sorted(caller.flags & vars(given).keys()) if getattr(given, key) != getattr(carried, key)]
+    return [
+        Finding(
+            "rename-left",
+            f"`{key}` came as a flag or a keyword, which is not in a file that can be edited",
+            f"From now on, give it as: {', '.join(getattr(carried, key))}",
+        )
+        for key in changed
+    ]
+
+
+def _name_of(path: Path, root: Path) -> str:
+    real, top = path.resolve(), root.resolve()
+    return (real.relative_to(top) if real.is_relative_to(top) else path).as_posix()
+
+
+def _summary(result: Result, what: str) -> str:
+    files, left = counted(result.counts["files"], "file"), result.counts["left"]
+    to_check = f" Left for you to check: {counted(left, 'place')}." * bool(left)
+    if result.outcome is Outcome.PREVIEW:
+        return f"Would rename {what}, in {files}.{to_check} Nothing was written."
+    return (
+        f"Renamed {what}, in {files}.{to_check}" if result.counts["files"] else f"Nothing is left to rename.{to_check}"
+    )

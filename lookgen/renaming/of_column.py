@@ -1,0 +1,123 @@
+"""`rename column`: the warehouse has another name for a column, and Looker's users are to see no difference."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from lookgen.analysis.lineage.known import KnownTables
+from lookgen.analysis.lineage.sites import Site
+from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lint.faults import Subject
+from lookgen.catalog import Column, Kind, Table
+from lookgen.errors import SettingsError
+from lookgen.ledger import Ledger, digest, key_of
+from lookgen.lookml.editing import Edit, edited
+from lookgen.lookml.parser import parse
+from lookgen.lookml.spelling import group_name, lookml_name
+from lookgen.project.files import Project
+from lookgen.project.rule_files import Known
+from lookgen.record import ARRIVED_HIDDEN, ColumnRecord
+from lookgen.renaming.column_rules import RulesOfATable
+from lookgen.renaming.job import RenameJob, table_called
+from lookgen.renaming.mentions import Mentions
+from lookgen.renaming.sql_columns import ColumnInSql
+from lookgen.renaming.sql_names import sites_naming
+from lookgen.settings import values
+from lookgen.text import shown, suggestion
+
+
+def rename_column(job: RenameJob, old_name: str, new_name: str) -> None:
+    table_name, _, old = old_name.rpartition(".")
+    if not table_name:
+        raise SettingsError(f"name the column with its table, as in shop.orders.{old}.")
+    parts = table_name.split(".")
+    reading = job.read(job.settings, [(parts[-2], parts[-1])] if parts[1:] else [])
+    table = table_called(table_name, sorted(reading.every_table, key=lambda each: bool(each.columns)))
+    column = _renamed_column(table, old, new_name.removeprefix(f"{table_name}."))
+
+    known = KnownTables(job.project.resolved)
+    as_it_was = [structs.replace(each, name=old) if each is column else each for each in table.columns]
+    known.add_tables([*(each for each in reading.every_table if each.columns), replace(table, columns=as_it_was)])
+    state, mentions = State(job.project.resolved, reading.sql, known), Mentions(f"column {shown(old)}")
+    in_sql = ColumnInSql(state, reading.sql, table.name, old.lower(), column.name, mentions)
+    for site in sites_naming(state, [old]):
+        in_sql.rename_in(site)
+    job.take(mentions, [old])
+
+    rules = RulesOfATable(job.rules, job.known(table.name), job.others_than([table.name], reading))
+    _carry_rules(job, rules, in_sql, old, column)
+    job.carried_over = _with_ledger_carried(job.project, table, old, column.name)
+    job.write_again(reading, [table.name])
+
+
+def _renamed_column(table: Table, old: str, new: str) -> Column:
+    names = {column.name: column for column in table.columns}
+    column = names.get(new) or next((each for name, each in names.items() if name.lower() == new.lower()), None)
+    if not names:
+        raise SettingsError(f"this run does not read the columns of {shown(table.name)}. Select that table too.")
+    if any(name.lower() == old.lower() and each is not column for name, each in names.items()) or old == new:
+        raise SettingsError(
+            f"{shown(table.name)} still has the column {shown(old)}. Rename it in the warehouse first.\n"
+            "To change only the name in Looker, use: lookgen rename field"
+        )
+    if column is None:
+        raise SettingsError(f"{shown(table.name)} has no column {shown(new)}.{suggestion(new, map(str.lower, names))}")
+    return column
+
+
+def _carry_rules(job: RenameJob, rules: RulesOfATable, in_sql: ColumnInSql, old: str, column: Column) -> None:
+    """The view may have been written since the warehouse changed, and then its record has only the new column."""
+    record = job.records.get(in_sql.table)
+    had, has = (_recorded(record.columns if record else (), name) for name in (old, column.name))
+    kind = next((each.kind for each in (had, has) if each and "." not in each.column), column.type.kind)
+    was, now = (_as_rules_know(name, kind, job) for name in (old, column.name))
+    name = had.name if had and had.column.lower() == old.lower() else str(rules.says(was, "name") or was.aliases[-1])
+    view = record and job.project.resolved.whole.view(record.view)
+    is_excluded = values.yes_no(rules.says(was, "exclude") or False, "exclude")
+    has_a_field = bool(view and not is_excluded and (had or has or name in view.fields))
+    named = (name,) * has_a_field
+    rules.carry(
+        was._replace(aliases=was.aliases + named), now := now._replace(aliases=now.aliases + named), old, column.name
+    )
+    rules.reword_columns(old, column.name)
+    own = rules.own_rule_of(column.name)
+    if has_a_field:
+        rules.name(now, name, now.aliases[1])
+    if had and ARRIVED_HIDDEN in had.flags:  # since a rule that names it would show it
+        job.rules.fill(own, {"hidden": True, "measures": []})
+    if has_a_field and kind is Kind.STRUCT:  # its members are grouped under its name
+        job.rules.strip(own, {"label": column.name}) if name == now.aliases[1] else job.rules.fill(own, {"label": old})
+    if view:
+        rules.reword_sql(now, lambda sql: _in_a_rule(sql, view.name, in_sql))
+
+
+def _recorded(columns: tuple[ColumnRecord, ...], name: str) -> ColumnRecord | None:
+    """Finds a column, or else one of its members."""
+    found = (each for each in columns if f"{each.column.lower()}.".startswith(f"{name.lower()}."))
+    return min(found, key=lambda each: len(each.column), default=None)
+
+
+def _as_rules_know(column: str, kind: Kind, job: RenameJob) -> Known:
+    spelled = lookml_name(column, "column")
+    return Known((column,), (spelled, group_name(spelled, job.settings.time_suffixes) if kind.is_time else spelled))
+
+
+def _in_a_rule(sql: str, view: str, in_sql: ColumnInSql) -> str:
+    """Renames the column in a rule's SQL, as if that stood in a dimension of the view."""
+    text, model = f"sql: {sql} ;;", in_sql.state.project.whole
+    site = Site(in_sql.state.snippets.of(parse(text)[0], "dimension"), Subject("view", view), model, model.view(view))
+    replace(in_sql, mentions=(mentions := Mentions(""))).rename_in(site)
+    return edited(text, (Edit(*edit[1:]) for edit in mentions.edits)).removeprefix("sql: ").removesuffix(" ;;")
+
+
+def _with_ledger_carried(project: Project, table: Table, old: str, new: str) -> Project:
+    """What the ledger remembers of the column, it now remembers under the new name."""
+    entry = project.ledger.entries.get(key_of(table.name))
+    if entry is None:
+        return project
+    columns = tuple(
+        structs.replace(each, column=digest(new), is_gone=False) if each.column == digest(old) else each
+        for each in entry.columns
+    )
+    entries = project.ledger.entries | {entry.table: structs.replace(entry, columns=columns)}
+    return project.with_ledger(Ledger(entries, project.ledger.shapes, project.ledger.format))
