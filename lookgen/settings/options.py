@@ -19,7 +19,7 @@ class RuleOrigin(NamedTuple):
     is_borrowed: bool = False
 
 
-class NewColumns(StrEnum):
+class NewColumnPolicy(StrEnum):
     """What becomes of a column that arrives in a table which has its view."""
 
     SHOW = "show"
@@ -102,7 +102,7 @@ class TableOptions(_Options):
     explore: bool | None = None
     explore_name: str | None = None  # by which explores go on knowing a view that has another name now
     renamed: Mapping[str, str] | None = None  # each field's name now, by a name that it once had
-    new_columns: NewColumns | None = None
+    new_columns: NewColumnPolicy | None = None
     description: str | None = None
     sql_table_name: str | None = None
     aggregates: Mapping[str, RollupOptions] | None = None
