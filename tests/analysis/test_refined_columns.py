@@ -46,3 +46,13 @@ def test_a_label_or_a_format_is_no_error_when_its_fields_sql_changes(project, mo
     plan = project.plan(moved, tables=rules, allow_mass_deletion=True)
     assert "field-changed" not in codes(plan)
     assert held(plan) == ["repointed"]
+
+
+def test_a_field_that_has_sql_of_its_own_stays_and_its_change_names_the_dropped_column(project):
+    project.write("m.model.lkml", MODEL + "dimension: id { sql: ${TABLE}.id + 1 ;; } }")
+    project.build(table("t", COLUMNS))
+    plan = project.plan(table("t", COLUMNS.removeprefix("id integer, ")))
+    assert codes(plan) == ["dropped-column"]
+    assert [each.message.partition(", so")[0] for each in plan.changes] == [
+        "column id is removed from under its refinement"
+    ]

@@ -145,11 +145,16 @@ class ViewComparison:
                 if kind and not (name in retyped and key in _FOLLOW_THE_COLUMN and kind is not ChangeKind.REPOINTED):
                     way = kind, key, before and before.text, after and after.text
                     alike.setdefault(way, (difference, kind, {}))[2][name] = new
+        went = {each.name: each.column for each in self._columns.went if each.name not in self._new.generated_blocks}
         for difference, kind, fields in alike.values():
             blocks = list(dict.fromkeys(fields.values()))
             names = list(fields) if len(fields) == 1 else [block.name for block in blocks]
             subject = listed([f"{self._new.name}.{name}" for name in names])
-            yield difference.as_change(kind, subject, blocks[0], self._new.name, tuple(fields))
+            change = difference.as_change(kind, subject, blocks[0], self._new.name, tuple(fields))
+            if all(block.name in went for block in blocks):  # only refinements with SQL of their own are left
+                cause = f"column {listed([went[block.name] for block in blocks])} is removed from under its refinement"
+                change = replace(change, message=f"{cause}, so {change.message}")
+            yield change
 
     def _differences_by_field(self) -> Iterator[tuple[str, Block, Iterable[Difference]]]:
         inherit_the_same = self._inherit_the_same()
