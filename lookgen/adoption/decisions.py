@@ -37,7 +37,7 @@ class Decider:
 
     def __init__(self, view: View, render: Callable[[Rule], RenderedView], syntax: SqlSyntax) -> None:
         self._view, self._written, self._render_with, self._syntax = view, Side(view, syntax), render, syntax
-        self._rule: Rule = {"name": view.name}
+        self._rule: Rule = {"name": view.name, "new_columns": "hide"}
         self._columns: defaultdict[str, Rule] = defaultdict(dict)
         self._selecting: dict[str, Block] = {}  # by column: the hand-written field that the generated one stands for
         self._rendered_rule = ""
@@ -47,6 +47,8 @@ class Decider:
         at_first = self._rendered.record
         if may_be_joined or at_first.partition:
             self._rule["explore"] = False
+        if not add_columns:
+            self._rule["measures"] = []
         if at_first.history:
             self._rule["history"] = False
         for step in (self._pair_columns, self._keep_names, self._give_up_on_names, self._say_no_more):
@@ -127,7 +129,7 @@ class Decider:
         for column, field, rule in self._paired():
             if column.name != field.name:
                 rule["name"] = field.name
-            if column.measures:
+            if column.measures and "measures" not in self._rule:
                 rule["measures"] = []
 
     def _give_up_on_names(self) -> None:

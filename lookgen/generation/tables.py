@@ -116,7 +116,7 @@ class TableRenderer:
         )
         candidate = _Candidate(table, identity, claim)
         self._apply_rules(candidate)
-        if candidate.options.name:
+        if candidate.options.name or candidate.options.handwritten:
             claim.asked = candidate.options.name
             self._apply_rules(candidate)
         return candidate
@@ -124,7 +124,7 @@ class TableRenderer:
     def _apply_rules(self, candidate: _Candidate) -> None:
         """By every name that it has so far. lookgen.yml beats a model's own meta."""
         table, claim = candidate.table, candidate.claim
-        names = (claim.natural, claim.asked or "", claim.name, *table.aliases)
+        names = (claim.natural, claim.asked or "", claim.name, candidate.options.handwritten or "", *table.aliases)
         rules = self._match(table.name, names, table.tags)
         if any(rule.is_bound for rule in rules):  # what was adopted gives way only to rules that name the table
             rules.sort(key=attrgetter("is_exact"))
@@ -141,6 +141,9 @@ class TableRenderer:
                 self._result.excluded_by_glob.add(candidate.identity)
             return False
         table = candidate.table
+        if self._is_kept_by_people(candidate):
+            self._use.excuse_columns_of(candidate.rules)
+            return False
         if not candidate.options.name and (theirs := self._handwritten.over.get(table.name)):
             self._result.displaced[table.name] = theirs.path
             self._use.excuse_columns_of(candidate.rules)
@@ -170,6 +173,13 @@ class TableRenderer:
             message = f"a rule excludes {listed(exposed)}, but its view still has that, because {why}"
             self._warn(candidate, TABLE_UNREADABLE, message, "Mend that, or exclude the whole table.", Severity.ERROR)
         return False
+
+    def _is_kept_by_people(self, candidate: _Candidate) -> bool:
+        """Whether a rule leaves the table to a hand-written view, which is still there under some name."""
+        options, theirs = candidate.options, self._handwritten
+        if not options.handwritten or candidate.claim.previous:
+            return False
+        return options.handwritten in theirs.files or (not options.name and candidate.table.name in theirs.over)
 
     def _settle_restriction(self, candidate: _Candidate) -> None:
         previous = candidate.claim.previous

@@ -61,7 +61,7 @@ def read_file(path: Path, shown_as: str, faults: list[SettingsError] | None = No
         raise SettingsError(f"cannot read {shown_as}: {error.strerror}.") from None
 
 
-def read_text(source: bytes, shown_as: str, faults: list[SettingsError] | None = None) -> dict[str, Any]:
+def entries_as_typed(source: bytes, shown_as: str) -> dict[str, Any]:
     try:
         entries = values.mapping(_load(source), shown_as)
         if "connect_args" in entries:  # drivers want real numbers and booleans
@@ -76,6 +76,11 @@ def read_text(source: bytes, shown_as: str, faults: list[SettingsError] | None =
         raise SettingsError(f"{shown_as}: a value in connect_args looks like a date. Put it in quotes.") from None
     except RecursionError:
         raise SettingsError(f"{shown_as} is nested too deeply to be lookgen's settings.") from None
+    return entries
+
+
+def read_text(source: bytes, shown_as: str, faults: list[SettingsError] | None = None) -> dict[str, Any]:
+    entries = entries_as_typed(source, shown_as)
     for key, variable in SECRET_VARIABLES.items():
         if key in entries:
             del entries[key]

@@ -101,6 +101,7 @@ class TableOptions(_Options):
     hidden: bool | None = None
     explore: bool | None = None
     new_columns: NewColumns | None = None
+    handwritten: str | None = None  # the view that people keep for it
     description: str | None = None
     sql_table_name: str | None = None
     aggregates: Mapping[str, RollupOptions] | None = None

@@ -31,6 +31,7 @@ class Rule(Generic[Options]):
     columns: tuple["Rule[ColumnOptions]", ...] = ()
     is_bound: bool = False  # to what has exactly that name in the warehouse
     is_borrowed: bool = False  # from another tool's meta
+    is_implied: bool = False  # by an option of its table's rule, for every column
 
     @cached_property
     def tag(self) -> str | None:
@@ -149,6 +150,8 @@ _TABLE_READERS: dict[str, values.Reader] = {
     **parameters.VIEW_PARAMETERS,
     "name": partial(_name, pattern=r"\w{1,200}"),
     "omit": values.names,
+    "handwritten": values.trimmed,
+    "measures": _aggregates,
     "explore": values.yes_no,
     "new_columns": new_columns,
     "exclude": values.yes_no,
@@ -192,6 +195,9 @@ def _table_rule(key: str, entries: object, where: str) -> TableRule:
     if "joins" in given:
         given["joins"] = {name: (join, origin) for name, join in given["joins"].items()}
     columns = given.pop("columns", ())
+    if "measures" in given:  # first, so that a column's own rule beats it
+        of_all = ColumnOptions(measures=given.pop("measures"))
+        columns = (Rule("*", of_all, f"{where}: measures", is_implied=True), *columns)
     return Rule(key, TableOptions(**given), where, columns)
 
 

@@ -25,10 +25,17 @@ class Arrival:
     path: str
     record: ViewRecord
     previous: ViewRecord | None
+    written: Collection[str] = ()  # the fields of the hand-written view whose place it takes
 
     @cached_property
     def delta(self) -> ColumnDelta:
-        return table_delta(self.previous, self.record)
+        """A column whose fields people had written is not new. The comparison holds any change to their SQL."""
+        delta = table_delta(self.previous, self.record)
+        if not self.written:
+            return delta
+        had = (each for each in self.record.columns if all(name in self.written for name in each.fields))
+        known = {each.column for each in had}
+        return delta._replace(came=[each for each in delta.came if each.column not in known])
 
     @property
     def key(self) -> str:
@@ -58,8 +65,13 @@ class Arrival:
 
 def arrivals_among(paths: Collection[str], old: ResolvedProject, new: ResolvedProject) -> list[Arrival]:
     had = {key_of(each.table): each for each in old.sources.generated_views.values() if not each.array}
+
+    def written(name: str) -> Collection[str]:
+        is_peoples = name not in old.sources.generated_views and old.whole.declarations("view", name)
+        return view.fields if is_peoples and (view := old.whole.view(name)) and view.is_defined else ()
+
     return [
-        Arrival(path, record, had.get(key_of(record.table)) if had else None)
+        Arrival(path, record, had.get(key_of(record.table)) if had else None, written(record.view))
         for path in paths
         if isinstance(record := new.sources.records.get(path), ViewRecord)
     ]
