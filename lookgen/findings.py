@@ -5,6 +5,7 @@ from enum import StrEnum
 
 TABLE_UNREADABLE = "table-unreadable"
 HEADER_DISPLACED = "header-displaced"
+VIEW_HANDWRITTEN = "view-handwritten"
 NOT_BREAKAGE = (TABLE_UNREADABLE, HEADER_DISPLACED)  # they need a person, but break nothing and so hold nothing
 
 # As a warning, each of these says that lookgen cannot tell what Looker makes of a line. So a new one holds a merge.

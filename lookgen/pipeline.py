@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from lookgen.adoption.advice import advise
 from lookgen.artifacts.dataform import read_dataform
 from lookgen.artifacts.dbt import read_catalog, read_manifest, target_folder
 from lookgen.artifacts.dbt_hook import run_dbt
@@ -50,6 +51,7 @@ def plan_for(root: Path, settings: Settings, findings: list[Finding]) -> Plan:
     """`findings` are those made so far."""
     project, reading, config = read_sources(root, settings)
     plan = make_plan(project, reading, config)
+    advise(plan, reading, config)
     plan.exposures += repointed_since_deletion(plan)
     plan.findings += findings
     if plan.paths:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lookgen.adoption.likeness import DIMENSIONS, HOW_IT_IS_SELECTED, MEMBERS, Likeness, Part, Side
-from lookgen.adoption.matching import CannotAdoptError
+from lookgen.adoption.reasons import CannotAdoptError
 from lookgen.analysis.compare.parameters import GRANTS
 from lookgen.analysis.compare.sql import inputs_of, meaning_of
 from lookgen.analysis.resolve.objects import View
@@ -24,9 +24,10 @@ Rule = dict[str, Any]  # as it is written in the file
 
 @dataclass
 class Decisions:
-    rule: Rule
+    rule: Rule  # empty if the generated view stays as it is
     needless: dict[Part, set[str]]  # the parameters that the refinement loses
-    unstated_sql: dict[Part, str]  # and the SQL that it gains
+    gained: dict[Part, list[str]]  # and the statements that it gains
+    extends: str = ""  # the generated view, if that has another name
 
 
 class Decider:

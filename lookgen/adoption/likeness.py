@@ -76,15 +76,16 @@ class Likeness:
             if (generated := self.generated.stated.get(part))
         }
 
-    def unstated_sql(self) -> dict[Part, str]:
-        """What was left to a default or a parent, and has to be spelled out over a generated view."""
+    def unstated_sql(self) -> dict[Part, list[str]]:
+        """Spells out the SQL that was left to a default or a parent, where a generated view would replace that."""
         written, found = self.written, {}
         if "sql_table_name" not in written.stated[written.itself].parameters:
-            found[written.itself] = written.view.block.get("sql_table_name") or written.view.name
+            table = written.view.block.get("sql_table_name") or written.view.name
+            found[written.itself] = [f"sql_table_name: {table} ;;"]
         for part, own in written.stated.items():
             if own.key in DIMENSIONS and "sql" not in own.parameters and (sql := written.parameters(part).get("sql")):
                 is_overridden = part in self.generated.stated and not self.agrees(part, "sql")
                 looks_orphaned = part not in self.generated.stated and sql.node is None
                 if is_overridden or looks_orphaned:
-                    found[part] = sql.text
+                    found[part] = [f"sql: {sql.text} ;;"]
         return found

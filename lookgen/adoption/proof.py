@@ -1,42 +1,74 @@
 """Checks that nobody would see a difference, and finds the views through which somebody would."""
 
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
+from lookgen.adoption.reasons import Culprit, Reason
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.verdict import verdict
-from lookgen.changes import Change, ChangeKind
+from lookgen.analysis.verdict import Verdict
+from lookgen.changes import Change
 from lookgen.findings import Severity
-from lookgen.warehouse.syntax import SqlSyntax
+
+Item = TypeVar("Item")
 
 
 class Disproof(NamedTuple):
     reason: str
-    views: set[str]  # the adopted ones that it may be due to; none if that cannot be told
+    views: set[str]  # the edited ones that it may be due to; none if that cannot be told
+    culprit: Culprit | None = None
+
+    def as_reason(self, fallback: Culprit) -> Reason:
+        return Reason(self.reason, self.culprit or fallback)
 
 
-def objections(
-    old: ResolvedProject, new: ResolvedProject, adopted: Collection[str], syntax: SqlSyntax, *, add_columns: bool
-) -> Iterator[Disproof]:
-    def due_to(view: str) -> set[str]:
-        resolved = new.whole.view(view)
-        parents = {layer.name for layer in resolved.block.layers} if resolved else set()
-        return {view} if view in adopted else parents.intersection(adopted)
+class Proof(NamedTuple):
+    """Turns what the verdict says of an edit into objections to the views that are `edited`."""
 
-    reviewed = verdict(old, new, syntax)
-    for change in reviewed.changes:
-        if not (_gains_a_description(change) or (add_columns and _adds_columns(change))):
-            yield Disproof(f"this would change: {change.message}", due_to(change.view))
-    new_faults = {finding for finding in reviewed.findings if finding.severity is Severity.ERROR}
-    for fault, finding in reviewed.linted.faults.items():
-        if finding in new_faults:
-            view = fault.subject.name if fault.subject.key == "view" else fault.target.partition(".")[0]
-            yield Disproof(f"this would break: {finding.message}", due_to(view))
+    old: ResolvedProject
+    new: ResolvedProject
+    edited: Collection[str]
+
+    def objections(self, reviewed: Verdict, is_allowed: Callable[[Change], bool]) -> Iterator[Disproof]:
+        yield from self.against(change for change in reviewed.changes if not is_allowed(change))
+        new_faults = {finding for finding in reviewed.findings if finding.severity is Severity.ERROR}
+        for fault, finding in reviewed.linted.faults.items():
+            if finding in new_faults:
+                view = fault.subject.name if fault.subject.key == "view" else fault.target.partition(".")[0]
+                culprit = self._culprit(finding.place, finding.line, view, fault.subject.part)
+                yield Disproof(f"this would break: {finding.message}", self.due_to(view), culprit)
+
+    def against(self, changes: Iterable[Change]) -> Iterator[Disproof]:
+        for each in changes:
+            culprit = self._culprit(each.place, each.line, each.view, next(iter(each.fields), ""))
+            yield Disproof(f"this would change: {each.message}", self.due_to(each.view), culprit)
+
+    def due_to(self, view: str) -> set[str]:
+        if view in self.edited:
+            return {view}
+        resolved = self.new.whole.view(view)
+        return {layer.name for layer in resolved.block.layers if layer.name in self.edited} if resolved else set()
+
+    def _culprit(self, path: str, line: int | None, view: str, field: str) -> Culprit | None:
+        """A line of a file that would be generated is of no help, so the field that people wrote stands for it."""
+        sources = self.new.sources
+        if line and path in sources.files and path in self.old.sources.files and path not in sources.records:
+            return Culprit(path, line, sources.files[path])
+        resolved = self.old.whole.view(view)
+        block = resolved and (
+            resolved.fields.get(field) or next((b for b in resolved.field_blocks if b.name == field), None)
+        )
+        return Culprit.at(block.node) if block else None
 
 
-def _gains_a_description(change: Change) -> bool:
-    return change.kind is ChangeKind.RESTYLED and change.parameter == "description" and not change.before
-
-
-def _adds_columns(change: Change) -> bool:
-    return change.harmless and change.kind in (ChangeKind.FIELDS_ADDED, ChangeKind.VIEW_ADDED)
+def first_at_fault(
+    items: Sequence[Item], found: Disproof, tried: Callable[[Sequence[Item]], Sequence[Disproof]]
+) -> tuple[Item, Disproof]:
+    """Finds by halving the first item with which there is an objection. `found` is one to all of them."""
+    sound, unsound = 0, len(items)
+    while unsound - sound > 1:
+        middle = (sound + unsound) // 2
+        if objections := tried(items[:middle]):
+            unsound, found = middle, objections[0]
+        else:
+            sound = middle
+    return items[unsound - 1], found

@@ -100,9 +100,10 @@ def diff(**given: Any) -> None:
     _run("diff", given)
 
 
-@main.command(epilog="lookgen adopt --all --diff\nlookgen adopt orders 'crm_*'")
+@main.command(epilog="lookgen adopt --all --diff\nlookgen adopt orders 'crm_*'\nlookgen adopt --undo orders")
 @click.argument("views", nargs=-1, metavar="[VIEW]...")
 @click.option("--all", is_flag=True, help="Every hand-written view over a selected table.")
+@click.option("--undo", is_flag=True, help="Make adopted views plain hand-written ones again. Needs no warehouse.")
 @click.option("--diff", is_flag=True, help="Write nothing, and print the diff.")
 @click.option("--add-columns", is_flag=True, help="Also give a field to each column that the view leaves out.")
 @click.option("--add-tables", is_flag=True, help="With --all, let the next run give a view to tables that have none.")

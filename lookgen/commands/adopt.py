@@ -1,28 +1,30 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lookgen.adoption.adopter import Adopter
-from lookgen.adoption.files import Handover
+from lookgen.adoption.files import Handover, file_edits
 from lookgen.adoption.missing import missing_columns
+from lookgen.adoption.reasons import Reason
+from lookgen.adoption.undoer import Undoer
 from lookgen.analysis.drift.faults import drift
 from lookgen.analysis.lineage.state import State
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
-from lookgen.findings import Finding, Severity
+from lookgen.findings import VIEW_HANDWRITTEN, Finding, Severity
 from lookgen.pipeline import read_sources
-from lookgen.project.edits import ProjectEditor, editing
-from lookgen.project.files import Project
+from lookgen.project.edits import FileEdits, ProjectEditor, editing
+from lookgen.project.files import Project, load_project
 from lookgen.project.handwritten import TableView, table_views
 from lookgen.project.local import seen_from_here
 from lookgen.result import Outcome, Result
 from lookgen.selection import glob_matches
 from lookgen.settings import values
-from lookgen.settings.adopted import with_rules
+from lookgen.settings.adopted import WrittenRule, with_rules
 from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import ADOPTED_FILE
-from lookgen.text import counted, suggestion
+from lookgen.text import counted, listed, suggestion
 from lookgen.warehouse.dialects import dialect_writing
 from lookgen.warehouse.syntax import SqlSyntax
 
@@ -32,6 +34,7 @@ def adopt(
     views: str | Sequence[str] = (),
     *,
     all: bool = False,
+    undo: bool = False,
     diff: bool = False,
     add_columns: bool = False,
     add_tables: bool = False,
@@ -40,14 +43,19 @@ def adopt(
 ) -> Result:
     """Turns hand-written views into generated ones with refinements, so that Looker's users see no difference.
 
-    With `diff` nothing is written. Any setting may be given as a keyword.
+    `undo` makes them plain hand-written views again. With `diff` nothing is written.
+    Any setting may be given as a keyword.
     """
     globs = values.names(views, "views")
     if bool(globs) == all:
-        raise SettingsError("name the views to adopt, or give --all, but not both.")
+        raise SettingsError(f"name the views to {'give back' if undo else 'adopt'}, or give --all, but not both.")
+    if undo and (add_columns or add_tables):
+        raise SettingsError("--undo adds nothing, so it takes neither --add-columns nor --add-tables.")
     root = Path(load(config, settings, local_project=True).settings.project)
     with editing(root, config, is_preview=diff) as editor:
         caller = load(config, settings, local_project=True)  # again, since the command before may have changed them
+        if undo:
+            return _undo(caller, globs, editor)
         return _adopt(caller, globs, editor, add_columns=add_columns, add_tables=add_tables)
 
 
@@ -64,22 +72,61 @@ def _adopt(
     chosen = _named(globs, candidates, project) if globs else list(filter(adopter.finder.is_over_a_table, candidates))
     if chosen and not (globs or add_tables):
         adopter.leave_out_viewless_tables()
-    handover = adopter.adopt(chosen)
+    handover = adopter.adopt(chosen, named=globs)
 
     findings += _findings(adopter, handover, reading.sql, Severity.ERROR if globs else Severity.WARNING)
     result = Result(Outcome.UNCHANGED, "", len(adopter.adopted), findings=seen_from_here(findings, root))
     if adopter.adopted:
-        path = root / ADOPTED_FILE
-        rules = with_rules(
-            path.read_bytes() if path.exists() else None, adopter.rules, dialect_writing(reading.sql).name
-        )
-        edits = handover.edits(rules)
-        if editor:
-            editor.write(edits)
-        result.outcome, result.diff = (Outcome.WRITTEN, None) if editor else (Outcome.PREVIEW, edits.diff())
-        result.written = sorted(each.relative_to(root).as_posix() for each in (*edits.created, *edits.edited))
+        rules = _adopted_file(root, adopter.rules, dialect_writing(reading.sql).name) if adopter.rules else None
+        _carry_out(handover.edits(rules), editor, root, result)
     _conclude(result, handover, len(adopter.viewless) if adopter.adopted else 0)
+    if gaining := [each.match.view.name for each in adopter.adopted if each.match.way.is_overlay]:
+        result.summary += f" Now also with the fields of a generated view that was in use: {listed(gaining)}."
     return result
+
+
+def _undo(caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | None) -> Result:
+    """Gives back every adopted view if there are no globs. It reads only the project."""
+    root = Path(caller.settings.project)
+    job, findings = caller.over_project(root, within=None)
+    undoer = Undoer(load_project(root, job.base), job)
+    giving_back = undoer.undo(globs)
+    severity, files = Severity.ERROR, giving_back.after.sources.files
+    findings += (_left(name, "stays generated", reason, files, severity) for name, reason in undoer.left.items())
+    findings += undoer.idle_rules()
+    result = Result(Outcome.UNCHANGED, "", len(undoer.undone), findings=seen_from_here(findings, root))
+    if undoer.undone:
+        contents = giving_back.contents | {ADOPTED_FILE: _adopted_file(root, undoer.rules, job.dialect)}
+        _carry_out(file_edits(root, contents, giving_back.deletes), editor, root, result)
+    result.counts = {"undone": result.views, "left": len(undoer.left)}
+    verb = "Would give" if result.outcome is Outcome.PREVIEW else "Gave"
+    sentences = [f"{verb} back {counted(result.views, 'view')}." if result.views else "No view was given back."]
+    sentences += [f"Still generated: {counted(len(undoer.left), 'view')}."] * bool(undoer.left)
+    if result.outcome is Outcome.PREVIEW:
+        sentences.append("Nothing was written.")
+    elif result.views and not giving_back.after.sources.records:
+        sentences.append(f"No generated view remains. To stop using lookgen, delete {job.base}/ and {ADOPTED_FILE}.")
+    result.summary = " ".join(sentences)
+    return result
+
+
+def _adopted_file(root: Path, rules: Mapping[str, WrittenRule], dialect: str | None) -> bytes:
+    path = root / ADOPTED_FILE
+    return with_rules(path.read_bytes() if path.exists() else None, rules, dialect)
+
+
+def _carry_out(edits: FileEdits, editor: ProjectEditor | None, root: Path, result: Result) -> None:
+    if editor:
+        editor.write(edits)
+    result.outcome, result.diff = (Outcome.WRITTEN, None) if editor else (Outcome.PREVIEW, edits.diff())
+    result.written = sorted(each.relative_to(root).as_posix() for each in (*edits.created, *edits.edited))
+    result.deleted = sorted(each.relative_to(root).as_posix() for each in edits.deleted)
+
+
+def _left(view: str, fate: str, reason: Reason, files: Mapping[str, str], severity: Severity) -> Finding:
+    """The line counts in `files`, which are as they will be."""
+    path, line = reason.culprit.path, reason.culprit.line_in(files.get(reason.culprit.path, ""))
+    return Finding("view-left", f"view {view} {fate}, because {reason.text}", "", path, line, severity)
 
 
 def _named(globs: Sequence[str], candidates: Sequence[TableView], project: Project) -> list[TableView]:
@@ -99,10 +146,10 @@ def _named(globs: Sequence[str], candidates: Sequence[TableView], project: Proje
 def _findings(adopter: Adopter, handover: Handover, syntax: SqlSyntax, severity: Severity) -> Iterator[Finding]:
     after = handover.after
     for view, reason in adopter.left.items():
-        node = next(
-            each for each in after.sources.nodes(view.node.path) if (each.key, each.value) == ("view", view.name)
-        )
-        yield Finding("view-left", f"view {view.name} is left, because {reason}", "", node.path, node.line, severity)
+        yield _left(view.name, "is left", reason, after.sources.files, severity)
+    for change in adopter.overridden if adopter.adopted else ():
+        message = f"what people wrote has the last word over the generated view, so {change.message}"
+        yield Finding(VIEW_HANDWRITTEN, message, "Check what uses it.", change.place, change.line)
     for name, path in handover.plan.project.handwritten_views.items():
         if severity is Severity.WARNING and (fault := after.sources.fault(path)):
             message = f"view {name} is left, because its file cannot be read: {fault.message}"

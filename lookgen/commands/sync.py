@@ -3,6 +3,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lookgen.adoption.advice import advise
 from lookgen.commands.running import public
 from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
@@ -102,6 +103,7 @@ def _plan(clone: Clone, caller: CallerSettings, reader: Reader, looker: Looker) 
             findings.append(Finding("edit-overwritten", message, "Make the change in a refinement or a rule.", path))
     project, reading, config = read_sources(root, settings, linked(), reader)
     plan = make_plan(project, reading, config)
+    advise(plan, reading, config)
     plan.findings += findings
 
     def check(part: Plan) -> None:

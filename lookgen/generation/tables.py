@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from lookgen.catalog import NO_TAGS, Column, Table, TableName, Type
 from lookgen.errors import UnusableTableError
-from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
+from lookgen.findings import TABLE_UNREADABLE, VIEW_HANDWRITTEN, Finding, Severity
 from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.names.views import ViewClaim, name_views, natural_name
@@ -148,9 +148,7 @@ class TableRenderer:
             self._result.displaced[table.name] = theirs.path
             self._use.excuse_columns_of(candidate.rules)
             message = f"it is skipped, because view {theirs.value} in {theirs.path} already reads it"
-            self._warn(
-                candidate, "view-handwritten", message, f"Hand that view over with: lookgen adopt {theirs.value}"
-            )
+            self._warn(candidate, VIEW_HANDWRITTEN, message, "To have both, give this one a name with a rule.")
             return False
         why = table.unusable
         if part := next(filter(None, map(unwritable_part, table.name)), None):
@@ -207,12 +205,11 @@ class TableRenderer:
             return True
         if previous and previous.view == name:
             message = f"{path} also has a view called {name}; no model can include both"
-            self._warn(candidate, "view-handwritten", message, f"Rename it, or make it a refinement (view: +{name}).")
+            self._warn(candidate, VIEW_HANDWRITTEN, message, f"Rename it, or make it a refinement (view: +{name}).")
             return True
         self._result.displaced[candidate.table.name] = path
         message = f"it is skipped, because {path} already has a view called {name}"
-        fix = f"If that reads this table, run: lookgen adopt {name}. If not, give this one another name with a rule."
-        self._warn(candidate, "view-handwritten", message, fix)
+        self._warn(candidate, VIEW_HANDWRITTEN, message, "Give this one another name with a rule.")
         return False
 
     def _render(self, candidate: _Candidate) -> _Rendered:

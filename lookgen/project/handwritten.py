@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from lookgen.analysis.lineage.snippets import FILLER, in_each_mode
 from lookgen.analysis.lineage.tables import is_same_table
+from lookgen.analysis.resolve.model import parents_in
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table, TableName
 from lookgen.lookml.liquid import branches
@@ -22,10 +23,15 @@ class TableView(Struct, frozen=True, eq=False):
     node: Node  # its definition
     sql_table_name: str  # empty if it reads the table of its own name
     tables: tuple[TableName, ...]  # one for each branch of Liquid, as written; none if it is not a plain name
+    naming: Node  # its sql_table_name, or else its definition
 
     @property
     def name(self) -> str:
         return self.node.value
+
+    @property
+    def parents(self) -> list[str]:
+        return [each.value for each in parents_in([self.node])]
 
 
 def table_views(project: ResolvedProject) -> Iterator[TableView]:
@@ -47,7 +53,7 @@ def table_views(project: ResolvedProject) -> Iterator[TableView]:
             }
             if "derived_table" not in own and own.keys() != {"extends"}:
                 text = own["sql_table_name"].value if own else ""
-                yield TableView(node, text, _tables_named(text or node.value))
+                yield TableView(node, text, _tables_named(text or node.value), own.get("sql_table_name", node))
 
 
 def _tables_named(sql: str) -> tuple[TableName, ...]:

@@ -36,6 +36,16 @@ class Includes:
                     self._follow(node, found)
         return self._by_file[path]
 
+    def matched_by(self, include: Node) -> set[str]:
+        self._follow(include, found := Included())
+        return set(found.in_order).union(*found.plain)
+
+    def named_in(self, path: str) -> set[str]:
+        """Gives the files that a file includes by their names, and not through a wildcard."""
+        nodes = () if path in self._sources.plain else self._sources.nodes(path)
+        exact = (node for node in nodes if node.key == "include" and "*" not in node.value)
+        return {each for node in exact for each in self.matched_by(node)}
+
     def _follow(self, node: Node, found: Included) -> None:
         pattern, root = node.value.strip(), root_of(node.path)
         own_name = next(

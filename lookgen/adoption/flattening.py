@@ -1,0 +1,121 @@
+"""Writes a generated view into its refinement, so that the two become one plain view in people's own layout."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from lookgen.adoption.rewriting import rewritten
+from lookgen.lookml.blocks import Block
+from lookgen.lookml.editing import Edit, removal
+from lookgen.lookml.tree import Node
+
+_USUAL_STEP = "  "
+_COMMENT_OR_BLANKS = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?=\r?\n)")
+
+
+def flattened(content: bytes, views: Mapping[tuple[str, int], Sequence[Node]]) -> bytes:
+    """`views` gives, by a refinement's name and line, the generated view and then the views of its arrays."""
+
+    def edits(nodes: Sequence[Node]) -> Iterator[Edit]:
+        for own in nodes:
+            if own.key == "view" and own.is_refinement and (generated := views.get((own.name, own.line))):
+                plus = own.source.text.index("+", own.start)
+                yield Edit(plus, plus + 1, "")
+                yield from map(removal, own.each("final"))  # which only a refinement may have
+                yield from _merged(own, generated[0])
+                if arrays := [_written(each, "", _step_of(own)) for each in generated[1:]]:
+                    yield Edit(
+                        end := _end_of_line(own, own.end) or own.end, end, "".join(f"\n\n{each}" for each in arrays)
+                    )
+
+    return rewritten(content, edits)
+
+
+def _merged(own: Node, generated: Node) -> Iterator[Edit]:
+    """Adds to a block all of the generated one that shows through it."""
+    block, beneath, missing = Block([generated, own]), Block([generated]), list[Node]()
+    for node in generated.children or ():
+        if node.key in block.repeated and node in beneath.repeated.get(node.key, ()):
+            missing += [node] * (node in block.repeated[node.key])
+        elif node.children is None:
+            missing += [node] * (block.parameters[node.key] is node)
+        elif len(layers := block.blocks[node.key, node.value].layers) > 1:
+            yield from _merged(layers[1], node)
+        else:
+            missing.append(node)
+    for node in own.children or ():
+        if earlier := beneath.parameters.get(node.key):
+            yield from _with_extended_spelled_out(node, earlier)
+    places: dict[Node | None, list[Node]] = {}
+    for node in missing:
+        places.setdefault(_predecessor(node, own), []).append(node)
+    yield from (_inserted(nodes, after, own) for after, nodes in places.items())
+
+
+def _with_extended_spelled_out(node: Node, earlier: Node) -> Iterator[Edit]:
+    for found in re.compile(re.escape("${EXTENDED}")).finditer(node.source.text, node.start, node.end):
+        yield Edit(*found.span(), earlier.value)
+    for item in (each for each in node.items or () if each.value == "EXTENDED*"):
+        yield Edit(item.start, item.end, ", ".join(map(_text, earlier.listed)))
+
+
+def _predecessor(node: Node, own: Node) -> Node | None:
+    """Picks the statement after which a generated one goes: parameters first, then dimensions, and measures last."""
+    children = [each for each in own.children or () if each.key != "final"]
+    if node.key in ("measure", "set") or (node.key == "sql" and own.key != "view"):
+        return children[-1] if children else None
+    if node.children is None or not node.value:
+        return None
+    dimensions = [each for each in children if each.key in ("dimension", "dimension_group")]
+    leading = children[: next((place for place, each in enumerate(children) if each.children is not None), None)]
+    return next(reversed(dimensions or leading), None)
+
+
+def _inserted(nodes: Sequence[Node], after: Node | None, own: Node) -> Edit:
+    """Gives them lines of their own, unless the block is all on one line."""
+    text, position = own.source.text, after.end if after else own.value_start
+    if own.children and "\n" not in text[own.value_start : own.end]:
+        return Edit(position, position, "".join(f" {_written(node, None, '')}" for node in nodes))
+    step = _step_of(own)
+    indent = _indent_of(own) + step
+    lines = "".join("\n" * (1 + _is_named_block(node)) + indent + _written(node, indent, step) for node in nodes)
+    if (end := _end_of_line(own, position)) is not None:
+        return Edit(end, end, lines)
+    return Edit(position, position, f"{lines}\n{_indent_of(own)}")
+
+
+def _written(node: Node, indent: str | None, step: str) -> str:
+    """Lays a generated statement out at that depth, or on one line if there is none. SQL keeps its own lines."""
+    if node.children is None:
+        return _text(node)
+    opening = " ".join(filter(None, (f"{node.key}:", node.value, "{")))
+    if indent is None:
+        return " ".join([opening, *(_written(each, None, "") for each in node.children), "}"])
+    inner = indent + step
+    lines = ("\n" * (1 + _is_named_block(each)) + inner + _written(each, inner, step) for each in node.children)
+    return f"{opening}{''.join(lines)}\n{indent}}}"
+
+
+def _is_named_block(node: Node) -> bool:
+    return node.children is not None and bool(node.value)
+
+
+def _text(node: Node) -> str:
+    return node.source.text[node.start : node.end]
+
+
+def _end_of_line(node: Node, position: int) -> int | None:
+    """Finds where the line ends, so that a comment stays with its statement. None if another statement follows."""
+    rest = _COMMENT_OR_BLANKS.match(node.source.text, position)
+    return rest.end() if rest else None
+
+
+def _indent_of(node: Node) -> str:
+    line = node.source.text[node.source.line_starts[node.line - 1] : node.start]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _step_of(block: Node) -> str:
+    """Tells by how much people indent within a block."""
+    outer = _indent_of(block)
+    inner = next((_indent_of(each) for each in block.children or () if each.line > block.line), "")
+    return inner.removeprefix(outer) if inner.startswith(outer) and inner != outer else _USUAL_STEP

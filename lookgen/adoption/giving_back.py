@@ -1,0 +1,106 @@
+"""All that giving some views back writes: their plain views, their explores, the includes and the ledger."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from lookgen.adoption.files import is_editable, with_files
+from lookgen.adoption.flattening import flattened
+from lookgen.adoption.joins import split_explore
+from lookgen.adoption.repointing import Repointer
+from lookgen.analysis.lineage.known import shape_of_record
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.ledger import How, Ledger, key_of
+from lookgen.lookml.tree import Node
+from lookgen.project.files import Project
+from lookgen.project.plan import Plan
+from lookgen.record import ViewRecord, split_record
+from lookgen.selection import Selection
+
+_FOLDER = "handwritten"
+
+
+class Homecoming(NamedTuple):
+    """A generated view, and where it is to go."""
+
+    path: str
+    record: ViewRecord
+    home: Node | None  # the refinement that takes it in; None for a new file
+
+
+@dataclass
+class GivingBack:
+    contents: dict[str, bytes]  # by path
+    deletes: list[str]
+    after: ResolvedProject
+
+
+def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
+    sources, names = project.resolved.sources, {each.record.view for each in views}
+    heirs = {each.path: each.home.path for each in views if each.home}
+    by_file: defaultdict[str, dict[tuple[str, int], list[Node]]] = defaultdict(dict)
+    for path, _, home in views:
+        if home:
+            by_file[home.path][home.name, home.line] = [each for each in sources.nodes(path) if each.key == "view"]
+    contents = {path: flattened((project.root / path).read_bytes(), own) for path, own in by_file.items()}
+
+    moving = [each.path for each in views if not each.home]
+    moving += (path for path, record in project.explores.items() if record.view in names)
+    texts = {path: _as_peoples(project.files[path]) for path in moving}
+    deletes, records, generated = sorted({*heirs, *moving}), dict(project.records), {}
+    for path, explore in project.explores.items():
+        if path not in moving and any(join.view in names for join in explore.joins.values()):
+            generated[path], records[path], texts[path] = split_explore(project, path, names)
+    new = {path: _vacant_place(path, project) for path in texts}
+    contents |= {new[path]: text.encode() for path, text in texts.items()}
+
+    both = with_files(project, contents).files
+    repointer = Repointer(heirs | new, deletes, {*new.values()}, ResolvedProject(both, records, project.resolved))
+    for path in filter(
+        repointer.bears_on, [*(each for each in project.others if is_editable(project, each)), *new.values()]
+    ):
+        contents[path] = repointer.mended(path, contents.get(path) or (project.root / path).read_bytes())
+    contents |= {path: text.encode() for path, text in generated.items()}
+
+    plan = Plan(with_files(project, contents), Selection(), deletes=deletes)
+    if views:
+        plan.set_ledger(_ledger_after([each.record for each in views], project.ledger))
+    files = plan.project.files
+    for path in deletes if views else ():
+        del files.packed[path], records[path]
+    after = ResolvedProject(files, records, project.resolved, ledger=plan.ledger or project.ledger)
+    return GivingBack(contents | {path: text.encode() for path, text in plan.texts.items()}, deletes, after)
+
+
+def _as_peoples(generated: str) -> str:
+    """Takes off the header, which is two lines long, and the record."""
+    return split_record(generated)[0].split("\n", 2)[2].strip("\n") + "\n"
+
+
+def _vacant_place(path: str, project: Project) -> str:
+    """Picks a folder that the wildcards of people's includes are unlikely to reach, where others would then see it."""
+    within, folder = path.removeprefix(project.base), _FOLDER
+    while (
+        project.base.split("/")[0] == folder
+        or (project.root / folder).is_file()
+        or (project.root / f"{folder}{within}").exists()
+    ):
+        folder += "_"
+    return folder + within
+
+
+def _ledger_after(records: Sequence[ViewRecord], ledger: Ledger) -> Ledger:
+    """Forgets what adopt left out, keeps every protection, and takes over what the records told of their tables."""
+    entries, shapes = dict(ledger.entries), dict(ledger.shapes)
+    for record in records:
+        if entry := entries.pop(key_of(record.table), None):
+            columns = tuple(each for each in entry.columns if each.how is not How.OMITTED)
+            entries |= {entry.table: replace(entry, columns=columns, doubts=())} if entry.protects else {}
+        told = shape_of_record(record)
+        known = shapes.get(record.table, told)
+        columns_known, spellings = told.columns | known.columns, told.spellings | known.spellings
+        shapes[record.table] = replace(known, columns=columns_known, spellings=spellings)
+    return Ledger(entries, shapes)

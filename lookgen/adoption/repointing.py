@@ -1,0 +1,70 @@
+"""Mends the includes of generated files whose contents have gone to people's."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from lookgen.adoption.rewriting import include_of, rewritten
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.lookml.editing import Edit, removal
+from lookgen.lookml.tree import Node
+
+_BLANK_LINE = re.compile(r"(?:[ \t]*\r?\n)?")
+
+
+class Repointer:
+    """`heirs` gives, for each generated file, the file that has taken all or part of it.
+
+    Those that are `new` are included wherever the generated file was. Any other is people's, and has more in it, so
+    a wildcard is left to find it or not. `both` is a project with the files of before and after.
+    """
+
+    def __init__(
+        self, heirs: Mapping[str, str], gone: Collection[str], new: Collection[str], both: ResolvedProject
+    ) -> None:
+        self._heirs, self._gone, self._new, self._both = heirs, gone, new, both
+
+    def bears_on(self, path: str) -> bool:
+        return any(not self._heirs.keys().isdisjoint(matched) for matched in self._matches(path))
+
+    def mended(self, path: str, content: bytes) -> bytes:
+        return rewritten(content, lambda nodes: self._edits(path, nodes))
+
+    def _matches(self, path: str) -> list[set[str]]:
+        nodes = () if path in self._both.sources.plain else self._both.sources.nodes(path)
+        return [self._both.includes.matched_by(node) for node in nodes if node.key == "include"]
+
+    def _edits(self, path: str, nodes: Sequence[Node]) -> Iterator[Edit]:
+        matches, dropped = self._matches(path), list[Edit]()
+        at_hand = {path}.union(*matches)
+        for node, matched in zip((each for each in nodes if each.key == "include"), matches, strict=True):
+            is_exact = "*" not in node.value
+            heirs = [self._heirs[each] for each in sorted(matched.intersection(self._heirs))]
+            wanted = [each for each in heirs if each not in at_hand and (each in self._new or is_exact)]
+            wanted = [each for each in wanted if self._can_include(path, each)]
+            at_hand.update(wanted)
+            if not (is_exact and heirs and all(each in self._gone for each in matched)):
+                yield from [_after(node, wanted)] * bool(wanted)
+            elif wanted:
+                yield Edit(node.start, node.end, include_of(wanted[0]))
+            else:
+                dropped.append(removal(node))
+        yield from _with_blank_line(dropped, nodes[0].source.text)
+
+    def _can_include(self, path: str, other: str) -> bool:
+        is_circular = other not in self._new and path in self._both.includes.of(other).in_order
+        return not (is_circular or other.endswith(".model.lkml"))
+
+
+def _after(node: Node, paths: Sequence[str]) -> Edit:
+    rest = re.compile(r"[ \t]*#[^\r\n]*").match(node.source.text, node.end)
+    end = rest.end() if rest else node.end
+    return Edit(end, end, "".join(f"\n{include_of(path)}" for path in paths))
+
+
+def _with_blank_line(removals: list[Edit], text: str) -> list[Edit]:
+    """Takes the blank line too that `adopt` put after the includes at the top of a file, once those are gone."""
+    end, rest = 0, list(removals)
+    while rest and rest[0].start == end:
+        end = rest.pop(0).end
+    blank = _BLANK_LINE.match(text, end) if end else None
+    return [Edit(0, blank.end(), ""), *rest] if blank else rest
