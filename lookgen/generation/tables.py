@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from lookgen.catalog import NO_TAGS, Column, Table, TableName, Type
 from lookgen.errors import UnusableTableError
-from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
+from lookgen.findings import TABLE_UNREADABLE, VIEW_HANDWRITTEN, Finding, Severity
 from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.names.views import ViewClaim, name_views, natural_name
@@ -116,7 +116,7 @@ class TableRenderer:
         )
         candidate = _Candidate(table, identity, claim)
         self._apply_rules(candidate)
-        if candidate.options.name:
+        if candidate.options.name or candidate.options.handwritten:
             claim.asked = candidate.options.name
             self._apply_rules(candidate)
         return candidate
@@ -124,7 +124,7 @@ class TableRenderer:
     def _apply_rules(self, candidate: _Candidate) -> None:
         """By every name that it has so far. lookgen.yml beats a model's own meta."""
         table, claim = candidate.table, candidate.claim
-        names = (claim.natural, claim.asked or "", claim.name, *table.aliases)
+        names = (claim.natural, claim.asked or "", claim.name, candidate.options.handwritten or "", *table.aliases)
         rules = self._match(table.name, names, table.tags)
         if any(rule.is_bound for rule in rules):  # what was adopted gives way only to rules that name the table
             rules.sort(key=attrgetter("is_exact"))
@@ -141,13 +141,14 @@ class TableRenderer:
                 self._result.excluded_by_glob.add(candidate.identity)
             return False
         table = candidate.table
+        if self._is_kept_by_people(candidate):
+            self._use.excuse_columns_of(candidate.rules)
+            return False
         if not candidate.options.name and (theirs := self._handwritten.over.get(table.name)):
             self._result.displaced[table.name] = theirs.path
             self._use.excuse_columns_of(candidate.rules)
             message = f"it is skipped, because view {theirs.value} in {theirs.path} already reads it"
-            self._warn(
-                candidate, "view-handwritten", message, f"Hand that view over with: lookgen adopt {theirs.value}"
-            )
+            self._warn(candidate, VIEW_HANDWRITTEN, message, "To have both, give this one a name with a rule.")
             return False
         why = table.unusable
         if part := next(filter(None, map(unwritable_part, table.name)), None):
@@ -170,6 +171,13 @@ class TableRenderer:
             message = f"a rule excludes {listed(exposed)}, but its view still has that, because {why}"
             self._warn(candidate, TABLE_UNREADABLE, message, "Mend that, or exclude the whole table.", Severity.ERROR)
         return False
+
+    def _is_kept_by_people(self, candidate: _Candidate) -> bool:
+        """Whether a rule leaves the table to a hand-written view, which is still there under some name."""
+        options, theirs = candidate.options, self._handwritten
+        if not options.handwritten or candidate.claim.previous:
+            return False
+        return options.handwritten in theirs.files or (not options.name and candidate.table.name in theirs.over)
 
     def _settle_restriction(self, candidate: _Candidate) -> None:
         previous = candidate.claim.previous
@@ -197,12 +205,11 @@ class TableRenderer:
             return True
         if previous and previous.view == name:
             message = f"{path} also has a view called {name}; no model can include both"
-            self._warn(candidate, "view-handwritten", message, f"Rename it, or make it a refinement (view: +{name}).")
+            self._warn(candidate, VIEW_HANDWRITTEN, message, f"Rename it, or make it a refinement (view: +{name}).")
             return True
         self._result.displaced[candidate.table.name] = path
         message = f"it is skipped, because {path} already has a view called {name}"
-        fix = f"If that reads this table, run: lookgen adopt {name}. If not, give this one another name with a rule."
-        self._warn(candidate, "view-handwritten", message, fix)
+        self._warn(candidate, VIEW_HANDWRITTEN, message, "Give this one another name with a rule.")
         return False
 
     def _render(self, candidate: _Candidate) -> _Rendered:

@@ -103,6 +103,7 @@ class TableOptions(_Options):
     explore_name: str | None = None  # by which explores go on knowing a view that has another name now
     renamed: Mapping[str, str] | None = None  # each field's name now, by a name that it once had
     new_columns: NewColumnPolicy | None = None
+    handwritten: str | None = None  # the view that people keep for it
     description: str | None = None
     sql_table_name: str | None = None
     aggregates: Mapping[str, RollupOptions] | None = None
