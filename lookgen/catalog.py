@@ -53,6 +53,11 @@ class TableName(NamedTuple):
     schema: str
     table: str
 
+    @property
+    def short(self) -> str:
+        """The name without its catalog, as people type it."""
+        return ".".join(filter(None, self[1:]))
+
     def __str__(self) -> str:
         return ".".join(part for part in self if part)
 

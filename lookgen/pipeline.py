@@ -2,10 +2,9 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lookgen.adoption.advice import advise
 from lookgen.artifacts.dataform import read_dataform
 from lookgen.artifacts.dbt import read_catalog, read_manifest, target_folder
 from lookgen.artifacts.dbt_hook import run_dbt
@@ -16,11 +15,14 @@ from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.templates import Templates
 from lookgen.project.checking import check_plan, check_reach
-from lookgen.project.elsewhere import tables_elsewhere
+from lookgen.project.drafts import Draft
+from lookgen.project.elsewhere import tables_astray, tables_elsewhere
 from lookgen.project.files import Linked, Project, checked_base, load_project
+from lookgen.project.mending import Mended, mend
 from lookgen.project.plan import Plan
 from lookgen.project.planner import make_plan
 from lookgen.project.recreated import repointed_since_deletion
+from lookgen.project.rule_files import RuleFiles
 from lookgen.retries import retrying, unless_silent
 from lookgen.selection import Selection, path_matches
 from lookgen.settings.layers import CallerSettings
@@ -47,17 +49,44 @@ def after_command(caller: CallerSettings, command: str | Sequence[str]) -> Calle
     return replace(caller, given=caller.given | {"dbt": target})
 
 
-def plan_for(root: Path, settings: Settings, findings: list[Finding]) -> Plan:
-    """Plans a run in a local folder, and checks it. `findings` are those made so far."""
-    project, reading, config = read_sources(root, settings)
-    plan = make_plan(project, reading, config)
-    advise(plan, reading, config)
-    plan.exposures += repointed_since_deletion(plan)
-    plan.findings += findings
-    if plan.paths:
-        check_plan(plan, project, reading.sql)
-    check_reach(plan)
-    return plan
+@dataclass
+class Run:
+    """Plans a run in one folder, as the project is or as some edits would leave it."""
+
+    caller: CallerSettings
+    root: Path
+    reader: Reader
+    within: Path | None = None  # the clone, which the project's own settings must not reach out of
+    linked: Linked | None = None
+    before: Project | None = None  # what changes are judged against, if that is not the folder as it is
+    _project: Project = field(init=False)  # as it is on disk
+
+    def plan(self, draft: Draft | None = None) -> Plan:
+        """Gives a plan that is not checked yet."""
+        caller = self.caller.with_drafts(draft.contents) if draft else self.caller
+        settings, findings = caller.over_project(self.root, self.within)
+        edited = draft.over(self._project) if draft else None
+        project, reading, config = read_sources(self.root, settings, self.linked, self.reader, project=edited)
+        self._project = self._project if draft else project
+        plan = make_plan(project, reading, config)
+        plan.exposures += [] if self.within else repointed_since_deletion(plan)
+        plan.findings += findings
+        check_reach(plan)
+        return plan
+
+    def check(self, plan: Plan) -> Plan:
+        check_plan(plan, self.before or self._project, plan.reading.sql if plan.reading else None)
+        return plan
+
+    def mend(self, plan: Plan, check: Callable[[Plan], object]) -> Mended:
+        """Makes the edits that a checked plan's findings carry. `check` is for each plan that follows."""
+
+        def plan_again(draft: Draft) -> Plan:
+            check(again := self.plan(draft))
+            return again
+
+        draft = Draft(self.root)
+        return mend(plan, draft, RuleFiles(draft, self.caller.files_for(self.root, self.within)), plan_again)
 
 
 def read_warehouse(settings: Settings, selection: Selection, *, for_models: bool) -> Reading:
@@ -104,6 +133,8 @@ def read_sources(
     further = [each for each in further if not any(path_matches(".".join(each), name) for name in read)]
     if settings.warehouse is not None and (tables := [*tables_elsewhere(project, reading), *further]):
         reading = _with_tables_elsewhere(reading, tables, settings, reader)
+    if reading.selection.schemas and not further and (astray := tables_astray(project, reading)):
+        reading = _with_tables_elsewhere(reading, [*tables_elsewhere(project, reading), *astray], settings, reader)
     return project, reading, RunConfig(settings, reading.sql, templates, reading.inputs)
 
 

@@ -45,6 +45,8 @@ def holds_for(changes: Sequence[Change], findings: Sequence[Finding], merge_remo
     holds += _of_renamings([each for each in held if each.renaming])
     if broken := len({each for each in findings if each.severity is Severity.ERROR and each.code not in NOT_BREAKAGE}):
         fix = "Commit the fix on the pull request's branch, then merge it by hand."
+        if mendable := sum(bool(each.edits) for each in set(findings)):
+            fix += f" `lookgen sync --fix` does that for {counted(mendable, 'finding')}."
         breakage = hold("breakage", f"your LookML or rules need mending in {counted(broken, 'place')}", fix)
         holds.insert(sum(change.kind in EXPOSURES for change in held), breakage)
     return holds

@@ -40,6 +40,7 @@ def main() -> None:
 )
 @click.option("--check", is_flag=True, help="Write nothing, and exit 3 if the views are out of date.")
 @click.option("--diff", is_flag=True, help="Write nothing, and print the diff and what it would break.")
+@click.option("--fix", is_flag=True, help="Also mend your LookML and rules, where that takes no decision.")
 @options.generating
 @options.as_json
 def generate(**given: Any) -> None:
@@ -52,6 +53,7 @@ def generate(**given: Any) -> None:
     "lookgen sync --schema marts --repo https://dev.azure.com/acme/bi/_git/looker --auto-merge"
 )
 @click.option("--dry-run", is_flag=True, help="Push nothing, and print the diff.")
+@click.option("--fix", is_flag=True, help="Add a commit to a held branch, which mends what takes no decision.")
 @options.generating
 @options.publishing
 @options.as_json

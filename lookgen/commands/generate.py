@@ -6,8 +6,12 @@ from typing import Any
 from lookgen.analysis.holds import holds_for
 from lookgen.changes import LIFTED_PROTECTIONS
 from lookgen.commands.running import public
-from lookgen.pipeline import after_command, plan_for
+from lookgen.findings import Finding
+from lookgen.pipeline import Run, after_command, reading_once
 from lookgen.project.apply import apply
+from lookgen.project.drafts import Draft
+from lookgen.project.edits import editing
+from lookgen.project.plan import Plan
 from lookgen.project.reach import first_model
 from lookgen.project.turns import make_whole, taking_turns
 from lookgen.report.summary import tally
@@ -22,24 +26,52 @@ def generate(
     config: str | Path | None = None,
     check: bool = False,
     diff: bool = False,
+    fix: bool = False,
     command: str | Sequence[str] = (),
     **settings: Any,
 ) -> Result:
     """Brings the generated views in a local Looker project up to date.
 
-    With `check` or `diff` nothing is written. `command` is a dbt command to run first.
-    Any setting may be given as a keyword.
+    With `check` or `diff` nothing is written. `fix` also makes the edits that findings carry, in people's own files.
+    `command` is a dbt command to run first. Any setting may be given as a keyword.
     """
-    return _generate(after_command(load(config, settings, local_project=True), command), check, diff)
+    caller = after_command(load(config, settings, local_project=True), command)
+    root, is_preview = Path(caller.settings.project), check or diff
+    run = Run(caller, root, reading_once())
+    if not fix:
+        make_whole(root)
+        with nullcontext() if is_preview else taking_turns(root):
+            plan = _checked(run)
+            if not is_preview:
+                apply(plan)
+        return _report(plan, caller, check=check, diff=diff)
+    with editing(root, config, is_preview=is_preview) as editor:
+        plan, draft, fixed = run.mend(_checked(run), run.check)
+        if editor:
+            editor.write(draft.file_edits(plan.texts, plan.deletes))
+    return _with_fixes(_report(plan, caller, check=check, diff=diff), draft, fixed, check=check, diff=diff)
 
 
-def _generate(caller: CallerSettings, check: bool, diff: bool) -> Result:
-    root = Path(caller.settings.project)
-    make_whole(root)
-    with nullcontext() if check or diff else taking_turns(root):
-        plan = plan_for(root, *caller.over_project(root, within=None))
-        if not (check or diff):
-            apply(plan)
+def _checked(run: Run) -> Plan:
+    plan = run.plan()
+    return run.check(plan) if plan.paths else plan
+
+
+def _with_fixes(result: Result, draft: Draft, fixed: list[Finding], *, check: bool, diff: bool) -> Result:
+    if not fixed:
+        return result
+    edits = draft.file_edits()
+    result.findings += fixed
+    result.written += map(draft.name_of, edits.edited)
+    result.deleted += map(draft.name_of, edits.deleted)
+    result.diff = edits.diff() + (result.diff or "") if diff else None
+    result.outcome = Outcome.OUT_OF_DATE if check else Outcome.PREVIEW if diff else Outcome.WRITTEN
+    result.summary = f"{'Would fix' if check or diff else 'Fixed'} {counted(len(fixed), 'finding')}. {result.summary}"
+    return result
+
+
+def _report(plan: Plan, caller: CallerSettings, *, check: bool, diff: bool) -> Result:
+    root = plan.project.root
     if plan.changes and caller.settings.looker_url:
         from lookgen.looker.instance import Looker
 
@@ -59,4 +91,6 @@ def _generate(caller: CallerSettings, check: bool, diff: bool) -> Result:
         result.holds = holds_for([each for each in plan.changes if each.kind in LIFTED_PROTECTIONS], [], False)
     if diff:
         result.diff = plan.diff()
+    if mendable := sum(bool(each.edits) for each in result.findings):
+        result.summary += f" `lookgen generate --fix` mends {counted(mendable, 'finding')}."
     return result

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from lookgen.analysis.holds import holds_for
-from lookgen.changes import LIFTED_PROTECTIONS, REMOVALS
+from lookgen.changes import LIFTED_PROTECTIONS, REMOVALS, ChangeKind
 from lookgen.commands.running import public
 from lookgen.errors import NeedsPersonError, SettingsError
 from lookgen.findings import Finding, Severity
@@ -58,12 +58,8 @@ def rename(
     result = plan.result(
         Outcome.PREVIEW if diff else Outcome.WRITTEN if written or edits.deleted else Outcome.UNCHANGED, ""
     )
-    result.written, result.deleted = (
-        sorted(_name_of(path, root) for path in each) for each in (written, edits.deleted)
-    )
-    errors = {(each.place, each.line) for each in plan.findings if each.severity is Severity.ERROR}
-    left = [each for each in job.findings if (each.place, each.line) not in errors]
-    result.findings = seen_from_here([*plan.findings, *left, *_flags_to_change(caller, job)], root)
+    result.written, result.deleted = (sorted(map(job.draft.name_of, each)) for each in (written, edits.deleted))
+    result.findings = seen_from_here([*plan.findings, *job.findings, *_flags_to_change(caller, job)], root)
     result.holds = holds_for([each for each in plan.changes if each.kind in LIFTED_PROTECTIONS], [], False)
     result.diff = edits.diff() if diff else None
     result.counts = {"files": len(written) + len(edits.deleted), "left": len(job.findings)}
@@ -85,7 +81,7 @@ def _job(caller: CallerSettings, root: Path) -> RenameJob:
 def _refuse_breakage(plan: Plan, given_up: set[str], subject: str) -> None:
     """Nothing forces a rename in Looker, so one that would break anything is not made."""
     reasons = [str(each) for each in plan.findings if each.severity is Severity.ERROR]
-    reasons += [each.message for each in plan.changes if each.kind in LIFTED_PROTECTIONS]
+    reasons += [each.message for each in plan.changes if each.kind in (*LIFTED_PROTECTIONS, ChangeKind.KIND_CHANGED)]
     removals = (each for each in plan.changes if each.kind in REMOVALS)
     reasons += [each.message for each in removals if given_up.isdisjoint((each.before, *each.fields))]
     if reasons:
@@ -108,11 +104,6 @@ def _flags_to_change(caller: CallerSettings, job: RenameJob) -> list[Finding]:
         )
         for key in changed
     ]
-
-
-def _name_of(path: Path, root: Path) -> str:
-    real, top = path.resolve(), root.resolve()
-    return (real.relative_to(top) if real.is_relative_to(top) else path).as_posix()
 
 
 def _summary(result: Result, what: str) -> str:

@@ -1,26 +1,24 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lookgen.adoption.advice import advise
 from lookgen.commands.running import public
 from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker, check_can_validate
-from lookgen.pipeline import Reader, after_command, read_sources, reading_once
-from lookgen.project.checking import check_plan, check_reach
-from lookgen.project.files import load_project
+from lookgen.pipeline import Reader, Run, after_command, reading_once
+from lookgen.project.files import is_ledger, load_project
 from lookgen.project.plan import Plan
-from lookgen.project.planner import make_plan
 from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.deploy import deploy_after
 from lookgen.publish.forge import Terms
 from lookgen.publish.forges import ForgeFor, choose_forge
-from lookgen.publish.lanes import Check, Lanes, harmless_branch
+from lookgen.publish.lanes import Lanes, Planned, harmless_branch
 from lookgen.publish.pulls import stop_automatic_merges
 from lookgen.publish.remote import Remote, parse_remote
 from lookgen.publish.web import RefusedError
+from lookgen.record import split_record
 from lookgen.result import Result
 from lookgen.retries import retrying
 from lookgen.settings.layers import CallerSettings, load
@@ -29,12 +27,18 @@ from lookgen.settings.model import Settings
 
 @public
 def sync(
-    *, config: str | Path | None = None, dry_run: bool = False, command: str | Sequence[str] = (), **settings: Any
+    *,
+    config: str | Path | None = None,
+    dry_run: bool = False,
+    fix: bool = False,
+    command: str | Sequence[str] = (),
+    **settings: Any,
 ) -> Result:
     """Clones the Looker project, generates, pushes, and opens or updates one pull request.
 
     Raises `NeedsPersonError`, which carries the result, when the pull request needs a person: a
-    scheduled job then turns red. `command` is a dbt command to run first.
+    scheduled job then turns red. `fix` adds a commit to a held branch, with the edits that findings carry.
+    `command` is a dbt command to run first.
     Any setting may be given as a keyword.
     """
     caller = load(config, settings, local_project=False)
@@ -43,7 +47,7 @@ def sync(
     check_can_validate(job)
     try:
         with Looker(job) as looker:
-            lanes = Lanes(job, forge_for, dry_run, looker.validate)
+            lanes = Lanes(job, forge_for, dry_run, looker.validate, fix)
             result = _run(after_command(caller, command), remote, lanes, looker)
     except Exception as error:
         if not dry_run:
@@ -89,26 +93,37 @@ def _run(caller: CallerSettings, remote: Remote, lanes: Lanes, looker: Looker) -
         raise
 
 
-def _plan(clone: Clone, caller: CallerSettings, reader: Reader, looker: Looker) -> tuple[Plan, Check]:
-    """It is checked against the target branch, also when people have committed on lookgen's."""
-    root, before = caller.project_in(clone.root), None
-    settings, findings = caller.over_project(root, within=clone.root)
-    linked = partial(clone.linked, root, submodules=settings.submodules)
+def _plan(clone: Clone, caller: CallerSettings, reader: Reader, looker: Looker) -> Planned:
+    """Plans in a clone. The plan is checked against the target branch, also when people have committed on lookgen's."""
+    root = caller.project_in(clone.root)
+    settings, _ = caller.over_project(root, within=clone.root)
+    linked, before, theirs = partial(clone.linked, root, submodules=settings.submodules), None, {}
     if clone.people:
         folder = root.relative_to(clone.root)
         with clone.copy_of_target() as target:
             before = load_project(target / folder, settings.base, linked(on_target=True))
-        for path in clone.reset_generated((folder / before.base).as_posix()):
-            message = "a person edited it on the branch, but it is generated, and is written again"
-            findings.append(Finding("edit-overwritten", message, "Make the change in a refinement or a rule.", path))
-    project, reading, config = read_sources(root, settings, linked(), reader)
-    plan = make_plan(project, reading, config)
-    advise(plan, reading, config)
-    plan.findings += findings
-    check_reach(plan)
+        theirs = clone.reset_generated((folder / before.base).as_posix())
+    run = Run(caller, root, reader, clone.root, linked(), before)
+    plan = run.plan()
+    plan.findings += _edits_overwritten(plan, {clone.root / path: text for path, text in theirs.items()}, clone)
 
     def check(part: Plan) -> None:
-        check_plan(part, before or project, reading.sql)
-        part.changes = looker.with_usage(part.changes, (before or project).resolved, reading.sql)
+        run.check(part)
+        syntax = part.reading.sql if part.reading else None
+        part.changes = looker.with_usage(part.changes, (before or plan.project).resolved, syntax)
 
-    return plan, check
+    return Planned(plan, check, partial(run.mend, check=check))
+
+
+def _edits_overwritten(plan: Plan, theirs: Mapping[Path, str], clone: Clone) -> Iterator[Finding]:
+    """Somebody who ran `rename` or `generate` on the branch has left each view just as the run writes it."""
+    files = plan.project.files | plan.texts
+    for path, text in theirs.items():
+        own = path.relative_to(plan.project.root).as_posix()
+        if split_record(text)[0] != split_record("" if own in plan.deletes else files.get(own, ""))[
+            0
+        ] and not is_ledger(own):
+            message = "a person edited it on the branch, but it is generated, and is written again"
+            yield Finding(
+                "edit-overwritten", message, "Make the change in a refinement or a rule.", clone.path_of(path)
+            )

@@ -15,7 +15,7 @@ from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.names.views import ViewClaim, name_views, natural_name
 from lookgen.generation.restrictions import settle_restriction
-from lookgen.generation.rule_use import RuleUse
+from lookgen.generation.rule_use import IdleRule, RuleUse
 from lookgen.generation.rules import ColumnRules, Matcher, refuse_late_naming
 from lookgen.generation.views.file import RenderedView, render_file
 from lookgen.generation.views.job import UNREFINED, Refinements
@@ -40,6 +40,7 @@ class Rendering(Struct):
     excluded_by_glob: set[TableName] = set()  # those of them that no name or tag picks
     displaced: dict[TableName, str] = {}  # by name: the file of the view that is in its way
     unmatched: list[str] = []  # keys of rules that would protect a table, but find none
+    idle_rules: list[IdleRule] = []
     findings: list[Finding] = []
 
 
@@ -98,7 +99,8 @@ class TableRenderer:
         for record in self._existing.values():  # a narrower run does not see these tables
             self._use.add(self._match(record.table, [record.view], NO_TAGS))
         self._result.unmatched = [rule.key for rule in self._use.idle_table_rules if protects_any(rule)]
-        self._result.findings += self._use.findings(tables)
+        self._result.idle_rules = list(self._use.idle_rules(tables))
+        self._result.findings += (each.finding for each in self._result.idle_rules)
         return self._result
 
     def _add_view(self, candidate: _Candidate, early: _Rendered | None) -> None:

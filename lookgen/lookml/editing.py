@@ -99,7 +99,7 @@ def insertion(block: Node, statement: str) -> Edit:
     text, first = block.source.text, block.children[0].start if block.children else block.value_start
     line_start = text.rfind("\n", block.value_start, first) + 1
     if not line_start:
-        return Edit(block.value_start, block.value_start, f" {statement}" + " " * (text[block.value_start] == "}"))
+        return Edit(block.value_start, block.value_start, " " * (text[block.value_start] != "}") + statement)
     newline = "\r\n" if text[line_start - 2] == "\r" else "\n"
     return Edit(line_start, line_start, f"{text[line_start:first]}{statement}{newline}")
 

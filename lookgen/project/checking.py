@@ -11,6 +11,7 @@ from lookgen.project.files import Project
 from lookgen.project.links import unread_folders
 from lookgen.project.plan import Plan
 from lookgen.project.reach import nothing_to_explore, views_not_included
+from lookgen.project.renames import renamed_under_sql, told_once
 from lookgen.project.validity import check_validity
 from lookgen.warehouse.syntax import SqlSyntax
 
@@ -28,7 +29,10 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None) -> None:
     found, silence = verdict(old, new, syntax, stock, plan.ignore, by_record), Silence(new.sources, plan.ignore)
     check_validity([path for path in plan.writes if path not in stock], new, silence, found.linted)
     plan.changes = sorted([*plan.exposures, *found.changes], key=by_importance)
-    plan.findings = silence.others(plan.findings) + found.findings
+    tables = plan.reading.every_table if plan.reading else ()
+    plan.suspicions = [*plan.suspicions, *renamed_under_sql(old.ledger, tables, found.findings)]
+    suspicions = [] if "possible-rename" in plan.ignore else plan.suspicions
+    plan.findings = silence.others(plan.findings) + told_once(found.findings, suspicions)
     if plan.dropped_columns or any(change.kind in REMOVALS for change in plan.changes):
         project = plan.project
         for path, problem, fix in project.linked.unread if project.linked else unread_folders(project.root):

@@ -39,6 +39,11 @@ class Draft:
     def paths(self) -> list[Path]:
         return sorted(self._changed)
 
+    def name_of(self, path: Path) -> str:
+        """Gives a file's path from the project's folder, if it is in that."""
+        real, root = path.resolve(), self.root.resolve()
+        return (real.relative_to(root) if real.is_relative_to(root) else path).as_posix()
+
     def text(self, path: str | Path) -> str:
         content = self._content(self.root / path) or b""
         if encoding := _WIDE_ENCODINGS.get(content[:2]):

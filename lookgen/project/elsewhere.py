@@ -1,5 +1,7 @@
 """Finds the tables that people's SQL reads in schemas which the run has not read."""
 
+from itertools import islice
+
 from lookgen.analysis.drift.sites import tables_in
 from lookgen.analysis.lineage.sites import sites_in
 from lookgen.analysis.lineage.snippets import OF_VIEW
@@ -34,3 +36,13 @@ def tables_elsewhere(project: Project, reading: Reading) -> list[tuple[str, str]
         for schema, table in named - with_views
         if schema not in read and schema not in _NOT_SCHEMAS and not (is_pattern(schema) or is_pattern(table))
     )
+
+
+def tables_astray(project: Project, reading: Reading) -> list[tuple[str, str]]:
+    """If a schema has lost all its tables, gives the name of one, to be looked for in every schema."""
+    standing = {table.name[:2] for table in reading.every_table}
+    readings = [reading, *filter(None, [reading.elsewhere])]
+    shapes = (name for name, shape in project.ledger.shapes.items() if not shape.is_gone)
+    known = () if reading.selection.models else (*(each.table for each in project.generated.values()), *shapes)
+    lost = (name for name in known if name[:2] not in standing and any(each.has_read(*name[:2]) for each in readings))
+    return [("*", name.table) for name in islice(lost, 1)]

@@ -119,6 +119,7 @@ def _part(plan: Plan, paths: Sequence[str]) -> Plan:
         ledger=None,
         exposures=[each for each in plan.exposures if each.view not in views],
         findings=[each for each in plan.findings if each.place not in elsewhere],
+        suspicions=[each for each in plan.suspicions if each.finding.place not in elsewhere],
         dropped_columns=[each for each in plan.dropped_columns if each[0] not in views],
     )
     if plan.ledger:

@@ -7,13 +7,16 @@ from lookgen.catalog import TableName
 from lookgen.changes import Change
 from lookgen.findings import HEADER_DISPLACED, Finding, Severity, by_importance
 from lookgen.generation.explores.file import RenderedExplore
+from lookgen.generation.rule_use import IdleRule
 from lookgen.generation.views.file import RenderedView
 from lookgen.ledger import FORMAT, SEAL, SEAL_NAME, Ledger, write_ledger
 from lookgen.packing import PackedFiles, pack
 from lookgen.project.files import Project
+from lookgen.project.renames import Suspicion
 from lookgen.result import Outcome, Result
 from lookgen.selection import Selection
 from lookgen.text import file_diff
+from lookgen.warehouse.reading import Reading
 
 
 def header_displaced(path: str) -> Finding:
@@ -36,6 +39,9 @@ class Plan:
     findings: list[Finding] = field(default_factory=list)
     dropped_columns: list[tuple[str, str]] = field(default_factory=list)  # by view; empty for the whole table
     renamed: dict[TableName, TableName] = field(default_factory=dict)  # a new table, and the one that it may have been
+    suspicions: list[Suspicion] = field(default_factory=list)  # of renames, which the check tells of
+    idle_rules: list[IdleRule] = field(default_factory=list)
+    reading: Reading | None = None
     elsewhere: set[str] = field(default_factory=set)  # files that another pull request has too
 
     def resolved_after(self, before: Project) -> ResolvedProject:

@@ -18,9 +18,10 @@ from lookgen.project.plan import Plan, header_displaced
 from lookgen.project.readers_grants import with_readers_guarded
 from lookgen.project.refinements import refinements_in
 from lookgen.project.remembering import remember
-from lookgen.project.renames import possible_renames, renamed_tables, table_rename
+from lookgen.project.renames import moved_schemas, of_a_table, renamed_columns, renamed_tables
 from lookgen.project.shards import settle_shards
 from lookgen.record import ViewRecord
+from lookgen.settings.model import Settings
 from lookgen.text import counted, shown
 from lookgen.warehouse.reading import Reading
 
@@ -32,7 +33,8 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     refuse_mixed_up_files(project, reading)
     paths = paths_by_table(project, reading)
     before = {identity: project.generated[path] for identity, path in paths.items()}
-    plan = Plan(project, reading.selection, config.settings.ignore)
+    plan = Plan(project, reading.selection, config.settings.ignore, reading=reading)
+    _notice_moved_schemas(plan, reading, config.settings)
     staying = _survivors(plan, before, reading, config)
     texts = {identity: project.files.packed[path] for identity, path in paths.items()}
     newcomers = [table for table in reading.tables if reading.sql.identity(table.name) not in before]
@@ -42,7 +44,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     rendering = TableRenderer(config, staying, texts, handwritten).render(reading.tables)
     rendering.views = with_readers_guarded(rendering.views, handwritten.refinements, reading.sql)
     _refuse_moved_base(project, rendering.displaced)
-    plan.findings += of_shards + rendering.findings
+    plan.findings, plan.idle_rules = [*plan.findings, *of_shards, *rendering.findings], rendering.idle_rules
 
     after = {identity: record for identity, record in staying.items() if identity not in rendering.excluded}
     new_paths = {identity: paths[identity] for identity in after}
@@ -55,12 +57,12 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
             after[identity], new_paths[identity], written[path] = record, path, view
             plan.dropped_columns += view.dropped
             if old and view.dropped:
-                plan.findings += possible_renames(old, record, {column for _, column in view.dropped})
+                plan.suspicions += renamed_columns(old, record, {column for _, column in view.dropped})
     plan.deletes = list(set(paths.values()) - set(new_paths.values()))
     plan.views = len(after)
     for gone, arrived in renamed_tables(before, after, plan.dropped_columns):
         plan.renamed[arrived.table] = gone.table
-        plan.findings.append(table_rename(gone, arrived))
+        plan.suspicions.append(of_a_table(gone.table, arrived.table, (each.view for each in gone.all_views)))
     plan_explores(plan, {new_paths[identity]: record for identity, record in after.items()}, written, config)
     plan.deletes.sort()
     plan.findings += reading.findings
@@ -70,6 +72,22 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     plan.exposures += guard.unchosen_schemas(project, config.settings, after.values())
     plan.findings = [finding for finding in plan.findings if finding.code not in plan.ignore]
     return plan
+
+
+def _notice_moved_schemas(plan: Plan, reading: Reading, settings: Settings) -> None:
+    """A model is known by its id wherever it is built, so this is only for tables."""
+    project = plan.project
+    with_views = {record.table for record in project.generated.values() if not record.id}
+    known = {*with_views, *(name for name, shape in project.ledger.shapes.items() if not shape.is_gone)}
+    for schema, suspicion in moved_schemas(known, {table.name for table in reading.every_table}) if known else ():
+        is_emptied = reading.has_read(*schema[:2])
+        if is_emptied and not settings.allow_mass_deletion:
+            raise NeedsPersonError(
+                f"{suspicion.finding.message}.\n{suspicion.finding.fix}\n"
+                "If its tables are really gone, run again with --allow-mass-deletion."
+            )
+        if not is_emptied and schema[:2] not in reading.schemas and schema.catalog in {c for c, _ in reading.schemas}:
+            plan.suspicions.append(suspicion)
 
 
 def _survivors(plan: Plan, before: Records, reading: Reading, config: RunConfig) -> Records:

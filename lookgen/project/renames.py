@@ -1,45 +1,44 @@
-"""Notices a column or a table that may have been renamed rather than dropped."""
+"""Notices a column, a table or a schema that may have been renamed rather than dropped, and says so once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
-from lookgen.catalog import TableName
+from lookgen.catalog import Table, TableName
 from lookgen.delta import column_delta
-from lookgen.findings import Finding
+from lookgen.findings import Finding, Severity, by_importance
+from lookgen.ledger import Ledger, digest, digests
 from lookgen.record import ColumnRecord, ViewRecord
-from lookgen.settings.writing import rule_text
-from lookgen.text import shown
+from lookgen.settings.writing import rename_command, rule_text
+from lookgen.text import counted, listed, shown
 
 _MOST_PAIRS = 2500  # past this the table was rebuilt, not renamed in
 _ALIKE = 0.6
 
 
-def possible_renames(old: ViewRecord, new: ViewRecord, dropped: set[str]) -> Iterator[Finding]:
+class Suspicion(NamedTuple):
+    finding: Finding
+    lost: frozenset[str]  # the views, fields, tables and columns that would not be missing after the rename
+
+
+class TableOutline(NamedTuple):
+    name: TableName
+    columns: frozenset[str]  # their digests
+
+    @classmethod
+    def of(cls, view: ViewRecord) -> "TableOutline":
+        return cls(view.table, frozenset(digests(each.column for each in view.columns)))
+
+
+def renamed_columns(old: ViewRecord, new: ViewRecord, dropped: Collection[str]) -> Iterator[Suspicion]:
     arrived, went, _ = column_delta(old.columns, new.columns)
     names = {column.name for column in new.columns}
     gone = [column for column in went if column.column in dropped and column.name not in names]
-    if len(gone) * len(arrived) > _MOST_PAIRS:
-        return
-    for before in gone:
-        alike = [column for column in arrived if column.kind == before.kind]
-        if not alike:
-            continue
-        after = max(alike, key=lambda column: _likeness(before, column))
-        only_pair = len(alike) == 1 and sum(column.kind == before.kind for column in gone) == 1
-        if (only_pair and after.type == before.type) or _likeness(before, after) >= _ALIKE:
-            arrived.remove(after)
-            rule = rule_text(new.table, f"name: {before.name}", [after.column])
-            yield Finding(
-                "possible-rename",
-                f"column {shown(before.column)} may have been renamed {shown(after.column)}",
-                f"If so, this rule keeps the old field names: {rule}",
-                str(new.table),
-            )
-
-
-def _likeness(first: ColumnRecord, second: ColumnRecord) -> float:
-    return SequenceMatcher(None, first.name, second.name).ratio()
+    for before, after in _column_pairs(gone, arrived):
+        fields = (f"{old.view}.{name}" for name in (before.name, *before.fields))
+        yield _of_a_column(new.table, before, after, fields)
 
 
 def renamed_tables(
@@ -50,43 +49,130 @@ def renamed_tables(
     if not lost:
         return []
     names = {view.view for view in before.values()}
-    gone = [view for view in before.values() if view.view in lost]
-    arrived = [view for table, view in after.items() if table not in before and view.view not in names]
-    return list(_pairs(gone, arrived))
+    gone = {TableOutline.of(view): view for view in before.values() if view.view in lost}
+    new = (view for table, view in after.items() if table not in before and view.view not in names)
+    arrived = {TableOutline.of(view): view for view in new}
+    return [(gone[old], arrived[new]) for old, new in _table_pairs(gone, arrived)]
 
 
-def table_rename(old: ViewRecord, new: ViewRecord) -> Finding:
-    message = f"table {shown(old.table)} may have been renamed {shown(new.table)}"
-    fix = f"If so, this rule keeps the old view name: {rule_text(new.table, f'name: {old.view}')}"
-    return Finding("possible-rename", message, fix, str(new.table))
+def of_a_table(old: TableName, new: TableName, views: Iterable[str] = ()) -> Suspicion:
+    names = (str(each) if old.catalog != new.catalog else each.short for each in (old, new))
+    message = f"table {shown(old)} may have been renamed {shown(new)}"
+    return Suspicion(
+        Finding("possible-rename", message, _advice("table", *names), str(new)), frozenset({str(old), *views})
+    )
 
 
-def _pairs(gone: list[ViewRecord], arrived: list[ViewRecord]) -> Iterator[tuple[ViewRecord, ViewRecord]]:
+def renamed_under_sql(ledger: Ledger, tables: Sequence[Table], findings: Iterable[Finding]) -> Iterator[Suspicion]:
+    """Finds the renames of tables that have no generated view. Only the faults of people's SQL tell the old names."""
+    missing = {each.missing for each in findings if each.code == "dropped-column"}
+    today = {table.name: table for table in tables if table.columns} if missing else {}
+    for name, shape in ((name, shape) for name, shape in ledger.shapes.items() if name in today):
+        paths = (each.removeprefix(f"{name}.") for each in sorted(missing) if each.startswith(f"{name}."))
+        types = {path: shape.columns[digest(path)] for path in paths if digest(path) in shape.order}
+        gone = [ColumnRecord(path, of.text, of.kind, path) for path, of in types.items()]
+        new = (each for each in today[name].columns if digest(each.name) not in shape.columns)
+        arrived = [ColumnRecord(each.name, each.type.text, each.type.kind, each.name.lower()) for each in new]
+        yield from (_of_a_column(name, before, after, ()) for before, after in _column_pairs(gone, arrived))
+    lost = [TableOutline(name, frozenset(shape.order)) for name, shape in ledger.shapes.items() if str(name) in missing]
+    unknown = (table for name, table in today.items() if name not in ledger.shapes) if lost else ()
+    others = [TableOutline(table.name, frozenset(digests(each.name for each in table.columns))) for table in unknown]
+    yield from (of_a_table(old.name, new.name) for old, new in _table_pairs(lost, others))
+
+
+def moved_schemas(
+    known: Collection[TableName], present: Collection[TableName]
+) -> Iterator[tuple[TableName, Suspicion]]:
+    """Yields each schema that has none of its tables any more, while another that is new has most of their names."""
+    had, has = _by_schema(known), _by_schema(present)
+    for old in sorted(had.keys() - has.keys()):
+        common = {new: len(had[old] & has[new]) for new in sorted(has.keys() - had.keys())}
+        best = [new for new, count in common.items() if count == max(common.values()) >= _ALIKE * len(had[old])]
+        if len(best) == 1:
+            names = (str(each) if old.catalog != best[0].catalog else each.schema for each in (old, best[0]))
+            message = f"schema {shown(old)} may have been renamed {shown(best[0])}"
+            lost = frozenset(str(name) for name in known if name[:2] == old[:2])
+            yield old, Suspicion(Finding("possible-rename", message, _advice("schema", *names), str(best[0])), lost)
+
+
+def told_once(findings: Sequence[Finding], suspicions: Sequence[Suspicion]) -> list[Finding]:
+    """Puts one finding in place of all those that a rename would mend. Of two suspicions, the earlier one counts."""
+    by_name = {name: each for each in reversed(suspicions) for name in each.lost}
+    explained: dict[Suspicion, list[Finding]] = {each: [] for each in suspicions if each in map(by_name.get, each.lost)}
+    others: list[Finding] = []
+    for finding in findings:
+        suspicion = by_name.get(finding.missing) or by_name.get(finding.missing.partition(".")[0])
+        (explained[suspicion] if suspicion and finding.line else others).append(finding)
+    return [*others, *(_with_readers(each.finding, readers) for each, readers in explained.items())]
+
+
+def _with_readers(finding: Finding, readers: Sequence[Finding]) -> Finding:
+    places = list(dict.fromkeys(f"{each.place}:{each.line}" for each in sorted(readers, key=by_importance)))
+    if not places:
+        return finding
+    message = f"{finding.message}, and is missed in {counted(len(places), 'place')}: {listed(places, 5)}"
+    is_error = any(each.severity is Severity.ERROR for each in readers)
+    return replace(finding, message=message.replace('"', ""), severity=Severity.ERROR if is_error else finding.severity)
+
+
+def _of_a_column(table: TableName, before: ColumnRecord, after: ColumnRecord, fields: Iterable[str]) -> Suspicion:
+    message = f"column {shown(before.column)} may have been renamed {shown(after.column)}"
+    if "." in before.column + after.column:  # a member of a struct
+        fix = f"If so, this rule keeps the old field names: {rule_text(table, f'name: {before.name}', [after.column])}"
+    else:
+        fix = _advice("column", f"{table.short}.{before.column}", after.column)
+    lost = frozenset({*fields, f"{table}.{before.column.lower()}"})
+    return Suspicion(Finding("possible-rename", message, fix, str(table)), lost)
+
+
+def _advice(kind: str, old: str, new: str) -> str:
+    return f"If so, run: {rename_command(kind, old, new)}"
+
+
+def _by_schema(tables: Iterable[TableName]) -> dict[TableName, set[str]]:
+    found = defaultdict(set)
+    for table in tables:
+        found[table._replace(table="")].add(table.table.lower())
+    return found
+
+
+def _column_pairs(gone: list[ColumnRecord], arrived: list[ColumnRecord]) -> Iterator[tuple[ColumnRecord, ColumnRecord]]:
+    for before in gone if len(gone) * len(arrived) <= _MOST_PAIRS else ():
+        if alike := [column for column in arrived if column.kind == before.kind]:
+            after = max(alike, key=lambda column: _likeness(before.name, column.name))
+            only_pair = len(alike) == 1 and sum(column.kind == before.kind for column in gone) == 1
+            if (only_pair and after.type == before.type) or _likeness(before.name, after.name) >= _ALIKE:
+                arrived.remove(after)
+                yield before, after
+
+
+def _table_pairs(
+    gone: Collection[TableOutline], arrived: Collection[TableOutline]
+) -> Iterator[tuple[TableOutline, TableOutline]]:
     """Among very many, as when a whole schema gets a prefix, only tables with the same columns are compared."""
-    groups: defaultdict[frozenset[str], tuple[list[ViewRecord], list[ViewRecord]]] = defaultdict(lambda: ([], []))
+    groups: defaultdict[frozenset[str], tuple[list[TableOutline], list[TableOutline]]] = defaultdict(lambda: ([], []))
     are_few = len(gone) * len(arrived) <= _MOST_PAIRS
-    for side, views in enumerate((gone, arrived)):
-        for view in views:
-            groups[frozenset() if are_few else _columns(view)][side].append(view)
+    for side, tables in enumerate((gone, arrived)):
+        for table in tables:
+            groups[frozenset() if are_few else table.columns][side].append(table)
     for olds, news in (group for group in groups.values() if len(group[0]) * len(group[1]) <= _MOST_PAIRS):
         scored = [(score, old, new) for old in olds for new in news if (score := _table_likeness(old, new))]
-        paired: set[str] = set()
-        for _, old, new in sorted(scored, key=lambda each: (-each[0], each[1].view, each[2].view)):
-            if paired.isdisjoint((old.view, new.view)):
-                paired.update((old.view, new.view))
+        paired: set[TableName] = set()
+        for _, old, new in sorted(scored, key=lambda each: (-each[0], each[1].name, each[2].name)):
+            if paired.isdisjoint((old.name, new.name)):
+                paired.update((old.name, new.name))
                 yield old, new
 
 
-def _columns(view: ViewRecord) -> frozenset[str]:
-    return frozenset(column.column.lower() for column in view.columns)
-
-
-def _table_likeness(old: ViewRecord, new: ViewRecord) -> float:
-    """0 for unrelated tables. Many have just an id and a name, so few columns in common need like names too."""
-    first, second = _columns(old), _columns(new)
-    common = len(first & second)
-    columns = common / max(len(first), len(second), 1)
+def _table_likeness(old: TableOutline, new: TableOutline) -> float:
+    """Gives 0 for unrelated tables. Many have just an id and a name, so few columns in common need like names too."""
+    common = len(old.columns & new.columns)
+    columns = common / max(len(old.columns), len(new.columns), 1)
     if columns < _ALIKE:
         return 0
-    names = SequenceMatcher(None, old.table.table.lower(), new.table.table.lower()).ratio()
+    names = _likeness(old.name.table.lower(), new.name.table.lower())
     return 2 * columns + names if names >= _ALIKE or (common > 2 and columns >= 0.8) else 0
+
+
+def _likeness(first: str, second: str) -> float:
+    return SequenceMatcher(None, first, second).ratio()

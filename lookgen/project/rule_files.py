@@ -73,7 +73,7 @@ class RuleFiles:
         root = self._draft.root.resolve()
         path = next((each for each in own if each.parent == root), own[-1] if own else root / FILE_NAME)
         self.paths += [path] * (path not in self.paths)
-        return RulePlace(path, ("tables", ".".join(filter(None, table[1:]))))
+        return RulePlace(path, ("tables", table.short))
 
     def set(self, place: RulePlace, value: object) -> None:
         if self.value(place) != value:

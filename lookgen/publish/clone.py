@@ -20,6 +20,8 @@ from lookgen.text import listed
 
 log = logging.getLogger(__name__)
 
+_MENDING = "Mend the LookML and the rules that this change breaks"
+
 
 @contextmanager
 def temporary_clone(remote: Remote, branch: str, target: str | None, author: tuple[str, str]) -> Iterator["Clone"]:
@@ -116,13 +118,13 @@ class Clone:
         self.git("checkout", "--quiet", "--detach", self.target_tip)
         return replayed
 
-    def reset_generated(self, base: str) -> list[str]:
+    def reset_generated(self, base: str) -> dict[str, str]:
         """Puts the generated files back as the target has them, so that every run is judged against it.
 
-        Returns those that a person had edited.
+        Returns the text that the branch has for each one that a person had edited, which is empty if it has none.
         """
         if not self.people:
-            return []
+            return {}
         differing = self.git.paths("diff", "--cached", "--name-only", "--no-renames", self.target_tip, "--", base)
         generated = {path for path in differing if self._is_generated(path)}
         self._refuse_conflicts(self._conflicts - generated)
@@ -131,7 +133,9 @@ class Clone:
         self.git.on_paths(sorted(generated - in_target), "rm", "--quiet", "--force")
         self._tree = self.git("write-tree")
         edited = self.git.paths("show", "--format=", "--name-only", *self._their_commits[:200], "--", base)
-        return sorted(path for path in set(edited) if self._is_generated(path))
+        entries = self.git.entries(self.tip or self._tree)
+        paths = sorted(path for path in set(edited) if self._is_generated(path))
+        return {path: self.git.text_of(entries[path].object) if path in entries else "" for path in paths}
 
     def _refuse_conflicts(self, paths: Collection[str]) -> None:
         if paths:
@@ -161,12 +165,16 @@ class Clone:
             if record := self._record(path):
                 yield path, record, path not in self.git.entries(self.tip or self._tree)
 
-    def commit(self, paths: Sequence[str], message: str, waiting: Waiting, *, on_target: bool) -> str:
+    def commit(
+        self, paths: Sequence[str], message: str, waiting: Waiting, *, on_target: bool, fixes: Sequence[str] = ()
+    ) -> str:
         """Returns the commit that the branch should be at, which is `tip` if that already says the same.
 
-        `on_target` asks for a commit that the target can be fast-forwarded to.
+        `on_target` asks for a commit that the target can be fast-forwarded to. `fixes` are people's files that
+        lookgen has edited, and go in a commit of their own.
         """
-        tree = self._tree = self.git.tree_with_files(self._tree, paths)
+        generated = self.git.tree_with_files(self._tree, paths)
+        tree = self._tree = self.git.tree_with_files(generated, fixes) if fixes else generated
         self._waiting = waiting
         may_stay = not self._lost_base and not (on_target and self.tip and not self._has_target(self.tip))
         if self.tip and self.people and (theirs := self._their_tip):
@@ -177,7 +185,8 @@ class Clone:
             return self.tip
         else:
             parents = [self.target_tip]
-        return self._commit(tree, parents, message)
+        commit = self._commit(generated, parents, message)
+        return commit if tree == generated else self._commit(tree, [commit], _MENDING)
 
     def push(self, commit: str, message: str) -> None:
         """Moves the branch to the commit or, where force is forbidden, to one that has the same files."""

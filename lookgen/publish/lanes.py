@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from lookgen.analysis.holds import holds_for
 from lookgen.errors import LookgenError, TransientError
 from lookgen.findings import Finding, Severity
+from lookgen.project.mending import Mended
 from lookgen.project.parts import files_of, free_of, harmless_part, has_news_for_the_ledger, held_files
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone, temporary_clone
@@ -19,8 +22,14 @@ from lookgen.result import Outcome, Result
 from lookgen.retries import ATTEMPTS
 from lookgen.settings.model import Settings
 
-Check = Callable[[Plan], None]
-Planner = Callable[[Clone], tuple[Plan, Check]]  # what to do in a clone, unchecked, and how to check any part of that
+
+class Planned(NamedTuple):
+    plan: Plan  # not checked yet
+    check: Callable[[Plan], None]  # for any part of it
+    mend: Callable[[Plan], Mended]
+
+
+Planner = Callable[[Clone], Planned]
 
 
 def harmless_branch(branch: str) -> str:
@@ -35,6 +44,7 @@ class Lanes:
     forge_for: ForgeFor
     dry_run: bool
     validate: Validate
+    fix: bool = False
     _asked: Result | None = None
     _harmless: Result | None = None
     _before_merge: Callable[[], None] = lambda: None
@@ -46,15 +56,17 @@ class Lanes:
 
     def publish(self, clone: Clone, plan_in: Planner, before_merge: Callable[[], None] = lambda: None) -> Result:
         self._before_merge = before_merge
-        proposal, plan = self._prepared(clone, plan_in)
+        proposal, (plan, _, mend) = self._prepared(clone, plan_in)
         harmless, findings = self._try_harmless(clone, proposal, plan, plan_in)
         if harmless and harmless.outcome is Outcome.MERGED:
             clone.start_afresh()
-            proposal, plan = self._prepared(clone, plan_in)
+            proposal, (plan, _, mend) = self._prepared(clone, plan_in)
         elif not harmless and self._harmless and self._harmless_lane(clone).has_merged(self._harmless):
             harmless = self._harmless
             proposal.remember(plan, harmless)
         has_merged = bool(harmless and harmless.outcome is Outcome.MERGED)
+        if self.fix and files_of(plan) and holds_for(plan.changes, plan.findings, self.job.merge_removals):
+            plan = self._mended(clone, proposal, plan, mend(plan))
         result = proposal.publish(plan, self.job, self._remember, after_merge=has_merged)
         if result.outcome is Outcome.UNCHANGED and self._asked and proposal.pulls.has_merged(self._asked):
             proposal.remember(plan, self._asked)
@@ -62,14 +74,20 @@ class Lanes:
         result.findings += findings
         return _together(harmless, result) if harmless else result
 
-    def _prepared(self, clone: Clone, plan_in: Planner) -> tuple[Proposal, Plan]:
+    def _prepared(self, clone: Clone, plan_in: Planner) -> tuple[Proposal, Planned]:
         proposal = self._proposal(clone)
-        plan, check = plan_in(clone)
+        plan, check, _ = planned = plan_in(clone)
         if plan.paths or clone.people:
             check(plan)
         if plan.paths:
             proposal.recalled = recall(plan, clone, proposal.pulls, self._harmless_lane(clone))
-        return proposal, plan
+        return proposal, planned
+
+    def _mended(self, clone: Clone, proposal: Proposal, plan: Plan, mended: Mended) -> Plan:
+        if mended.plan is not plan:
+            proposal.mended, mended.plan.elsewhere = mended, plan.elsewhere
+            proposal.recalled = recall(mended.plan, clone, proposal.pulls, self._harmless_lane(clone))
+        return mended.plan
 
     def _try_harmless(
         self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner
@@ -110,7 +128,7 @@ class Lanes:
             if second.target_tip != clone.target_tip:
                 raise TransientError("the target branch moved during the run.")
             its_proposal = self._proposal(second)
-            whole, check = plan_in(second)
+            whole, check, _ = plan_in(second)
             whole.ledger = whole.ledger if is_split else None
             # The two plans differ where a person's commit on the held branch has a say, and that is not reviewed yet.
             ours, theirs = plan.texts, whole.texts

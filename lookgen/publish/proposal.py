@@ -12,6 +12,7 @@ from lookgen.errors import SettingsError, TransientError
 from lookgen.findings import Finding, Severity
 from lookgen.project.apply import apply
 from lookgen.project.deeds import planned_deeds
+from lookgen.project.mending import Mended
 from lookgen.project.parts import files_of
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
@@ -43,6 +44,7 @@ class Proposal:
         self._validate = validate
         self.pulls = Pulls(clone, forge)
         self.recalled = Recalled()
+        self.mended: Mended | None = None  # with --fix
         self._merged_head = next((each.head for each in self.pulls.merged), None)
 
     def check_out(self) -> None:
@@ -58,7 +60,11 @@ class Proposal:
 
     def holds(self, plan: Plan, settings: Settings) -> list[Finding]:
         holds = holds_for(plan.changes, plan.findings, settings.merge_removals)
-        if people := self._clone.people:
+        if self.mended:
+            files = listed(list(map(self.mended.draft.name_of, self.mended.draft.paths)))
+            holds.append(hold("fixed", f"lookgen has edited your own files, in a commit of its own: {files}"))
+        is_a_rename = any(each.code == f"held-{ChangeKind.REPOINTED}" for each in holds)  # which is what they committed
+        if (people := self._clone.people) and not is_a_rename:
             holds.append(hold("commit", f"{listed(people)} committed on the branch"))
         if self._open and self._open.is_draft:
             holds.append(hold("draft", "a person has made the pull request a draft"))
@@ -84,6 +90,7 @@ class Proposal:
         if not plan.paths and not (self._clone.people and self._is_pending):
             return self._withdraw(result)
         result.holds = self.holds(plan, settings)
+        result.findings += self.mended.fixed if self.mended else ()
         declined = self.recalled.closed_before
         if declined and (self.recalled.was_reminded or not after_merge):  # with other news, it is shown once
             refused = (each for each in result.holds if each.code == f"held-{ChangeKind.DECLINED}")
@@ -92,7 +99,7 @@ class Proposal:
             summary = f"Not proposed again: a person closed this change in {declined.url}"
             return _ended(result, Outcome.DECLINED, summary)
         if self._dry_run:
-            result.diff = plan.diff()
+            result.diff = plan.diff() + (self.mended.draft.file_edits().diff() if self.mended else "")
             return _ended(result, Outcome.PREVIEW, f"Would propose: {tally(plan)}. Nothing was pushed.")
         return self._propose(plan, settings, result, before_merge, after_merge)
 
@@ -105,6 +112,8 @@ class Proposal:
         message = message.replace("{columns}", columns_changed(plan)).strip()
         merging = settings.auto_merge and not result.holds
         apply(plan)
+        if self.mended:
+            self.mended.draft.file_edits().write(plan.project.root)
         self.pulls.read_expecting_no_news()
         self._push(plan, result, message, on_target=rebuild or (merging and not self._forge))
         merging = merging and self._is_valid(plan, result)
@@ -163,8 +172,9 @@ class Proposal:
         return _ended(result, Outcome.WAITING, summary + (f"\nIt is not merged yet{because}." if reason else ""))
 
     def _push(self, plan: Plan, result: Result, message: str, *, on_target: bool) -> None:
+        paths, fixes = self._in_clone(plan, plan.paths), self.mended.draft.paths if self.mended else ()
         commit = self._clone.commit(
-            self._in_clone(plan, plan.paths), message, self.recalled.waiting, on_target=on_target
+            paths, message, self.recalled.waiting, on_target=on_target, fixes=list(map(self._clone.path_of, fixes))
         )
         if commit != self._clone.tip or result.holds:
             self.stop_automatic_merge()

@@ -16,7 +16,7 @@ from lookgen.lookml.parser import parse
 from lookgen.lookml.spelling import group_name, lookml_name
 from lookgen.project.files import Project
 from lookgen.project.rule_files import Known
-from lookgen.record import ARRIVED_HIDDEN, ColumnRecord
+from lookgen.record import ARRIVED_HIDDEN, ColumnRecord, ViewRecord, column_lines
 from lookgen.renaming.column_rules import RulesOfATable
 from lookgen.renaming.job import RenameJob, table_called
 from lookgen.renaming.mentions import Mentions
@@ -46,7 +46,10 @@ def rename_column(job: RenameJob, old_name: str, new_name: str) -> None:
 
     rules = RulesOfATable(job.rules, job.known(table.name), job.others_than([table.name], reading))
     _carry_rules(job, rules, in_sql, old, column)
-    job.carried_over = _with_ledger_carried(job.project, table, old, column.name)
+    record = job.records.get(table.name)
+    is_regenerated = record and not _recorded(record.columns, old)
+    project = _without_a_newcomer(job.project, table, column.name) if is_regenerated else job.project
+    job.carried_over = _with_ledger_carried(project, table, old, column.name)
     job.write_again(reading, [table.name])
 
 
@@ -93,7 +96,7 @@ def _carry_rules(job: RenameJob, rules: RulesOfATable, in_sql: ColumnInSql, old:
 
 def _recorded(columns: tuple[ColumnRecord, ...], name: str) -> ColumnRecord | None:
     """Finds a column, or else one of its members."""
-    found = (each for each in columns if f"{each.column.lower()}.".startswith(f"{name.lower()}."))
+    found = (each for each in columns if _is_within(each.column, name))
     return min(found, key=lambda each: len(each.column), default=None)
 
 
@@ -108,6 +111,22 @@ def _in_a_rule(sql: str, view: str, in_sql: ColumnInSql) -> str:
     site = Site(in_sql.state.snippets.of(parse(text)[0], "dimension"), Subject("view", view), model, model.view(view))
     replace(in_sql, mentions=(mentions := Mentions(""))).rename_in(site)
     return edited(text, (Edit(*edit[1:]) for edit in mentions.edits)).removeprefix("sql: ").removesuffix(" ;;")
+
+
+def _without_a_newcomer(project: Project, table: Table, column: str) -> Project:
+    """A run after the warehouse changed took the column for a new one. What it recorded of that is forgotten."""
+
+    def forgetting(view: ViewRecord) -> ViewRecord:
+        kept = (each for each in view.columns if not _is_within(each.column, column))
+        children = tuple(each for each in view.children if not _is_within(each.array, column))
+        return structs.replace(view, column_lines=column_lines(kept), children=children)
+
+    own = {path: forgetting(view) for path, view in project.generated.items() if view.table == table.name}
+    return replace(project, records=project.records | own)
+
+
+def _is_within(path: str, column: str) -> bool:
+    return f"{path.lower()}.".startswith(f"{column.lower()}.")
 
 
 def _with_ledger_carried(project: Project, table: Table, old: str, new: str) -> Project:

@@ -74,6 +74,8 @@ def _write_rules(job: RenameJob, record: ViewRecord, column: ColumnRecord | None
         is_keyed_by_field = old.lower() not in (column.column.lower(), spelled, natural)
         rules.carry(was, now, old if is_keyed_by_field else column.column, column.column)
         rules.name(now, new, natural)
+        if any(node.get("type") == "zipcode" for node in fields[0].layers.values()):  # which came of its name
+            job.rules.fill(rules.own_rule_of(column.column), {"type": "zipcode"})
     for field in fields:
         _note_renamed(job, rules, f"{record.view}." * bool(record.array), field.old, field.new)
     if column:

@@ -46,6 +46,8 @@ def rename_view(job: RenameJob, old: str, new: str) -> None:
         follow_moved_files(project, moved, mentions)
         job.carried_over = with_files_moved(job.project, moved)
         _write_rules(job, record, new)
+    for rule in job.rules.table_rules:
+        job.rules.reword(rule.at("handwritten"), lambda name: new if name == old else name)
     job.take(mentions, [old])
 
 

@@ -9,6 +9,7 @@ from lookgen.analysis.lineage.binding import Certainty, SourceColumn, result_of
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.snippets import OWN_TABLE
 from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tables import own_record
 from lookgen.catalog import TableName
 from lookgen.lookml.editing import Edit, insertion
 from lookgen.renaming.mentions import Mentions
@@ -64,7 +65,7 @@ class ColumnInSql:
         node, read = site.snippet.node, _of_own_table(self.old, 1)
         if node.name.lower() != self.old or site.gives_rows:
             return None
-        if site.view and site.view.record and any(each.name == node.name for each in site.view.record.columns):
+        if node.children is not None and own_record(site.view):  # it refines the generated field
             return None
         try:
             is_meant = self._source_of(read, site) is not None

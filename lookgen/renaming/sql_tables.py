@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lookgen.analysis.lineage.sites import Site
-from lookgen.analysis.lineage.snippets import OF_VIEW
+from lookgen.analysis.lineage.snippets import OF_VIEW, words_in
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern
 from lookgen.analysis.resolve.constants import constants_in
@@ -134,7 +134,7 @@ class TablesInSql:
         namesakes = [name for name in unaliased if name.parts[-1].text == old]
         renamed = [name for name in namesakes if tables[name.start]]
         qualifiers = [name for name in uses if sql.code[name.parts[0].end :].lstrip('"` \n').startswith(".")]
-        is_taken = self.move.new.table.lower() in sql.site.snippet.words
+        is_taken = self.move.new.table.lower() in words_in(sql.code)
         if renamed and qualifiers and (qualifiers != uses or renamed != namesakes or is_taken):
             for name in renamed:
                 alias = spelled_like(

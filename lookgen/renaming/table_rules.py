@@ -56,7 +56,8 @@ def own_rule(files: RuleFiles, table: Known, others: Iterable[Known]) -> RulePla
 def set_name(files: RuleFiles, rules: Sequence[RulePlace], own: RulePlace, name: str, natural: str) -> None:
     """Has the rules of a table or a column give it a name. None has to, if it would get that name anyway."""
     naming = [rule.at("name") for rule in rules if files.value(rule.at("name"))]
-    if name == natural and all(map(files.is_editable, naming)):
+    is_of_adoption = own.is_adopted and own in files.table_rules  # there, a name is what marks an adopted view
+    if name == natural and not is_of_adoption:
         for place in naming:
             files.remove(place)
     else:

@@ -46,10 +46,10 @@ class CallerSettings:
             )
         return replace(self, given=given, drafts=drafts)
 
-    def files_for(self, project: Path) -> list[Path]:
-        """Lists the files whose rules count in a local project, weakest first."""
-        own = (path for path in files_over(project, None) if not self._is_another_projects(path, project))
-        paths = (project / ADOPTED_FILE, *own, *filter(None, [self.file]))
+    def files_for(self, project: Path, within: Path | None = None) -> list[Path]:
+        """Lists the files whose rules count, weakest first. For a clone, those are only the ones `within` it."""
+        own = (path for path in files_over(project, within) if not self._is_another_projects(path, project))
+        paths = (project / ADOPTED_FILE, *own, *([self.file] if self.file and not within else []))
         return list(dict.fromkeys(path.resolve() for path in paths if path.is_file()))
 
     def over_project(self, project: Path, within: Path | None) -> tuple[Settings, list[Finding]]:

@@ -1,6 +1,7 @@
-"""A rule as advice shows it, ready to paste."""
+"""A rule or a command as advice shows it, ready to paste."""
 
 import json
+import shlex
 from collections.abc import Iterable
 
 from lookgen.catalog import TableName
@@ -15,3 +16,8 @@ def rule_text(table: TableName, options: str, columns: Iterable[str] = ()) -> st
 
 def _quoted(key: str) -> str:
     return json.dumps(key, ensure_ascii=False)  # JSON's quoting is also YAML's
+
+
+def rename_command(kind: str, old: str, new: str) -> str:
+    ending_the_flags = ["--"] * any(name.startswith("-") for name in (old, new))
+    return f"`{shlex.join(('lookgen', 'rename', kind, *ending_the_flags, old, new))}`"

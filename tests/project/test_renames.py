@@ -1,5 +1,6 @@
+import shlex
+
 import pytest
-import yaml
 
 from tests.support.workspace import table
 
@@ -15,14 +16,12 @@ def hints(plan):
     ("name", "columns"),
     [("sales", ORDERS), ("sales", f"{ORDERS}, note text"), ('Orders "v2"', ORDERS), ("marts.fct_orders", ORDERS)],
 )
-def test_a_renamed_table_comes_with_the_rule_that_keeps_its_views_name(project, name, columns):
+def test_a_renamed_table_comes_with_the_command_that_keeps_its_views_name(project, name, columns):
     project.build(table("orders", ORDERS), OTHER)
     tables = table(name, columns), OTHER
     (hint,) = hints(project.plan(*tables))
     assert hint.message.startswith("table db.public.orders may have been renamed")
-    plan = project.build(*tables, **yaml.safe_load(hint.fix.split("`")[1]))
-    assert (hints(plan), sorted(project.views())) == ([], ["orders", "users"])
-    assert tables[0].name in [each.record.table for each in plan.writes.values()]
+    assert shlex.split(hint.fix.split("`")[1]) == ["lookgen", "rename", "table", "public.orders", tables[0].name.short]
 
 
 @pytest.mark.parametrize(

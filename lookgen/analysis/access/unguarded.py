@@ -1,12 +1,14 @@
 """Finds the fields that read a protected column and lack its protection, as the project stands."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lookgen.analysis.access.easier import lacking
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
 from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, StepKind
 from lookgen.analysis.lineage.tables import folded, spelled
+from lookgen.analysis.lint.mends import with_grants
 from lookgen.findings import Finding
 from lookgen.ledger import How, key_of
 from lookgen.record import is_generated
@@ -64,7 +66,10 @@ def _lacking_grants(ways: Ways) -> Iterator[Finding]:
             if not is_itself and all(lacking(guards, reader.origin.steps) for guards in protections):
                 is_lookgens = is_generated(reader.block.node.source.text) and reader.view.name == guarded.view.name
                 fix = "Run `lookgen generate`, which hands the grant on." if is_lookgens else "Give it that grant."
-                yield _finding(reader, f"what {guarded} requires {listed(names)} for", fix)
+                found = _finding(reader, f"what {guarded} requires {listed(names)} for", fix)
+                yield replace(
+                    found, edits=with_grants(reader.block, sorted(set(names) - set(reader.block.items(GRANTS))))
+                )
 
 
 def _finding(reader: Path, what: str, fix: str) -> Finding:

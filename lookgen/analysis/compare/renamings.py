@@ -5,9 +5,8 @@ It decides nothing: each of those changes is held all the same.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from os.path import commonprefix
 
 from lookgen.changes import Change, ChangeKind
 
@@ -21,6 +20,8 @@ _Pair = tuple[str, str]
 def with_renamings_marked(changes: Sequence[Change]) -> list[Change]:
     """Gives a `renaming` to each change whose every new name also stands for the same old one in another change."""
     pairs = [_pairs_in(each.before or "", each.after or "") if each.kind in _REPOINTING else set() for each in changes]
+    for lost, gained in _rekeyed(changes):
+        pairs[lost] = pairs[gained] = _pairs_in(changes[lost].parameter, changes[gained].parameter)
     counts = Counter(stem for own in pairs for stem in set(map(_stem, own)))
     by_old = {old: (old, new) for own in pairs for old, new in own}
     for place, change in enumerate(changes):
@@ -35,6 +36,14 @@ def with_renamings_marked(changes: Sequence[Change]) -> list[Change]:
         return replace(change, renaming=", ".join(sorted(" to ".join(shortest[stem]) for stem in stems)))
 
     return [marked(change, set(map(_stem, own))) for change, own in zip(changes, pairs, strict=True)]
+
+
+def _rekeyed(changes: Sequence[Change]) -> Iterator[tuple[int, int]]:
+    """Pairs the places of two changes that take a value from one key to another, as with a tile's filter."""
+    own = [(place, each) for place, each in enumerate(changes) if each.kind in _REPOINTING and "." in each.parameter]
+    gained = {(each.place, each.after): place for place, each in own if each.before is None}
+    lost = ((place, (each.place, each.before)) for place, each in own if each.after is None)
+    return ((place, gained[value]) for place, value in lost if value in gained)
 
 
 def _pairs_in(before: str, after: str) -> set[_Pair]:
@@ -57,6 +66,7 @@ def _pairs_in(before: str, after: str) -> set[_Pair]:
 def _stem(pair: _Pair) -> _Pair:
     """Leaves out the words that both names start or end with, so that `sum_amt` goes with `amt`."""
     old, new = (name.split("_") for name in pair)
-    start = len(commonprefix([old, new]))
-    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
-    return "_".join(old[start : len(old) - end]), "_".join(new[start : len(new) - end])
+    for end in (0, -1):
+        while old and new and old[end] == new[end]:
+            del old[end], new[end]
+    return "_".join(old), "_".join(new)

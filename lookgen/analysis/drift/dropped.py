@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lookgen.analysis.drift.history import TableHistory
-from lookgen.analysis.drift.sites import fault, reads_in, tables_in
+from lookgen.analysis.drift.sites import fault, of_a_missing, reads_in, tables_in
 from lookgen.analysis.lineage.binding import Certainty, SourceColumn
 from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.sites import Site
@@ -18,14 +18,15 @@ def dropped_tables(site: Site, history: TableHistory) -> Iterator[Finding]:
     for table, line in tables_in(site):
         was, now = history.shapes(table)
         if was and now and now.is_gone and not was.is_gone:
-            yield _dropped(site, line, f"table {shown(now.table)}", is_sure=True)
+            yield of_a_missing(_dropped(site, line, f"table {shown(now.table)}", is_sure=True), site, now.table)
 
 
 def dropped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
     for read in reads_in(site):
         for table, source in dropped_sources(read, site, history):
             column = f"column {shown(history.name(table, source.path))} of {shown(table)}"
-            yield _dropped(site, read.line, column, is_sure=source.certainty is Certainty.SURE)
+            found = _dropped(site, read.line, column, is_sure=source.certainty is Certainty.SURE)
+            yield of_a_missing(found, site, table, source.path)
 
 
 def dropped_sources(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[tuple[TableName, SourceColumn]]:

@@ -1,12 +1,14 @@
 """The SQL that does not follow the warehouse by itself: people's, and what rules and templates have written."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.lineage.sites import Site, sites_in
 from lookgen.analysis.lineage.snippets import OWN_TABLE
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import folded, word_of
+from lookgen.analysis.lint.mends import without_the_field
 from lookgen.catalog import TableName
 from lookgen.delta import table_delta
 from lookgen.findings import Finding, Severity
@@ -49,6 +51,12 @@ def fault(site: Site, line: int, code: str, message: str, fix: str = "", *, is_o
     """A finding at a line of some SQL. It holds a merge, unless the project had it before lookgen first looked."""
     path, line, subject = site.place(line)
     return Finding(code, f"{subject} {message}", fix, path, line, Severity.WARNING if is_old else Severity.ERROR)
+
+
+def of_a_missing(finding: Finding, site: Site, table: TableName, path: str = "") -> Finding:
+    """Says which table or column a finding misses. A field that does no more than select that column can go."""
+    edits = without_the_field(site.field) if path and site.field and site.field.key != "measure" else ()
+    return replace(finding, missing=f"{table}.{path}".removesuffix("."), edits=edits)
 
 
 def _names_a_changed_column(path: str, history: TableHistory) -> bool:

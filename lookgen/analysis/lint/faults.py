@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
-from lookgen.findings import Finding, Severity
+from lookgen.findings import FileEdit, Finding, Severity
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Reference
 from lookgen.lookml.tree import Node
@@ -83,9 +83,12 @@ class LintReport:
         fix: str = "",
         line: int | None = None,
         severity: Severity = Severity.ERROR,
+        *,
+        missing: str = "",
+        edits: tuple[FileEdit, ...] = (),
     ) -> None:
         if not self.has(fault, node, severity):
-            finding = Finding(fault.code, message, fix, node.path, line or node.line, severity)
+            finding = Finding(fault.code, message, fix, node.path, line or node.line, severity, missing, edits)
             self.faults[fault._replace(path=node.path)] = finding
 
     def nearest(self, name: str, known: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from lookgen.analysis.lint.faults import Fault, FollowedReference, LintReport, ReferencePlace, Subject
+from lookgen.analysis.lint.mends import may_be_mistyped, without_the_item, without_the_refinement
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -46,6 +47,11 @@ class Lookup:
     def absence(self, name: str) -> str:
         return "was dropped" if name in self.dropped else "does not exist"
 
+    def is_gone(self, view: View, name: str) -> bool:
+        """Whether a field that a view lacks has been dropped, as far as that can be told from a mistyped name."""
+        others = (each for each in view.fields if each != name)
+        return self.generated_name(view, name) in self.dropped or not may_be_mistyped(name, others)
+
     def require(
         self,
         key: str,
@@ -81,7 +87,10 @@ class Lookup:
         else:
             problem, fix = "does not exist", self.report.nearest(name, self._known(key))
         message = f"{says or f'{subject} uses'} {key.replace('_', ' ')} {name}, which {problem}"
-        self.report.add(fault, node, message, fix, line, severity)
+        is_orphan = key == node.key == "view" and node.is_refinement and not elsewhere
+        is_gone = is_orphan and (is_dropped or not may_be_mistyped(name, self._known(key)))
+        edits = without_the_refinement(node) if is_gone else ()
+        self.report.add(fault, node, message, fix, line, severity, missing="" if elsewhere else name, edits=edits)
 
     def _known(self, key: str) -> Iterator[str]:
         """Gathered only if it is searched."""
@@ -139,7 +148,8 @@ class Lookup:
         ):
             message = f"{subject} uses {found}, but explore {explore.name} has no view {found.view}"
             fix = self.report.nearest(found.view, explore.views)
-            self.report.add(Fault("unknown-view", subject, found.view), found.node, message, fix, found.line, severity)
+            fault = Fault("unknown-view", subject, found.view)
+            self.report.add(fault, found.node, message, fix, found.line, severity, missing=found.view)
         return None
 
     def find_explore(self, name: str) -> Explore | None:
@@ -270,6 +280,8 @@ class Lookup:
             fix,
             found.line,
             severity,
+            missing=self.generated_name(view, name),
+            edits=without_the_item(found, view, self.project) if self.is_gone(view, name) else (),
         )
 
 

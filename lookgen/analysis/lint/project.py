@@ -10,6 +10,7 @@ from lookgen.analysis.lint.explores import check_explore, check_test
 from lookgen.analysis.lint.faults import Fault, LintReport, Subject
 from lookgen.analysis.lint.language import check_parameters, check_words
 from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
+from lookgen.analysis.lint.mends import without_the_include
 from lookgen.analysis.lint.text import check_text
 from lookgen.analysis.lint.views import ViewChecker
 from lookgen.analysis.resolve.constants import uses_constants
@@ -118,9 +119,12 @@ def _check_file(path: str, project: ResolvedProject, report: LintReport) -> None
         for node in model.parameters.values():
             Lookup(project, model, report, ()).require_definitions(node, Subject("model", model.name))
     for node in project.includes.of(path).missing:
-        report.add(
-            Fault("missing-include", subject, node.value), node, f'it includes "{node.value}", which does not exist'
+        fault, message = (
+            Fault("missing-include", subject, node.value),
+            f'it includes "{node.value}", which does not exist',
         )
+        stem = node.value.rpartition("/")[2].partition(".")[0]
+        report.add(fault, node, message, missing=stem, edits=without_the_include(node, project))
     check_words(path, project.sources, report)
 
 

@@ -10,6 +10,7 @@ from lookgen.analysis.lint.explores import check_explore_source
 from lookgen.analysis.lint.faults import Fault, Subject
 from lookgen.analysis.lint.language import check_parameters
 from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
+from lookgen.analysis.lint.mends import without_the_field
 from lookgen.analysis.lint.roles import check_role, is_surely_sound
 from lookgen.analysis.lint.values import check_values
 from lookgen.analysis.resolve.objects import View
@@ -147,7 +148,11 @@ def _check_refined_fields(view: View, lookup: Lookup) -> None:
             target = f"{view.name}.{block.name}"
             message = f"{block} refines {target}, which {lookup.absence(lookup.generated_name(view, block.name))}"
             fault = Fault("orphaned-refinement", subject, target)
-            lookup.report.add(fault, block.layers[0], message, "Remove it, or give it sql.")
+            missing = lookup.generated_name(view, block.name)
+            edits = without_the_field(block) if lookup.is_gone(view, block.name) else ()
+            lookup.report.add(
+                fault, block.layers[0], message, "Remove it, or give it sql.", missing=missing, edits=edits
+            )
 
 
 def _check_generated_measures(view: View, lookup: Lookup) -> None:

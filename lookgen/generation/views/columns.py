@@ -1,6 +1,7 @@
 """Settles which of a view's leaves get fields, and under what names."""
 
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import cache
 from operator import attrgetter
 
@@ -18,6 +19,7 @@ from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
 from lookgen.record import BOOKKEEPING, ColumnRecord, ViewRecord
 from lookgen.settings.options import RuleOrigin
+from lookgen.settings.writing import rename_command
 from lookgen.text import listed, shown
 
 
@@ -73,9 +75,18 @@ class Columns:
             if leaf is None and origin.is_exact:
                 raise SettingsError(
                     f"{origin.where}: {key} names {shown(name)}, but {shown(self._job.table.name)} has no such column. "
-                    f"It has: {listed([leaf.column.name for leaf in self.all], 20)}."
+                    f"It has: {listed([leaf.column.name for leaf in self.all], 20)}.{self._if_renamed(name)}"
                 )
         return [leaf for leaf in found if leaf] if all(found) else None
+
+    def _if_renamed(self, name: str) -> str:
+        """Gives a further line of advice, if the view had such a column and the table now has a new one."""
+        had, view = self._previous and self._previous.column(name), self._previous
+        new = [leaf.column.name for leaf in self.all if view and had and not view.column(leaf.column.name)]
+        if not (had and new):
+            return ""
+        old, likeliest = f"{self._job.table.name.short}.{had.column}", get_close_matches(had.column, new, 1, 0)[0]
+        return f"\nIf it was renamed, run: {rename_command('column', old, likeliest)}"
 
     def key(self, last_resort: tuple[str, ...]) -> list[Leaf]:
         """The key that a rule gives, else a declared one. Never a guess, and never part of one."""

@@ -1,0 +1,238 @@
+"""A column, a table or a schema has another name in the warehouse."""
+
+import shlex
+
+import pytest
+
+import lookgen
+from lookgen.analysis.holds import holds_for
+from tests.support.workspace import codes
+
+RENAME_AMT = "ALTER TABLE shop.orders RENAME amt TO amount"
+CHANGES = {
+    "column shop.orders.amt amount": lambda shop: shop.engine.run(RENAME_AMT),
+    "column shop.orders.cost outlay": lambda shop: shop.engine.run("ALTER TABLE shop.orders RENAME cost TO outlay"),
+    "column shop.orders.created_at made": lambda shop: shop.engine.run(
+        "ALTER TABLE shop.orders RENAME created_at TO made"
+    ),
+    "column shop.orders.labels marks": lambda shop: shop.engine.run("ALTER TABLE shop.orders RENAME labels TO marks"),
+    "column shop.orders.address place": lambda shop: shop.engine.run("ALTER TABLE shop.orders RENAME address TO place"),
+    "column shop.orders.user_id buyer_id": lambda shop: shop.engine.run(
+        "ALTER TABLE shop.orders RENAME user_id TO buyer_id"
+    ),
+    "column shop.users.email mail": lambda shop: shop.engine.run("ALTER TABLE shop.users RENAME email TO mail"),
+    "column raw.refunds.amt refunded": lambda shop: shop.engine.run("ALTER TABLE raw.refunds RENAME amt TO refunded"),
+    "table shop.orders shop.fct_orders": lambda shop: shop.engine.run("ALTER TABLE shop.orders RENAME TO fct_orders"),
+    "table shop.users shop.people": lambda shop: shop.engine.run("ALTER TABLE shop.users RENAME TO people"),
+    "table raw.refunds raw.returns": lambda shop: shop.engine.run("ALTER TABLE raw.refunds RENAME TO returns"),
+    "schema shop sales": lambda shop: shop.move_schema("shop", "sales"),
+    "schema raw landing": lambda shop: shop.move_schema("raw", "landing"),
+}
+
+
+def fields(shop):
+    shown = (lookgen.show(view, project=shop.project.root).objects[0] for view in ("orders", "users", "refunds"))
+    return {
+        (view.name, block.name): {each.name: each.value for each in block.parameters if each.name != "sql"}
+        for view in shown
+        for block in view.blocks
+    }
+
+
+def total_paid(shop):
+    sql = shop.text("views/derived.lkml").partition("sql:")[2].partition(";;")[0]
+    return shop.engine.run(f"SELECT id, credit, amt::INT FROM ({sql}\n) ORDER BY id")
+
+
+@pytest.mark.parametrize("is_generated_first", [False, True])
+@pytest.mark.parametrize("command", CHANGES)
+def test_users_see_no_difference_and_one_hold_says_what_was_repointed(shop, command, is_generated_first):
+    before = fields(shop.started())
+    CHANGES[command](shop)
+    if is_generated_first and "user_id" not in command:  # a run stops at the join that needs that
+        shop.generate(allow_mass_deletion=True, **({"schemas": "sales", "prune": True} if "sales" in command else {}))
+    result = shop.rename(*command.split())
+    assert (codes(result), result.needs_person) == ([], False)
+    assert fields(shop) == before
+    assert total_paid(shop) == [(1, 7, 10), (2, 9, 30)]
+    shop.assert_is_sound()
+    diff = shop.diff()
+    assert len(holds_for(diff.changes, diff.findings, False)) == 1
+
+
+@pytest.mark.parametrize("command", [each for each in CHANGES if "address" not in each and "labels" not in each])
+def test_a_run_gives_the_command_once_in_place_of_every_error(shop, command):
+    shop.started()
+    CHANGES[command](shop)
+    try:
+        errors = [each for each in shop.generate(diff=True).findings if each.code != "rule-unused"]
+        said = "\n".join(
+            f"{each.code} {each.fix}" for each in errors if each.severity == "error" or each.code == "possible-rename"
+        )
+    except lookgen.NeedsPersonError as stop:
+        said = str(stop).splitlines()[1]
+    except lookgen.SettingsError as stop:  # a rule cannot do without the column
+        said = str(stop).splitlines()[-1]
+    (line,) = said.splitlines()
+    assert shlex.split(line.split("`")[1]) == ["lookgen", "rename", *command.split()]
+
+
+def test_only_the_tokens_that_mean_the_column_change(shop):
+    shop.started().engine.run(RENAME_AMT)
+    shop.rename("column", "shop.orders.amt", "amount")
+    changed = {
+        line.strip()
+        for path, content in shop.project.files().items()
+        for line in set(content.decode().splitlines()) - set(shop.files[path].decode().splitlines())
+        if not path.startswith("base/")
+    }
+    assert changed == {
+        "amount: {value_format_name: usd, name: amt}  # before tax",
+        "sql_on: ${refunds.order_id} = ${original.id} AND original.amount > refunds.amt ;;",
+        "WITH paid AS (SELECT user_id, amount AS amt FROM shop.orders WHERE orders.amount > 0 AND note <> 'amt')",
+        "derived_table: { sql: SELECT * FROM ${orders.SQL_TABLE_NAME} AS o WHERE o.amount > 20 ;; }",
+        "dimension: amt { type: number sql: ${TABLE}.amount ;; }",
+        "sql: ${TABLE}.amount * 2 ;;  # amt, twice",
+    }
+
+
+@pytest.mark.parametrize("is_generated_first", [False, True])
+def test_a_column_that_a_shared_rule_excludes_stays_out(shop, is_generated_first):
+    shop.started().engine.run("ALTER TABLE shop.users RENAME ssn TO tax_number")
+    if is_generated_first:
+        assert shop.generate().needs_person
+    shop.rename("column", "shop.users.ssn", "tax_number")
+    assert "tax_number" not in shop.text("base/shop/users.view.lkml")
+    assert "ssn: {exclude: true}  # never" in shop.text("lookgen.yml")
+    assert shop.diff().changes == []
+    assert shop.generate(check=True).outcome == "unchanged"
+
+
+def test_a_table_that_a_glob_guarded_or_a_list_excluded_stays_so(shop):
+    shop.engine.run("CREATE TABLE shop.hr_pay (id INT, pay INT); CREATE TABLE shop.secrets (id INT, code TEXT)")
+    shop.edit(
+        "lookgen.yml", "tables:\n", 'exclude:\n  - secrets\ntables:\n  "hr_*": {required_access_grants: [finance]}\n'
+    )
+    shop.started().engine.run("ALTER TABLE shop.hr_pay RENAME TO wages; ALTER TABLE shop.secrets RENAME TO vault")
+    shop.rename("table", "shop.hr_pay", "wages")
+    shop.rename("table", "shop.secrets", "vault")
+    assert "exclude:\n  - vault\n" in shop.text("lookgen.yml")
+    assert sorted(shop.project.views()) == ["hr_pay", "orders", "orders__labels", "users"]
+    assert "required_access_grants: [finance]" in shop.text("base/shop/hr_pay.view.lkml")
+    shop.assert_is_sound()
+
+
+@pytest.mark.parametrize(
+    ("sql", "reason"),
+    [
+        ("SELECT 1 AS n FROM shop.orders JOIN raw.refunds USING (amt)", "another table's column"),
+        ("SELECT amt AS n FROM (SELECT * FROM shop.orders UNION ALL SELECT * FROM raw.refunds)", "another table's"),
+        ("SELECT cost * 2 AS amount FROM shop.orders ORDER BY amt", "gives the old or the new name"),
+        ("SELECT amt FROM shop.orders WHERE WHERE", "cannot be parsed"),
+        ("SELECT @{COLUMN} AS n FROM shop.orders", "a constant"),
+    ],
+)
+def test_what_is_not_sure_is_listed_and_left(shop, sql, reason):
+    shop.project.write("manifest.lkml", 'constant: COLUMN { value: "amt" }')
+    shop.project.write("views/doubt.lkml", f"view: doubt {{\n  derived_table: {{ sql: {sql} ;; }}\n}}\n")
+    shop.started().engine.run(RENAME_AMT)
+    left = [each for each in shop.rename("column", "shop.orders.amt", "amount").findings if each.code == "rename-left"]
+    assert [(each.place, each.line, reason in each.message) for each in left] == [("views/doubt.lkml", 2, True)]
+    assert shop.project.files()["views/doubt.lkml"] == shop.files["views/doubt.lkml"]
+
+
+def test_a_line_that_a_view_of_another_table_inherits_is_left(shop):
+    shop.project.write("views/heir.lkml", "view: credit { extends: [refunds] sql_table_name: shop.users ;; }")
+    shop.started().engine.run("ALTER TABLE raw.refunds RENAME amt TO refunded")
+    result = shop.rename("column", "raw.refunds.amt", "refunded")
+    assert [(each.place, each.line) for each in result.findings if each.code == "rename-left"] == [
+        ("views/refunds.lkml", 6)
+    ]
+    assert '${TABLE}."amt"' in shop.text("views/refunds.lkml")
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("sql_table_name: @{RAW}.refunds ;;", "sql_table_name: @{RAW}.refunds ;;"),
+        ('sql_table_name: "memory"."raw"."refunds" ;;', 'sql_table_name: "memory"."landing"."refunds" ;;'),
+        ("sql_table_name: RAW.REFUNDS ;;", "sql_table_name: LANDING.REFUNDS ;;"),
+        (
+            "sql_table_name:\n-- if prod -- raw.refunds\n-- if dev -- dev.refunds\n;;",
+            "sql_table_name:\n-- if prod -- landing.refunds\n-- if dev -- dev.refunds\n;;",
+        ),
+        (
+            "sql_table_name: {% if _model._name == 'raw' %}raw{% else %}dev{% endif %}.refunds ;;",
+            "sql_table_name: {% if _model._name == 'raw' %}landing{% else %}dev{% endif %}.refunds ;;",
+        ),
+        (
+            "derived_table: { sql: SELECT raw.refunds.amt, raw.id FROM raw.refunds, shop.users raw ;; }",
+            "derived_table: { sql: SELECT landing.refunds.amt, raw.id FROM landing.refunds, shop.users raw ;; }",
+        ),
+    ],
+)
+def test_a_schema_is_followed_however_it_is_written(shop, written, expected):
+    shop.project.write("manifest.lkml", 'constant: RAW { value: "raw" }')
+    shop.project.write("views/other.lkml", f"view: other {{ {written} }}")
+    shop.started().move_schema("raw", "landing")
+    assert "rename-left" not in codes(shop.rename("schema", "raw", "landing"))
+    assert shop.text("views/other.lkml") == f"view: other {{ {expected} }}"
+    assert ("landing" in shop.text("manifest.lkml")) == ("@{RAW}" in written)
+
+
+def test_a_name_that_needs_quotes_gets_them(shop):
+    shop.started().engine.run('ALTER TABLE shop.orders RENAME amt TO "Order ""Total"""')
+    shop.rename("column", "shop.orders.amt", 'Order "Total"')
+    assert total_paid(shop) == [(1, 7, 10), (2, 9, 30)]
+    shop.assert_is_sound()
+
+
+def test_files_keep_their_line_breaks_their_mark_and_their_bytes(shop):
+    def as_windows_saves(content):
+        return b"\xef\xbb\xbf# caf\xe9\r\n" * content.startswith(b"include") + content.replace(b"\n", b"\r\n")
+
+    own = [path for path in shop.started().files if not path.startswith("base/")]
+    shop.engine.run("ALTER TABLE shop.orders RENAME TO fct_orders; ALTER TABLE shop.fct_orders RENAME amt TO amount")
+    results = []
+    for respelled in (bytes, as_windows_saves):
+        for path, content in shop.files.items():
+            shop.project.write(path, respelled(content) if path in own else content)
+        shop.rename("table", "shop.orders", "fct_orders")
+        shop.rename("column", "shop.fct_orders.amt", "amount")
+        results.append([shop.project.files()[path] for path in own])
+    assert results[1] == list(map(as_windows_saves, results[0]))
+    assert b"${TABLE}.amount * 2" in b"".join(results[1])
+
+
+def test_a_project_that_has_nothing_generated_gets_nothing(project, duck_in_memory):
+    duck_in_memory.run("CREATE TABLE sales (id INT, amount INT); CREATE TABLE other (id INT)")
+    project.write("sales.view.lkml", "view: sales {\n  dimension: amt {\n    type: number\n  }\n}\n")
+    duck_in_memory.call(lookgen.rename, kind="column", old="main.sales.amt", new="amount", project=project.root)
+    expected = b"view: sales {\n  dimension: amt {\n    sql: ${TABLE}.amount ;;\n    type: number\n  }\n}\n"
+    assert project.files() == {"sales.view.lkml": expected}
+
+
+@pytest.mark.parametrize(
+    ("command", "problem"),
+    [
+        ("column shop.orders.amt amount", "still has the column amt"),
+        ("column shop.orders.gone amout", 'has no column amout. Did you mean "amt"'),
+        ("column amt amount", "with its table"),
+        ("column shop.ordrs.amt amount", 'no table shop.ordrs in what this run reads. Did you mean "orders"'),
+        ("table shop.orders users", "still has the table"),
+        ("schema shop raw", "still has orders, users"),
+        ("schema shop nowhere", "has no table that this run reads"),
+        ("colum a b", 'Did you mean "column"'),
+    ],
+)
+def test_a_rename_that_has_not_happened_is_refused(shop, command, problem):
+    with pytest.raises(lookgen.SettingsError, match=problem):
+        shop.started().rename(*command.split())
+    assert shop.project.files() == shop.files
+
+
+def test_a_preview_writes_nothing(shop):
+    shop.started().move_schema("shop", "sales")
+    result = shop.rename("schema", "shop", "sales", diff=True)
+    assert '+include: "/base/sales/*.view"' in result.diff
+    assert (result.outcome, shop.project.files()) == ("preview", shop.files)
