@@ -1,33 +1,24 @@
 """Writes a generated view into its refinement, so that the two become one plain view in people's own layout."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from lookgen.adoption.rewriting import rewritten
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.editing import Edit, removal
 from lookgen.lookml.tree import Node
 
 _USUAL_STEP = "  "
-_COMMENT_OR_BLANKS = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?=\r?\n)")
+_COMMENT_OR_BLANKS = re.compile(r"[ \t]*(?:#.*)?$", re.MULTILINE)
 
 
-def flattened(content: bytes, views: Mapping[tuple[str, int], Sequence[Node]]) -> bytes:
-    """`views` gives, by a refinement's name and line, the generated view and then the views of its arrays."""
-
-    def edits(nodes: Sequence[Node]) -> Iterator[Edit]:
-        for own in nodes:
-            if own.key == "view" and own.is_refinement and (generated := views.get((own.name, own.line))):
-                plus = own.source.text.index("+", own.start)
-                yield Edit(plus, plus + 1, "")
-                yield from map(removal, own.each("final"))  # which only a refinement may have
-                yield from _merged(own, generated[0])
-                if arrays := [_written(each, "", _step_of(own)) for each in generated[1:]]:
-                    yield Edit(
-                        end := _end_of_line(own, own.end) or own.end, end, "".join(f"\n\n{each}" for each in arrays)
-                    )
-
-    return rewritten(content, edits)
+def flattening(own: Node, generated: Sequence[Node]) -> Iterator[Edit]:
+    """`own` is the refinement. `generated` are the view, and then the views of its arrays."""
+    plus = own.source.text.index("+", own.start)
+    yield Edit(plus, plus + 1, "")
+    yield from map(removal, own.each("final"))  # which only a refinement may have
+    yield from _merged(own, generated[0])
+    end = _end_of_line(own, own.end) or own.end
+    yield Edit(end, end, "".join(f"\n\n{_written(each, '', _step_of(own))}" for each in generated[1:]))
 
 
 def _merged(own: Node, generated: Node) -> Iterator[Edit]:

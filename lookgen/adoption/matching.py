@@ -12,7 +12,7 @@ from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.catalog import Table, TableName
 from lookgen.lookml.tree import Node
 from lookgen.project.files import Project
-from lookgen.project.handwritten import TableIndex, TableView
+from lookgen.project.handwritten import TableIndex, TableView, is_editable
 from lookgen.text import listed, shown
 
 _NOT_PRODUCTION = re.compile(r"(?<![a-z])(?:dev|devel|development|test|ci|qa|uat|stag|staging|sandbox)(?![a-z])")
@@ -63,7 +63,7 @@ class TableFinder:
         place = view.node.path, view.node.start
         if other := next((each for each in self._definitions[view.name] if (each.path, each.start) != place), None):
             raise CannotAdoptError("the project has another view of that name", Culprit.at(other))
-        if (self._project.root / view.node.path).is_symlink():
+        if not is_editable(self._project, view.node.path):
             raise CannotAdoptError("its file is a link", Culprit.at(view.node))
         if refining := next((each for each in view.node.children or () if _is_refining_block(each)), None):
             message = f"{refining.key} {refining.value} has a + that only a view or an explore may have"

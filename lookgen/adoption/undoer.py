@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from lookgen.adoption.decisions import Rule
-from lookgen.adoption.files import is_editable
 from lookgen.adoption.giving_back import GivingBack, Homecoming, give_back
 from lookgen.adoption.proof import Disproof, Proof, first_at_fault
 from lookgen.adoption.reasons import Culprit, Reason
@@ -18,6 +17,7 @@ from lookgen.findings import Finding, Severity
 from lookgen.generation.rules import Matcher
 from lookgen.lookml.tree import Node
 from lookgen.project.files import Project
+from lookgen.project.handwritten import is_editable
 from lookgen.record import ViewRecord
 from lookgen.selection import glob_matches
 from lookgen.settings.model import Settings

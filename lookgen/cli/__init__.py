@@ -89,6 +89,7 @@ def doctor(**given: Any) -> None:
 @options.looker_url
 @options.config
 @options.project
+@options.annotations
 @options.as_json
 def diff(**given: Any) -> None:
     """List what changes for Looker's users, and which of it is harmless.
@@ -115,6 +116,25 @@ def adopt(**given: Any) -> None:
     Each becomes a generated view, and a refinement that holds only what differs.
     """
     _run("adopt", given)
+
+
+@main.command(
+    epilog="lookgen rename column shop.orders.amt amount\nlookgen rename schema shop sales --diff\n"
+    "lookgen rename field orders.amt revenue"
+)
+@click.argument("kind")
+@click.argument("old")
+@click.argument("new")
+@click.option("--diff", is_flag=True, help="Write nothing, and print the diff.")
+@options.sources_and_rules
+@options.as_json
+def rename(**given: Any) -> None:
+    """Rename something, in every file that names it.
+
+    KIND is column, table or schema if the warehouse has changed. Looker's users then see no difference.
+    KIND is field or view to change a name in Looker. Saved dashboards go on working.
+    """
+    _run("rename", given)
 
 
 @main.command(epilog="lookgen show orders.status")
@@ -147,7 +167,8 @@ def uses(**given: Any) -> None:
     _run("uses", given)
 
 
-@main.command(epilog="lookgen lint --project looker")
+@main.command(epilog="lookgen lint --project looker\nlookgen lint --since origin/main")
+@click.option("--since", metavar="REVISION", help="Only the faults that are new since this git revision.")
 @options.ignore
 @options.config
 @options.project

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from lookgen.adoption.adopter import Adopter
-from lookgen.adoption.files import Handover, file_edits
+from lookgen.adoption.files import Handover
 from lookgen.adoption.missing import missing_columns
 from lookgen.adoption.reasons import Reason
 from lookgen.adoption.undoer import Undoer
@@ -13,7 +13,9 @@ from lookgen.analysis.lineage.state import State
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import VIEW_HANDWRITTEN, Finding, Severity
+from lookgen.lookml.editing import Edit
 from lookgen.pipeline import read_sources
+from lookgen.project.drafts import Draft
 from lookgen.project.edits import FileEdits, ProjectEditor, editing
 from lookgen.project.files import Project, load_project
 from lookgen.project.handwritten import TableView, table_views
@@ -76,10 +78,11 @@ def _adopt(
 
     findings += _findings(adopter, handover, reading.sql, Severity.ERROR if globs else Severity.WARNING)
     result = Result(Outcome.UNCHANGED, "", len(adopter.adopted), findings=seen_from_here(findings, root))
+    lines = handover.lines_removed
     if adopter.adopted:
-        rules = _adopted_file(root, adopter.rules, dialect_writing(reading.sql).name) if adopter.rules else None
-        _carry_out(handover.edits(rules), editor, root, result)
-    _conclude(result, handover, len(adopter.viewless) if adopter.adopted else 0)
+        _add_rules(handover.draft, adopter.rules, dialect_writing(reading.sql).name)
+        _carry_out(handover.draft.file_edits(handover.plan.texts, handover.plan.deletes), editor, root, result)
+    _conclude(result, lines, len(adopter.viewless) if adopter.adopted else 0)
     if gaining := [each.match.view.name for each in adopter.adopted if each.match.way.is_overlay]:
         result.summary += f" Now also with the fields of a generated view that was in use: {listed(gaining)}."
     return result
@@ -96,8 +99,8 @@ def _undo(caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | 
     findings += undoer.idle_rules()
     result = Result(Outcome.UNCHANGED, "", len(undoer.undone), findings=seen_from_here(findings, root))
     if undoer.undone:
-        contents = giving_back.contents | {ADOPTED_FILE: _adopted_file(root, undoer.rules, job.dialect)}
-        _carry_out(file_edits(root, contents, giving_back.deletes), editor, root, result)
+        _add_rules(giving_back.draft, undoer.rules, job.dialect)
+        _carry_out(giving_back.draft.file_edits(giving_back.generated, giving_back.deletes), editor, root, result)
     result.counts = {"undone": result.views, "left": len(undoer.left)}
     verb = "Would give" if result.outcome is Outcome.PREVIEW else "Gave"
     sentences = [f"{verb} back {counted(result.views, 'view')}." if result.views else "No view was given back."]
@@ -110,9 +113,10 @@ def _undo(caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | 
     return result
 
 
-def _adopted_file(root: Path, rules: Mapping[str, WrittenRule], dialect: str | None) -> bytes:
-    path = root / ADOPTED_FILE
-    return with_rules(path.read_bytes() if path.exists() else None, rules, dialect)
+def _add_rules(draft: Draft, rules: Mapping[str, WrittenRule], dialect: str | None) -> None:
+    if rules:
+        text = draft.text(ADOPTED_FILE)
+        draft.edit(ADOPTED_FILE, [Edit(0, len(text), with_rules(text, rules, dialect))])
 
 
 def _carry_out(edits: FileEdits, editor: ProjectEditor | None, root: Path, result: Result) -> None:
@@ -164,9 +168,8 @@ def _findings(adopter: Adopter, handover: Handover, syntax: SqlSyntax, severity:
             yield replace(found, severity=Severity.WARNING)
 
 
-def _conclude(result: Result, handover: Handover, viewless: int) -> None:
+def _conclude(result: Result, lines: int, viewless: int) -> None:
     left, missing = (sum(each.code == code for each in result.findings) for code in ("view-left", "column-missing"))
-    lines = handover.lines_removed
     result.counts = {
         "adopted": result.views,
         "left": left,

@@ -12,7 +12,7 @@ from lookgen.settings import parameters, patterns, values
 from lookgen.settings.options import (
     ColumnOptions,
     JoinOptions,
-    NewColumns,
+    NewColumnPolicy,
     Options,
     RollupOptions,
     RuleOrigin,
@@ -62,12 +62,22 @@ def _name(value: object, where: str, pattern: str) -> str:
     return name
 
 
+_field_name = partial(_name, pattern=r"[A-Za-z]\w{0,254}")
+_view_name = partial(_name, pattern=r"\w{1,200}")
+
+
+def _renamed(value: object, where: str) -> dict[str, str]:
+    """A field of an array's view has the name of that view before its own."""
+    given = values.mapping(value, where)
+    return {_name(old, where, r"(\w+\.)?\w+"): _field_name(new, f"{where}: {old}") for old, new in given.items()}
+
+
 def _kind(value: object, where: str) -> Kind:
     return Kind(values.one_of("string", "number", "boolean", "date", "timestamp")(value, where))
 
 
-def new_columns(value: object, where: str) -> NewColumns:
-    return NewColumns(values.one_of(*NewColumns)(value, where))
+def new_columns(value: object, where: str) -> NewColumnPolicy:
+    return NewColumnPolicy(values.one_of(*NewColumnPolicy)(value, where))
 
 
 def _aggregates(value: object, where: str) -> tuple[str, ...]:
@@ -133,7 +143,7 @@ def _column_rules(value: object, where: str) -> tuple[ColumnRule, ...]:
 
 _COLUMN_READERS: dict[str, values.Reader] = {
     **parameters.FIELD_PARAMETERS,
-    "name": partial(_name, pattern=r"[A-Za-z]\w{0,254}"),
+    "name": _field_name,
     "exclude": values.yes_no,
     "secret": values.yes_no,
     "kind": _kind,
@@ -148,11 +158,13 @@ _COLUMN_READERS: dict[str, values.Reader] = {
 }
 _TABLE_READERS: dict[str, values.Reader] = {
     **parameters.VIEW_PARAMETERS,
-    "name": partial(_name, pattern=r"\w{1,200}"),
+    "name": _view_name,
     "omit": values.names,
     "handwritten": values.trimmed,
     "measures": _aggregates,
     "explore": values.yes_no,
+    "explore_name": _view_name,
+    "renamed": _renamed,
     "new_columns": new_columns,
     "exclude": values.yes_no,
     "secret": values.yes_no,
