@@ -112,7 +112,7 @@ class Adopter:
         view, sources = self._as_written(match.view), self._project.resolved.sources
         if match.way.is_overlay:
             (generated,) = sources.views_in(match.generated)[self._project.generated[match.generated].view]
-            return laid_over(view, generated, self._reading.sql)
+            return laid_over(view, generated, self._reading.sql, has_users=match.has_users)
         rule = self._ruled.get(self._key(match.table.name).lower())
         if rule and not rule.options.handwritten:
             node = SettingsTree(Draft(self._project.root).text(ADOPTED_FILE), ADOPTED_FILE).nodes.get(

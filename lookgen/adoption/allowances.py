@@ -44,7 +44,8 @@ class Trial:
             return True
         ways = self._due(change)
         if Way.REFINING in ways:
-            return change.kind not in EXPOSURES
+            # Other SQL would change the generated measures of that field, or lift a rule's mask.
+            return change.kind not in (*EXPOSURES, ChangeKind.SQL_CHANGED)
         if Way.EXTENDING in ways:
             return _only_adds(change)
         is_beneath = any(each.way.is_overlay and each.generated == change.place for each in self._matches)
@@ -52,12 +53,10 @@ class Trial:
 
     def _against_refining(self, syntax: SqlSyntax) -> Iterator[Disproof]:
         """A model that has both views is taken to see the generated one, so the other is compared by itself."""
-        if Way.REFINING in self._ways.values():
-            proof = self._proof._replace(old=self._without_generated(Way.REFINING))
+        if used := {each.view.name for each in self._matches if each.way is Way.REFINING and each.has_users}:
+            proof = Proof(self._without_generated(Way.REFINING), self._after, used)
             changes = compare(proof.old, self._after, syntax).changes
-            yield from proof.against(
-                each for each in changes if Way.REFINING in self._due(each) and not _only_adds(each)
-            )
+            yield from proof.against(each for each in changes if proof.due_to(each.view) and not _only_adds(each))
 
     def _without_generated(self, way: Way) -> ResolvedProject:
         """Gives the project as it is, less the generated files of the tables that are handed over in that way."""

@@ -82,7 +82,10 @@ def hand_over(
     if stubs := stub_edits([each.match.view.name for each in views], resolved):
         for path in (each for each in stubs if is_editable(project, each)):
             draft.edit(path, stubs[path])
+        plan = make_plan(draft.over(project), narrowed, config)  # since the ledger notes what that SQL reads
         resolved = resolved_now()
+    if views and plan.ledger is None:  # its seal stops releases that would pass over adopt's rules
+        plan.set_ledger(project.ledger)
     return Handover(draft, plan, resolved)
 
 

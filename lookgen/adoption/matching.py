@@ -38,6 +38,7 @@ class Match:
     copies: Sequence[Table]  # the same table in other environments
     way: Way = Way.FIRST
     generated: str = ""  # the file of the view that its table has now
+    has_users: bool = True  # unless every model that has it also has a generated view of its name
 
 
 class TableFinder:
@@ -76,7 +77,9 @@ class TableFinder:
         way = self._way(view, path) if path else Way.FIRST
         if path and (table.name not in self._generated or (way is Way.EXTENDING and view.name not in named)):
             raise CannotAdoptError(f"its table already has the generated view {self._project.generated[path].view}")
-        return Match(view, table, copies, way, path)
+        models = (each for each in self._project.resolved.models.values() if each.includes_file(view.node.path))
+        has_users = way is not Way.REFINING or any(not each.includes_file(path) for each in models)
+        return Match(view, table, copies, way, path, has_users)
 
     def _tables_of(self, view: TableView) -> list[Table]:
         """Lists the view's table in each environment, with production's first."""

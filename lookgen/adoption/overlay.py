@@ -8,13 +8,19 @@ from lookgen.lookml.tree import Node
 from lookgen.warehouse.syntax import SqlSyntax
 
 
-def laid_over(view: View, generated: Node, syntax: SqlSyntax) -> Decisions:
-    """Each hand-written field keeps its meaning, so it states a default where the generated one has another value."""
+def laid_over(view: View, generated: Node, syntax: SqlSyntax, *, has_users: bool) -> Decisions:
+    """A view that `has_users` of its own states each default that the generated view would otherwise replace.
+
+    One that has none only ever clashed with the generated view, whose users keep what it does not state.
+    """
     written, beneath = Side(view, syntax), Side(View(view.name, Block([generated])), syntax)
     likeness = Likeness(written, beneath)
-    gained = likeness.unstated_sql()
+    gained, needless = likeness.unstated_sql(), likeness.needless()
+    if not has_users and "{" not in view.block.get("sql_table_name"):
+        gained.pop(written.itself, None)
+        needless[written.itself].add("sql_table_name")
     for part in (each for each in written.stated if each in beneath.stated and each != written.itself):
-        for key in likeness.surplus(part):
+        for key in likeness.surplus(part) if has_users else ():
             if key in (*HOW_IT_IS_SELECTED, "hidden") and (parameter := written.parameters(part).get(key)):
                 gained.setdefault(part, []).append(f"{key}: {parameter.text}")
     keys = {key.name for key in view.keys}
@@ -26,4 +32,4 @@ def laid_over(view: View, generated: Node, syntax: SqlSyntax) -> Decisions:
     extends = generated.value if generated.value != view.name else ""
     if extends:
         gained.setdefault(written.itself, []).append(f"extends: [{extends}]")
-    return Decisions({}, likeness.needless(), gained, extends)
+    return Decisions({}, needless, gained, extends)

@@ -42,8 +42,8 @@ def _additions(
         yield block.layers[0], _comment(block.layers[0], f"# lookgen: ignore {_ORPHANED}")
     elif own:
         yield own, insertion(own, f"sql: {sql} ;;")
-    elif layers:
-        yield layers[0], insertion(layers[0], f"{block.key}: {block.name} {{ sql: {sql} ;; }}")
+    elif home := next((each for each in layers if each.name == view.name), None):
+        yield home, insertion(home, f"{block.key}: {block.name} {{ sql: {sql} ;; }}")
 
 
 def _comment(block: Node, comment: str) -> Edit:

@@ -39,6 +39,7 @@ class Rendering(Struct):
     excluded: set[TableName] = set()
     excluded_by_glob: set[TableName] = set()  # those of them that no name or tag picks
     displaced: dict[TableName, str] = {}  # by name: the file of the view that is in its way
+    kept: dict[TableName, str] = {}  # by name: the hand-written view that a rule leaves it to
     unmatched: list[str] = []  # keys of rules that would protect a table, but find none
     findings: list[Finding] = []
 
@@ -142,6 +143,7 @@ class TableRenderer:
             return False
         table = candidate.table
         if self._is_kept_by_people(candidate):
+            self._result.kept[table.name] = candidate.options.handwritten or ""
             self._use.excuse_columns_of(candidate.rules)
             return False
         if not candidate.options.name and (theirs := self._handwritten.over.get(table.name)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from lookgen.catalog import TableName
 from lookgen.findings import Finding, Severity
 from lookgen.generation.config import RunConfig
 from lookgen.generation.explores.file import ExploreWriter
@@ -12,9 +13,16 @@ from lookgen.record import EXPLORE_SUFFIX, VIEW_SUFFIX, ViewRecord
 
 
 def plan_explores(
-    plan: Plan, views: Mapping[str, ViewRecord], written: Mapping[str, RenderedView], config: RunConfig
+    plan: Plan,
+    views: Mapping[str, ViewRecord],
+    written: Mapping[str, RenderedView],
+    kept: Mapping[TableName, str],
+    config: RunConfig,
 ) -> None:
-    """`views` are all that will exist, and `written` those that this run rendered, both by path."""
+    """`views` are all that will exist, and `written` those that this run rendered, both by path.
+
+    `kept` are the tables that rules leave to hand-written views.
+    """
     project = plan.project
     paths = {record.view: path for path, record in views.items()}
 
@@ -22,7 +30,7 @@ def plan_explores(
         return written[paths[view]].text if paths[view] in written else project.files[paths[view]]
 
     joinable = [record for record in views.values() if not record.is_unexplored]
-    writer = ExploreWriter(config, ViewIndex(joinable, config.sql), paths, text_of)
+    writer = ExploreWriter(config, ViewIndex(joinable, kept, config.sql), paths, text_of)
     leftover = dict(project.explores)
     for view_path, view in written.items():
         path = view_path.removesuffix(VIEW_SUFFIX) + EXPLORE_SUFFIX

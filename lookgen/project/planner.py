@@ -61,7 +61,8 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     for gone, arrived in renamed_tables(before, after, plan.dropped_columns):
         plan.renamed[arrived.table] = gone.table
         plan.findings.append(table_rename(gone, arrived))
-    plan_explores(plan, {new_paths[identity]: record for identity, record in after.items()}, written, config)
+    records = {new_paths[identity]: record for identity, record in after.items()}
+    plan_explores(plan, records, written, rendering.kept, config)
     plan.deletes.sort()
     plan.findings += reading.findings
     if frozen := next(map(header_displaced, sorted(project.frozen.intersection(plan.deletes))), None):

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from lookgen.catalog import Kind, Type
+from lookgen.catalog import Kind, TableName, Type
 from lookgen.findings import Finding
 from lookgen.generation.views.history import Period, as_of_moment
 from lookgen.lookml.spelling import hashed, lookml_name
@@ -21,12 +21,17 @@ class _LeftOutError(Exception):
 
 
 class ViewIndex:
-    def __init__(self, records: Iterable[ViewRecord], sql: SqlSyntax) -> None:
-        self._sql = sql
+    def __init__(self, records: Iterable[ViewRecord], kept: Mapping[TableName, str], sql: SqlSyntax) -> None:
+        self._sql, self._kept = sql, kept
         self._by_name: defaultdict[str, list[ViewRecord]] = defaultdict(list)
         for record in records:
             for name in {record.view, record.alias, record.table.table.lower()}:
                 self._by_name[name].append(record)
+
+    def is_peoples(self, link: Link) -> bool:
+        """Whether a rule leaves the table that it leads to to a hand-written view, whose joins people write."""
+        target = link.target if isinstance(link.target, str) else str(link.target)
+        return any(target == view or path_matches(target, table) for table, view in self._kept.items())
 
     def target_of(self, link: Link) -> ViewRecord:
         if isinstance(link.target, str):  # a rule's: a view, or a table
@@ -108,7 +113,7 @@ class JoinPlanner:
             if target.history and when is When.DURING_BASE:
                 _require_fields(self._base.view, _validity(self._base.view))
         except _LeftOutError as reason:
-            if parent is self._base:
+            if parent is self._base and not self._index.is_peoples(link):
                 self._warn("join-skipped", f"the join on {listed(link.columns)} is left out, because {reason}")
             return None
         step = link.name or f"{','.join(sorted(own.name for own, _ in pairs))}>{target.alias}"
