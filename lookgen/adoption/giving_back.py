@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lookgen.adoption.files import is_editable, with_files
-from lookgen.adoption.flattening import flattened
+from lookgen.adoption.flattening import flattening
 from lookgen.adoption.joins import split_explore
 from lookgen.adoption.repointing import Repointer
 from lookgen.analysis.lineage.known import shape_of_record
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.ledger import How, Ledger, key_of
+from lookgen.lookml.editing import Edit
 from lookgen.lookml.tree import Node
+from lookgen.packing import PackedFiles
+from lookgen.project.drafts import Draft
 from lookgen.project.files import Project
+from lookgen.project.handwritten import is_editable
 from lookgen.project.plan import Plan
 from lookgen.record import ViewRecord, split_record
 from lookgen.selection import Selection
@@ -33,7 +36,8 @@ class Homecoming(NamedTuple):
 
 @dataclass
 class GivingBack:
-    contents: dict[str, bytes]  # by path
+    draft: Draft
+    generated: dict[str, str]  # the files of lookgen's that change, by path
     deletes: list[str]
     after: ResolvedProject
 
@@ -41,11 +45,12 @@ class GivingBack:
 def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
     sources, names = project.resolved.sources, {each.record.view for each in views}
     heirs = {each.path: each.home.path for each in views if each.home}
-    by_file: defaultdict[str, dict[tuple[str, int], list[Node]]] = defaultdict(dict)
+    draft, by_file = Draft(project.root), defaultdict[str, list[Edit]](list)
     for path, _, home in views:
         if home:
-            by_file[home.path][home.name, home.line] = [each for each in sources.nodes(path) if each.key == "view"]
-    contents = {path: flattened((project.root / path).read_bytes(), own) for path, own in by_file.items()}
+            by_file[home.path] += flattening(home, [each for each in sources.nodes(path) if each.key == "view"])
+    for path, edits in by_file.items():
+        draft.edit(path, edits)
 
     moving = [each.path for each in views if not each.home]
     moving += (path for path, record in project.explores.items() if record.view in names)
@@ -55,24 +60,23 @@ def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
         if path not in moving and any(join.view in names for join in explore.joins.values()):
             generated[path], records[path], texts[path] = split_explore(project, path, names)
     new = {path: _vacant_place(path, project) for path in texts}
-    contents |= {new[path]: text.encode() for path, text in texts.items()}
+    for path, text in texts.items():
+        draft.edit(new[path], [Edit(0, 0, text)])
 
-    both = with_files(project, contents).files
-    repointer = Repointer(heirs | new, deletes, {*new.values()}, ResolvedProject(both, records, project.resolved))
-    for path in filter(
-        repointer.bears_on, [*(each for each in project.others if is_editable(project, each)), *new.values()]
-    ):
-        contents[path] = repointer.mended(path, contents.get(path) or (project.root / path).read_bytes())
-    contents |= {path: text.encode() for path, text in generated.items()}
+    both = ResolvedProject(draft.over(project).files, project.records, project.resolved)
+    repointer = Repointer(heirs | new, deletes, {*new.values()}, both)
+    for path in (*(each for each in project.others if is_editable(project, each)), *new.values()):
+        if edits := list(repointer.edits(path)):
+            draft.edit(path, edits)
 
-    plan = Plan(with_files(project, contents), Selection(), deletes=deletes)
+    plan = Plan(project, Selection())
     if views:
         plan.set_ledger(_ledger_after([each.record for each in views], project.ledger))
-    files = plan.project.files
-    for path in deletes if views else ():
+    files = draft.over(project).files | PackedFiles.of(generated.items())
+    for path in deletes:
         del files.packed[path], records[path]
     after = ResolvedProject(files, records, project.resolved, ledger=plan.ledger or project.ledger)
-    return GivingBack(contents | {path: text.encode() for path, text in plan.texts.items()}, deletes, after)
+    return GivingBack(draft, {**generated, **plan.texts}, deletes, after)
 
 
 def _as_peoples(generated: str) -> str:

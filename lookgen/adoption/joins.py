@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lookgen.adoption.rewriting import include_of
+from lookgen.adoption.including import include_of
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.editing import Edit, edited, removal

@@ -1,26 +1,13 @@
-"""Turns hand-written views into refinements, and keeps every other byte of their file."""
+"""Turns a hand-written view into a refinement, or an heir, of a generated one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from lookgen.adoption.decisions import Decisions
-from lookgen.adoption.rewriting import rewritten
 from lookgen.lookml.editing import Edit, insertion, removal
 from lookgen.lookml.tree import Form, Node
 
 
-def refined(content: bytes, views: Mapping[str, Decisions]) -> bytes:
-    return rewritten(
-        content,
-        lambda nodes: (
-            edit
-            for node in nodes
-            if node.key == "view" and node.value in views
-            for edit in _edits(node, views[node.value])
-        ),
-    )
-
-
-def _edits(view: Node, decisions: Decisions) -> Iterator[Edit]:
+def refining(view: Node, decisions: Decisions) -> Iterator[Edit]:
     if not decisions.extends:
         name = view.source.text.index(view.value, view.start + len(view.key))
         yield Edit(name, name, "+")

@@ -8,51 +8,6 @@ import lookgen
 from lookgen import SettingsError
 from tests.support.workspace import codes
 
-MODEL = """connection: "c"
-include: "/views/*.lkml"
-access_grant: hr { user_attribute: d allowed_values: ["hr"] }
-explore: v {}
-"""
-TABLE = """CREATE TABLE orders (id INT PRIMARY KEY, "Amount" DOUBLE, country TEXT, day DATE, made_at TIMESTAMP,
-    paid BOOLEAN, status TEXT, status_code TEXT, count INT, tags TEXT[], geo STRUCT(city TEXT, zip TEXT), ssn TEXT,
-    _fivetran_synced TIMESTAMP); COMMENT ON COLUMN orders.status IS 'Where it is'"""
-
-
-class Team:
-    def __init__(self, project, duck, before):
-        self.project, self.duck, self.before = project, duck, before
-        duck.run(TABLE)
-        project.write("m.model.lkml", MODEL)
-
-    def adopt(self, files, *views, **settings):
-        """Checks the promise, whatever else the test does."""
-        for path, text in files.items():
-            self.project.write(path, text)
-        shutil.copytree(self.project.root, self.before, dirs_exist_ok=True)
-        call = {"project": self.project.root, "warehouse": self.duck.warehouse, **settings}
-        result = lookgen.adopt(views, all=not views, **call)
-        seen = lookgen.diff(self.before, self.project.root)
-        assert not seen.needs_person
-        if not call.pop("add_columns", False):
-            assert {(change.parameter, change.before) for change in seen.changes} <= {("description", None)}
-        if result.views:
-            assert lookgen.generate(check=True, **call).outcome == "unchanged"
-        assert lookgen.adopt(views, all=not views, **call).written == []
-        return result
-
-    def view(self, fields, table="orders", **settings):
-        result = self.adopt({"views/v.view.lkml": f"view: v {{ sql_table_name: {table} ;; {fields} }}"}, **settings)
-        assert result.counts["adopted"] == 1, result.findings
-        return self.text("views/v.view.lkml").split(";;", 1)[1].removesuffix("}").strip()
-
-    def text(self, path):
-        return self.project.files()[path].decode()
-
-
-@pytest.fixture
-def team(project, duck, tmp_path):
-    return Team(project, duck, tmp_path / "before")
-
 
 @pytest.mark.parametrize(
     "fields",
@@ -137,7 +92,7 @@ def test_extends_in_both_directions_and_refinements_go_on_working(team):
             {"views/v.lkml": 'view: +v { label: "Later" } view: v { sql_table_name: orders ;; label: "First" }'},
             "this would change: view v: label",
         ),
-        ({"views/v.lkml": "view: v { sql_table_name: orders ;; dimension: +state {} }"}, "+state, on line 1, has a +"),
+        ({"views/v.lkml": "view: v { sql_table_name: orders ;; dimension: +state {} }"}, "+state has a +"),
         ({"views/v.lkml": "view: v { sql_table_name: orders ;; set: +s { fields: [] } }"}, "has a +"),
         ({"views/a.lkml": "view: orders {}"}, "its table's is orders"),
         ({"other/v.lkml": "view: v { derived_table: { sql: SELECT 1 ;; } }"}, "another view of that name"),
@@ -205,9 +160,10 @@ def test_nothing_appears_until_a_column_or_a_table_arrives(team):
     team.duck.run("ALTER TABLE orders ADD tax DOUBLE; CREATE TABLE shops (id INT)")
     changes = team.project.generate(team.duck).changes
     assert {(change.view, change.fields, change.harmless) for change in changes} == {
-        ("v", ("tax", "sum_tax", "avg_tax"), True),
+        ("v", ("tax",), True),
         ("shops", (), True),
     }
+    assert "dimension: tax {\n    type: number\n    hidden: yes" in team.text("base/main/v.view.lkml")
 
 
 def test_add_columns_brings_in_all_but_what_a_grant_guards(team):
