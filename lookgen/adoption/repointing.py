@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from lookgen.adoption.rewriting import include_of, rewritten
+from lookgen.adoption.including import include_of
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.lookml.editing import Edit, removal
 from lookgen.lookml.tree import Node
 
-_BLANK_LINE = re.compile(r"(?:[ \t]*\r?\n)?")
+_BLANK_LINE = re.compile(r"(?:[ \t]*\n)?")
 
 
 class Repointer:
@@ -23,20 +23,12 @@ class Repointer:
     ) -> None:
         self._heirs, self._gone, self._new, self._both = heirs, gone, new, both
 
-    def bears_on(self, path: str) -> bool:
-        return any(not self._heirs.keys().isdisjoint(matched) for matched in self._matches(path))
-
-    def mended(self, path: str, content: bytes) -> bytes:
-        return rewritten(content, lambda nodes: self._edits(path, nodes))
-
-    def _matches(self, path: str) -> list[set[str]]:
+    def edits(self, path: str) -> Iterator[Edit]:
         nodes = () if path in self._both.sources.plain else self._both.sources.nodes(path)
-        return [self._both.includes.matched_by(node) for node in nodes if node.key == "include"]
-
-    def _edits(self, path: str, nodes: Sequence[Node]) -> Iterator[Edit]:
-        matches, dropped = self._matches(path), list[Edit]()
+        includes, dropped = [node for node in nodes if node.key == "include"], list[Edit]()
+        matches = list(map(self._both.includes.matched_by, includes))
         at_hand = {path}.union(*matches)
-        for node, matched in zip((each for each in nodes if each.key == "include"), matches, strict=True):
+        for node, matched in zip(includes, matches, strict=True):
             is_exact = "*" not in node.value
             heirs = [self._heirs[each] for each in sorted(matched.intersection(self._heirs))]
             wanted = [each for each in heirs if each not in at_hand and (each in self._new or is_exact)]
@@ -48,7 +40,7 @@ class Repointer:
                 yield Edit(node.start, node.end, include_of(wanted[0]))
             else:
                 dropped.append(removal(node))
-        yield from _with_blank_line(dropped, nodes[0].source.text)
+        yield from _with_blank_line(dropped, nodes[0].source.text) if dropped else ()
 
     def _can_include(self, path: str, other: str) -> bool:
         is_circular = other not in self._new and path in self._both.includes.of(other).in_order
@@ -56,7 +48,7 @@ class Repointer:
 
 
 def _after(node: Node, paths: Sequence[str]) -> Edit:
-    rest = re.compile(r"[ \t]*#[^\r\n]*").match(node.source.text, node.end)
+    rest = re.compile(r"[ \t]*#.*").match(node.source.text, node.end)
     end = rest.end() if rest else node.end
     return Edit(end, end, "".join(f"\n{include_of(path)}" for path in paths))
 

@@ -10,9 +10,11 @@ from lookgen.analysis.lineage.snippets import FILLER, in_each_mode
 from lookgen.analysis.lineage.tables import is_same_table
 from lookgen.analysis.resolve.model import parents_in
 from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.resolve.sources import root_of
 from lookgen.catalog import Table, TableName
 from lookgen.lookml.liquid import branches
 from lookgen.lookml.tree import Node
+from lookgen.project.files import Project
 from lookgen.warehouse.queries import table_named, unwrapped
 from lookgen.warehouse.tokens import without_comments
 
@@ -32,6 +34,12 @@ class TableView(Struct, frozen=True, eq=False):
     @property
     def parents(self) -> list[str]:
         return [each.value for each in parents_in([self.node])]
+
+
+def is_editable(project: Project, path: str) -> bool:
+    """Whether a file is people's, and is in this project itself."""
+    is_linked = (project.root / path).is_symlink() or (project.linked is not None and path in project.linked.files)
+    return not (path in project.records or root_of(path) or is_linked)
 
 
 def table_views(project: ResolvedProject) -> Iterator[TableView]:
