@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from lookgen.adoption.advice import advise
 from lookgen.artifacts.dataform import read_dataform
 from lookgen.artifacts.dbt import read_catalog, read_manifest, target_folder
 from lookgen.artifacts.dbt_hook import run_dbt
@@ -69,6 +70,8 @@ class Run:
         project, reading, config = read_sources(self.root, settings, self.linked, self.reader, project=edited)
         self._project = self._project if draft else project
         plan = make_plan(project, reading, config)
+        if not draft:  # its trial edits the files as they are on disk
+            advise(plan, reading, config)
         plan.exposures += [] if self.within else repointed_since_deletion(plan)
         plan.findings += findings
         check_reach(plan)

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from lookgen.adoption.adopter import Adopter
 from lookgen.catalog import TableName
+from lookgen.errors import LookgenError
 from lookgen.findings import VIEW_HANDWRITTEN, Finding, Severity
 from lookgen.generation.config import RunConfig
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableIndex, TableView, table_views
 from lookgen.project.plan import Plan
 from lookgen.settings.writing import rule_text
+from lookgen.text import one_line
 from lookgen.warehouse.reading import Reading
 
 _MOST_TRIED = 10  # a trial of more would take longer than the run itself
@@ -59,7 +61,11 @@ def _after_a_trial(
     if not views:
         return
     adopter, tried = Adopter(project, reading, config, add_columns=False), list(dict.fromkeys(views.values()))
-    adopter.adopt(tried, named={view.name for view in tried})
+    try:
+        adopter.adopt(tried, named={view.name for view in tried})
+    except LookgenError as error:  # which would stop adopt, but is no reason to stop this run
+        yield from ((str(table), f"adopt would stop: {one_line(str(error))}") for table in views)
+        return
     for table, view in views.items():
         if reason := adopter.left.get(view):
             line = reason.culprit.line_in(project.files.get(reason.culprit.path, ""))
