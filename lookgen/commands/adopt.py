@@ -114,8 +114,9 @@ def _undo(caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | 
 
 
 def _add_rules(draft: Draft, rules: Mapping[str, WrittenRule], dialect: str | None) -> None:
-    if rules:
-        text = draft.text(ADOPTED_FILE)
+    """A new file is written even with no rules, since `diff` needs its dialect."""
+    text = draft.text(ADOPTED_FILE)
+    if rules or not text:
         draft.edit(ADOPTED_FILE, [Edit(0, len(text), with_rules(text, rules, dialect))])
 
 

@@ -116,9 +116,11 @@ def test_a_colleagues_view_is_laid_over_a_generated_one_that_is_in_use(team, nam
 def test_where_each_view_has_a_model_of_its_own_both_keep_their_meaning(team):
     team.project.write("other.model.lkml", 'connection: "c"\ninclude: "/base/**/*.view"')
     assert settle(team, "orders", "").counts["left"] == 0
-    assert {(each.models, each.harmless) for each in lookgen.diff(team.before, team.project.root).changes} == {
-        (("m",), True)
-    }
+    changes = lookgen.diff(team.before, team.project.root).changes
+    assert ({each.models for each in changes}, [each.kind for each in changes if not each.harmless]) == (
+        {("m",)},
+        ["key-added"],
+    )
 
 
 def test_a_colleagues_view_is_left_if_it_would_lift_a_rules_mask(team):
