@@ -8,6 +8,7 @@ from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve import defaults
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
+from lookgen.lookml.blocks import has_own_sql
 from lookgen.lookml.editing import Edit, insertion
 from lookgen.lookml.tree import Node
 
@@ -15,10 +16,11 @@ _ORPHANED = "orphaned-refinement"
 
 
 def stub_edits(adopted: Collection[str], after: ResolvedProject) -> dict[str, set[Edit]]:
-    """Gives the edits by file. The fields of an adopted view's own block have their SQL by now."""
+    """Gives the edits by file."""
     family = {name for _, name in with_heirs({("view", name) for name in adopted}, after)}
-    layered = (view for name in sorted(family) if (view := after.whole.view(name)) and len(view.block.layers) > 2)
-    paths = {layer.path for view in layered for layer in view.block.layers if layer.name == view.name}
+    views = filter(None, map(after.whole.view, sorted(family)))
+    suspects = (view for view in views if not all(map(has_own_sql, view.field_blocks)))
+    paths = {layer.path for view in suspects for layer in view.block.layers if layer.name == view.name}
     found: defaultdict[str, set[Edit]] = defaultdict(set)
     for fault in lint_files(after, sorted(paths.difference(after.sources.records))).faults:
         if fault.code == _ORPHANED and fault.subject.name in family:

@@ -46,6 +46,7 @@ def test_what_only_selects_a_column_leaves_the_hand_written_file(team, fields):
             "measure: count { type: count_distinct sql: ${TABLE}.id ;; }",
         ),
         ("dimension: gone { hidden: yes }", "dimension: gone { sql: ${TABLE}.gone ;; hidden: yes }"),
+        ("measure: gone { hidden: yes }", "measure: gone { # lookgen: ignore orphaned-refinement\n hidden: yes }"),
         ("dimension: ssn { # why\n sql: ${TABLE}.ssn ;;\n}", "dimension: ssn { # why\n}"),
     ],
 )
