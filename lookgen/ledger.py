@@ -76,11 +76,6 @@ class Entry(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag
     def protects(self) -> bool:
         return self.whole in (How.EXCLUDED, How.GUARDED) or any(each.how is not How.OMITTED for each in self.columns)
 
-    @property
-    def protects_a_view(self) -> bool:
-        """Whether it protects something in a table that is not excluded whole."""
-        return self.protects and self.whole is not How.EXCLUDED
-
 
 class ColumnType(NamedTuple):
     kind: Kind

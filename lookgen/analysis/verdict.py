@@ -19,6 +19,7 @@ from lookgen.analysis.silence import Silence
 from lookgen.changes import Change, ChangeKind, by_importance
 from lookgen.findings import NOT_UNDERSTOOD, Finding, Severity
 from lookgen.ledger import FILE_NAME as LEDGER
+from lookgen.ledger import How, Ledger
 from lookgen.warehouse.syntax import SqlSyntax
 
 _CANNOT_TELL = "lookgen cannot tell what a change breaks in a file that it cannot read."
@@ -96,14 +97,17 @@ def _with_unreadable_files(
 def _newly_unguarded(before: Access, after: Access, changes: list[Change]) -> list[Finding]:
     """Fields that were open stay so when their column gains a protection, and somebody has to hear of that."""
     is_narrowed = any(change.kind is ChangeKind.ACCESS_NARROWED for change in changes)
-    was, now = (
-        {key: each for key, each in side.project.ledger.entries.items() if each.protects_a_view}
-        for side in (before, after)
-    )
+    was, now = (_protections_in_views(side.project.ledger) for side in (before, after))
     found = unguarded_readers(after) if is_narrowed or was != now else []
     known = {each.message for each in unguarded_readers(before)} if found else ()
     held = {(change.place, change.line) for change in changes if not change.harmless}
     return [each for each in found if each.message not in known and (each.place, each.line) not in held]
+
+
+def _protections_in_views(ledger: Ledger) -> set[object]:
+    """Leaves out the tables that are excluded whole, and the columns that adopt only kept out of one view."""
+    entries = (each for each in ledger.entries.values() if each.protects and each.whole is not How.EXCLUDED)
+    return {(each.table, each.whole, *(one for one in each.columns if one.how is not How.OMITTED)) for each in entries}
 
 
 def _with_faults_marked(changes: list[Change], faults: dict[Fault, Finding]) -> list[Change]:
