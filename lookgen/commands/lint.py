@@ -4,6 +4,7 @@ from pathlib import Path
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.access.unguarded import unguarded_readers
 from lookgen.analysis.compare.project import compare
+from lookgen.analysis.drift.faults import drift
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lint.faults import once_each
 from lookgen.analysis.lint.new_faults import new_faults
@@ -57,7 +58,9 @@ def _new_since(
     files = dict(after.sources.files)
     before, known = resolve_files(with_imports(tree_since(revision, root, files).files, files), after)
     findings = [each for each in damaged if each not in known]
-    findings += once_each(new_faults(before, after, compare(before, after, syntax), ()).new.items())
+    comparison = compare(before, after, syntax)
+    findings += once_each(new_faults(before, after, comparison, ()).new.items())
+    findings += drift(State(before, syntax), State(after, syntax), comparison.paths)
     unguarded = unguarded_readers(Access(State(after, syntax)))
     old = {each.message for each in unguarded_readers(Access(State(before, syntax)))} if unguarded else ()
     return findings + [each for each in unguarded if each.message not in old]

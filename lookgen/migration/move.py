@@ -65,13 +65,15 @@ class Destination:
 
 
 @dataclass
-class Move(FileEdits):
+class Migration(FileEdits):
     models: list[NewModel] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
 
-def plan_move(tables: Iterable[DerivedTable], root: Path, whole: Model, to: Destination, *, in_steps: bool) -> Move:
-    move, tables = Move(), list(tables)
+def plan_move(
+    tables: Iterable[DerivedTable], root: Path, whole: Model, to: Destination, *, in_steps: bool
+) -> Migration:
+    move, tables = Migration(), list(tables)
     # A step's name starts with its model's.
     stems = tuple(table.model.name.lower() for table in tables if table.model)
     in_use = list(tables_in_use(whole, stems))
@@ -110,7 +112,9 @@ def _steps(table: DerivedTable, model: NewModel) -> list[NewModel]:
         return [model]
 
 
-def _clash(model: NewModel, files: Iterable[Path], move: Move, to: Destination, in_use: list[tuple[Parts, str]]) -> str:
+def _clash(
+    model: NewModel, files: Iterable[Path], move: Migration, to: Destination, in_use: list[tuple[Parts, str]]
+) -> str:
     for path in files:
         if taken := to.existing.get(path.stem) or to.aliases.get(path.stem) or (os.path.lexists(path) and path):
             return f"{taken} has that name"

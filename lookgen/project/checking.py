@@ -30,7 +30,7 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None) -> None:
     check_validity([path for path in plan.writes if path not in stock], new, silence, found.linted)
     plan.changes = sorted([*plan.exposures, *found.changes], key=by_importance)
     tables = plan.reading.every_table if plan.reading else ()
-    plan.suspicions = [*plan.suspicions, *renamed_under_sql(old.ledger, tables, found.findings)]
+    plan.suspicions = [*plan.suspicions, *renamed_under_sql(old, tables, found.findings)]
     suspicions = [] if "possible-rename" in plan.ignore else plan.suspicions
     plan.findings = silence.others(plan.findings) + told_once(found.findings, suspicions)
     if plan.dropped_columns or any(change.kind in REMOVALS for change in plan.changes):

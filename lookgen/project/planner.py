@@ -60,7 +60,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
                 plan.suspicions += renamed_columns(old, record, {column for _, column in view.dropped})
     plan.deletes = list(set(paths.values()) - set(new_paths.values()))
     plan.views = len(after)
-    for gone, arrived in renamed_tables(before, after, plan.dropped_columns):
+    for gone, arrived in renamed_tables(before, after, plan.dropped_columns, project.ledger):
         plan.renamed[arrived.table] = gone.table
         plan.suspicions.append(of_a_table(gone.table, arrived.table, (each.view for each in gone.all_views)))
     records = {new_paths[identity]: record for identity, record in after.items()}
@@ -81,13 +81,13 @@ def _notice_moved_schemas(plan: Plan, reading: Reading, settings: Settings) -> N
     with_views = {record.table for record in project.generated.values() if not record.id}
     known = {*with_views, *(name for name, shape in project.ledger.shapes.items() if not shape.is_gone)}
     for schema, suspicion in moved_schemas(known, {table.name for table in reading.every_table}) if known else ():
-        is_emptied = reading.has_read(*schema[:2])
-        if is_emptied and not settings.allow_mass_deletion:
+        is_emptied, has_views = reading.has_read(*schema[:2]), any(name[:2] == schema[:2] for name in with_views)
+        if is_emptied and has_views and not settings.allow_mass_deletion:
             raise NeedsPersonError(
                 f"{suspicion.finding.message}.\n{suspicion.finding.fix}\n"
                 "If its tables are really gone, run again with --allow-mass-deletion."
             )
-        if not is_emptied and schema[:2] not in reading.schemas and schema.catalog in {c for c, _ in reading.schemas}:
+        if is_emptied or (schema[:2] not in reading.schemas and schema.catalog in dict(reading.schemas)):
             plan.suspicions.append(suspicion)
 
 

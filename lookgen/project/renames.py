@@ -6,16 +6,18 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table, TableName
 from lookgen.delta import column_delta
-from lookgen.findings import Finding, Severity, by_importance
-from lookgen.ledger import Ledger, digest, digests
+from lookgen.findings import Finding, by_importance
+from lookgen.ledger import Ledger, digest, digests, key_of
 from lookgen.record import ColumnRecord, ViewRecord
 from lookgen.settings.writing import rename_command, rule_text
-from lookgen.text import counted, listed, shown
+from lookgen.text import counted, shown
 
 _MOST_PAIRS = 2500  # past this the table was rebuilt, not renamed in
 _ALIKE = 0.6
+_MOST_PLACES = 5
 
 
 class Suspicion(NamedTuple):
@@ -28,8 +30,11 @@ class TableOutline(NamedTuple):
     columns: frozenset[str]  # their digests
 
     @classmethod
-    def of(cls, view: ViewRecord) -> "TableOutline":
-        return cls(view.table, frozenset(digests(each.column for each in view.columns)))
+    def of(cls, view: ViewRecord, ledger: Ledger) -> "TableOutline":
+        """The columns that a view leaves out are known only to the ledger."""
+        entry = ledger.entries.get(key_of(view.table))
+        left_out = (each.column for each in (entry.columns if entry else ()) if not each.is_gone)
+        return cls(view.table, frozenset((*digests(each.column for each in view.columns), *left_out)))
 
 
 def renamed_columns(old: ViewRecord, new: ViewRecord, dropped: Collection[str]) -> Iterator[Suspicion]:
@@ -42,16 +47,19 @@ def renamed_columns(old: ViewRecord, new: ViewRecord, dropped: Collection[str]) 
 
 
 def renamed_tables(
-    before: Mapping[TableName, ViewRecord], after: Mapping[TableName, ViewRecord], dropped: Collection[tuple[str, str]]
+    before: Mapping[TableName, ViewRecord],
+    after: Mapping[TableName, ViewRecord],
+    dropped: Collection[tuple[str, str]],
+    ledger: Ledger,
 ) -> list[tuple[ViewRecord, ViewRecord]]:
     """`dropped` has a view with no column for each table that is gone."""
     lost = {view for view, column in dropped if not column} - {view.view for view in after.values()}
     if not lost:
         return []
     names = {view.view for view in before.values()}
-    gone = {TableOutline.of(view): view for view in before.values() if view.view in lost}
+    gone = {TableOutline.of(view, ledger): view for view in before.values() if view.view in lost}
     new = (view for table, view in after.items() if table not in before and view.view not in names)
-    arrived = {TableOutline.of(view): view for view in new}
+    arrived = {TableOutline.of(view, ledger): view for view in new}
     return [(gone[old], arrived[new]) for old, new in _table_pairs(gone, arrived)]
 
 
@@ -63,8 +71,11 @@ def of_a_table(old: TableName, new: TableName, views: Iterable[str] = ()) -> Sus
     )
 
 
-def renamed_under_sql(ledger: Ledger, tables: Sequence[Table], findings: Iterable[Finding]) -> Iterator[Suspicion]:
+def renamed_under_sql(
+    project: ResolvedProject, tables: Sequence[Table], findings: Iterable[Finding]
+) -> Iterator[Suspicion]:
     """Finds the renames of tables that have no generated view. Only the faults of people's SQL tell the old names."""
+    ledger, views = project.ledger, project.sources.generated_views.values()
     missing = {each.missing for each in findings if each.code == "dropped-column"}
     today = {table.name: table for table in tables if table.columns} if missing else {}
     for name, shape in ((name, shape) for name, shape in ledger.shapes.items() if name in today):
@@ -77,7 +88,8 @@ def renamed_under_sql(ledger: Ledger, tables: Sequence[Table], findings: Iterabl
     lost = [TableOutline(name, frozenset(shape.order)) for name, shape in ledger.shapes.items() if str(name) in missing]
     unknown = (table for name, table in today.items() if name not in ledger.shapes) if lost else ()
     others = [TableOutline(table.name, frozenset(digests(each.name for each in table.columns))) for table in unknown]
-    yield from (of_a_table(old.name, new.name) for old, new in _table_pairs(lost, others))
+    for old, new in _table_pairs(lost, others):
+        yield of_a_table(old.name, new.name, (each.view for each in views if each.table == old.name))
 
 
 def moved_schemas(
@@ -107,16 +119,22 @@ def told_once(findings: Sequence[Finding], suspicions: Sequence[Suspicion]) -> l
 
 
 def _with_readers(finding: Finding, readers: Sequence[Finding]) -> Finding:
-    places = list(dict.fromkeys(f"{each.place}:{each.line}" for each in sorted(readers, key=by_importance)))
-    if not places:
+    """Moves a suspicion to the gravest of the faults that it explains, and tells how many there are."""
+    if not readers:
         return finding
-    message = f"{finding.message}, and is missed in {counted(len(places), 'place')}: {listed(places, 5)}"
-    is_error = any(each.severity is Severity.ERROR for each in readers)
-    return replace(finding, message=message.replace('"', ""), severity=Severity.ERROR if is_error else finding.severity)
+    first, *others = sorted(readers, key=by_importance)
+    places = list(
+        dict.fromkeys(
+            f"{each.place}:{each.line}" for each in others if each.line != first.line or each.place != first.place
+        )
+    )
+    elsewhere = f", and in {counted(len(places), 'more place')}: {', '.join(places[:_MOST_PLACES])}" if places else ""
+    message = f"{finding.message}. It is missed here{elsewhere}{', …' * (len(places) > _MOST_PLACES)}"
+    return replace(finding, message=message, place=first.place, line=first.line, severity=first.severity)
 
 
 def _of_a_column(table: TableName, before: ColumnRecord, after: ColumnRecord, fields: Iterable[str]) -> Suspicion:
-    message = f"column {shown(before.column)} may have been renamed {shown(after.column)}"
+    message = f"column {shown(before.column)} of {shown(table)} may have been renamed {shown(after.column)}"
     if "." in before.column + after.column:  # a member of a struct
         fix = f"If so, this rule keeps the old field names: {rule_text(table, f'name: {before.name}', [after.column])}"
     else:

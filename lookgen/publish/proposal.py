@@ -63,8 +63,8 @@ class Proposal:
         if self.mended:
             files = listed(list(map(self.mended.draft.name_of, self.mended.draft.paths)))
             holds.append(hold("fixed", f"lookgen has edited your own files, in a commit of its own: {files}"))
-        is_a_rename = any(each.code == f"held-{ChangeKind.REPOINTED}" for each in holds)  # which is what they committed
-        if (people := self._clone.people) and not is_a_rename:
+        is_only_a_rename = [each.code for each in holds] == [f"held-{ChangeKind.REPOINTED}"]  # which they committed
+        if (people := self._clone.people) and not is_only_a_rename:
             holds.append(hold("commit", f"{listed(people)} committed on the branch"))
         if self._open and self._open.is_draft:
             holds.append(hold("draft", "a person has made the pull request a draft"))

@@ -61,7 +61,6 @@ def errors(result):
         ('include: "/base/main/orders.view.lkml"', DROP_TABLE, "missing-include"),
         (USE, RETYPE, "field-changed"),
         (READ, RETYPE, "field-changed"),
-        (USE, 'ALTER TABLE orders RENAME coupon TO "coupon "', "field-changed"),
         (
             "view: +orders { dimension: net { sql: 1 ;; } }",
             "ALTER TABLE orders ADD net INT",
@@ -110,13 +109,11 @@ def test_a_file_that_cannot_be_parsed_counts_when_there_is_a_change(project, cha
     assert errors(change("ALTER TABLE orders ADD x INT")) == [("syntax-error", "r.lkml", 1)]
 
 
-def test_a_likely_rename_comes_with_the_rule_that_mends_it(project, change):
+def test_a_likely_rename_stands_for_the_faults_that_come_of_it(project, change):
     project.write("r.lkml", INCLUDE + USE)
-    result = change("ALTER TABLE orders RENAME coupon TO voucher", diff=True)
-    assert codes(result) == ["possible-rename", "unknown-field"]
-    project.write("lookgen.yml", result.findings[1].fix.split("`")[1])
-    assert change("SELECT 1").findings == []
-    assert project.view("orders").sql("coupon") == 't."voucher"'
+    (finding,) = change("ALTER TABLE orders RENAME coupon TO voucher", diff=True).findings
+    assert (finding.code, finding.severity, finding.place) == ("possible-rename", "error", "r.lkml")
+    assert codes(change("SELECT 1", diff=True, ignore="possible-rename")) == ["unknown-field"]
 
 
 def test_only_what_differs_and_what_people_lean_on_is_parsed(project, change, monkeypatch):

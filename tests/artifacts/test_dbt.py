@@ -332,7 +332,7 @@ def test_a_model_built_elsewhere_is_the_same_view_and_breaks_only_what_it_change
     project.write("r.lkml", 'include: "/base/**/*"\nview: +t { dimension: d { sql: ${id} + ${coupon} ;; } }')
     dbt.model("t", "id integer, coupon text", schema="ci_123")
     result = dbt.generate(diff=True)
-    assert [change.kind for change in result.changes] == ["repointed", "schema-added"]
+    assert [change.kind for change in result.changes] == ["repointed"]
     assert (result.written, result.needs_person) == (["base/main/t.view.lkml"], False)
     dbt.model("t", "id integer", schema="ci_123")
     assert codes(dbt.generate(diff=True)) == ["unknown-field"]
@@ -387,7 +387,7 @@ def test_a_model_that_gains_versions_keeps_its_view(dbt):
     dbt.manifest["nodes"].clear()
     dbt.catalog["nodes"].clear()
     dbt.model("t", version=1, schema="ci")
-    assert [change.fields for change in dbt.generate().changes] == [(), ()]
+    assert [change.fields for change in dbt.generate().changes] == [()]
 
 
 @pytest.mark.parametrize("has_views", [False, True])

@@ -71,7 +71,7 @@ def test_such_a_schema_that_cannot_be_read_is_a_warning_and_changes_nothing(shop
 def test_a_renamed_schema_is_reported(project, postgres):
     postgres.run("CREATE TABLE t (id INT); CREATE SCHEMA raw; CREATE TABLE raw.events (kind TEXT)")
     project.write("d.view.lkml", OVER_RAW)
-    assert after("ALTER SCHEMA raw RENAME TO landing", project, postgres, exclude=["events"]) == ["dropped-column"]
+    assert after("ALTER SCHEMA raw RENAME TO landing", project, postgres, exclude=["events"]) == ["possible-rename"]
 
 
 @pytest.mark.parametrize(

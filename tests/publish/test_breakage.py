@@ -34,7 +34,7 @@ def test_a_fix_on_the_branch_counts_and_so_does_a_wrong_one(job):
     job.repository.commit({PATH: REFINEMENT % "amuont"}, BRANCH)
     assert job.held(merge_removals=True) == ["held-breakage", "held-repointed", "held-commit"]
     job.repository.commit({PATH: REFINEMENT % "amount"}, BRANCH)
-    assert job.held(merge_removals=True) == ["held-repointed", "held-commit"]
+    assert job.held(merge_removals=True) == ["held-repointed"]
     assert "This breaks" not in job.service.pulls[-1].description
 
 

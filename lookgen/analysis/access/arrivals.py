@@ -38,6 +38,10 @@ class Arrival:
         return delta._replace(came=[each for each in delta.came if each.column not in known])
 
     @property
+    def is_of_a_new_table(self) -> bool:
+        return self.previous is None or key_of(self.previous.table) != self.key
+
+    @property
     def key(self) -> str:
         return key_of(self.record.table)
 
@@ -70,8 +74,12 @@ def arrivals_among(paths: Collection[str], old: ResolvedProject, new: ResolvedPr
         is_peoples = name not in old.sources.generated_views and old.whole.declarations("view", name)
         return view.fields if is_peoples and (view := old.whole.view(name)) and view.is_defined else ()
 
+    def previous(record: ViewRecord) -> ViewRecord | None:
+        """A view that now reads another table is held for that, and the columns that it had are not new."""
+        return (had.get(key_of(record.table)) or old.sources.generated_views.get(record.view)) if had else None
+
     return [
-        Arrival(path, record, had.get(key_of(record.table)) if had else None, written(record.view))
+        Arrival(path, record, previous(record), written(record.view))
         for path in paths
         if isinstance(record := new.sources.records.get(path), ViewRecord)
     ]

@@ -13,7 +13,7 @@ from lookgen.ledger import Ledger, key_of
 
 def held_tables(arrivals: Sequence[Arrival], before: Access, after: Access) -> Iterator[Change]:
     old, new = before.project.ledger, after.project.ledger
-    newcomers = [each for each in arrivals if each.previous is None] if old.entries else []
+    newcomers = [each for each in arrivals if each.is_of_a_new_table] if old.entries else []
     if not newcomers:
         return
     names, has_lost_one = Names[str](), _has_lost_a_protected_table(old, after.project)

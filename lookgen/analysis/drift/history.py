@@ -44,6 +44,16 @@ class TableHistory:
         reshaped = (name for name, shape in new.ledger.shapes.items() if shape != old.ledger.shapes.get(name))
         return sorted({*reshaped, *(each.table for each in records if isinstance(each, ViewRecord))})
 
+    def earlier_shapes(self, table: TableName) -> list[TableShape]:
+        """Gives a table's old shape or, if it had none, those of the tables that it may have been before a rename."""
+        was = self.shapes(table)[0]
+        return [was] if was else self._left
+
+    @cached_property
+    def _left(self) -> list[TableShape]:
+        old, new = (side.project.ledger.shapes for side in (self.before, self.after))
+        return [shape for name, shape in old.items() if name not in new]
+
     def versions(self, table: Parts) -> BothShapes | None:
         """Both shapes of a table, if it was there and still is."""
         was, now = self.shapes(table)

@@ -9,6 +9,7 @@ from lookgen.analysis.drift.sites import fault, of_a_missing, reads_in, tables_i
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern
+from lookgen.catalog import TableName
 from lookgen.findings import Finding
 from lookgen.ledger import TableShape, digest
 from lookgen.text import shown
@@ -43,8 +44,8 @@ def missing_columns(site: Site, state: State) -> Iterator[Missing]:
 def unknown_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
     """Only a run has seen all of a table's columns, so a name counts once the ledger says that it is missing."""
     for now, path, read in missing_columns(site, history.after):
-        was, column = history.shapes(now.table)[0], digest(path)
-        is_new = column in now.missing and not (was and column in was.missing)
+        column = digest(path)
+        is_new = column in now.missing and not any(column in was.missing for was in history.earlier_shapes(now.table))
         if is_new and not any(dropped_sources(read, site, history)):
             message = f"reads column {shown(path)} of {shown(now.table)}, which does not exist"
             found = fault(site, read.line, "unknown-column", message, is_old=history.is_first_run)
@@ -54,6 +55,10 @@ def unknown_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
 def unknown_tables(site: Site, history: TableHistory) -> Iterator[Finding]:
     for table, line in tables_in(site):
         was, now = history.shapes(table)
-        if now and now.is_gone and not was:
+        if now and now.is_gone and not (was or _has_moved_with_its_schema(now.table, history)):
             message = f"reads table {shown(now.table)}, which does not exist, or which this login may not see"
             yield fault(site, line, "unknown-table", message, is_old=history.is_first_run)
+
+
+def _has_moved_with_its_schema(table: TableName, history: TableHistory) -> bool:
+    return any(was.is_gone and was.table.table == table.table for was in history.earlier_shapes(table))

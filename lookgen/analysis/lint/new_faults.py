@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lookgen.analysis.compare.project import Comparison
 from lookgen.analysis.lint.affected import affected
-from lookgen.analysis.lint.faults import Fault, LintReport
+from lookgen.analysis.lint.faults import Fault, LintReport, Subject
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.findings import Finding, Severity
@@ -29,7 +29,7 @@ def new_faults(old: ResolvedProject, new: ResolvedProject, comparison: Compariso
     for paths in (affected(old, new, comparison.paths, checked), checked):
         after = lint_files(new, [path for path in paths if path not in sound], dropped)
         earlier = [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files]
-        faults = dict(_new_faults(_earlier_faults(after, old, earlier), after))
+        faults = dict(_new_faults(_earlier_faults(after, old, earlier), after, new))
         if paths == checked or not _has_a_circle(faults):
             break
     return Linted(faults, checked, earlier, after)
@@ -97,16 +97,31 @@ def _dropped(old: ResolvedProject, new: ResolvedProject, paths: Collection[str])
                 )
 
 
-def _new_faults(before: LintReport, after: LintReport) -> Iterator[tuple[Fault, Finding]]:
-    """One that has only moved to another file is old. A field that was missing with its whole view is no worse now."""
+def _new_faults(before: LintReport, after: LintReport, project: ResolvedProject) -> Iterator[tuple[Fault, Finding]]:
+    """A fault is old if it has only moved to another file, or its view or field has another name.
+
+    A field that was missing with its whole view is no worse now.
+    """
     gone = {fault._replace(path="") for fault in before.faults if fault not in after.faults}
+    renamed = {_unnamed(fault) for fault in before.faults.keys() - after.faults if _has_gone(fault.subject, project)}
     for fault, finding in after.faults.items():
         anywhere = fault._replace(path="")
         if fault in before.faults:  # a warning becomes an error once Looker has to resolve the line
             is_worse = (before.faults[fault].severity, finding.severity) == (Severity.WARNING, Severity.ERROR)
             yield from [(fault, finding)] * is_worse
-        elif anywhere not in gone:
+        elif anywhere not in gone and _unnamed(fault) not in renamed:
             was_broken = anywhere._replace(code="unknown-view", target=fault.target.partition(".")[0]) in gone
             # Looker passes over a drill to a missing field, but the change that breaks one is at fault.
             severity = Severity.ERROR if fault.code == "unknown-field" else finding.severity
             yield fault, replace(finding, severity=Severity.WARNING if was_broken else severity)
+
+
+def _unnamed(fault: Fault) -> tuple[str, ...]:
+    return fault.code, fault.path, fault.subject.part_key, fault.target.rpartition(".")[2]
+
+
+def _has_gone(subject: Subject, project: ResolvedProject) -> bool:
+    if subject.key != "view":
+        return False
+    view = project.whole.view(subject.name)
+    return view is None or bool(subject.part and (subject.part_key, subject.part) not in view.block.blocks)
