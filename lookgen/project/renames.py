@@ -88,8 +88,8 @@ def renamed_under_sql(
     lost = [TableOutline(name, frozenset(shape.order)) for name, shape in ledger.shapes.items() if str(name) in missing]
     unknown = (table for name, table in today.items() if name not in ledger.shapes) if lost else ()
     others = [TableOutline(table.name, frozenset(digests(each.name for each in table.columns))) for table in unknown]
-    for old, new in _table_pairs(lost, others):
-        yield of_a_table(old.name, new.name, (each.view for each in views if each.table == old.name))
+    for was, now in _table_pairs(lost, others):
+        yield of_a_table(was.name, now.name, (each.view for each in views if each.table == was.name))
 
 
 def moved_schemas(
