@@ -9,6 +9,9 @@ import pytest
 
 import lookgen
 from lookgen import forking
+from lookgen.analysis.access.paths import Access
+from lookgen.analysis.drift import faults
+from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lint import new_faults
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.readers import naming
@@ -253,3 +256,53 @@ def test_a_comparison_that_is_spread_over_cores_finds_the_same(monkeypatch):
     monkeypatch.setattr(forking, "_processes", lambda _: 2)
     assert reviewed() == alone
     assert len(alone[0]) == 60
+
+
+_LEADING_ELSEWHERE = (
+    "dimension: d { sql: a ;; }",
+    "dimension: d { sql: (select max(a) from v1 where b = ${TABLE}.b) ;; }",
+    "dimension: d { sql: a b c ${TABLE}.c ;; }",
+    "dimension: d { html: {{ buyer.a._value }} ;; }",
+    "dimension: d { order_by_field: buyer.b }",
+    "dimension: d { suggest_explore: v1 suggest_dimension: a }",
+    "measure: d { type: count filters: [seller.a: yes] }",
+    "measure: d { type: count drill_fields: [seller.a] }",
+    "dimension: d { required_access_grants: [staff] }",
+)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_models_that_share_a_view_s_readers_have_those_that_each_finds_by_itself(seed):
+    dice, shared = random.Random(seed), 0
+    for files in (_project(dice) for _ in range(8)):
+        for number, field in enumerate(_LEADING_ELSEWHERE):
+            files[f"more/f{number}.lkml"] = f"view: +{VIEWS[number]} {{ {field} }}"
+        rows = dice.choice(["sql_table_name: other ;;", "sql: , unnest(v1.a) as v11 ;;"])
+        files["m1.model.lkml"] += f"explore: more {{ view_name: v1 join: v11 {{ {rows} }} }}"
+        files["m2.model.lkml"] += "explore: more { view_name: v0 join: buyer { from: v10 } join: seller { from: v9 } }"
+        project, _ = resolve_files(files)
+        for name in VIEWS:
+            access, found = Access(State(project, None)), []
+            for model in project.models.values():
+                if view := model.view(name):
+                    found.append(access.readers(view, model))
+                    assert set(found[-1]) == set(Access(State(project, None)).readers(view, model)), (files, name)
+            shared += len(found) - len(set(map(id, found)))
+    assert shared
+
+
+def test_drift_is_sought_only_in_the_views_and_explores_that_may_read_a_changed_table(project, monkeypatch):
+    tables = [table(name, "id integer, amount numeric") for name in ("one", "two", "three")]
+    project.build(*tables)
+    project.write(
+        "m.model.lkml",
+        'include: "/base/**/*.view"\n'
+        "view: +two { dimension: half { sql: ${TABLE}.amount / 2 ;; } }\n"
+        "view: +three { dimension: half { sql: one.amount / 2 ;; } }\n"
+        "explore: two { sql_always_where: ${two.amount} > 0 ;; }\n"
+        "explore: three { join: one { sql_on: ${three.id} = ${one.id} ;; relationship: one_to_one } }\n",
+    )
+    checked = set()
+    monkeypatch.setattr(faults, "_CHECKS", [lambda site, _: checked.add(site.subject[:2]) or ()])
+    project.build(table("one", "id integer"), *tables[1:])
+    assert checked - {("view", "one")} == {("view", "three"), ("explore", "three")}

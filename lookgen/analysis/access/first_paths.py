@@ -18,8 +18,10 @@ def held_first_paths(
     """`paths` are the new ones, and `judged` the columns that are new to a generated view."""
     by_table: defaultdict[Parts, dict[TableColumn, Path]] = defaultdict(dict)
     for path in paths:
-        if (column := column_of(path)) and column not in judged and not _was_offered(column, before):
-            by_table[column.table].setdefault(column, path)
+        if (column := column_of(path)) and column not in judged:
+            offered = before.ways_to(column.table).to(column.path).paths
+            if not any(each.shows(column.path) for each in offered):
+                by_table[column.table].setdefault(column, path)
     changes: dict[tuple[str, str], Change] = {}
     for table, firsts in by_table.items():
         found = {
@@ -33,11 +35,6 @@ def held_first_paths(
             if telling := [each for each in found[own] if _counts(each, path, originals)]:
                 changes.setdefault((path.view.name, path.block.name), _held(own, path, telling[0]))
     yield from changes.values()
-
-
-def _was_offered(column: TableColumn, before: Access) -> bool:
-    paths = before.ways_to(column.table).to(column.path).paths
-    return any(each.origin.is_sure and each.is_whole and each.origin.path == column.path for each in paths)
 
 
 def _counts(namesake: Namesake, path: Path, originals: Collection[Parts]) -> bool:

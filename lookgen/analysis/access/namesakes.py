@@ -30,8 +30,8 @@ def namesakes(
             continue
         old, new = (side.ways_to(own.table).to(own.path) for side in (before, after))
         # A column that an explore had is no copy of what explores guard. Its own guards are its measure.
-        earlier = (each for each in _comparable(old, protection) if each.is_whole or protection.is_by_explores)
-        was_shown = any(each.origin.path == own.path for each in earlier)
+        earlier = _comparable(old, protection)
+        was_shown = any(each.shows(own.path, or_part=protection.is_by_explores) for each in earlier)
         if was_shown or (other and (_is_the_same(other, own) or _never_was(other, before, after))):
             continue
         paths = _comparable(new, protection)

@@ -53,7 +53,7 @@ class NewColumns:
         table, path = arrival.column(column)
         others = [each for each in self._before.state.near.files(table) if each != arrival.path]
         old = self._before.ways_to(table).to(path).readers if others else ()
-        if any(each.origin.is_sure and each.is_whole and each.origin.path == path for each in old):
+        if any(each.shows(path) for each in old):
             return False
         project = self._after.project
         files = {each for view in arrival.record.all_views for each in project.files_declaring(view.view)}

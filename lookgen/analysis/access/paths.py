@@ -1,7 +1,7 @@
 """The paths that lead from a model, through an explore and a field, to a column, each with its guards."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -53,6 +53,10 @@ class Path(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return all(step.kind not in _PARTIAL for step in self.origin.steps)
+
+    def shows(self, column: str, *, or_part: bool = False) -> bool:
+        """Whether it is sure to lead to that very column and gives it whole, or with `or_part` gives any of it."""
+        return self.origin.is_sure and self.origin.path == column and (or_part or self.is_whole)
 
     def covers(self, column: str) -> bool:
         """Whether it reads all of a column or member."""
@@ -116,7 +120,8 @@ class Access:
 
     def __init__(self, state: State) -> None:
         self.state, self.project = state, state.project
-        self.readers, self.ways_to, self.places_of = cache(self._readers), cache(self._ways_to), cache(self._places_of)
+        self.readers, self.ways_to = cache(self._shared_readers), cache(self._ways_to)
+        self.places_of, self._readers_by_outlook = cache(self._places_of), dict[Hashable, list[Path]]()
         self.guards_in = cache(lambda explore, model: ExploreGuards(explore, model, state.lineage))
 
     def paths(self, place: Place, readers: Iterable[Path] | None = None) -> list[Path]:
@@ -181,6 +186,14 @@ class Access:
         models = project.models.values() or [project.whole]
         found = [(view, model) for _, name in names for model in models if (view := model.view(name))]
         return found or [(view, project.whole) for _, name in names if (view := project.whole.view(name))]
+
+    def _shared_readers(self, view: View, model: Model) -> list[Path]:
+        """Finds a view's readers once for all the models that give it the same lineage and the same grants."""
+        required = (name for block in (view.block, *view.field_blocks) for name in block.items(GRANTS))
+        key = self.state.confined.outlook(view, model), *(grants([name], model) for name in dict.fromkeys(required))
+        if key not in self._readers_by_outlook:
+            self._readers_by_outlook[key] = self._readers(view, model)
+        return self._readers_by_outlook[key]
 
     def _readers(self, view: View, model: Model) -> list[Path]:
         lineage, of_view = self.state.lineage, grants(view.block.items(GRANTS), model)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from lookgen.analysis.drift import added, dropped, keys, missing, respelled, retyped, stars, unparsed
 from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.drift.sites import files_near, written_sites
+from lookgen.analysis.lineage.sites import sites_among
 from lookgen.analysis.lineage.state import State
 from lookgen.findings import Finding
 
@@ -31,5 +32,7 @@ def drift(before: State, after: State, paths: Iterable[str]) -> list[Finding]:
     """
     history = TableHistory(before, after)
     tables = history.tables_changed(paths)
-    sites = written_sites(after, files_near(tables, history)) if tables else ()
+    declared = list(after.project.declared_in(files_near(tables, history))) if tables else []
+    touched = {name for model, name in declared if history.may_bear_on(name, model)}
+    sites = written_sites(sites_among(((model, name) for model, name in declared if name in touched), after.snippets))
     return list(dict.fromkeys(each for site in sites for check in _CHECKS for each in check(site, history)))

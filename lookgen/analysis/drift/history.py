@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lookgen.analysis.lineage.binding import Binder
 from lookgen.analysis.lineage.state import State
+from lookgen.analysis.resolve.model import Model, Name
 from lookgen.catalog import TableName
 from lookgen.ledger import FORMAT, TableShape, digest
 from lookgen.record import ViewRecord
@@ -25,6 +26,7 @@ class TableHistory:
     def __init__(self, before: State, after: State) -> None:
         self.before, self.after = before, after
         self.shapes, self._names = cache(self._shapes), cache(self._recorded_names)
+        self._is_untouched = cache(self._is_as_it_was)
 
     @property
     def is_first_run(self) -> bool:
@@ -43,6 +45,15 @@ class TableHistory:
         records = (side.sources.records.get(path) for path in rewritten for side in (old, new))
         reshaped = (name for name, shape in new.ledger.shapes.items() if shape != old.ledger.shapes.get(name))
         return sorted({*reshaped, *(each.table for each in records if isinstance(each, ViewRecord))})
+
+    def may_bear_on(self, block: Name, model: Model) -> bool:
+        """Whether a block's SQL may rest on a table that is not as it was. This only spares checking the others."""
+        (key, name), confined, tables = block, self.after.confined, None
+        if key == "view" and (view := model.view(name)):
+            tables = confined.tables(view, model)
+        elif key == "explore" and (explore := model.explore(name)):
+            tables = confined.tables_of_explore(explore, model)
+        return tables is None or not all(map(self._is_untouched, tables))
 
     def versions(self, table: Parts) -> BothShapes | None:
         """Both shapes of a table, if it was there and still is."""
@@ -64,6 +75,10 @@ class TableHistory:
     def name(self, table: TableName, path: str) -> str:
         """A column's name in its own letter case, if a record has it."""
         return self._names(table).get(digest(path), path)
+
+    def _is_as_it_was(self, table: Parts) -> bool:
+        was, now = self.shapes(table)
+        return was == now
 
     def _shapes(self, table: Parts) -> tuple[TableShape | None, TableShape | None]:
         now = self.after.known.find(table)

@@ -1,11 +1,10 @@
 """The SQL that does not follow the warehouse by itself: people's, and what rules and templates have written."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from lookgen.analysis.drift.history import TableHistory
-from lookgen.analysis.lineage.sites import Site, sites_in
+from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.snippets import OWN_TABLE
-from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import folded, word_of
 from lookgen.catalog import TableName
 from lookgen.delta import table_delta
@@ -14,9 +13,9 @@ from lookgen.record import ViewRecord, is_generated, split_record
 from lookgen.warehouse.trace import ColumnRead, Parts
 
 
-def written_sites(state: State, paths: Collection[str]) -> Iterator[Site]:
-    """The SQL in some files. What may mean something else in another model comes once for each."""
-    for site in sites_in(state.project, paths, state.snippets):
+def written_sites(sites: Iterable[Site]) -> Iterator[Site]:
+    """Yields the sites that are to be checked. What may mean something else in another model comes once for each."""
+    for site in sites:
         if not _is_an_orphan(site):
             is_own = all(read.path.startswith((OWN_TABLE, "_looker_")) for read in reads_in(site))
             yield from [site] if is_own and not site.snippet.views else site.in_each_model

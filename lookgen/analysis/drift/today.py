@@ -10,7 +10,7 @@ from lookgen.analysis.drift.missing import missing_columns
 from lookgen.analysis.drift.questions import Question, questions_of
 from lookgen.analysis.drift.sites import tables_in, written_sites
 from lookgen.analysis.lineage.known import KnownTables
-from lookgen.analysis.lineage.sites import Site
+from lookgen.analysis.lineage.sites import Site, sites_among
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern, is_same_table
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -36,7 +36,8 @@ def bind_to_today(project: ResolvedProject, paths: Collection[str], seen: Seen, 
     """`paths` are the files with written SQL. A table gets a shape only if its record would give another answer."""
     known, own = KnownTables(project), set(paths)
     state = State(project, syntax, known)
-    sites = [site for site in written_sites(state, paths) if site.snippet.node.path in own]
+    sites = sites_among(project.declared_in(paths), state.snippets, written_in=own)
+    sites = list(written_sites(site for site in sites if site.snippet.node.path in own))
     read = {table.name: table for table in seen.tables if table.columns}
     known.add_tables(read.values())
     known.add_shapes(TableShape(name, is_gone=True) for name in seen.gone)

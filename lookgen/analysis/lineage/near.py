@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress
 
 from lookgen.analysis.lineage.binding import DEEPEST, Binder
@@ -11,7 +11,7 @@ from lookgen.analysis.lineage.sites import Site, sites_of_view
 from lookgen.analysis.lineage.snippets import Snippet, words_in
 from lookgen.analysis.lineage.tables import is_pattern, names_of, word_of
 from lookgen.analysis.resolve.model import Model
-from lookgen.analysis.resolve.objects import View
+from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.forking import on_all_cores
 from lookgen.record import ViewRecord, split_record
@@ -21,8 +21,10 @@ _MOST_SCANS = 30  # past this many searches of the files, an index of their word
 _CODE = re.compile(r"sql(?!_table_name)\w*\s*:([^;]*+(?>(?:;(?!;)[^;]*+)*))|(\{[{%][^}]*)")
 _QUALIFIER = re.compile(r"""(?<![\w.}"`'$:\]])([A-Za-z_]\w*)\.["`\w]""")
 _QUERY_WORD = re.compile(r"\b(?:from|join)\b", re.IGNORECASE)
-_PASSING_ROWS_ON = re.compile(
-    r"\.sql_table_name|explore_source|\w\*[`\s]|(?:from|join|sql_table_name:)\s*\S*(?:\{[{%]|@\{)"
+# Each starts with plain text, which is sought many times as fast as a choice.
+_PASSING_ROWS_ON = (
+    *(r"\.sql_table_name", "explore_source", r"\*(?<=\w\*)[`\s]"),
+    *(rf"{word}\s*\S*(?:\{{[{{%]|@\{{)" for word in ("from", "join", "sql_table_name:")),
 )
 
 
@@ -44,6 +46,8 @@ class Near:
     def __init__(self, binder: Binder) -> None:
         self._binder, self._project = binder, binder.project
         self._of_views: dict[tuple[View, Model], set[str]] = {}
+        self._leading_on: dict[View, list[Snippet]] = {}
+        self._of_explore, self._given_rows = cache(self._words_of_explore), cache(_views_given_rows)
         self._scans = self._depth = 0
 
     @cached_property
@@ -77,9 +81,13 @@ class Near:
         return [each for each in dict.fromkeys(self._views_in(paths)) if not word or _meets(self.of_view(*each), word)]
 
     def may_reach(self, site: Site, words: Collection[str]) -> bool:
-        views = [*site.around, *(view for alias in site.snippet.qualifiers for view in site.aliased(alias))]
-        found = self._of_snippet(site.snippet, site.model).union(*(self.of_view(view, site.model) for view in views))
-        return any(not word or _meets(found, word) for word in words)
+        found = [self._of_snippet(site.snippet, site.model)]
+        if site.explore:
+            found.append(self._of_explore(site.explore, site.model))
+        else:
+            views = [*site.around, *(view for alias in site.snippet.qualifiers for view in site.aliased(alias))]
+            found += (self.of_view(view, site.model) for view in views)
+        return any(not word or _meets(each, word) for word in words for each in found)
 
     def of_view(self, view: View, model: Model) -> set[str]:
         """A word from the name of each table and view that it could lead to."""
@@ -91,11 +99,22 @@ class Near:
             if view.record:
                 names = names_of(view.record, self._project.sources.constants())
                 found |= {word_of(view.record.view), *(_word_for(name) or ANY_TABLE for name in names)}
-            sites = [*self._binder.sites_giving_rows(view, model), *sites_of_view(view, model, self._binder.snippets)]
-            found.update(*[self._of_snippet(site.snippet, model) for site in sites])
+            sites = self._binder.sites_giving_rows(view, model)
+            snippets = [*(site.snippet for site in sites), *self._snippets_leading_on(view, model)]
+            found.update(*[self._of_snippet(each, model) for each in snippets])
             found.update(*[self.of_view(*each) for each in self._beside(view, sites, model)])
             self._depth -= 1
         return self._of_views[view, model]
+
+    def _words_of_explore(self, explore: Explore, model: Model) -> set[str]:
+        return {word for view in explore.views.values() if view for word in self.of_view(view, model)}
+
+    def _snippets_leading_on(self, view: View, model: Model) -> list[Snippet]:
+        """Picks the SQL of a view that may name a table or another view. It is the same in every model."""
+        if view not in self._leading_on:
+            snippets = (site.snippet for site in sites_of_view(view, model, self._binder.snippets))
+            self._leading_on[view] = [each for each in snippets if each.may_name_tables or each.views]
+        return self._leading_on[view]
 
     def _beside(self, view: View, sites: list[Site], model: Model) -> Iterator[tuple[View, Model]]:
         """The views of the explore that it is queried from, or in which a join's SQL makes its rows."""
@@ -116,13 +135,7 @@ class Near:
             if model.is_abstract(key, name):
                 continue
             joins = self._project.joins_of(name, model) if key != "explore" else [(model.explore(name), name)]
-            explores = [each for each, _ in joins]
-            given = (
-                explore.view_names[alias]
-                for explore in filter(None, explores)
-                for alias, block in ((explore.base, explore.block), *explore.joins.items())
-                if "sql" in block.parameters or "sql_table_name" in block.parameters
-            )
+            given = (view for explore, _ in joins if explore for view in self._given_rows(explore))
             yield from ((view, model) for view in map(model.view, [*[name] * (key == "view"), *given]) if view)
 
     def _generated_of(self, word: str) -> list[str]:
@@ -144,7 +157,7 @@ class Near:
 
     @cached_property
     def _passing_on(self) -> list[str]:
-        return [path for path, text in self._texts.items() if _PASSING_ROWS_ON.search(text)]
+        return [path for path, text in self._texts.items() if any(re.search(each, text) for each in _PASSING_ROWS_ON)]
 
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:
@@ -153,6 +166,12 @@ class Near:
             for word in set(words_in(text)):
                 found[word].append(path)
         return found
+
+
+def _views_given_rows(explore: Explore) -> list[str]:
+    """Names the views to which an explore gives a table or an array."""
+    blocks = ((explore.base, explore.block), *explore.joins.items())
+    return [explore.view_names[alias] for alias, block in blocks if block.parameters.keys() & {"sql", "sql_table_name"}]
 
 
 def _word_for(table: Parts) -> str:

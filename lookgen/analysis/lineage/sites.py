@@ -1,12 +1,12 @@
 """Each place in a project that has SQL, with what the names there can mean."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lookgen.analysis.lineage.snippets import Snippet, Snippets
 from lookgen.analysis.lint.faults import ReferencePlace, Subject
-from lookgen.analysis.resolve.model import Model
+from lookgen.analysis.resolve.model import Model, Name
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.lookml.blocks import Block, has_own_sql
@@ -65,15 +65,24 @@ class Site:
             explores = [explore for explore, _ in self.model.joined.get(self.view.name, ())]
         else:
             return []
-        names = {name for each in explores for given, name in each.view_names.items() if given.lower() == alias}
+        names = {name for each in explores for name in each.view_names_in_sql.get(alias, ())}
         return list(filter(None, map(self.model.view, sorted(names))))
 
 
 def sites_in(project: ResolvedProject, paths: Collection[str], snippets: Snippets) -> list[Site]:
-    """A view's sites come once for all the models that share it, since few of them will be looked at."""
+    return sites_among(project.declared_in(paths), snippets)
+
+
+def sites_among(
+    declared: Iterable[tuple[Model, Name]], snippets: Snippets, written_in: Container[str] | None = None
+) -> list[Site]:
+    """A view's sites come once for all the models that share it, since few of them will be looked at.
+
+    If `written_in` gives some files, a field that has no part in one of them is left out.
+    """
     found: list[Site] = []
     others: dict[View, list[Model]] = {}
-    for model, (key, name) in project.declared_in(paths):
+    for model, (key, name) in declared:
         if model.is_abstract(key, name):
             continue  # it counts through what extends it
         if key == "view" and (view := model.view(name)):
@@ -81,7 +90,7 @@ def sites_in(project: ResolvedProject, paths: Collection[str], snippets: Snippet
                 others[view].append(model)
                 continue
             others[view] = []
-            for site in sites_of_view(view, model, snippets):
+            for site in sites_of_view(view, model, snippets, written_in):
                 site.others = others[view]
                 found.append(site)
         elif key == "explore" and (explore := model.explore(name)):
@@ -91,7 +100,9 @@ def sites_in(project: ResolvedProject, paths: Collection[str], snippets: Snippet
     return found
 
 
-def sites_of_view(view: View, model: Model, snippets: Snippets) -> Iterator[Site]:
+def sites_of_view(
+    view: View, model: Model, snippets: Snippets, written_in: Container[str] | None = None
+) -> Iterator[Site]:
     whole = Subject("view", view.name)
     yield from (Site(each, whole, model, view, gives_rows=True) for each in snippets.of_table(view))
     if table := view.derived_table:
@@ -102,7 +113,8 @@ def sites_of_view(view: View, model: Model, snippets: Snippets) -> Iterator[Site
         for item in (item for key in _TABLE_KEYS if key in table.parameters for item in table.parameters[key].listed):
             yield Site(snippets.of_column(item), whole, model, view)
     for block in view.field_blocks:
-        yield from sites_of_field(block, view, model, snippets)
+        if written_in is None or any(layer.path in written_in for layer in block.layers):
+            yield from sites_of_field(block, view, model, snippets)
 
 
 def sites_of_field(field: Block, view: View, model: Model, snippets: Snippets) -> list[Site]:

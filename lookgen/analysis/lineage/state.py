@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from lookgen.analysis.lineage.binding import Binder
+from lookgen.analysis.lineage.confined import Confined
 from lookgen.analysis.lineage.following import Lineage
 from lookgen.analysis.lineage.known import KnownTables
 from lookgen.analysis.lineage.near import Near
@@ -35,6 +36,10 @@ class State:
     @cached_property
     def near(self) -> Near:
         return Near(self.binder)
+
+    @cached_property
+    def confined(self) -> Confined:
+        return Confined(self.binder, self.syntax)
 
     def is_masked(self, view: View, path: str) -> bool:
         entry = self.project.ledger.entries.get(key_of(view.record.table)) if view.record else None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, filterfalse
+from typing import NamedTuple
 
 from lookgen.analysis.resolve.includes import Includes
 from lookgen.analysis.resolve.objects import Explore, View
@@ -22,11 +23,17 @@ _SMALL = 100
 Name = tuple[str, str]  # such as ("view", "orders")
 
 
+class _Layers(NamedTuple):
+    nodes: list[Node]  # parents first
+    is_open: bool  # some are missing
+    depth: int  # of the longest chain of `extends`
+
+
 @dataclass
 class Resolutions:
     """All that a project's models have made of one name."""
 
-    layers: dict[Model, tuple[list[Node], bool]] = field(default_factory=dict)  # and whether some are missing
+    layers: dict[Model, _Layers] = field(default_factory=dict)
     views: dict[tuple[tuple[Node, ...], bool], View] = field(default_factory=dict)  # by those
     by_model: dict[Model, View | None] = field(default_factory=dict)
 
@@ -35,6 +42,7 @@ class Resolutions:
 class Shared:
     """What is made from the very same layers is made once: views for a project's models, blocks for its states too."""
 
+    may_join: Callable[[Collection[str]], set[str]]  # names the explores, of any model, that may have one of some views
     resolutions: defaultdict[Name, Resolutions] = field(default_factory=lambda: defaultdict(Resolutions))
     blocks: dict[tuple[Node, ...], Block] = field(default_factory=dict)
     joining: defaultdict[str, list[Explore]] = field(default_factory=lambda: defaultdict(list))  # by view
@@ -178,7 +186,7 @@ class Model:
     def view(self, name: str) -> View | None:
         made = self._shared.resolutions["view", name]
         if self not in made.by_model:
-            layers, is_open = self._resolve("view", name, ())
+            layers, is_open, _ = self._resolve("view", name, ())
             key = tuple(layers), is_open
             if layers and key not in made.views:
                 record = next(filter(None, map(self.sources.record_of, reversed(layers))), None)
@@ -191,7 +199,7 @@ class Model:
 
     def explore(self, name: str) -> Explore | None:
         if name not in self._explores:
-            layers, is_open = self._resolve("explore", name, ())
+            layers, is_open, _ = self._resolve("explore", name, ())
             is_defined = self.base_of("explore", name) is not None
             explore = Explore(name, self._shared.block(layers), self.view, is_open, is_defined) if layers else None
             self._explores[name] = explore
@@ -222,13 +230,9 @@ class Model:
         return dict(found)
 
     @cached_property
-    def joined(self) -> dict[str, list[tuple[Explore, str]]]:
+    def joined(self) -> Mapping[str, list[tuple[Explore, str]]]:
         """Where each view is used, and under what alias."""
-        found = defaultdict(list)
-        for explore in self.explores:
-            for alias, name in explore.view_names.items():
-                found[name].append((explore, alias))
-        return dict(found)
+        return _Joined(self, self._shared.may_join)
 
     @cached_property
     def namesakes(self) -> set[Name]:
@@ -276,23 +280,23 @@ class Model:
     def _has_unreadable_include(self) -> bool:
         return any(list(may_declare(text, "include")) for text in self._unreadable_texts)
 
-    def _resolve(self, key: str, name: str, children: tuple[str, ...]) -> tuple[list[Node], bool]:
-        """The layers, parents first, and whether some are missing."""
+    def _resolve(self, key: str, name: str, children: tuple[str, ...]) -> _Layers:
         known = self._shared.resolutions[key, name].layers
         if self not in known:
             base = self.base_of(key, name)
             own = _until_final([*([base] if base else []), *self._refinements(key, name)])
             layers: list[Node] = []
-            is_open = base is None or (key, name) in self._unreadable
+            is_open, depth = base is None or (key, name) in self._unreadable, 0
             for parent in parents_in([node for node in own if node.path in self.sources.extending]):
-                if parent.value == name or parent.value in children or len(children) >= MAX_EXTENDS:
+                is_endless = parent.value == name or parent.value in children or len(children) >= MAX_EXTENDS
+                inherited = None if is_endless else self._resolve(key, parent.value, (*children, name))
+                if inherited is None or inherited.depth >= MAX_EXTENDS:
                     self.cycles.append(parent)
                     is_open = True
                     continue
-                inherited, lacks = self._resolve(key, parent.value, (*children, name))
-                layers += inherited
-                is_open |= lacks
-            known[self] = list(dict.fromkeys(reversed(layers + own)))[::-1], is_open
+                layers += inherited.nodes
+                is_open, depth = is_open or inherited.is_open, max(depth, inherited.depth + 1)
+            known[self] = _Layers(list(dict.fromkeys(reversed(layers + own)))[::-1], is_open, depth)
         return known[self]
 
     def _refinements(self, key: str, name: str) -> list[Node]:
@@ -303,6 +307,30 @@ class Model:
             borrowed = [node for node in borrowed if is_generated and node.path not in taken]
         own = self.statements.get((key, name), ())
         return [node for node in (*(each for each in borrowed if each not in own), *own) if node.is_refinement]
+
+
+class _Joined(Mapping[str, list[tuple[Explore, str]]]):
+    """Asking for one view resolves only the explores that may have it."""
+
+    def __init__(self, model: Model, may_join: Callable[[Collection[str]], set[str]]) -> None:
+        self._model, self._may_join = model, may_join
+        self._order = {name: place for place, name in enumerate(model.names("explore"))}
+        self._found: dict[str, list[tuple[Explore, str]]] = {}
+
+    def __getitem__(self, view: str) -> list[tuple[Explore, str]]:
+        if view not in self._found:
+            names = sorted(self._order.keys() & self._may_join([view]), key=self._order.__getitem__)
+            explores = filter(None, map(self._model.explore, names))
+            self._found[view] = [(each, alias) for each in explores for alias in each.aliases.get(view, ())]
+        if not self._found[view]:
+            raise KeyError(view)
+        return self._found[view]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys(view for explore in self._model.explores for view in explore.aliases))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def _until_final(layers: list[Node]) -> list[Node]:

@@ -133,6 +133,22 @@ class Explore:
         return {self.base: self.block.get("from") or self.base} | joined
 
     @cached_property
+    def aliases(self) -> dict[str, list[str]]:
+        """Maps the name of each of its views to the aliases that the view has."""
+        found: dict[str, list[str]] = {}
+        for alias, view in self.view_names.items():
+            found.setdefault(view, []).append(alias)
+        return found
+
+    @cached_property
+    def view_names_in_sql(self) -> dict[str, list[str]]:
+        """Maps each alias in lower case, as SQL may spell it in any, to the names of the views that have it."""
+        found: dict[str, list[str]] = {}
+        for alias, view in self.view_names.items():
+            found.setdefault(alias.lower(), []).append(view)
+        return found
+
+    @cached_property
     def views(self) -> dict[str, View | None]:
         """By alias. None for one that cannot be found."""
         return {alias: self.find_view(name) for alias, name in self.view_names.items()}

@@ -31,7 +31,7 @@ class ResolvedProject:
         self.sources: Sources = Sources(files, records, earlier.sources if earlier else None, stock)
         self.includes = Includes(self.sources)
         self.paths = sorted(path for path in files if not root_of(path))  # its own, and no imported project's
-        self._shared: Shared = Shared(blocks=earlier._shared.blocks) if earlier else Shared()
+        self._shared: Shared = Shared(self.may_join, blocks=earlier._shared.blocks if earlier else {})
         self._loose: dict[str, Model] = {}
         self._earlier = earlier
 
@@ -151,11 +151,8 @@ class ResolvedProject:
         return {name for _, name in with_heirs(naming, self)}
 
     def joins_of(self, view: str, model: Model) -> list[tuple[Explore, str]]:
-        """Where a model uses a view, and under what alias. It resolves only the explores that may have the view."""
-        explores = (
-            model.explore(name) for name in sorted(self.may_join([view])) if ("explore", name) in model.statements
-        )
-        return [(each, alias) for each in explores if each for alias, name in each.view_names.items() if name == view]
+        """Where a model uses a view, and under what alias."""
+        return model.joined.get(view, [])
 
     @cached_property
     def _explores_naming(self) -> dict[str, list[str]]:
