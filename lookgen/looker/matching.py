@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.errors import LookgenError
@@ -21,13 +22,17 @@ class QueryIndex:
         inventory, self._models = Inventory(api), models
         self._doubts = inventory.doubts
         self._queries: defaultdict[Where, defaultdict[str, list[AskedQuery]]] = defaultdict(lambda: defaultdict(list))
-        self._explores_naming: defaultdict[str, set[Where]] = defaultdict(set)  # by field, without its alias
+        # The names in each explore's queries, by field without its alias.
+        self._names: defaultdict[str, defaultdict[Where, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self._explores_called: defaultdict[str, set[Where]] = defaultdict(set)
+        self._explores_by_view = cache(self._explores_naming)
         self._cut_off: set[Where] = set()
         for query in inventory.queries:
             where = query.model, query.explore
             for name in query.names:
                 self._queries[where][name].append(query)
-                self._explores_naming[name.partition(".")[2]].add(where)
+                self._names[name.partition(".")[2]][where].add(name)
+                self._explores_called[query.explore].add(where)
             if query.is_cut_off:
                 self._cut_off.add(where)
 
@@ -38,7 +43,7 @@ class QueryIndex:
             doubts.append(f"Looker has none of the project's models ({models}), or does not show them to this user.")
         views, names = {ANY_VIEW, *(view for view, _ in affected.fields)}, {name for _, name in affected.fields}
         found: defaultdict[str, set[AskedQuery]] = defaultdict(set)
-        for where in self._explores_for(affected, names, project):
+        for where in self._explores_for(affected, project):
             try:
                 aliases = self._models.views_of(project, *where)
             except LookgenError as error:
@@ -50,24 +55,38 @@ class QueryIndex:
                 continue
             if where in self._cut_off:
                 doubts.append(f"Looker cut off a long query of explore {where[1]}, in model {where[0]}.")
-            for name, queries in self._queries.get(where, {}).items():
+            queries = self._queries[where]
+            for name in queries if parts else (name for field in names for name in self._names[field].get(where, ())):
                 alias, _, field = name.partition(".")
                 view = aliases.get(alias, "")
                 is_extended = view == ANY_VIEW and field in names
                 if is_extended or (view, field) in affected.fields or not parts.isdisjoint(("", alias, name)):
-                    found[name if view in ("", ANY_VIEW) else f"{view}.{field}"].update(queries)
+                    found[name if view in ("", ANY_VIEW) else f"{view}.{field}"].update(queries[name])
         return Usage(tuple(_tallied(found)), tuple(sorted(set(doubts))))
 
-    def _explores_for(self, affected: Affected, names: set[str], project: ResolvedProject) -> set[Where]:
-        suspects = self._cut_off.union(*(self._explores_naming.get(name, ()) for name in names)) if names else set()
-        untouched = project.models.keys() - affected.models if affected.models else set()
-        explores = {name for _, name in affected.parts}
-        others = {where for where in self._queries if where[1] in explores and where[0] not in project.models}
-        return (
-            {where for where in suspects if where[0] not in untouched}
-            | others
-            | {where for where in affected.parts if where[0] in project.models}
-        )
+    def _explores_for(self, affected: Affected, project: ResolvedProject) -> set[Where]:
+        untouched = frozenset(project.models.keys() - affected.models if affected.models else ())
+        found = {where for where in self._cut_off if affected.fields and where[0] not in untouched}
+        for view, field in affected.fields:
+            by_view = self._explores_by_view(field, project, untouched)
+            found.update(by_view.get(view, ()), by_view.get(ANY_VIEW, ()))
+        others = {where for _, explore in affected.parts for where in self._explores_called.get(explore, ())}
+        found.update(where for where in others if where[0] not in project.models)
+        return found.union(where for where in affected.parts if where[0] in project.models)
+
+    def _explores_naming(self, field: str, project: ResolvedProject, less: frozenset[str]) -> dict[str, set[Where]]:
+        """Finds the explores whose queries name a field, by the view that it is of. `less` are models to leave out."""
+        found = defaultdict(set)
+        for where, names in self._names[field].items():
+            if where[0] not in less:
+                try:
+                    aliases = self._models.views_of(project, *where)
+                except LookgenError:  # it may be any, and `usage` gives the doubt
+                    found[ANY_VIEW].add(where)
+                    continue
+                for name in names:
+                    found[aliases.get(name.partition(".")[0], "")].add(where)
+        return found
 
 
 def _tallied(found: dict[str, set[AskedQuery]]) -> Iterator[FieldUsage]:

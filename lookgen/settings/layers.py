@@ -41,7 +41,9 @@ class CallerSettings:
         if self.file and self.file.resolve() in drafts:
             saved, drafted = (_read_file(self.file, str(self.file), drafts=each) for each in (self.drafts, drafts))
             rules = {"tables": (*drafted.get("tables", ()), *given.get("tables", ())[len(saved.get("tables", ())) :])}
-            given = given | {key: drafted[key] for key in (drafted.keys() & SHARED) - self.flags - {"templates"}} | rules
+            given = (
+                given | {key: drafted[key] for key in (drafted.keys() & SHARED) - self.flags - {"templates"}} | rules
+            )
         return replace(self, given=given, drafts=drafts)
 
     def files_for(self, project: Path) -> list[Path]:

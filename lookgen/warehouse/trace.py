@@ -1,7 +1,9 @@
 """What some SQL reads, as plain values. It holds whatever columns the tables turn out to have."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 Parts = tuple[str, ...]  # of a table's name, as it is written
@@ -71,14 +73,29 @@ class Relation:
         names.update(table for reads in self.named.values() for read in reads for tier in read.scopes for table in tier)
         return {ANY_TABLE if STAND_IN in "".join(name) else name[-1].lower() for name in names}
 
+    def perhaps_called(self, wanted: str) -> dict[str, set[ColumnRead]]:
+        """Picks the columns of a finished query that may have a name."""
+        if wanted == EVERY_COLUMN:
+            return self.named
+        return {name: self.named[name] for name in (wanted, *self._unnamed) if name in self.named}
+
+    @cached_property
+    def _unnamed(self) -> list[str]:
+        """A column that a query does not name, or whose name Looker fills in, may have any."""
+        return [name for name in self.named if not name or STAND_IN in name or name.startswith("?")]
+
     def tables_with(self, column: str) -> tuple[Parts, ...]:
         return tuple(dict.fromkeys(star.table for star in self.stars if column not in star.without))
 
-    def add(self, other: "Relation") -> None:
-        for name, reads in other.named.items():
-            self.named[name] = self.named.get(name, set()) | reads
-        self.stars = list(dict.fromkeys([*self.stars, *other.stars]))
-        self.is_opaque |= other.is_opaque
+    def add(self, *others: "Relation") -> None:
+        """Takes in their columns. Each call copies what it has, so many are best given at once."""
+        made_from = defaultdict(list)
+        for other in others:
+            for name, reads in other.named.items():
+                made_from[name].append(reads)
+            self.is_opaque |= other.is_opaque
+        self.named |= {name: self.named.get(name, set()).union(*reads) for name, reads in made_from.items()}
+        self.stars = list(dict.fromkeys([*self.stars, *(star for other in others for star in other.stars)]))
 
 
 @dataclass

@@ -104,7 +104,7 @@ class _Tracer:
         parts = [self._query(side, scope) for side in (rest, *sides)]
         result, names = Relation(), list(parts[0].named)
         stars_differ = any(part.stars != parts[0].stars for part in parts)
-        start = len(self._trace.reads)
+        start, paired = len(self._trace.reads), []
         for side, part in zip((rest, *sides), parts, strict=True):
             if not node.args.get("by_name"):  # columns then pair off by position
                 if stars_differ:
@@ -115,7 +115,8 @@ class _Tracer:
                     self._trace.mixed.update(*part.named.values())
             if not isinstance(node, exp.Union):  # INTERSECT and EXCEPT pick rows by all that they select
                 self._trace.filtering.update(*part.named.values(), self._read_all(part, side))
-            result.add(part)
+            paired.append(part)
+        result.add(*paired)
         if isinstance(node, exp.Union) and node.args.get("distinct"):  # rows count as the same by all their columns
             self._read_all(result, node)
         elif isinstance(node, exp.Union) and all(len(part.stars) == 1 and not part.named for part in parts):
@@ -148,8 +149,9 @@ class _Tracer:
         if len(scope.sources) > 1 and len(result.stars) > 1:
             self._trace.starred.append((tuple(result.stars), line_of(node.find(exp.Star) or node)))
         self._trace.keeps_rows &= not any(map(node.args.get, _CHANGING_ROWS))
+        line = line_of(node)
         for name in result.named:
-            self._contest(name, [result.tables_with(name)], line_of(node))
+            self._contest(name, [result.tables_with(name)], line)
         if (distinct := node.args.get("distinct")) and not distinct.args.get("on"):
             self._read_all(result, node)
         self._read_clauses(node, scope, result)

@@ -27,6 +27,7 @@ def words_of(path: str) -> tuple[str, ...]:
     return tuple(_singular(word) for word in re.findall(r"[a-z]+|\d+", spelled))
 
 
+@lru_cache(maxsize=1 << 16)
 def word_digests(path: str) -> tuple[str, ...]:
     """The ledger keeps of a name the digests of its words, and last, that of them all run together."""
     words = words_of(path)

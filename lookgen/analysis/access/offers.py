@@ -19,8 +19,7 @@ def _of(name: str, field: str, access: Access) -> Iterator[Offer]:
         is_in_use = place.model_name or not access.project.models
         if not (is_in_use and (view := place.model.view(name))):
             continue
-        own = [each for each in access.readers(view, place.model) if each.name and each.block.name == field]
-        if paths := access.paths(place, own):
+        if paths := access.paths(place, access.readers_by_field(view, place.model).get(field, ())):
             guards = frozenset.intersection(*(each.guards for each in paths))
             yield Offer(place.model_name, place.explore.name, place.alias, tuple(sorted(map(_described, guards))))
 

@@ -120,8 +120,9 @@ class Access:
 
     def __init__(self, state: State) -> None:
         self.state, self.project = state, state.project
-        self.readers, self.ways_to = cache(self._shared_readers), cache(self._ways_to)
-        self.places_of, self._readers_by_outlook = cache(self._places_of), dict[Hashable, list[Path]]()
+        self.readers, self.readers_by_field = cache(self._shared_readers), cache(self._readers_by_field)
+        self.ways_to, self.places_of = cache(self._ways_to), cache(self._places_of)
+        self._readers_by_outlook: dict[Hashable, list[Path]] = {}
         self.guards_in = cache(lambda explore, model: ExploreGuards(explore, model, state.lineage))
 
     def paths(self, place: Place, readers: Iterable[Path] | None = None) -> list[Path]:
@@ -144,8 +145,11 @@ class Access:
         is_limited = reader.name and place.explore.limits_fields
         return not is_limited or f"{place.alias}.{reader.name}" in place.explore.fields
 
-    def places_in(self, name: str) -> Iterator[Place]:
-        """Yields the places in each explore of that name. lookgen's own count even if no model includes them yet."""
+    def places_in(self, name: str, view: str = "") -> Iterator[Place]:
+        """Yields the places in each explore of that name, or only those of one view.
+
+        lookgen's own explores count even if no model includes them yet.
+        """
         project, key = self.project, ("explore", name)
         models = {name: model for name, model in project.models.items() if key in model.statements}
         paths = [node.path for node in project.whole.statements.get(key, ()) if not node.is_refinement]
@@ -154,11 +158,11 @@ class Access:
             models[""] = project.whole
         for model_name, model in models.items():
             if model.exists(*key) and not model.is_abstract(*key) and (explore := model.explore(name)):
-                yield from (Place(explore, alias, model, model_name) for alias in explore.view_names)
+                aliases = explore.aliases.get(view, ()) if view else explore.view_names
+                yield from (Place(explore, alias, model, model_name) for alias in aliases)
 
     def _places_of(self, view: str) -> list[Place]:
-        places = (place for name in sorted(self.project.may_join([view])) for place in self.places_in(name))
-        return [place for place in places if place.explore.view_names[place.alias] == view]
+        return [place for name in sorted(self.project.may_join([view])) for place in self.places_in(name, view)]
 
     def _ways_to(self, table: Parts) -> Ways:
         ways = Ways()
@@ -194,6 +198,13 @@ class Access:
         if key not in self._readers_by_outlook:
             self._readers_by_outlook[key] = self._readers(view, model)
         return self._readers_by_outlook[key]
+
+    def _readers_by_field(self, view: View, model: Model) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for each in self.readers(view, model):
+            if each.name:
+                found[each.block.name].append(each)
+        return found
 
     def _readers(self, view: View, model: Model) -> list[Path]:
         lineage, of_view = self.state.lineage, grants(view.block.items(GRANTS), model)

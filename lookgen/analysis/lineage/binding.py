@@ -174,8 +174,11 @@ class Binder:
         for site in self.sites_giving_rows(view, model):
             for trace in site.snippet.traces:
                 result, top = result_of(trace), path.partition(".")[0]
-                is_open = trace.unparsed or result.is_opaque or site.explore or any(map(is_pattern, result.named))
-                yield True if top in result.named else None if is_open or not (result.named or result.stars) else False
+                if top in result.named:
+                    yield True
+                else:
+                    is_open = trace.unparsed or result.is_opaque or site.explore or any(map(is_pattern, result.named))
+                    yield None if is_open or not (result.named or result.stars) else False
                 yield from (self.has(holder, model) for holder in self._starred(result, path, site))
 
     def _passed_on(self, view: View, model: Model, path: str) -> Iterator[SourceColumn]:

@@ -25,7 +25,7 @@ from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block, alias_names, field_names
 from lookgen.lookml.references import Reference, Wants, is_sql, reference
-from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, STAND_IN, ColumnRead, Trace, Treatment
+from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Trace, Treatment
 
 _DEEPEST = 60  # fields and views that read one another
 _ABOUT_THE_QUERY = re.compile(
@@ -207,9 +207,9 @@ class Lineage:
 
     def _selected_as(self, path: str, owner: str, site: Site, trace: Trace) -> Iterator[Origin]:
         top, _, member = path.partition(".")
-        named = {top: set(trace.reads) - trace.filtering} if site.explore else result_of(trace).named
+        named = {top: set(trace.reads) - trace.filtering} if site.explore else result_of(trace).perhaps_called(top)
         for name, reads in (*named.items(), ("", trace.mixed)):
-            for read in reads if _may_be_called(name, top) else ():
+            for read in reads:
                 origins = self.of_read(read, site)
                 if name == top and not read.treatment and not site.explore:
                     yield from (each.member(member) for each in origins)
@@ -255,11 +255,6 @@ def _is_of_a_subquery(source: SourceColumn, read: ColumnRead, site: Site) -> boo
 
 def _shows_a_value(found: Reference) -> bool:
     return found.wants is Wants.FIELD and not _ABOUT_THE_QUERY.match(found.node.value, found.position)
-
-
-def _may_be_called(selected: str, wanted: str) -> bool:
-    """A column that a query does not name, or whose name Looker fills in, may have any."""
-    return selected in (wanted, "") or wanted == EVERY_COLUMN or STAND_IN in selected or selected.startswith("?")
 
 
 def _possibly(source: SourceColumn) -> SourceColumn:

@@ -48,6 +48,7 @@ class Near:
         self._of_views: dict[tuple[View, Model], set[str]] = {}
         self._leading_on: dict[View, list[Snippet]] = {}
         self._of_explore, self._given_rows = cache(self._words_of_explore), cache(_views_given_rows)
+        self._reach_of_views = cache(lambda path: [(each, self.of_view(*each)) for each in self._views_in(path)])
         self._scans = self._depth = 0
 
     @cached_property
@@ -78,16 +79,23 @@ class Near:
     def reaching(self, table: Parts, paths: Collection[str]) -> list[tuple[View, Model]]:
         """Lists the views in those files that may lead to the table, once for each model that has them."""
         word = _word_for(table)
-        return [each for each in dict.fromkeys(self._views_in(paths)) if not word or _meets(self.of_view(*each), word)]
+        if not word:
+            return list(dict.fromkeys(each for path in paths for each in self._views_in(path)))
+        found = (each for path in paths for each, words in self._reach_of_views(path) if _meets(words, word))
+        return list(dict.fromkeys(found))
 
     def may_reach(self, site: Site, words: Collection[str]) -> bool:
+        return any(not word or _meets(each, word) for each in self.of_site(site) for word in words)
+
+    def of_site(self, site: Site) -> list[set[str]]:
+        """Gives the words of all that some SQL could lead to, in sets that many sites share."""
         found = [self._of_snippet(site.snippet, site.model)]
         if site.explore:
             found.append(self._of_explore(site.explore, site.model))
         else:
             views = [*site.around, *(view for alias in site.snippet.qualifiers for view in site.aliased(alias))]
             found += (self.of_view(view, site.model) for view in views)
-        return any(not word or _meets(each, word) for word in words for each in found)
+        return found
 
     def of_view(self, view: View, model: Model) -> set[str]:
         """A word from the name of each table and view that it could lead to."""
@@ -129,9 +137,9 @@ class Near:
         views = filter(None, (self._binder.view(name, model) for name in snippet.views))
         return found.union(*(self.of_view(view, model) for view in views))
 
-    def _views_in(self, paths: Collection[str]) -> Iterator[tuple[View, Model]]:
-        """Yields the views in those files, and the views to which their explores give a table or an array."""
-        for model, (key, name) in self._project.declared_in(paths):
+    def _views_in(self, path: str) -> Iterator[tuple[View, Model]]:
+        """Yields the views in a file, and the views to which its explores give a table or an array."""
+        for model, (key, name) in self._project.declared_in([path]):
             if model.is_abstract(key, name):
                 continue
             joins = self._project.joins_of(name, model) if key != "explore" else [(model.explore(name), name)]

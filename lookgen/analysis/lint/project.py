@@ -52,7 +52,7 @@ def _lint(project: ResolvedProject, paths: Collection[str], dropped: Collection[
     for path, declared in project.declared_by_file(paths):
         if path in later:
             _check_file(path, project, report)
-        for model, name in declared:
+        for model, name in () if blocks.settles(path) else declared:
             blocks.check(model, *name)
         for each in finished.get(path, ()):
             project.release(each)
@@ -80,16 +80,29 @@ class _BlockChecker:
         outlooks: dict[Hashable, int] = {}
         self._outlook = cache(lambda model, key: outlooks.setdefault(model.outlook(key), len(outlooks)))
         self._settled: set[tuple[object, ...]] = set()
+        self._checked: set[tuple[Model, str, str]] = set()
 
-    def check(self, model: Model, key: str, name: str) -> None:
+    def settles(self, path: str) -> bool:
+        """Checks a file that is left alone in one model of each sort, and tells whether that stands for them all."""
+        project = self._project
+        if not project.is_left_alone(path):
+            return False
+        models = [each for each in project.unlike_models if each.includes_file(path)]
+        checks = (self.check(model, "view", name) for model in models for name in project.sources.views_in(path))
+        return bool(models) and all(checks)
+
+    def check(self, model: Model, key: str, name: str) -> bool:
+        """Tells whether the outcome stands for each model that has the same outlook."""
         if model not in self.lookups:
             self.lookups[model] = Lookup(self._project, model, self._report, self._dropped)
         nodes = model.declarations(key, name)
         seen = self._outlook(model, key), name, *[(node.source.path, node.start) for node in nodes]
-        if seen not in self._settled:
+        if seen not in self._settled and (model, key, name) not in self._checked:
+            self._checked.add((model, key, name))
             is_closed = _check_block(key, name, self.lookups[model], self._views) and not any(parents_in(nodes))
             if is_closed and not (key == "explore" and self._report.followed is not None):  # those are wanted by model
                 self._settled.add(seen)
+        return seen in self._settled
 
 
 def _check_block(key: str, name: str, lookup: Lookup, views: ViewChecker) -> bool:
@@ -114,7 +127,8 @@ def _check_file(path: str, project: ResolvedProject, report: LintReport) -> None
     if finding := project.sources.fault(path):
         report.faults[Fault(finding.code, subject, "")] = finding
     check_text(path, project.sources, report)
-    for model in (model for model in project.models.values() if model.root == path):
+    models = project.models.values() if path.endswith(".model.lkml") else ()
+    for model in (model for model in models if model.root == path):
         for node in model.parameters.values():
             Lookup(project, model, report, ()).require_definitions(node, Subject("model", model.name))
     for node in project.includes.of(path).missing:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from lookgen.analysis.lineage.binding import Certainty, SourceColumn, result_of
@@ -11,7 +12,7 @@ from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW, words_in
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_same_table, own_record, word_of
 from lookgen.analysis.lint.faults import ReferencePlace
-from lookgen.warehouse.trace import EVERY_COLUMN, Parts, Trace
+from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Parts, Trace
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,20 @@ class Reader(NamedTuple):
     feeds: tuple[str, ...] = ()  # the columns of its derived table that are made from what it reads
 
 
+class _BoundRead(NamedTuple):
+    place: int  # among the reads of its SQL
+    read: ColumnRead
+    sources: tuple[SourceColumn, ...]
+    feeds: tuple[str, ...]
+
+
 class SqlReaders:
     """Among those `sites`."""
 
     def __init__(self, state: State, sites: Iterable[Site]) -> None:
         self.state, self._sites = state, list(sites)
+        self._by_view = cache(self._index_by_view)
+        self._bound = cache(lambda site: [self._bind(site, trace) for trace in site.snippet.traces])
         self._reading_all = [site for site in self._sites if site.snippet.may_read_every_column]
         self._by_word: defaultdict[str, list[Site]] = defaultdict(list, {"": self._sites})
         for site in self._sites:
@@ -68,23 +78,47 @@ class SqlReaders:
     def of_column(self, target: Target, column: str) -> Iterator[Reader]:
         column, word = column.lower(), word_of(column.rpartition(".")[2])
         words = self._words_of(target)
-        for site in _in_each_model(dict.fromkeys([*self._mentioning({word}), *self._reading_all])):
-            is_lost = word in site.snippet.words and "select" in site.snippet.words  # if it does not parse
-            if not (
-                self.state.near.may_reach(site, words) or (is_lost and any(t.unparsed for t in site.snippet.traces))
-            ):
+        for site in self._near_view(target.view, word) if target.view else self._naming(word):
+            if not (self.state.near.may_reach(site, words) or _is_lost(site, word)):
                 continue
-            for trace in site.snippet.traces:
-                made = result_of(trace).named if site.gives_rows else {}
-                for read in trace.reads:
-                    sources = self.state.binder.sources(read, site)
+            for trace, bound in zip(site.snippet.traces, self._bound(site), strict=True):
+                likely = {*bound.get(column.partition(".")[0], ()), *bound.get(EVERY_COLUMN, ())}
+                for _, read, sources, feeds in sorted(likely):
                     if own := [each for each in sources if _is_of(each, target, column, site)]:
-                        feeds = tuple(
-                            name for name, reads in made.items() if any(read == each.untreated for each in reads)
-                        )
                         is_sure = FILLER not in read.path and any(each.certainty is Certainty.SURE for each in own)
                         yield Reader(site, site.place(read.line), is_sure, feeds)
                 yield from _unparsed(site, trace, {word})
+
+    def _naming(self, word: str) -> Iterator[Site]:
+        """Yields the SQL that may read a column which has that word in its name."""
+        return _in_each_model(dict.fromkeys([*self._mentioning({word}), *self._reading_all]))
+
+    def _near_view(self, view: str, word: str) -> list[Site]:
+        """Keeps of that SQL what may lead to a view. Else each derived table would cost a look at all the others."""
+        by_view = self._by_view(word)
+        near = by_view.get(word_of(view), {}) | by_view.get(ANY_TABLE, {})
+        return [near[place] for place in sorted(near)] if word_of(view) in self._view_words else [*self._naming(word)]
+
+    def _index_by_view(self, word: str) -> dict[str, dict[int, Site]]:
+        found: defaultdict[str, dict[int, Site]] = defaultdict(dict)
+        for place, site in enumerate(self._naming(word)):
+            reach = [{ANY_TABLE}] if site.explore or _is_lost(site, word) else self.state.near.of_site(site)
+            for view in (view for words in reach for view in words & self._view_words):
+                found[view][place] = site
+        return found
+
+    @cached_property
+    def _view_words(self) -> set[str]:
+        return {ANY_TABLE, *map(word_of, self.state.project.whole.names("view"))} - {""}
+
+    def _bind(self, site: Site, trace: Trace) -> dict[str, list[_BoundRead]]:
+        """Binds each name in some SQL, and files it under the columns that it may read, without their members."""
+        found, fed = defaultdict(list), _columns_fed(trace) if site.gives_rows else {}
+        for place, read in enumerate(trace.reads):
+            bound = _BoundRead(place, read, tuple(self.state.binder.sources(read, site)), tuple(fed.get(read, ())))
+            for column in {each.path.partition(".")[0] for each in bound.sources}:
+                found[column].append(bound)
+        return found
 
     def _words_of(self, target: Target) -> set[str]:
         """With each shard that SQL names, of a table such as `events_*`."""
@@ -97,6 +131,20 @@ class SqlReaders:
 
 def _in_each_model(sites: Iterable[Site]) -> Iterator[Site]:
     return (each for site in sites for each in site.in_each_model)
+
+
+def _is_lost(site: Site, word: str) -> bool:
+    """Whether it is a query that has the word and cannot be parsed, so that its tables are not known."""
+    return {word, "select"} <= site.snippet.words and any(trace.unparsed for trace in site.snippet.traces)
+
+
+def _columns_fed(trace: Trace) -> dict[ColumnRead, list[str]]:
+    """Maps each name that a query reads to the columns of its result that are made from it."""
+    found = defaultdict(list)
+    for name, reads in result_of(trace).named.items():
+        for read in {each.untreated for each in reads}:
+            found[read].append(name)
+    return found
 
 
 def _is_of(source: SourceColumn, target: Target, column: str, site: Site) -> bool:

@@ -28,6 +28,7 @@ from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.result import Use
 
 Through = tuple[str, ...]
+MOST_THROUGH = 20
 
 
 class Uses:
@@ -85,7 +86,7 @@ class Uses:
             for site, place, is_sure, *_ in self._sql.of_table(each):
                 self._note(place, through, is_sure)
                 if site.gives_rows and site.view:
-                    self._follow_view(site.view, site.model, (*through, site.view.name), pending)
+                    self._follow_view(site.view, site.model, _further(through, site.view.name), pending)
                 elif site.view and site.field:
                     self._field_reads(site.view, site.field, through)
 
@@ -128,11 +129,11 @@ class Uses:
     def _field_reads(self, view: View, block: Block, through: Through) -> None:
         self._views_with[block.name].setdefault(block.layers[0], set()).add(view)
         for field in fields_of(view, block):
-            self._reach(field, (*through, f"{view.name}.{block.name}"))
+            self._reach(field, _further(through, f"{view.name}.{block.name}"))
 
     def _columns_read(self, view: View, columns: Iterable[str], through: Through) -> None:
         for column in columns:
-            self._add_column(Target(view=view.name), column, (*through, view.name))
+            self._add_column(Target(view=view.name), column, _further(through, view.name))
 
     def _reach(self, field: Field, through: Through) -> None:
         if field not in self.fields:
@@ -147,6 +148,11 @@ class Uses:
         key = path, line, subject.part or subject.name
         if key not in self._found or (is_sure and not self._found[key].certain):
             self._found[key] = use
+
+
+def _further(through: Through, step: str) -> Through:
+    """A long way keeps its start and its last step, or a chain's output would grow as the square of its length."""
+    return (*through, step) if len(through) < MOST_THROUGH else (*through[: MOST_THROUGH - 2], "...", step)
 
 
 def _is_condition(followed: FollowedReference) -> bool:

@@ -124,8 +124,13 @@ class Model:
                 return True
         return False
 
+    @cached_property
+    def plain_files(self) -> Hashable:
+        """Is equal only for models that include the same plain files."""
+        return frozenset(self._plain), frozenset(self._large_groups)
+
     def has_plain_files_of(self, other: Model) -> bool:
-        return (self._plain, self._large_groups) == (other._plain, other._large_groups)
+        return self.plain_files == other.plain_files
 
     def plain_paths(self, name: str) -> list[str]:
         """The plain files that may define a view. Asking takes no parse."""
@@ -152,12 +157,11 @@ class Model:
         """
         if not self.root.endswith(".model.lkml") or self._fallback:
             return self
-        defined = frozenset(name for name in self.statements if name[0] not in ("view", "explore"))
-        common = defined, bool(self.out_of_sight), tuple(self._unreadable_texts)
+        common = self._other_definitions, bool(self.out_of_sight), tuple(self._unreadable_texts)
         if key == "view":
             return common
         views = tuple(node for (kind, _), nodes in self.statements.items() if kind == "view" for node in nodes)
-        return common, views, frozenset(self._plain), frozenset(self._large_groups)
+        return common, views, self.plain_files
 
     def definitions(self, key: str, name: str) -> list[Node]:
         return [node for node in self.declarations(key, name) if not node.is_refinement]
@@ -261,6 +265,10 @@ class Model:
         if key == "explore" or (key, name) not in self.children:
             return True
         return name in self.sources.generated_views or name in self.joined
+
+    @cached_property
+    def _other_definitions(self) -> frozenset[Name]:
+        return frozenset(name for name in self.statements if name[0] not in ("view", "explore"))
 
     @cached_property
     def _ordered(self) -> set[str]:

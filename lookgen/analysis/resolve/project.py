@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -59,6 +59,14 @@ class ResolvedProject:
         return list(dict.fromkeys([*self.models.values(), self.whole, *map(self._loose_model, loose)]))
 
     @cached_property
+    def unlike_models(self) -> list[Model]:
+        """Keeps the first of all the models that have the same plain files, and the same outlook for a view."""
+        firsts: dict[Hashable, Model] = {}
+        for model in self.models.values():
+            firsts.setdefault((model.plain_files, model.outlook("view")), model)
+        return list(firsts.values())
+
+    @cached_property
     def imported_paths(self) -> list[str]:
         """The files of imported projects that a model includes."""
         return sorted(path for path in self.sources.files if root_of(path) and self.is_in_a_model(path))
@@ -104,20 +112,22 @@ class ResolvedProject:
         """What those files define or refine, and what extends that, once for each model that has it."""
         return chain.from_iterable(declared for _, declared in self.declared_by_file(paths))
 
-    def declared_by_file(self, paths: Collection[str]) -> Iterator[tuple[str, list[tuple[Model, Name]]]]:
+    def declared_by_file(self, paths: Collection[str]) -> Iterator[tuple[str, Iterator[tuple[Model, Name]]]]:
         """The same, each with the first file that leads to it."""
         seen: defaultdict[Model, set[Name]] = defaultdict(set)
-        for path in paths:
+
+        def declared(path: str) -> Iterator[tuple[Model, Name]]:
             names = [(node.key, node.name) for node in self.sources.nodes(path) if node.children is not None]
-            declared, pending = [], [(model, name) for model in self.models_of(path) for name in names][::-1]
+            pending = [(model, name) for model in self.models_of(path) for name in names][::-1]
             while pending:
                 model, name = found = pending.pop()
                 if name not in seen[model]:
                     seen[model].add(name)
-                    declared.append(found)
+                    yield found
                     if name in model.children:
                         pending += ((model, child) for child in model.children[name])
-            yield path, declared
+
+        return ((path, declared(path)) for path in paths)
 
     def files_declaring(self, view: str) -> list[str]:
         """Lists the files that may define or refine a view, or a view that it extends."""
@@ -138,12 +148,8 @@ class ResolvedProject:
         return [each for view in views for each in self.sources.plain_paths.get(view, ())]
 
     def joining(self, views: Collection[str]) -> Iterator[tuple[Explore, str]]:
-        """Where any model has one of the views, and under what alias. It resolves only explores that may have."""
-        names = {("explore", name) for name in self.may_join(views)}
-        for model in self.every_model:
-            for explore in (model.explore(name) for _, name in model.statements.keys() & names):
-                aliases = explore.view_names.items() if explore else ()
-                yield from ((explore, alias) for alias, view in aliases if explore and view in views)
+        """Where any model has one of the views, and under what alias."""
+        return (each for model in self.every_model for view in views for each in self.joins_of(view, model))
 
     def may_join(self, views: Collection[str]) -> set[str]:
         """The explores that name one of the views, and those that extend these."""

@@ -19,7 +19,9 @@ IMPORTED = "imported_projects/"
 MANIFESTS = ("manifest.lkml", "manifest_lock.lkml")
 
 MOST_SEARCHES = 100  # past this, parsing a file is as quick as searching it for each name
+_MOST_SCANS = 30  # past this many searches of every file, an index of their words is quicker
 MOST_KEPT = 50  # parsed files, each of which takes over ten times the memory of its text
+_WORD = re.compile(r"\w+")
 _BEYOND_PLAIN_VIEWS = (
     *("include", "explore", "extends", "test", "connection", "persist_with"),
     *("access_grant", "datagroup", "map_layer", "named_value_format"),
@@ -50,6 +52,7 @@ class Sources:
         self.legible: set[str] = set()  # known to parse, though their trees are not here
         self._views: dict[str, dict[str, list[Node]]] = {}
         self._constants: dict[str, dict[str, str]] = {}
+        self._scanned = 0
         self.dashboards = dashboards_among(files)
 
     def nodes(self, path: str) -> Sequence[Node]:
@@ -99,7 +102,19 @@ class Sources:
             return any(name in text and word.search(text) for name, word in words.items())
 
         paths = list(paths) if names else []
+        self._scanned += len(paths)
+        if self._scanned > _MOST_SCANS * len(self.files) and all(map(_WORD.fullmatch, names)):
+            having = {path for name in names for path in self._by_word.get(name, ())}
+            return list(filter(having.__contains__, paths))
         return list(compress(paths, on_all_cores(mentions, paths, is_light=True)))
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.files:
+            for word in set(_WORD.findall(self.filled(path))):
+                found[word].append(path)
+        return found
 
     def filled(self, path: str) -> str:
         """Its text, with the constants filled in."""
