@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import cases, commands, generating, reading
+from benchmarks import cases, commands, generating, growth, reading
 from benchmarks.runs import ROOT
 
-CASES = cases.CASES | generating.CASES | reading.CASES | commands.CASES
+CASES = cases.CASES | generating.CASES | reading.CASES | growth.CASES | commands.CASES
 
 if unknown := set(sys.argv[1:]) - CASES.keys():
     raise SystemExit(f"There is no case {min(unknown)}. The cases are: {', '.join(CASES)}.")

@@ -99,8 +99,7 @@ def project(folder: Path) -> Iterator[Row]:
 
     def with_one_change() -> None:
         git(work, "checkout", ".")
-        file = work / "refinements" / f"{given[1].name}.lkml"
-        file.write_text(file.read_text().replace("Details", "More", 1))
+        inputs.add_a_field(work, given[1])
 
     def asking(says: str, *question: str) -> Run:
         return Run([LOOKGEN, *question, "--project", work], with_one_change, lambda said: says in said)
@@ -122,7 +121,7 @@ def project(folder: Path) -> Iterator[Row]:
     yield "`sync` of the same", sync, times(sync, both, "those two together")
     yield "lkml loading every file of it, once", load, ""
     yield "`lint` of it", lint, times(lint, load, "lkml's")
-    works = "`diff` of one changed file", "`show` of one view", "`uses` of one `id`, which every table has"
+    works = "`diff` of one new field", "`show` of one view", "`uses` of one `id`, which every table has"
     for question, figure in zip(works, questions, strict=True):
         yield question, figure, times(figure, lint, "that lint")
 

@@ -63,8 +63,7 @@ def _jobs(folder: Path, given: list[inputs.Table], warehouse: str) -> dict[str, 
     inputs.write_derived_tables(project, given[: len(given) // 20])
     commit_all(project)
     name, here, source = given[1].name, {"project": project}, {"warehouse": warehouse}
-    file = project / "refinements" / f"{name}.lkml"
-    file.write_text(file.read_text().replace("Details", "More", 1))
+    inputs.add_a_field(project, given[1])
 
     def fresh_remote() -> None:
         remove(remote)
@@ -80,7 +79,7 @@ def _jobs(folder: Path, given: list[inputs.Table], warehouse: str) -> dict[str, 
         "`generate`, nothing changed": Job("generate", "up to date", (), source | here),
         "`sync`, nothing changed": Job("sync", "Nothing to do", (), source | {"repo": remote}, fresh_remote),
         "`lint`": Job("lint", "No faults", (), here),
-        "`diff` of one file": Job("diff", "1 change", ("HEAD",), here),
+        "`diff` of one new field": Job("diff", "1 change", ("HEAD",), here),
         "`show` of one view": Job("show", name, (name,), here),
         "`uses` of one column": Job("uses", "use", (f"{name}.id",), here),
         "`graph`": Job("graph", name, (), here),

@@ -156,6 +156,13 @@ def write_refinements(project: Path, given: list[Table]) -> None:
         )
 
 
+def add_a_field(project: Path, table: Table) -> None:
+    """Edits a table's refinement in a way that has to be checked for access, as a new label need not be."""
+    file = project / "refinements" / f"{table.name}.lkml"
+    field = "\n  dimension: next_id {\n    type: number\n    sql: ${id} + 1 ;;\n  }\n"
+    file.write_text(file.read_text().replace(f"+{table.name} {{", f"+{table.name} {{{field}", 1))
+
+
 def write_derived_tables(project: Path, given: list[Table]) -> None:
     for table in given:
         (project / "refinements" / f"{table.name}_totals.lkml").write_text(

@@ -16,6 +16,7 @@ import os, sys, time
 quiet = [(os.POSIX_SPAWN_DUP2, 2, 1)]
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+status = os.waitstatus_to_exitcode(status)
 print(status, time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 """
 
@@ -25,6 +26,7 @@ class Run:
     command: Sequence[str | Path]
     before: Callable[[], object] = lambda: None  # not timed
     did_its_job: Callable[[str], bool] = lambda output: True
+    exit_code: int = 0
 
 
 @dataclass
@@ -43,7 +45,7 @@ def once(run: Run) -> Figure:
         [sys.executable, "-S", "-c", _LAUNCHER, *run.command], capture_output=True, text=True, check=True
     )
     status, seconds, peak = done.stdout.split()
-    if status != "0" or not run.did_its_job(done.stderr):
+    if int(status) != run.exit_code or not run.did_its_job(done.stderr):
         raise SystemExit(f"{' '.join(map(str, run.command))} did not do its job:\n{done.stderr[-2000:]}")
     return Figure(float(seconds), int(peak) / 1e6)
 
