@@ -3,12 +3,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lookgen.adoption.advice import advise
 from lookgen.commands.running import public
 from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker, check_can_validate
 from lookgen.pipeline import Reader, after_command, read_sources, reading_once
-from lookgen.project.checking import check_plan
+from lookgen.project.checking import check_plan, check_reach
 from lookgen.project.files import load_project
 from lookgen.project.plan import Plan
 from lookgen.project.planner import make_plan
@@ -102,7 +103,9 @@ def _plan(clone: Clone, caller: CallerSettings, reader: Reader, looker: Looker) 
             findings.append(Finding("edit-overwritten", message, "Make the change in a refinement or a rule.", path))
     project, reading, config = read_sources(root, settings, linked(), reader)
     plan = make_plan(project, reading, config)
+    advise(plan, reading, config)
     plan.findings += findings
+    check_reach(plan)
 
     def check(part: Plan) -> None:
         check_plan(part, before or project, reading.sql)

@@ -10,13 +10,14 @@ from lookgen.generation.views.file import RenderedView
 from lookgen.project.files import Project
 from lookgen.project.links import unread_folders
 from lookgen.project.plan import Plan
+from lookgen.project.reach import nothing_to_explore, views_not_included
 from lookgen.project.validity import check_validity
 from lookgen.warehouse.syntax import SqlSyntax
 
 log = logging.getLogger(__name__)
 
 
-def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
+def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None) -> None:
     """`before` differs from the plan's own project if a person has committed on the branch."""
     log.info("Checking what changes")
     old, new = before.resolved, plan.resolved_after(before)
@@ -33,3 +34,12 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax) -> None:
         for path, problem, fix in project.linked.unread if project.linked else unread_folders(project.root):
             message = f"{problem}, so it may use what is removed"
             plan.findings.append(Finding("lookml-unread", message, fix, path, severity=Severity.ERROR))
+
+
+def check_reach(plan: Plan) -> None:
+    """Says if Looker's users cannot get to the views that the plan adds. That holds nothing."""
+    project = plan.project
+    if plan.new_views and project.resolved.models:
+        after = plan.resolved_after(project)
+        found = *views_not_included(after, project.base, plan.new_views), *nothing_to_explore(after, project.base)
+        plan.findings += (each for each in found if each.code not in plan.ignore)

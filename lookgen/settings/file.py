@@ -46,8 +46,11 @@ for _tag in ("bool", "int", "float", "timestamp", "value"):
     _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
-def _load(source: bytes) -> Any:
-    """libyaml is several times as fast, but takes a little less, and its errors say less."""
+def plain_values(source: bytes) -> Any:
+    """Reads YAML, with every scalar as text.
+
+    libyaml is several times as fast, but takes a little less, and its errors say less.
+    """
     try:
         return _TextLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)(source)).get_single_data()
     except yaml.YAMLError:
@@ -61,9 +64,10 @@ def read_file(path: Path, shown_as: str, faults: list[SettingsError] | None = No
         raise SettingsError(f"cannot read {shown_as}: {error.strerror}.") from None
 
 
-def read_text(source: bytes, shown_as: str, faults: list[SettingsError] | None = None) -> dict[str, Any]:
+def entries_as_written(source: bytes, shown_as: str) -> dict[str, Any]:
+    """Gives the file's keys and values, without finding out what they mean."""
     try:
-        entries = values.mapping(_load(source), shown_as)
+        entries = values.mapping(plain_values(source), shown_as)
         if "connect_args" in entries:  # drivers want real numbers and booleans
             entries["connect_args"] = yaml.safe_load(source)["connect_args"]
     except yaml.MarkedYAMLError as error:
@@ -76,6 +80,11 @@ def read_text(source: bytes, shown_as: str, faults: list[SettingsError] | None =
         raise SettingsError(f"{shown_as}: a value in connect_args looks like a date. Put it in quotes.") from None
     except RecursionError:
         raise SettingsError(f"{shown_as} is nested too deeply to be lookgen's settings.") from None
+    return entries
+
+
+def read_text(source: bytes, shown_as: str, faults: list[SettingsError] | None = None) -> dict[str, Any]:
+    entries = entries_as_written(source, shown_as)
     for key, variable in SECRET_VARIABLES.items():
         if key in entries:
             del entries[key]
