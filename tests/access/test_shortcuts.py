@@ -4,6 +4,7 @@ import pytest
 
 import lookgen
 from lookgen.analysis.access.undisputed import Undisputed
+from lookgen.analysis.lineage.confined import Confined
 from lookgen.analysis.lineage.near import Near
 from lookgen.warehouse.trace import ANY_TABLE
 from tests.access import test_edits
@@ -20,6 +21,8 @@ def switch_off(patch):
 
     patch.setattr(Undisputed, "__contains__", lambda *_: False)
     patch.setattr("lookgen.analysis.access.exposures._only_rewords", lambda _: False)
+    patch.setattr(Confined, "outlook", lambda _, view, model: (view, model))
+    patch.setattr(Confined, "tables", lambda *_: None)
     patch.setattr(Near, "files", every_file)
     patch.setattr(Near, "having", every_file)
     patch.setattr(Near, "of_view", lambda *_: {ANY_TABLE})

@@ -306,3 +306,28 @@ def test_drift_is_sought_only_in_the_views_and_explores_that_may_read_a_changed_
     monkeypatch.setattr(faults, "_CHECKS", [lambda site, _: checked.add(site.subject[:2]) or ()])
     project.build(table("one", "id integer"), *tables[1:])
     assert checked - {("view", "one")} == {("view", "three"), ("explore", "three")}
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize(("heirs", "codes"), [(100, set()), (101, {"circular-reference"})])
+def test_a_chain_of_extends_is_refused_past_its_limit_in_either_order(order, heirs, codes):
+    views = ["view: v0 { dimension: a {} }", *(f"view: v{n + 1} {{ extends: [v{n}] }}" for n in range(heirs))]
+    files = {"m.model.lkml": "\n".join(order(views))}
+    assert {fault.code for fault in lint_files(resolve_files(files)[0], files).faults} == codes
+
+
+def test_a_long_way_to_a_use_keeps_its_start_and_its_last_step(project):
+    chain = " ".join(f"dimension: d{n + 1} {{ sql: ${{d{n}}} ;; }}\n" for n in range(30))
+    project.write("m.model.lkml", f"view: v {{ dimension: d0 {{}}\n{chain} }}")
+    through = {use.name: use.through for use in lookgen.uses("v.d1", project=project.root).uses}
+    assert through["v.d22"] == [f"v.d{n}" for n in range(2, 22)]
+    assert through["v.d30"] == [*(f"v.d{n}" for n in range(2, 20)), "...", "v.d29"]
+
+
+def test_the_index_of_words_finds_the_files_that_a_search_finds(monkeypatch):
+    files = _project(random.Random(0))
+    questions = [["v1"], ["v3", "buyer"], ["v1.a"], ["V1"], ["nothing"]]
+    searched = [resolve_files(files)[0].sources.mentioning(each, files) for each in questions]
+    monkeypatch.setattr(sources, "_MOST_SCANS", 0)
+    assert [resolve_files(files)[0].sources.mentioning(each, files) for each in questions] == searched
+    assert searched[0]

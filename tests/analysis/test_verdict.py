@@ -1,7 +1,9 @@
 import pytest
 
 from lookgen.analysis.holds import holds_for, only_adds
+from lookgen.analysis.verdict import verdict
 from lookgen.catalog import ForeignKey
+from lookgen.project.local import resolve_files
 from lookgen.warehouse import databricks, postgres
 from tests.support.workspace import held, table
 
@@ -190,3 +192,12 @@ def test_a_further_grant_merges_only_if_every_model_defines_it(project, model, r
     project.write("a.model.lkml", 'include: "/base/*/*"\naccess_grant: hr {}')
     project.write("b.model.lkml", f'include: "/base/*/*"\n{model}')
     assert held(project.plan(t(), **rules(note={"required_access_grants": "hr"}))) == reasons
+
+
+def test_sql_that_names_a_table_by_empty_quotes_is_judged_like_any_other():
+    view = "view: mails { sql_table_name: s.mails ;; dimension: sender { sql: ${TABLE}.``from`` ;; } }\n"
+    model = 'access_grant: staff { user_attribute: team allowed_values: ["a"] }\n' + view
+    model += "explore: mails { required_access_grants: [staff] }\n"
+    old, _ = resolve_files({"m.model.lkml": model})
+    new, _ = resolve_files({"m.model.lkml": model + "explore: open { from: mails }"}, old)
+    assert [each.explore for each in verdict(old, new).changes if not each.harmless] == ["open"]

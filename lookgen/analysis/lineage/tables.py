@@ -30,7 +30,8 @@ def _fits(pattern: str, part: str) -> bool:
 
 
 def folded(name: Parts) -> Parts:
-    return tuple(part.lower() for part in name if part)
+    """Puts a name in lower case, less its empty parts. One that has no others may mean any table."""
+    return tuple(part.lower() for part in name if part) or (FILLER,)
 
 
 def spelled(name: Parts) -> str:
