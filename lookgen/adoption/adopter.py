@@ -24,10 +24,11 @@ from lookgen.generation.tables import Handwritten, TableRenderer
 from lookgen.generation.views.file import RenderedView
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.tree import Node
+from lookgen.project.drafts import Draft
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableView, views_over
 from lookgen.project.shards import settle_shards
-from lookgen.settings.adopted import line_of_rule
+from lookgen.settings.editing import SettingsTree
 from lookgen.settings.model import ADOPTED_FILE
 from lookgen.text import one_line, shown
 from lookgen.warehouse.reading import Reading
@@ -111,12 +112,14 @@ class Adopter:
         view, sources = self._as_written(match.view), self._project.resolved.sources
         if match.way.is_overlay:
             (generated,) = sources.views_in(match.generated)[self._project.generated[match.generated].view]
-            return laid_over(view, generated, self._reading.sql)
+            return laid_over(view, generated, self._reading.sql, has_users=match.has_users)
         rule = self._ruled.get(self._key(match.table.name).lower())
         if rule and not rule.options.handwritten:
-            line = line_of_rule((self._project.root / ADOPTED_FILE).read_bytes(), rule.key)
+            node = SettingsTree(Draft(self._project.root).text(ADOPTED_FILE), ADOPTED_FILE).nodes.get(
+                ("tables", rule.key)
+            )
             message = f"{ADOPTED_FILE} already has a rule for {shown(rule.key)}; delete that first"
-            raise CannotAdoptError(message, Culprit(ADOPTED_FILE, line))
+            raise CannotAdoptError(message, Culprit(ADOPTED_FILE, node.line if node else None))
         decider = Decider(view, lambda rule: self._rendered(match.table, rule), self._reading.sql)
         may_be_joined = bool(self._config.settings.explores or self._project.explores)
         return decider.decide(add_columns=self._add_columns, may_be_joined=may_be_joined)

@@ -12,7 +12,7 @@ from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.catalog import Table, TableName
 from lookgen.lookml.tree import Node
 from lookgen.project.files import Project
-from lookgen.project.handwritten import TableIndex, TableView
+from lookgen.project.handwritten import TableIndex, TableView, is_editable
 from lookgen.text import listed, shown
 
 _NOT_PRODUCTION = re.compile(r"(?<![a-z])(?:dev|devel|development|test|ci|qa|uat|stag|staging|sandbox)(?![a-z])")
@@ -38,6 +38,7 @@ class Match:
     copies: Sequence[Table]  # the same table in other environments
     way: Way = Way.FIRST
     generated: str = ""  # the file of the view that its table has now
+    has_users: bool = True  # unless every model that has it also has a generated view of its name
 
 
 class TableFinder:
@@ -63,7 +64,7 @@ class TableFinder:
         place = view.node.path, view.node.start
         if other := next((each for each in self._definitions[view.name] if (each.path, each.start) != place), None):
             raise CannotAdoptError("the project has another view of that name", Culprit.at(other))
-        if (self._project.root / view.node.path).is_symlink():
+        if not is_editable(self._project, view.node.path):
             raise CannotAdoptError("its file is a link", Culprit.at(view.node))
         if refining := next((each for each in view.node.children or () if _is_refining_block(each)), None):
             message = f"{refining.key} {refining.value} has a + that only a view or an explore may have"
@@ -76,7 +77,9 @@ class TableFinder:
         way = self._way(view, path) if path else Way.FIRST
         if path and (table.name not in self._generated or (way is Way.EXTENDING and view.name not in named)):
             raise CannotAdoptError(f"its table already has the generated view {self._project.generated[path].view}")
-        return Match(view, table, copies, way, path)
+        models = (each for each in self._project.resolved.models.values() if each.includes_file(view.node.path))
+        has_users = way is not Way.REFINING or any(not each.includes_file(path) for each in models)
+        return Match(view, table, copies, way, path, has_users)
 
     def _tables_of(self, view: TableView) -> list[Table]:
         """Lists the view's table in each environment, with production's first."""

@@ -96,9 +96,11 @@ def _with_unreadable_files(
 def _newly_unguarded(before: Access, after: Access, changes: list[Change]) -> list[Finding]:
     """Fields that were open stay so when their column gains a protection, and somebody has to hear of that."""
     is_narrowed = any(change.kind is ChangeKind.ACCESS_NARROWED for change in changes)
-    found = (
-        unguarded_readers(after) if is_narrowed or before.project.ledger.entries != after.project.ledger.entries else []
+    was, now = (
+        {key: each for key, each in side.project.ledger.entries.items() if each.protects_a_view}
+        for side in (before, after)
     )
+    found = unguarded_readers(after) if is_narrowed or was != now else []
     known = {each.message for each in unguarded_readers(before)} if found else ()
     held = {(change.place, change.line) for change in changes if not change.harmless}
     return [each for each in found if each.message not in known and (each.place, each.line) not in held]

@@ -1,14 +1,13 @@
 """The file in which `lookgen adopt` keeps its decisions, as rules."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import yaml
-
 from lookgen.errors import SettingsError
+from lookgen.lookml.editing import Edit, edited
 from lookgen.settings import values
+from lookgen.settings.editing import SettingsTree, inline
 from lookgen.settings.file import entries_as_written
 from lookgen.settings.model import ADOPTED_FILE, FILE_NAME, READERS
 from lookgen.settings.rules import TableRule
@@ -19,7 +18,6 @@ WrittenRule = Mapping[str, Any]
 _WIDTH = 120
 _LONGEST_PLAIN_KEY = 1000
 _MAY_BE_DEFAULTS = ("explore", "measures", "new_columns", "omit", "primary_key")
-_LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n|.|$)", re.DOTALL)  # as YAML counts them
 _HEADER = f"""\
 # What `lookgen adopt` decided, so that each generated view is as the hand-written one was. You may edit it.
 # These are rules, as in {FILE_NAME}, but each key is an exact name in the warehouse.
@@ -48,25 +46,20 @@ def bound(rule: TableRule) -> TableRule:
     return replace(rule, is_bound=True, columns=columns)
 
 
-def with_rules(content: bytes | None, rules: Mapping[str, WrittenRule], dialect: str | None) -> bytes:
+def with_rules(text: str, rules: Mapping[str, WrittenRule], dialect: str | None) -> str:
     """Puts each rule in place of the one with its key, or else at the end. All else stays as people left it."""
-    content = content or _beginning(rules, dialect).encode()
-    before, text = entries_as_written(content, ADOPTED_FILE), content.decode(errors="surrogateescape")
-    newline, defaults = "\r\n" if "\r\n" in text else "\n", _section(before, "defaults")
-    written = {key: _indented(_lines(key, _less(rule, defaults), _WIDTH - 2)) for key, rule in rules.items()}
-    lines, spans = _LINE.findall(text.rstrip() + newline), _spans(content)
-    for key in sorted(written.keys() & spans.keys(), key=lambda key: -spans[key].start):
-        comments = [line for line in lines[spans[key]] if line.lstrip().startswith("#")]
-        lines[spans[key]] = [*comments, *(line + newline for line in written.pop(key))]
-    lines += (line + newline for own in written.values() for line in own)
-    result = "".join(lines).encode(errors="surrogateescape")
-    _check(result, before, rules)
+    text = (text if text.strip() else _beginning(rules, dialect)).rstrip()
+    before, nodes = entries_as_written(text.encode(), ADOPTED_FILE), SettingsTree(text, ADOPTED_FILE).nodes
+    defaults, edits, added = _section(before, "defaults"), [], []
+    for key, rule in rules.items():
+        written = "\n  ".join(_lines(key, _less(rule, defaults), _WIDTH - 2))
+        if node := nodes.get(("tables", key)):
+            edits.append(Edit(node.start, node.end, written))
+        else:
+            added.append(f"\n  {written}")
+    result = edited(text, edits) + "".join(added) + "\n"
+    _check(result.encode(), before, rules)
     return result
-
-
-def line_of_rule(content: bytes, key: str) -> int | None:
-    span = _spans(content).get(key)
-    return span and span.start + 1
 
 
 def _check(result: bytes, before: dict[str, Any], rules: Mapping[str, WrittenRule]) -> None:
@@ -107,23 +100,9 @@ def _beginning(rules: Mapping[str, WrittenRule], dialect: str | None) -> str:
 def _less(rule: WrittenRule, defaults: Mapping[str, Any]) -> WrittenRule:
     if not _names_a_view(rule):
         return rule
-    as_read = entries_as_written(_inline({key: rule.get(key) for key in defaults}).encode(), ADOPTED_FILE)
+    as_read = entries_as_written(inline({key: rule.get(key) for key in defaults}).encode(), ADOPTED_FILE)
     differing = {key: rule.get(key) for key in defaults if as_read[key] != defaults[key]}
     return {key: value for key, value in {**rule, **differing}.items() if key in differing or key not in defaults}
-
-
-def _spans(content: bytes) -> dict[str, slice]:
-    """Gives the lines of each table's rule."""
-
-    def last_line(node: yaml.Node) -> int:
-        if isinstance(node, yaml.CollectionNode) and not node.flow_style:  # whose own end is where the next begins
-            return last_line(node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
-        return int(node.end_mark.line - (not node.end_mark.column))
-
-    root = yaml.compose(content, yaml.SafeLoader)
-    sections = (value for key, value in (root.value if root else ()) if key.value == "tables")
-    entries = (entry for each in sections if isinstance(each, yaml.MappingNode) for entry in each.value)
-    return {key.value: slice(key.start_mark.line, last_line(rule) + 1) for key, rule in entries}
 
 
 def _lines(key: str, rule: WrittenRule, width: int) -> list[str]:
@@ -144,27 +123,10 @@ def _indented(lines: list[str]) -> list[str]:
 
 def _entry(key: str, value: object) -> list[str]:
     *first, last = _key(key)
-    return [*first, f"{last} {_inline(value)}"]
+    return [*first, f"{last} {inline(value)}"]
 
 
 def _key(key: str) -> list[str]:
     """Writes a key and its colon. YAML takes a long key only after a question mark, on a line of its own."""
-    text = _inline(key)
+    text = inline(key)
     return [f"{text}:"] if len(text.encode()) < _LONGEST_PLAIN_KEY else [f"? {text}", ":"]
-
-
-def _inline(value: object) -> str:
-    text = yaml.dump(
-        [value], Dumper=_Dumper, default_flow_style=True, width=1 << 30, allow_unicode=True, sort_keys=False
-    )
-    return text.strip()[1:-1]
-
-
-class _Dumper(yaml.SafeDumper):
-    """Keeps every text on one line, and writes no aliases."""
-
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, style if value.isprintable() else '"')
