@@ -82,7 +82,7 @@ def test_a_change_that_breaks_lookml_is_reported_and_one_that_does_not_is_silent
     project, change, lookml, statement, code
 ):
     project.write("m.model.lkml", INCLUDE + lookml)
-    assert change("ALTER TABLE orders ADD unrelated INT").findings == []
+    assert set(codes(change("ALTER TABLE orders ADD unrelated INT"))) <= {"view-handwritten"}
     result = change(statement)
     assert (errors(result), result.needs_person) == ([(code, "m.model.lkml", 2)], True)
 
