@@ -53,13 +53,13 @@ def generate(**given: Any) -> None:
     epilog="export LOOKGEN_WAREHOUSE=... LOOKGEN_REPO_TOKEN=...\n"
     "lookgen sync --schema marts --repo https://dev.azure.com/acme/bi/_git/looker --auto-merge"
 )
-@click.option("--dry-run", is_flag=True, help="Push nothing, and print the diff.")
+@click.option("--diff", "--dry-run", "diff", is_flag=True, help="Push nothing, and print the diff.")
 @click.option("--fix", is_flag=True, help="Add a commit to a held branch, which mends what takes no decision.")
 @options.generating
 @options.publishing
 @options.as_json
 def sync(**given: Any) -> None:
-    """Generate in a clone, push, and open or update one pull request.
+    """Generate in a clone, and open or merge one pull request.
 
     Here --project is a folder in the repository.
     """
@@ -75,7 +75,7 @@ def sync(**given: Any) -> None:
 @options.looker_url
 @options.as_json
 def doctor(**given: Any) -> None:
-    """Try each configured part, and say how to mend it. Run this first.
+    """Try each configured part, and say how to mend it.
 
     Give it the settings that you will give generate or sync. It changes nothing and shows no secret, so its output can
     go in a bug report. It exits 3 if a part fails.
@@ -95,7 +95,7 @@ def doctor(**given: Any) -> None:
 @options.annotations
 @options.as_json
 def diff(**given: Any) -> None:
-    """List what changes for Looker's users, and which of it is harmless.
+    """List what changes for Looker's users, and what is harmless.
 
     OLD and NEW are folders or git revisions. NEW is the working tree by default.
     Or give one range, as in git: A... or A...B is what a branch has committed since it left A, and A..B is A to B.
@@ -218,7 +218,10 @@ def graph(**given: Any) -> None:
 @options.project
 @options.as_json
 def migrate(**given: Any) -> None:
-    """Move derived tables to dbt or Dataform. With no VIEW, list them."""
+    """Move derived tables to dbt or Dataform.
+
+    With no VIEW, it lists them.
+    """
     _run("migrate", given)
 
 

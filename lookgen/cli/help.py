@@ -1,9 +1,20 @@
-"""Help that lists a command's options under headings, and ends with an example."""
+"""Help that lists the commands, and each one's options, under headings, and that ends with an example."""
 
 from collections import defaultdict
 
 import click
 
+_PURPOSES = {
+    "Start": "demo init doctor",
+    "Keep Looker in step with the warehouse": "generate sync",
+    "Understand a project": "diff lint verify uses show graph exposures",
+    "Change a project": "rename adopt migrate",
+}
+# These lead a command's options, in this order.
+_MOST_NEEDED = {
+    "generate": "warehouse schemas dbt project diff fix",
+    "sync": "warehouse schemas dbt repo auto_merge diff",
+}
 _HEADINGS = {
     "Which tables": "warehouse catalogs schemas include exclude environments secret_columns",
     "From dbt or Dataform": "dbt dataform resources tags folders exposures packages",
@@ -28,16 +39,30 @@ class WithExample(click.Command):
 
 class Subcommand(WithExample):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        groups: dict[str, list[tuple[str, str]]] = defaultdict(list, {"Options": []})
-        for option in self.get_params(ctx):
-            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
-                groups[_HEADING_OF.get(option.name or "", "Options") if len(self.params) > _FEW else "Options"].append(
-                    row
-                )
+        options = {each.name or "": row for each in self.get_params(ctx) if (row := _row_of(each, ctx))}
+        leading = [options.pop(name) for name in _MOST_NEEDED.get(self.name or "", "").split()]
+        general: list[tuple[str, str]] = []
+        groups = defaultdict(
+            list, {"Most runs need only these": leading, "Further options" if leading else "Options": general}
+        )
+        for name, row in options.items():
+            (groups[_HEADING_OF[name]] if name in _HEADING_OF and len(self.params) > _FEW else general).append(row)
         for heading, rows in groups.items():
-            with formatter.section(heading):
-                formatter.write_dl(rows)
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
 
 
 class Commands(WithExample, click.Group):
     command_class = Subcommand
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for purpose, names in _PURPOSES.items():
+            commands = (self.commands[name] for name in names.split() if name in self.commands)
+            with formatter.section(purpose):
+                formatter.write_dl([(f"{each.name:<{width}}", each.get_short_help_str(100)) for each in commands])
+
+
+def _row_of(parameter: click.Parameter, ctx: click.Context) -> tuple[str, str] | None:
+    return parameter.get_help_record(ctx) if isinstance(parameter, click.Option) else None

@@ -29,6 +29,7 @@ from lookgen.settings.model import Settings
 def sync(
     *,
     config: str | Path | None = None,
+    diff: bool = False,
     dry_run: bool = False,
     fix: bool = False,
     command: str | Sequence[str] = (),
@@ -38,10 +39,10 @@ def sync(
 
     Raises `NeedsPersonError`, which carries the result, when the pull request needs a person: a
     scheduled job then turns red. `fix` adds a commit to a held branch, with the edits that findings carry.
-    `command` is a dbt command to run first.
+    With `diff`, or `dry_run`, nothing is pushed. `command` is a dbt command to run first.
     Any setting may be given as a keyword.
     """
-    caller = load(config, settings, local_project=False)
+    caller, dry_run = load(config, settings, local_project=False), diff or dry_run
     job = caller.settings
     remote, forge_for = choose_forge(parse_remote(job.repo, job.repo_token), job)
     check_can_validate(job)

@@ -162,3 +162,22 @@ def test_help_has_no_long_list_and_ends_with_an_example(cli, name):
     *sections, example = cli(name, "--help").stdout.split("\n\n")
     assert example.startswith("Example:") and f"lookgen {name}" in example
     assert max(section.count("\n  --") for section in sections) <= 10
+
+
+def test_help_has_every_command_under_a_purpose_and_on_one_line(cli):
+    listing = cli("--help").stdout.partition("\nStart:\n")[2].partition("\nExample:")[0]
+    rows = [line for line in listing.splitlines() if line.startswith(" ")]
+    assert sorted(row.split()[0] for row in rows) == sorted(main.commands)
+    assert all(len(row) <= 80 and row.endswith(".") and not row.endswith("...") for row in rows)
+
+
+def test_syncs_help_leads_with_six_options(cli):
+    leading = cli("sync", "--help").stdout.partition("Most runs need only these:\n")[2].partition("\n\n")[0]
+    assert re.findall(r"(?m)^  (--[\w-]+)", leading) == [
+        "--warehouse",
+        "--schema",
+        "--dbt",
+        "--repo",
+        "--auto-merge",
+        "--diff",
+    ]
