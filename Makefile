@@ -53,9 +53,10 @@ $(BIN)/python:
 
 # Engines whose dependencies would clash with lookgen's own get an environment each.
 # dbt 1.12 brings a package that downloads a program as it installs.
-$(VENV)/dbt/.installed: | $(BIN)/python
+$(VENV)/dbt/.installed: Makefile | $(BIN)/python
 	$(PYTHON) -m venv --without-pip $(@D)
-	$(BIN)/python -m pip --python $(@D) install $(PIP_OPTIONS) --only-binary :all: 'dbt-core>=1.10,<1.12' dbt-duckdb
+	$(BIN)/python -m pip --python $(@D) install $(PIP_OPTIONS) --only-binary :all: 'dbt-core>=1.10,<1.12' dbt-duckdb \
+		'metricflow>=0.214,<0.215'
 	touch $@
 
 $(VENV)/dataform/.installed: | $(BIN)/python

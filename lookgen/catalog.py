@@ -71,6 +71,10 @@ class Column(Struct, gc=False):
     values: tuple[str, ...] = ()  # all that it may hold, if that is known
     expression: Expression = ()  # if it is worked out from other columns
     measure_kind: Kind | None = None  # of its value, if it is a measure of a metric view
+    # From dbt's semantic layer.
+    precedes_joins: bool = False  # its expression is for the table's own rows, and is NULL where a join finds none
+    is_dimension: bool = False
+    grain: str = ""  # the finest unit in which its times mean anything
 
     def of_type(self, of: Type) -> Column:
         return structs.replace(self, type=of)
@@ -89,6 +93,9 @@ class ForeignKey:
     columns: tuple[str, ...]
     target: TableName | None  # None when the login cannot see it
     target_columns: tuple[str, ...]  # empty for its primary key
+    at: str = ""  # the time column that picks the version of the target
+    is_entity: bool = False  # dbt's semantic layer declares it
+    is_overruled: bool = False  # by an entity on the same columns, so it is only for a view that has it already
 
 
 class Partition(NamedTuple):
@@ -122,7 +129,34 @@ class MetricRef(Struct, frozen=True):
     name: str
 
 
-Expression = tuple[str | ColumnRef | MetricRef, ...]
+class JoinStep(NamedTuple):
+    model: str  # the id of the one that it leads to
+    column: str  # of the table that it starts from
+    target_column: str
+    is_backwards: bool = False  # from a key to the rows that refer to it
+
+
+class JoinedRef(Struct, frozen=True):
+    """A piece of a metric, in the view that some joins lead to. With no joins, that is the explore's own view."""
+
+    path: tuple[JoinStep, ...]
+    name: str
+
+
+Reference = ColumnRef | MetricRef | JoinedRef
+Expression = tuple[str | Reference, ...]
+
+# Two things that a metric may have in place of an aggregate.
+ROW_VALUE = "dimension"
+PREVIOUS_PERIOD = "period_over_period"
+
+
+class MetricSource(NamedTuple):
+    """A metric of dbt's semantic layer, as rules see it."""
+
+    name: str
+    tags: frozenset[str]
+    options: tuple[Any, ...]  # typed, from the `meta.lookgen` of its measure and its own
 
 
 class MetricFilter(NamedTuple):
@@ -144,6 +178,12 @@ class Metric(NamedTuple):
     parameters: Mapping[str, Any] = {}  # further ones of the measure, already checked
     uses: tuple[str, ...] = ()  # columns whose guards it needs, beside those in its SQL
     is_borrowed: bool = False  # from another tool's meta
+    # From dbt's semantic layer.
+    sources: tuple[MetricSource, ...] = ()  # the metric that it is or is part of, then those that go into that
+    is_piece: bool = False  # of a metric that needs joins
+    rows_of: tuple[JoinStep, ...] = ()  # among joins, the way to the view whose rows it aggregates
+    period: tuple[str, str] = ("", "")  # the time column and the period, if it looks back
+    differences: tuple[str, ...] = ()  # from dbt's number. With any, it is only shown to a person
 
 
 @dataclass(slots=True)
@@ -171,6 +211,11 @@ class Table:
     meta: dict[str, Any] = field(default_factory=dict)  # a rule, as it was written
     column_meta: dict[str, Any] = field(default_factory=dict)  # likewise, for exactly that column
     metrics: list[Metric] = field(default_factory=list)
+    joined_metrics: list[Metric] = field(default_factory=list)  # that need joins, and so belong to its explore
+    skipped_metrics: dict[str, str] = field(default_factory=dict)  # that nothing in LookML comes near, and why
+    defines_metrics: bool = False  # in dbt's semantic layer
+    not_null: tuple[str, ...] = ()  # columns that are tested or declared so
+    unoffered: str = ""  # why it gets a new view only if a rule asks for one
     borrowed_rules: list[Any] = field(default_factory=list)  # typed rules, from another tool's meta
     redefined: dict[str, Column] = field(default_factory=dict)  # columns that such meta gives SQL of their own
 

@@ -23,6 +23,7 @@ NAMED_BY_RULE = "named"
 KEY_FROM_THE_START = "key"  # or for another reason never summed or averaged
 RATE_FROM_THE_START = "rate"  # and so only averaged
 BOOKKEEPING = "loader"  # and so hidden
+ONLY_FOR_JOINS = "joins"  # and so hidden
 ARRIVED_HIDDEN = "unasked"  # under new_columns, and nobody has named it since
 WITHOUT_TIMEFRAME = "no {}"  # since another field once had its name
 
@@ -30,7 +31,8 @@ _OPENING = "\n# lookgen record, format "
 _NO_LINES = pack("")
 # A column's line ends with its flags, after the brace that closes its fallbacks.
 _LATER_FLAG = re.compile(
-    rf'\}},\[[^]]*"(?:{RATE_FROM_THE_START}"|{BOOKKEEPING}"|{ARRIVED_HIDDEN}"|{WITHOUT_TIMEFRAME.format("")})'.encode()
+    rf'\}},\[[^]]*"(?:{RATE_FROM_THE_START}"|{BOOKKEEPING}"|{ARRIVED_HIDDEN}"|{ONLY_FOR_JOINS}"|'
+    rf"{WITHOUT_TIMEFRAME.format('')})".encode()
 )
 
 
@@ -100,6 +102,9 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     partition: PartitionRecord | None = None
     explore_name: str = ""  # if explores know it by another name than its own
     is_unexplored: bool = False  # no generated explore is to start from it, or join it
+    witnesses: tuple[str, ...] = ()  # with no key, the columns by which its SQL tells that a join found a row
+    inexact_metrics: dict[str, str] = {}  # that people have been told of, each with why it is skipped
+    is_explored_for_metrics: bool = False  # since it came with metrics that need joins
     # The fields that are the view's own, and no column's.
     dimensions: tuple[str, ...] = ()
     measures: tuple[str, ...] = ()

@@ -19,10 +19,13 @@ from lookgen.artifacts.dbt_files import (
 )
 from lookgen.artifacts.dbt_keys import ModelFinder, add_keys, as_list
 from lookgen.artifacts.dbt_metric_views import without_jinja
-from lookgen.artifacts.dbt_metrics import add_metrics
+from lookgen.artifacts.dbt_unread_meta import unread_meta
 from lookgen.artifacts.metriql import add_metriql, read_metriql
 from lookgen.artifacts.model import ProjectModel, bare
 from lookgen.artifacts.scope import Artifacts
+from lookgen.artifacts.semantic.entities import add_entities
+from lookgen.artifacts.semantic.layer import SemanticLayer
+from lookgen.artifacts.semantic.metrics import add_semantics
 from lookgen.catalog import NO_TAGS, POLICY_TAG, Column, History, Note, Partition, Table, TableName, Type
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
@@ -60,17 +63,18 @@ def read_manifest(folder: Path) -> tuple[Artifacts, str]:
     by_name = {name: model for model in models.values() if (name := _bare_name(model, nodes[model.id]))}
     add_declared_keys(models.values(), by_name)
     exposures = {exposure.name: exposure.parents for exposure in manifest.exposures.values()}
-    semantic_layer = list(manifest.semantic_models.values()), list(manifest.metrics.values())
+    layer = SemanticLayer(manifest.semantic_models, manifest.metrics)
+    add_entities(layer, models)
 
     def metrics(tables: Sequence[Table], sql: SqlSyntax) -> Iterator[Finding]:
-        yield from add_metrics(*semantic_layer, tables, sql)
+        yield from add_semantics(layer, tables, sql)
         for table in tables:
             if table.columns and (annotations := models[table.id].metriql):
                 yield from add_metriql(table, annotations, finder.table_of, sql)
             if table.columns and (borrowed := models[table.id].borrowed):
                 yield from add_borrowed(table, borrowed, by_name, sql)
 
-    findings = list(_unknown_version(manifest.metadata))
+    findings = [*_unknown_version(manifest.metadata), *unread_meta(manifest, models, layer)]
     return Artifacts("dbt", list(models.values()), _own_package(manifest), exposures, metrics, findings), adapter
 
 
@@ -134,6 +138,7 @@ def _model(id_: str, node: ManifestNode, inherits: bool) -> ProjectModel:
         comments=node.column_comments or {},
         history=_history(config) if node.resource_type == "snapshot" else None,
         partition=_partition(config),
+        unoffered=_why_unoffered(node),
     )
     if config.materialized == "metric_view":
         model.metric_view = without_jinja(node.compiled_code or node.raw_code or "")
@@ -161,6 +166,12 @@ def _model(id_: str, node: ManifestNode, inherits: bool) -> ProjectModel:
     if node.resource_type in ("model", "seed"):
         model.borrowed = read_borrowed(model, deeply_merged(node.meta, config.meta), layered)
     return model
+
+
+def _why_unoffered(node: ManifestNode) -> str:
+    if "private" in (node.access, (node.config or _NO_CONFIG).access):
+        return "its access is private"
+    return "it is the time spine" if node.time_spine or node.name == "metricflow_time_spine" else ""
 
 
 def _bare_name(model: ProjectModel, node: ManifestNode) -> str:

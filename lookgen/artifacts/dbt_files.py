@@ -33,6 +33,7 @@ class Config(_Lenient):
     dbt_valid_to_current: str | None = None
     partition_by: Any = None
     require_partition_filter: Any = None
+    access: Any = None
 
 
 class Constraint(_Lenient):
@@ -80,6 +81,9 @@ class ManifestNode(_Lenient):
     source_name: str | None = None
     version: Any = None
     latest_version: Any = None
+    access: Any = None
+    time_spine: Any = None
+    source_meta: dict[str, Any] | None = None
     description: str | None = None
     meta: dict[str, Any] | None = None
     tags: Any = None
@@ -141,6 +145,7 @@ class Manifest(_Lenient):
     nodes: dict[str, ManifestNode] = {}
     sources: dict[str, ManifestNode] = {}
     exposures: dict[str, ManifestNode] = {}
+    saved_queries: dict[str, ManifestNode] = {}
     semantic_models: dict[str, dict[str, Any]] = {}
     metrics: dict[str, dict[str, Any]] = {}
 

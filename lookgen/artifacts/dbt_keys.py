@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct, structs
@@ -12,11 +12,17 @@ from lookgen.artifacts.model import ProjectModel, bare, one_or_many
 from lookgen.catalog import ForeignKey, Note, TableName
 from lookgen.findings import Finding
 from lookgen.warehouse.dialects import DIALECTS
+from lookgen.warehouse.syntax import KEYWORDS
+from lookgen.warehouse.tokens import Sort, code_of
 
 _MERGE_BY_DEFAULT = ("snowflake", "bigquery", "databricks")
 _REFERENCE = re.compile(r"\b(ref|source)\s*\(([^)]*)\)")
 # What dbt renders before it runs a test. The manifest has it as it was typed.
 _UNRENDERED = re.compile(r"\{[{%#]|^\s*(?:env_var|ref|var|source|doc)\s*\(.+\)\s*$")
+_EXPRESSION = re.compile(r"""^(?!["`][^"`]*["`]$).*?(?:\(|\|\||\+)""", re.DOTALL)
+_JOINING = frozenset(("||", "concat", "concat_ws"))
+_PICKING = frozenset(("case", "if", "iff", "nullif"))  # which may leave rows out of a test, by giving NULL
+_NOT_OF_ONE_ROW = frozenset(("over", "select", "random", "rand", "uuid", "generate_uuid", "uuid_string"))
 
 
 class _Evidence(Struct):
@@ -25,6 +31,7 @@ class _Evidence(Struct):
     tested_keys: list[tuple[str, ...]] = []
     combinations: list[tuple[str, ...]] = []
     unique_together: list[tuple[str, ...]] = []  # where NULLs may repeat
+    expressions: dict[str, set[str]] = {}  # the tests of each
     unique: set[str] = set()
     not_null: set[str] = set()
 
@@ -56,8 +63,27 @@ def add_keys(
         model.keys = [*found.declared, *found.tested_keys, *((name,) for name in single)]
         model.keys += sorted(found.combinations, key=len)
         model.keys += [key for key in found.unique_together if found.not_null.issuperset(map(identity, key))]
+        model.keys += _tested_expressions(found.expressions)
+        model.not_null = sorted(found.not_null)
         model.merge_key = _merge_key(nodes[id_].config or Config(), adapter)
         model.unique = [(name,) for name in sorted(found.unique)] + found.unique_together
+
+
+def _tested_expressions(tests: Mapping[str, set[str]]) -> Iterator[tuple[str, ...]]:
+    """Yields the columns of SQL that tells every row from the others, since they then do that too."""
+    for sql, names in sorted(tests.items()):
+        code = code_of(sql)
+        words = ["", *(token.word for token in code), ""]
+        columns = dict.fromkeys(
+            token.text
+            for token, before, after in zip(code, words, words[2:], strict=False)
+            if token.sort in (Sort.WORD, Sort.QUOTED) and token.word not in KEYWORDS
+            if after != "(" and before not in ("as", "::")
+        )
+        is_concatenation = len(columns) > 1 and _JOINING.intersection(words) and _PICKING.isdisjoint(words)
+        is_plain = _NOT_OF_ONE_ROW.isdisjoint(words) and not _UNRENDERED.search(sql)
+        if "unique" in names and columns and is_plain and (is_concatenation or "not_null" in names):
+            yield tuple(columns)
 
 
 def _merge_key(config: Config, adapter: str) -> tuple[str, ...]:
@@ -118,7 +144,9 @@ def _read_test(test: ManifestNode, model: ProjectModel, found: _Evidence, finder
     proves &= (config.error_if or "!=0").replace(" ", "") in ("!=0", ">0")
     proves &= (config.fail_calc or "count(*)").replace(" ", "").lower() == "count(*)"
     is_constraint = about.namespace in (None, "dbt_constraints")
-    if name in ("unique", "not_null") and proves:
+    if name in ("unique", "not_null") and proves and _EXPRESSION.search(column):
+        found.expressions.setdefault(" ".join(column.split()), set()).add(name)
+    elif name in ("unique", "not_null") and proves:
         (found.unique if name == "unique" else found.not_null).add(found.column(column))
     elif name == "unique_combination_of_columns" and proves:
         found.combinations.append(_columns(arguments, "combination_of_columns"))
@@ -132,7 +160,7 @@ def _read_test(test: ManifestNode, model: ProjectModel, found: _Evidence, finder
             model.notes[noted] = structs.replace(
                 model.notes.get(noted, Note()), values=_accepted(arguments.get("values"))
             )
-    elif name == "relationships" or (name == "foreign_key" and is_constraint):
+    elif name in ("relationships", "relationships_where") or (name == "foreign_key" and is_constraint):
         own = _columns(arguments, "fk_column_names", "fk_column_name", "column_name")
         theirs = _columns(arguments, "pk_column_names", "pk_column_name", "field")
         if own and theirs and (to := arguments.get("pk_table_name") or arguments.get("to")):

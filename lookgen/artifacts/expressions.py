@@ -1,10 +1,10 @@
 """Finds the columns in a piece of SQL, so that it stays right when its table is joined to others."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from lookgen.artifacts.model import ColumnFinder
-from lookgen.catalog import Column, ColumnRef, Expression, Kind, MetricRef
+from lookgen.catalog import Column, ColumnRef, Expression, Kind, Metric, Reference, Type
 from lookgen.warehouse.syntax import KEYWORDS, TYPES_AND_UNITS, SqlSyntax
 from lookgen.warehouse.tokens import Sort, Token, tokens_of
 
@@ -15,13 +15,13 @@ class UntranslatableError(Exception):
     """The message says why."""
 
 
-def expression(sql: str, resolve: Callable[[str], ColumnRef | MetricRef | None], quote_mark: str) -> Expression:
+def expression(sql: str, resolve: Callable[[str], Reference | None], quote_mark: str) -> Expression:
     """Every name in it must be known: anything that is guessed at could give another number."""
     if whole := resolve(sql.strip()):
         return (whole,)
     if re.search(r";;|[$@]\{|\{[{%]", sql):
         raise UntranslatableError("its SQL holds text that LookML would read as its own")
-    parts: list[str | ColumnRef | MetricRef] = []
+    parts: list[str | Reference] = []
     # The dialect is not known, and here # and // are operators.
     found = tokens_of(sql.replace("//", "%%").replace("#", "^"))
     code = [each._replace(text=sql[each.start : each.end]) for each in found if each.sort is not Sort.COMMENT]
@@ -68,6 +68,37 @@ def kind_of(sql: Expression, columns: Iterable[Column]) -> Kind | None:
         return kinds.pop()
     is_arithmetic = all(re.fullmatch(r"[-+*/(). \d]*", part) for part in sql if isinstance(part, str))
     return Kind.NUMBER if is_arithmetic and kinds <= {Kind.NUMBER} else None
+
+
+def inferred_kind(sql: Expression, columns: Sequence[Column], syntax: SqlSyntax) -> Kind | None:
+    """Tells the kind of any SQL's value, as far as the types of its functions are known."""
+    if kind := kind_of(sql, columns):
+        return kind
+    from lookgen.warehouse.row_expressions import kind_of_result
+
+    text = "".join(syntax.quote(part.name) if isinstance(part, ColumnRef) else str(part) for part in sql)
+    return kind_of_result(text, {column.name: column.type.kind for column in columns}, syntax.grammar)
+
+
+def computed_column(name: str, sql: Expression, columns: Sequence[Column], syntax: SqlSyntax, likely: Kind) -> Column:
+    """Makes a column of SQL that dbt works out before any join. It is of the `likely` kind if none can be told."""
+    plain = next((column for column in columns if sql == (ColumnRef(column.name),)), None)
+    kind = inferred_kind(sql, columns, syntax) or likely
+    if kind.is_nested:
+        raise UntranslatableError("its value is nested")
+    of = plain.type if plain else syntax.parse_type(kind.value) if kind.is_time else Type(kind, text=kind.value)
+    return Column(name, of, plain.comment if plain else "", expression=sql, precedes_joins=True)
+
+
+def extreme_time(metric: Metric, kind: Kind, column: Column | None) -> Metric:
+    """Writes out a `min` or a `max` of times, since Looker's own take only numbers. `column` is a plain operand."""
+    before, _, after = (column.type.select if column else "{}").partition("{}")
+    is_zoned = kind is Kind.TIMESTAMP and not (column and column.type.wall_clock)
+    return metric._replace(
+        aggregate="date" if kind is Kind.DATE else "date_time",
+        sql=(f"{metric.aggregate.upper()}({before}", *metric.sql, f"{after})"),
+        parameters={} if is_zoned else {"convert_tz": False},
+    )
 
 
 def counting(value: Expression) -> Expression:

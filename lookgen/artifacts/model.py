@@ -40,7 +40,10 @@ class ProjectModel(Struct):
     notes: dict[str, Note] = {}  # the tags and values of those that have any
     keys: list[tuple[str, ...]] = []  # best first
     unique: list[tuple[str, ...]] = []  # but perhaps NULL
+    not_null: list[str] = []
     merge_key: tuple[str, ...] = ()
+    computed: dict[str, str] = {}  # the SQL of columns that keys and joins need, though the table does not store them
+    unoffered: str = ""  # why it gets a new view only if a rule asks for one
     foreign_keys: list[ForeignKey] = []
     history: History | None = None
     partition: Partition | None = None
@@ -62,7 +65,7 @@ def enrich(
 ) -> Iterator[Finding]:
     yield from model.findings
     table.id, table.aliases, table.meta = model.id, (model.own_name,), model.meta
-    table.comment = model.comment or table.comment
+    table.comment, table.unoffered = model.comment or table.comment, model.unoffered
     table.tags = table.tags | model.tags if table.tags else model.tags
     table.columns += [copy(each) for each in model.pseudo_columns if all(each.name != c.name for c in table.columns)]
     columns = ColumnFinder(table.columns, sql)
@@ -105,6 +108,7 @@ def add_keys(table: Table, model: ProjectModel, columns: "ColumnFinder") -> None
         table.primary_key, table.other_keys = (), []  # an entity's key repeats, once for each version
     table.other_keys += [key for key in keys if key != table.primary_key]
     table.unique += [key for key in map(columns.spell, model.unique) if key]
+    table.not_null = tuple(column.name for column in map(columns.find, model.not_null) if column)
     table.merge_key = columns.spell(model.merge_key)
 
 

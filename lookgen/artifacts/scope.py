@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from msgspec import Struct
 
+from lookgen.artifacts.expressions import UntranslatableError, computed_column, over_columns
 from lookgen.artifacts.model import ColumnFinder, ProjectModel, add_keys, enrich
-from lookgen.catalog import Column, Table, TableName
+from lookgen.catalog import Column, Kind, Table, TableName
 from lookgen.errors import SettingsError
 from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
 from lookgen.selection import ModelScope, Selection, glob_matches
@@ -118,10 +119,17 @@ def combine(artifacts: Artifacts, chosen: Sequence[ProjectModel], built: Reading
             why = "it is not built yet, or not in this catalog.json" if not found else "several tables have its name"
             tables.append(
                 Table(
-                    model.name, unusable=why, id=model.id, aliases=(model.own_name,), tags=model.tags, meta=model.meta
+                    model.name,
+                    unusable=why,
+                    unoffered=model.unoffered,
+                    id=model.id,
+                    aliases=(model.own_name,),
+                    tags=model.tags,
+                    meta=model.meta,
                 )
             )
         elif not found[0].id:
+            findings += _add_computed(found[0], model, built.sql)
             findings += enrich(found[0], model, built.sql, columns_of)
             tables.append(found[0])
     findings += artifacts.add_metrics(tables, built.sql)
@@ -150,6 +158,16 @@ def combine(artifacts: Artifacts, chosen: Sequence[ProjectModel], built: Reading
         inputs=(*built.inputs, artifacts.tool),
         findings=findings,
     )
+
+
+def _add_computed(table: Table, model: ProjectModel, sql: SqlSyntax) -> Iterator[Finding]:
+    for name, text in model.computed.items():
+        try:
+            value = over_columns(text, table.columns, sql)
+            table.columns.append(computed_column(name, value, table.columns, sql, Kind.STRING))
+        except UntranslatableError as reason:
+            message = f"the entity {shown(text)} gives no key or join, because {reason}"
+            yield Finding("join-skipped", message, "Work it out in the model.", str(table.name))
 
 
 def _missing_schemas(models: Sequence[ProjectModel], built: Reading) -> Iterator[Finding]:

@@ -67,6 +67,7 @@ class FieldContext(Struct, _Annotated, gc=False):
     note: str = ""  # its description or a rule's, to follow a sentence
     _tags: frozenset[str] = frozenset()
     _options: ColumnOptions = NO_COLUMN_OPTIONS
+    _is_guarded: bool = False  # `ref` is NULL where a join found no row, though the dimension is not
 
     @property
     def title(self) -> str:
@@ -104,7 +105,7 @@ class FieldContext(Struct, _Annotated, gc=False):
     @property
     def filterable(self) -> bool:
         """In `filters: [sql: "yes"]` a parser sees the start of SQL, not a field."""
-        return not _STARTS_SQL.fullmatch(self.name)
+        return not (self._is_guarded or _STARTS_SQL.fullmatch(self.name))
 
 
 class Measure(Struct, frozen=True):
@@ -188,9 +189,32 @@ class Rollup(NamedTuple):
     increment_key: str
 
 
+class JoinedMeasure(NamedTuple):
+    name: str
+    parameters: list[str]
+
+
+class JoinBack(NamedTuple):
+    """A join from a key to the rows that refer to it, which only metrics use."""
+
+    name: str
+    view: str
+    sql_on: str
+    fields: list[str]
+
+
+class JoinedMetrics(NamedTuple):
+    view: str  # which has no table
+    explore: str
+    label: str
+    measures: list[JoinedMeasure]
+    joins: list[JoinBack]
+
+
 class ExploreContext(NamedTuple):
     name: str
     view: str
+    description: str
     includes: list[str]
     joins: list[ExploreJoin]
     always_filters: dict[str, str]

@@ -1,7 +1,7 @@
 """Turns the tables of a run into view files: applies their rules, names them all, and renders each."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from operator import attrgetter
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from lookgen.errors import UnusableTableError
 from lookgen.findings import TABLE_UNREADABLE, VIEW_HANDWRITTEN, Finding, Severity
 from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
+from lookgen.generation.metric_rules import options_of
 from lookgen.generation.names.views import ViewClaim, name_views, natural_name
 from lookgen.generation.restrictions import settle_restriction
 from lookgen.generation.rule_use import IdleRule, RuleUse
@@ -144,6 +145,14 @@ class TableRenderer:
                 self._result.excluded_by_glob.add(candidate.identity)
             return False
         table = candidate.table
+        if table.unoffered and not candidate.claim.previous and candidate.options.exclude is None:
+            self._use.excuse_columns_of(candidate.rules)
+            message, fix = (
+                f"it gets no view, because {table.unoffered}",
+                "To have one, give it the rule `exclude: false`.",
+            )
+            self._warn(candidate, "model-left-out", message, fix, Severity.NOTE)
+            return False
         if self._is_kept_by_people(candidate):
             self._result.kept[table.name] = candidate.options.handwritten or ""
             self._use.excuse_columns_of(candidate.rules)
@@ -223,6 +232,9 @@ class TableRenderer:
         as_it_was, grants = self._texts[candidate.identity] if claim.previous else None, self._handwritten.refinements
         view = render_file(table, claim, options, rules, self._config, self._taken, grants)
         view.wants_joins = options.joins is not None or bool(options.aggregates) or self._is_explored(view.record)
+        view.wants_joins |= view.record.is_explored_for_metrics
+        if not (view.wants_joins and view.has_explore):
+            view.findings += _lacking_joins(view)
         new_views = [each.view for each in view.record.children if each.view not in self._had]
         if view.packed == as_it_was:  # so that memory holds it once
             view.packed = Packed(b"")
@@ -249,6 +261,14 @@ class TableRenderer:
         self, candidate: _Candidate, code: str, message: str, fix: str, severity: Severity = Severity.WARNING
     ) -> None:
         self._result.findings.append(Finding(code, message, fix, str(candidate.table.name), severity=severity))
+
+
+def _lacking_joins(view: RenderedView) -> Iterator[Finding]:
+    for metric in view.joined_metrics:
+        if not (metric.is_part or options_of(metric, view.options)[0].exclude):
+            message = f"metric {metric.name} is skipped, because it needs the joins of a generated explore"
+            fix = f"Add {view.record.view} to `explores`, or exclude the metric with a rule."
+            yield Finding("metric-skipped", message, fix, str(view.record.table))
 
 
 def _fate(skipped: _Candidate) -> str:

@@ -25,7 +25,8 @@ _VARIABLES = {
     "dimensions/history": ("view", "history"),
     "dimensions/partition": ("view", "name", "field"),
     "measures/by_rule": ("view", "field", "measure"),
-    "measures/metric": ("view", "metric"),
+    **dict.fromkeys(("measures/metric", "measures/previous_period", "dimensions/for_metric"), ("view", "metric")),
+    "joined_metrics": ("joined",),
     "explore": ("explore",),
 }
 _NOT_BUILT_IN = {f"measures/{kind}" for kind in _KINDS if kind not in ("number", "boolean")}

@@ -68,4 +68,4 @@ def _changes_by_model(changes: list[Change]) -> Iterator[Line]:
 def _finding(finding: Finding, label: str, colour: str | None, *, with_fix: bool = True) -> Iterator[Line]:
     yield f"{label}: {finding} [{finding.code}]", colour
     if finding.fix and with_fix:
-        yield f"  {finding.fix}", None
+        yield from ((f"  {line}", None) for line in finding.fix.split("\n"))

@@ -96,6 +96,12 @@ class ColumnOptions(_Options):
         )
 
 
+class MetricRule(NamedTuple):
+    key: str  # a metric's name, a glob or a tag
+    options: ColumnOptions
+    origin: RuleOrigin
+
+
 @dataclass(frozen=True, eq=False)
 class TableOptions(_Options):
     hidden: bool | None = None
@@ -112,6 +118,7 @@ class TableOptions(_Options):
     history: tuple[History | Literal[False], RuleOrigin] | None = None
     partition_column: tuple[str, RuleOrigin] | None = None
     partition_period: tuple[str, RuleOrigin] | None = None
+    metrics: tuple[MetricRule, ...] | None = None
 
 
 Options = TypeVar("Options", ColumnOptions, TableOptions)
@@ -119,13 +126,15 @@ NO_COLUMN_OPTIONS, NO_TABLE_OPTIONS = ColumnOptions(), TableOptions()
 
 
 def merged(layers: Iterable[Options], nothing: Options) -> Options:
-    """Later ones win. Parameters, joins, variables and renamed fields add up, by name."""
+    """Later ones win. Parameters, joins, variables, renamed fields and rules for metrics add up."""
     result = nothing
     for layer in layers:
         if result is not nothing:
             given = {key: value for key, value in vars(layer).items() if value is not None}
             for key in given.keys() & {"parameters", "joins", "vars", "renamed"}:
                 given[key] = {**(getattr(result, key) or {}), **given[key]}
+            for key in given.keys() & {"metrics"}:
+                given[key] = (getattr(result, key) or ()) + given[key]
             layer = type(layer)(**vars(result) | given)
         result = layer
     return result

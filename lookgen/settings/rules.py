@@ -12,6 +12,7 @@ from lookgen.settings import parameters, patterns, values
 from lookgen.settings.options import (
     ColumnOptions,
     JoinOptions,
+    MetricRule,
     NewColumnPolicy,
     Options,
     RollupOptions,
@@ -156,6 +157,17 @@ _COLUMN_READERS: dict[str, values.Reader] = {
     "one_to_one": values.yes_no,
     "vars": variables,
 }
+_METRIC_PARAMETERS = """
+    label description group_label group_item_label view_label hidden tags synonyms required_access_grants
+    html link value_format value_format_name drill_fields can_filter
+"""
+_METRIC_READERS = {key: _COLUMN_READERS[key] for key in (*_METRIC_PARAMETERS.split(), "exclude")}
+
+
+def metric_options(entries: object, where: str) -> ColumnOptions:
+    return ColumnOptions(**_read(entries, where, _METRIC_READERS, parameters.FIELD_PARAMETERS))
+
+
 _TABLE_READERS: dict[str, values.Reader] = {
     **parameters.VIEW_PARAMETERS,
     "name": _view_name,
@@ -173,6 +185,7 @@ _TABLE_READERS: dict[str, values.Reader] = {
     "primary_key": values.names,
     "sql_table_name": patterns.table_pattern,
     "columns": _column_rules,
+    "metrics": values.mapping,
     "joins": values.named(_join),
     "history": _history,
     "partition_column": values.trimmed,
@@ -200,12 +213,19 @@ def _column_rule(key: str, entries: object, where: str) -> ColumnRule:
     return Rule(key, ColumnOptions(**_read(entries, where, _COLUMN_READERS, parameters.FIELD_PARAMETERS)), where)
 
 
+def _metric_rule(key: str, entries: object, table: RuleOrigin) -> MetricRule:
+    where = f"{table.where}: metrics: {key}"
+    return MetricRule(key, metric_options(entries, where), RuleOrigin(where, table.is_exact and _is_exact(key)))
+
+
 def _table_rule(key: str, entries: object, where: str) -> TableRule:
     given, origin = _read(entries, where, _TABLE_READERS, parameters.VIEW_PARAMETERS), RuleOrigin(where, _is_exact(key))
     for option in given.keys() & {"primary_key", "history", "partition_column", "partition_period"}:
         given[option] = given[option], origin
     if "joins" in given:
         given["joins"] = {name: (join, origin) for name, join in given["joins"].items()}
+    if "metrics" in given:
+        given["metrics"] = tuple(_metric_rule(name, rule, origin) for name, rule in given["metrics"].items())
     columns = given.pop("columns", ())
     if "measures" in given:  # first, so that a column's own rule beats it
         of_all = ColumnOptions(measures=given.pop("measures"))

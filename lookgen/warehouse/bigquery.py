@@ -47,6 +47,7 @@ SQL = SqlSyntax(
         "LEFT JOIN UNNEST({array}) AS {alias} WITH OFFSET AS {name}__offset", "{alias}", "{name}__offset + 1"
     ),
     split=lambda sql, separator: f"SPLIT({sql}, {backslash_literal(separator)})",
+    truncated=lambda sql, grain: f"TIMESTAMP_TRUNC({sql}, {'ISOWEEK' if grain == 'week' else grain.upper()})",
     quote_mark="`",
     quote_escapes=str.maketrans({"\\": "\\\\", "`": "\\`"}),
     literal=backslash_literal,

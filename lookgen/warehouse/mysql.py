@@ -65,6 +65,8 @@ SQL = SqlSyntax(
         "AS {alias} ON TRUE"
     ),
     split=_split,
+    truncated=None,
+    has_full_join=False,
     quote_mark="`",
     literal=backslash_literal,
     columns_ignore_case=True,

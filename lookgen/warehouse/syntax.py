@@ -43,6 +43,10 @@ def json_path(keys: Sequence[str]) -> str:
     return "$" + "".join(f'."{key}"' for key in keys)
 
 
+def date_trunc(sql: str, grain: str) -> str:
+    return f"DATE_TRUNC('{grain}', {sql})"
+
+
 def casts(function: str, number: str, timestamp: str = "TIMESTAMP") -> dict[Kind, str]:
     names = {Kind.NUMBER: number, Kind.DATE: "DATE", Kind.TIMESTAMP: timestamp}
     return {kind: f"{function}({{}} AS {name})" for kind, name in names.items()}
@@ -79,6 +83,8 @@ class SqlSyntax(Struct, frozen=True):
     now: str = "CURRENT_TIMESTAMP"
     epoch: str = "EXTRACT(EPOCH FROM {})"  # a timestamp, as seconds since 1970
     minding_width: frozenset[str] = frozenset()  # functions that refuse a BIGINT, or make a fraction of it
+    truncated: Callable[[str, str], str] | None = date_trunc  # a time and a grain, to the start of that period
+    has_full_join: bool = True
     longest_alias: int = 127
     incremental: bool = True  # whether Looker can build a table on it in increments
     filter_demand: re.Pattern[str] | None = None  # finds the partition column in a refusal to read all of a table

@@ -6,7 +6,7 @@ from lookgen.artifacts.borrowed.definitions import MeasureMeta
 from lookgen.artifacts.borrowed.fields import REFERENCE, ToolFields
 from lookgen.artifacts.borrowed.filters import lightdash_conditions, looker_filters
 from lookgen.artifacts.borrowed.parameters import GRANTS, OF_MEASURE, checked
-from lookgen.artifacts.expressions import UntranslatableError, counting, expression, kind_of
+from lookgen.artifacts.expressions import UntranslatableError, counting, expression, extreme_time, kind_of
 from lookgen.catalog import ColumnRef, Expression, Kind, Metric, MetricRef
 from lookgen.warehouse.tokens import Sort, Token, code_of
 
@@ -104,12 +104,7 @@ class _MeasureTranslator:
         column = next((each for each in fields.columns if plain == (ColumnRef(each.name),)), None)
         if not (kind and kind.is_time):
             raise UntranslatableError(f"Looker takes the {measure.type} only of a number or a time")
-        # Looker's own min and max take only numbers.
-        before, _, after = (column.type.select if column else "{}").partition("{}")
-        sql = (f"{measure.type.upper()}({before}", *value, f"{after})")
-        is_zoned = kind is Kind.TIMESTAMP and not (column and column.type.wall_clock)
-        parameters = {} if is_zoned else {"convert_tz": False}
-        return Metric(name, "date" if kind is Kind.DATE else "date_time", sql, parameters=parameters)
+        return extreme_time(Metric(name, measure.type, value), kind, column)
 
     def _formula(self, measure: MeasureMeta, name: str) -> Expression:
         """An aggregate that is written out becomes a measure too, since only those stay right in a join."""

@@ -75,7 +75,7 @@ class _TableTranslator:
             restriction = str(reason)
         joins = self._joins if self._joins or about.has_explore else None
         options = TableOptions(parameters=parameters, joins=joins, restriction=restriction or None)
-        table.borrowed_rules = [Rule(table.name.table, options, self._where, tuple(self._rules), is_borrowed=True)]
+        table.borrowed_rules.append(Rule(table.name.table, options, self._where, tuple(self._rules), is_borrowed=True))
         if self._passed_over:
             message = f"its meta has more that is not carried over: {one_line('; '.join(self._passed_over))}"
             yield Finding("meta-skipped", message, "Add it in a refinement.", str(table.name), severity=Severity.NOTE)
@@ -145,7 +145,7 @@ class _TableTranslator:
             self._passed_over.append("a primary key that is not among the columns")
 
     def _measure(self, measure: MeasureMeta) -> None:
-        if any(metric.name.lower() == measure.name.lower() for metric in self._table.metrics):
+        if any(each.name.lower() == measure.name.lower() and not each.differences for each in self._table.metrics):
             raise UntranslatableError("another metric has its name")
         metrics = metrics_of(measure, self._fields, self._passed_over)
         if not self._is_the_count(metrics[-1]):

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 
 from msgspec import Struct
 
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.context import ExploreContext, ExploreJoin
+from lookgen.generation.explores.joined_metrics import JoinedMetricWriter
 from lookgen.generation.explores.joins import Join, JoinPlanner, ViewIndex
 from lookgen.generation.explores.rollups import Rollups
-from lookgen.generation.templates import parsed
+from lookgen.generation.templates import finished, parsed
 from lookgen.generation.views.arrays import ArrayJoin
 from lookgen.generation.views.file import RenderedView
 from lookgen.lookml.blocks import Block
@@ -46,10 +48,14 @@ class ExploreWriter(Struct, frozen=True):
         joins = planner.plan(settings.join_depth) if view.wants_joins else []
         views = {base.alias: base} | {join.name: join.view for join in joins}
         rollups = Rollups(views, self._block_of, self.config.sql.incremental)
+        writer = JoinedMetricWriter(view, joins, self.index.by_model, cache(self._block_of), self.config.sql)
+        joined = writer.write() if view.joined_metrics and view.wants_joins else None
+        needed = (*views.values(), *(join.view for join in writer.joins_back))
         explore = ExploreContext(
             name=base.alias,
             view=base.view,
-            includes=sorted({in_quotes(f"/{self.paths[each.view]}") for each in views.values()}),
+            description=prose(view.description),
+            includes=sorted({in_quotes(f"/{self.paths[each.view]}") for each in needed}),
             # Arrays come last: on some warehouses no ordinary join may follow one.
             joins=[*map(_keyed, joins), *map(_unnesting, view.array_joins)],
             always_filters=_partition_filter(base),
@@ -63,14 +69,17 @@ class ExploreWriter(Struct, frozen=True):
         own = self.config.templates.own
         if "explore" in own:
             parsed(text, "explore", base.table)
+        if joined:
+            text += "\n\n" + finished(self.config.templates.render("joined_metrics", [joined], base.table))
         # A user's view may lack the count that a data test reads.
-        is_stock = not ("explore" in own or "view" in own or explore.rollups or explore.always_filters)
+        is_stock = not ("explore" in own or "view" in own or explore.rollups or explore.always_filters or joined)
         recorded = {join.key: _record(join) for join in joins}
         recorded |= {f"{join.path}[]": JoinRecord(join.view, join.view) for join in view.array_joins}
+        recorded |= {join.key: JoinRecord(join.name, join.view.view) for join in writer.joins_back}
         filters = (*map(": ".join, explore.always_filters.items()), *filter(None, [explore.current]))
         record = ExploreRecord(base.view, base.table, base.id, recorded, filters, base.explore_name)
         text = f"{explore_header(base.alias)}\n{text}\n{write_record(record)}"
-        return RenderedExplore(pack(text), record, planner.findings + rollups.findings, is_stock)
+        return RenderedExplore(pack(text), record, planner.findings + rollups.findings + writer.findings, is_stock)
 
     def outdated_joins(self, base: ViewRecord, explore: ExploreRecord) -> list[str]:
         """Of an explore that is not being written: those that would now be left out, or have another condition."""

@@ -24,7 +24,9 @@ class ViewIndex:
     def __init__(self, records: Iterable[ViewRecord], kept: Mapping[TableName, str], sql: SqlSyntax) -> None:
         self._sql, self._kept = sql, kept
         self._by_name: defaultdict[str, list[ViewRecord]] = defaultdict(list)
+        self.by_model: dict[str, ViewRecord] = {}
         for record in records:
+            self.by_model[record.id] = record
             for name in {record.view, record.alias, record.table.table.lower()}:
                 self._by_name[name].append(record)
 

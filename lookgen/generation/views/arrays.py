@@ -116,6 +116,7 @@ class ArrayViews:
     def _render_fields(self, builder: ViewBuilder, parent: ViewBuilder, position_sql: str, has_siblings: bool) -> None:
         sql = self._job.config.sql
         position = builder.view.position = AddedDimension(builder.claim_dimension("position"), position_sql)
+        builder.presence.position = position_sql
         if parent.key_field:
             builder.set_key((), sql.element_key(f"${{{parent.alias}.{parent.key_field}}}", f"${{{position.name}}}"))
             builder.key_grants = parent.key_grants

@@ -14,6 +14,7 @@ from lookgen.generation.views.job import UNREFINED, TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.metric_views import own_measure
 from lookgen.generation.views.omissions import Omissions
+from lookgen.generation.views.presence import RowPresence
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
 from lookgen.generation.views.renamed import alias_edits, renamed_in
 from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of, with_hidden_measures
@@ -52,6 +53,7 @@ class ViewBuilder:
         self.own.claim("count")
         catalog, schema, table = map(prose, job.table.name)
         self.view = ViewContext(name, catalog, schema, table, self.own, job.table.tags, job.options)
+        self.presence = RowPresence(job, self.columns.included, previous.witnesses if previous else ())
         self.key_field = ""
         self.key_grants: Parameters = {}
         self.arrays: list[Leaf] = []
@@ -62,8 +64,8 @@ class ViewBuilder:
         self._own_dimensions: list[str] = []
         self._has_users_fields = False  # that are no column's
 
-    def claim_dimension(self, wanted: str) -> str:
-        self._own_dimensions.append(self.own.claim(wanted, "dimension"))
+    def claim_dimension(self, wanted: str, key: str = "") -> str:
+        self._own_dimensions.append(self.own.claim(wanted, "dimension", key))
         return self._own_dimensions[-1]
 
     def had(self, metric: Metric) -> bool:
@@ -72,6 +74,7 @@ class ViewBuilder:
     def set_key(self, leaves: Sequence[Leaf], sql: str) -> None:
         """Looker's key is one plain dimension. Any other key gets a hidden dimension of its own, with `sql`."""
         self._key, self.key_grants = leaves, grants_of(leaf.options for leaf in leaves)
+        self.presence.key = leaves
         if is_plain_key(leaves):
             self.key_field = leaves[0].claim.name
         elif sql:
@@ -95,10 +98,11 @@ class ViewBuilder:
         self.arrays, self.unjoined_arrays = self._sort_arrays()
         self.is_multiplied = not self.key_field and (has_siblings or bool(self.arrays))
         keys = {*keys, *self.job.table.merge_key}
+        gets_none = self.is_multiplied or self.job.table.defines_metrics
         for leaf in leaves:
             if leaf.claim.kind in measures.STANDARD:
-                measures.withhold_unfit(leaf, is_key=leaf.column.name in keys, is_multiplied=self.is_multiplied)
-        view.fields = [field_for(self.job, leaf) for leaf in leaves]
+                measures.withhold_unfit(leaf, is_key=leaf.column.name in keys, gets_none=gets_none)
+        view.fields = [field_for(self.job, leaf, self.presence) for leaf in leaves]
         if self.key_field and not view.key:
             view.fields[0].primary_key = True
         view.drill_fields = self._drill_fields()
@@ -110,7 +114,7 @@ class ViewBuilder:
 
     def add_array(self, leaf: Leaf, *, as_dimension: bool) -> None:
         if as_dimension:
-            self._blocks.render(leaf, field_for(self.job, leaf))
+            self._blocks.render(leaf, field_for(self.job, leaf, self.presence))
         else:
             flags = (NAMED_BY_RULE,) * leaf.claim.named_by_rule + leaf.claim.flags
             self._blocks.records.append(
@@ -133,6 +137,7 @@ class ViewBuilder:
             time_suffixes=self.job.config.settings.time_suffixes,
             dimensions=tuple(sorted(dimensions)),
             measures=tuple(sorted(own_measures)),
+            witnesses=self.presence.to_record,
             fallbacks=self.own.fallbacks,
             column_lines=column_lines(self._blocks.records),
         )

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import cache
 from operator import attrgetter
 
-from lookgen.catalog import Kind
+from lookgen.catalog import Kind, Table
 from lookgen.errors import SettingsError
 from lookgen.generation.names.fields import VIEW, Namespace, name_columns
 from lookgen.generation.rules import refuse_late_naming
@@ -17,10 +17,15 @@ from lookgen.generation.views.new_columns import ArrivingColumns
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
-from lookgen.record import BOOKKEEPING, ColumnRecord, ViewRecord
+from lookgen.record import BOOKKEEPING, ONLY_FOR_JOINS, ColumnRecord, ViewRecord
 from lookgen.settings.options import RuleOrigin
 from lookgen.settings.writing import rename_command
 from lookgen.text import listed, shown
+
+# How the timeframes start that are finer than each of dbt's grains.
+_FINER_THAN: dict[str, tuple[str, ...]] = {"day": (), "week": ("date", "day_"), "month": ("date", "day_", "week")}
+_FINER_THAN["quarter"] = (*_FINER_THAN["month"], "month", "fiscal_month")
+_FINER_THAN["year"] = (*_FINER_THAN["quarter"], "quarter", "fiscal_quarter")
 
 
 class Columns:
@@ -48,6 +53,7 @@ class Columns:
         self.space: Namespace = name_columns([leaf.claim for leaf in wanted], previous, renamed)
         # Another tool's measures keep their names, where a new column's own measure would want one of them.
         self.space.reserve(VIEW, (lookml_name(each.name, "metric") for each in job.table.metrics if each.is_borrowed))
+        joining = _only_for_joins(job.table) if job.table.defines_metrics and not previous else ()
         for leaf in wanted:
             claim, had = leaf.claim, leaf.claim.previous
             if claim.asked or claim.name != claim.natural:
@@ -58,6 +64,8 @@ class Columns:
                 BOOKKEEPING in had.flags if had else is_bookkeeping(leaf.path[0])
             ):  # what people have seen stays in sight
                 claim.flags += (BOOKKEEPING,)
+            if ONLY_FOR_JOINS in had.flags if had else claim.source in joining:
+                claim.flags += (ONLY_FOR_JOINS,)
         arrivals.hide_unnamed(wanted)
         self.included = sorted(wanted, key=attrgetter("claim.name"))
 
@@ -125,6 +133,8 @@ class Columns:
     def _want_timeframes(self, leaf: Leaf) -> None:
         job, claim = self._job, leaf.claim
         frames = leaf.options.timeframes or job.config.settings.timeframes
+        if leaf.column.grain and not leaf.options.timeframes:
+            frames = _no_finer_than(leaf.column.grain, frames, claim.previous)
         if job.grains:
             needed = (job.grains.get(name.lower(), ()) for name in (claim.source, claim.asked or claim.natural))
             claim.asked_timeframes = tuple(sorted(set().union(*needed)))
@@ -200,9 +210,25 @@ def _earlier_columns(leaves: Sequence[Leaf], view: ViewRecord, fold: Callable[[s
     return earlier
 
 
+def _only_for_joins(table: Table) -> set[str]:
+    """The columns of an entity's joins, unless they are the table's key or dbt declares them as dimensions."""
+    joining = {name for key in table.foreign_keys if key.is_entity for name in key.columns}
+    shown_anyway = (column.name for column in table.columns if column.is_dimension)
+    return joining.difference(shown_anyway, table.primary_key or next(iter(table.other_keys), ()))
+
+
 def is_plain_key(key: Sequence[Leaf]) -> bool:
     """Whether its column's own dimension will do for Looker."""
     return len(key) == 1 and key[0].claim.kind in (Kind.STRING, Kind.NUMBER)
+
+
+def _no_finer_than(grain: str, frames: tuple[str, ...], had: ColumnRecord | None) -> tuple[str, ...]:
+    """Drops the timeframes that a dimension's grain gives no meaning, unless the view has them already."""
+    if grain not in _FINER_THAN:
+        return frames
+    kept = {name.removeprefix(f"{had.name}_") for name in had.dimensions} if had else set()
+    fitting = (frame for frame in frames if frame in DATE_TIMEFRAMES and not frame.startswith(_FINER_THAN[grain]))
+    return tuple(filter(kept.union(fitting).__contains__, frames)) or (grain.replace("day", "date"),)
 
 
 @cache

@@ -6,26 +6,33 @@ from lookgen.generation.templates import verbatim
 from lookgen.generation.views import measures
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
+from lookgen.generation.views.presence import RowPresence
 from lookgen.lookml.escape import in_quotes, prose
 from lookgen.lookml.spelling import needs_label, title
-from lookgen.record import BOOKKEEPING
 from lookgen.text import listed, shown
 
 # An enum's members are slow to look up.
 _STRING, _NUMBER, _BOOLEAN, _DATE, _ARRAY = Kind.STRING, Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.ARRAY
 
 
-def field_for(job: TableJob, leaf: Leaf) -> FieldContext:
+def field_for(job: TableJob, leaf: Leaf, presence: RowPresence) -> FieldContext:
     column, claim, options = leaf.column, leaf.claim, leaf.options
     name, kind, of = claim.name, claim.kind, column.type
     sql = leaf.sql if kind is _ARRAY else leaf.selected
     if "sql" in options.parameters:
         sql = verbatim(options.text("sql") or "")
+    elif column.precedes_joins and presence.is_needed(sql):
+        sql = presence.only_for_rows(sql)
     ref = f"${{{name}}}"
     if claim.timeframes:
         ref = f"${{{name}_raw}}" if "raw" in claim.timeframes else sql
     description = prose(column.comment) if column.comment else ""
-    field = FieldContext(name, kind.text, sql, ref, description, measures.aggregates(leaf), column, ref, ref)
+    aggregates = measures.aggregates(leaf)
+    is_computed = "sql" in options.parameters or (column.expression and not column.precedes_joins)
+    if is_guarded := bool(aggregates and is_computed and presence.is_needed(sql)):
+        ref = presence.only_for_rows(ref)
+    field = FieldContext(name, kind.text, sql, ref, description, aggregates, column, ref, ref)
+    field._is_guarded = is_guarded
     field._tags, field._options = job.flattener.tags_of(leaf), options
 
     if kind is _STRING:
@@ -37,7 +44,7 @@ def field_for(job: TableJob, leaf: Leaf) -> FieldContext:
     elif kind.is_time:
         field.timeframes = claim.timeframes
         field.datatype, field.convert_tz = how_stored(leaf)
-    field.hidden = kind is _ARRAY or BOOKKEEPING in claim.flags
+    field.hidden = kind is _ARRAY or leaf.is_hidden_by_default
     if "description" in options.parameters:
         description = prose(options.text("description") or "")
     if description:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lookgen.catalog import Kind, Table, Type
+from lookgen.catalog import Kind, Metric, Table, Type
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.explores.rollups import grains_needed
@@ -49,6 +49,10 @@ class RenderedView(Struct):
     protection: TableProtection
     is_metric_view: bool = False
     wants_joins: bool = False
+    # For its explore.
+    description: str = ""
+    joined_metrics: Sequence[Metric] = ()
+    drill_fields: Sequence[str] = ()
 
     @property
     def text(self) -> str:
@@ -99,7 +103,7 @@ def render_file(
     # A plain sum over a history would count an entity once for each of its versions.
     builder.render_columns(included if history else set(key_names).union(*(link.columns for link in links)))
     versions, partition = history and add_history(builder, history), add_partition(builder)
-    add_metrics(builder)
+    inexact_metrics = add_metrics(builder)
     arrays = ArrayViews(job, previous, taken)
     arrays.add_those_of(builder)
     text, record = builder.finish(for_view(options))
@@ -118,6 +122,8 @@ def render_file(
         history=versions,
         partition=partition,
         is_unexplored=options.explore is False,
+        inexact_metrics=inexact_metrics,
+        is_explored_for_metrics=bool(table.joined_metrics) and (not previous or previous.is_explored_for_metrics),
         children=tuple(each.record for each in arrays.views),
     )
     _mention_types_cut_short(job)
@@ -134,6 +140,9 @@ def render_file(
         _dropped_columns(job, previous, arrays.paths) if previous and previous != record else [],
         protection_of(job, previous, record),
         table.is_metric_view,
+        description=_description(table, options),
+        joined_metrics=table.joined_metrics,
+        drill_fields=builder.view.drill_fields,
     )
 
 
@@ -149,8 +158,12 @@ def _describe(builder: ViewBuilder, *, has_own_name: bool) -> None:
     view.sql_table_name = written.join(table.around_name)
     if needs_label(table.name.table) and not has_own_name:
         view.label = prose(table.name.table)
-    if comment := one_line(table.comment if options.description is None else options.description):
+    if comment := _description(table, options):
         view.comment_lines = _WRAPPER.wrap(comment) if len(comment) > _WRAPPER.width else [comment]
+
+
+def _description(table: Table, options: TableOptions) -> str:
+    return one_line(table.comment if options.description is None else options.description)
 
 
 def _mention_types_cut_short(job: TableJob) -> None:

@@ -13,7 +13,7 @@ from lookgen.generation.names.fields import ColumnClaim
 from lookgen.generation.rules import ColumnRules
 from lookgen.generation.templates import verbatim
 from lookgen.lookml.spelling import group_name, lookml_name
-from lookgen.record import BOOKKEEPING, ViewRecord
+from lookgen.record import BOOKKEEPING, ONLY_FOR_JOINS, ViewRecord
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions
 from lookgen.settings.rules import ColumnRule
 from lookgen.text import shown
@@ -66,8 +66,12 @@ class Leaf(Struct, eq=False, gc=False):
         return BOOKKEEPING in self.claim.flags
 
     @property
+    def is_hidden_by_default(self) -> bool:
+        return BOOKKEEPING in self.claim.flags or ONLY_FOR_JOINS in self.claim.flags
+
+    @property
     def is_hidden(self) -> bool:
-        return self.options.parameters.get("hidden", self.is_bookkeeping) is True
+        return self.options.parameters.get("hidden", self.is_hidden_by_default) is True
 
     @property
     def selected(self) -> str:

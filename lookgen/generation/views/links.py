@@ -8,8 +8,10 @@ from lookgen.record import Link, ViewRecord
 def links_of(job: TableJob, columns: Columns, previous: ViewRecord | None) -> tuple[Link, ...]:
     """A rule's join on the same columns replaces a declared key. Another tool's renames no join that is there."""
     links = []
-    declared = {Link(key.columns, key.target or "", key.target_columns) for key in job.table.foreign_keys}
-    staying = {frozenset(link.columns) for link in (previous.links if previous else ()) if link in declared}
+    had = previous.links if previous else ()
+    keys = {Link(key.columns, key.target or "", key.target_columns, at=key.at): key for key in job.table.foreign_keys}
+    declared = {link for link, key in keys.items() if link in had or not key.is_overruled}
+    staying = {frozenset(link.columns) for link in had if link in declared}
     for name, (join, origin) in sorted((job.options.joins or {}).items()):
         if origin.is_borrowed and frozenset(join.columns) in staying:
             continue

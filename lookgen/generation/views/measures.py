@@ -35,10 +35,10 @@ _LABEL, _BOOLEAN = Meaning.LABEL, Kind.BOOLEAN  # an enum's members are slow to 
 _FLAGS = {Meaning.AMOUNT: (), Meaning.RATE: (RATE_FROM_THE_START,), Meaning.LABEL: (KEY_FROM_THE_START,)}
 
 
-def withhold_unfit(leaf: Leaf, *, is_key: bool, is_multiplied: bool) -> None:
+def withhold_unfit(leaf: Leaf, *, is_key: bool, gets_none: bool) -> None:
     """Flags a number or a boolean for the measures that it goes without. It keeps those that dashboards may use."""
     claim = leaf.claim
-    if is_multiplied or leaf.is_bookkeeping:
+    if gets_none or leaf.is_bookkeeping:
         meaning = _LABEL
     elif claim.kind is _BOOLEAN:
         return

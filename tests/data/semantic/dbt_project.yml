@@ -1,0 +1,4 @@
+name: rentals
+version: "1.0"
+profile: rentals
+models: {rentals: {+materialized: table}}

@@ -1,0 +1,3 @@
+rentals:
+  outputs: {dev: {type: duckdb, path: lake.duckdb, schema: marts}}
+  target: dev
