@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 
 from tests.support.workspace import codes
@@ -48,6 +50,13 @@ def generate(dbt, duck):
         ],
         "measures": [{"name": name, "agg": agg, "expr": expr} for name, (agg, expr) in MEASURES.items()],
     }
+    percentile = {"agg": "percentile", "expr": "amount"}
+    orders["measures"] += [
+        {"name": "picked", **percentile, "agg_params": {"percentile": 0.5, "use_discrete_percentile": True}},
+        {"name": "fine", **percentile, "agg_params": {"percentile": 0.999}},
+        {"name": "stock", "agg": "sum", "expr": "amount", "non_additive_dimension": {"name": "day"}},
+    ]
+    orders["defaults"] = {"agg_time_dimension": "day"}
     other = {"name": "other", "measures": [{"name": "elsewhere", "agg": "sum"}]}
     dbt.manifest["semantic_models"] = {"a": orders, "b": other}
 
@@ -66,6 +75,10 @@ def generate(dbt, duck):
         (simple("gifts"), 2),
         (simple("mean"), 11.25),
         (simple("buyers"), 3),
+        (simple("middle"), 10),
+        (simple("latest"), date(2024, 1, 3)),
+        (simple("total") | where("{{ TimeDimension('order__day', 'month') }} = '2024-01-01'"), 45),
+        (simple("total") | where("{{ Dimension('order__day').grain('month') }} = '2024-01-02'"), 0),
         (simple("total") | where(PAID), 40),
         (simple("rows", **where("{{ Entity('buyer') }} = 7 OR {{ Entity('buyer') }} = 8")) | where(PAID), 2),
         (simple("total") | where("{{ TimeDimension('order__day', 'day') }} > '2024-01-01'"), 35),
@@ -101,24 +114,34 @@ def test_a_metrics_measure_gives_its_number(generate, project, duck, metric, val
 @pytest.mark.parametrize(
     ("metric", "reason"),
     [
-        (simple("middle"), "median"),
-        (simple("latest"), "only of a number"),
+        (simple("picked"), "between two values"),
+        (simple("fine"), "percentile 99, and not 99.9"),
+        (simple("stock"), "first or last day"),
         (simple("last_status"), "only of a number"),
         (simple("mystery"), "what rate is"),
         (simple("unclear"), "what day is"),
-        (simple("total") | where("{{ Dimension('buyer__status') }} = 'x'"), "needs a join"),
-        (simple("total") | where("{{ TimeDimension('order__day', 'month') }} = '2024-01-01'"), "time grain"),
+        (simple("total") | where("{{ Dimension('buyer__status') }} = 'x'"), "cannot follow Dimension('buyer__status')"),
+        (simple("total") | where("{{ TimeDimension('order__day', 'fiscal_year') }} = 1"), "to a fiscal_year"),
+        (simple("total") | where("{{ Metric('rows', group_by=['buyer']) }} > 1"), "lacks the filter"),
         (simple("total") | where("{{ Dimension('order__status') }} = ';;'"), "LookML would read"),
-        (simple("total") | {"type": "cumulative"}, "cumulative"),
-        (derived("total", {"name": "total", "offset_window": {"count": 1}}), "another period"),
-        (derived("total + far", {"name": "total"}, {"name": "far"}), "more than one table"),
+        (simple("total") | {"type": "cumulative"}, "rows that a query shows"),
+        (derived("total", {"name": "total", "offset_window": {"count": 2, "granularity": "week"}}), "not 2 weeks"),
+        (derived("total + far", {"name": "total"}, {"name": "far"}), "no entity joins"),
         (derived("m + total", {"name": "m"}, {"name": "total"}), "in a circle"),
     ],
 )
 def test_a_metric_that_cannot_be_exact_is_skipped_with_the_reason(generate, project, metric, reason):
     (finding,) = generate(metric).findings
-    assert (finding.code, reason in finding.message) == ("metric-skipped", True)
+    assert (finding.code, reason in finding.message + finding.fix) == ("metric-skipped", True)
     assert not [name for name in project.view("orders").fields if name.split("__")[0] == "m"]
+    assert generate(metric).findings == []
+
+
+def test_the_nearest_lookml_can_be_pasted_as_it_is(generate, project):
+    (finding,) = generate(simple("picked") | where(PAID), "amount").findings
+    project.write("shop.model.lkml", 'connection: "c"\ninclude: "/base/**/*.lkml"\n' + finding.fix.partition("\n")[2])
+    assert project.lint() == []
+    assert "measure: amount_measure { type: median " in finding.fix
 
 
 @pytest.mark.parametrize(("name", "measure"), [("amount", "amount_measure"), ("count", "count_measure")])
@@ -133,7 +156,8 @@ def test_a_columns_exclusion_and_grants_reach_its_metrics(generate, project):
     assert project.view("orders")["total"]["required_access_grants"] == ["hr"]
 
 
-def test_a_metric_that_an_arrays_join_would_multiply_needs_a_key(generate, project, duck):
+def test_a_metric_that_an_arrays_join_would_multiply_needs_a_key(generate, dbt, project, duck):
+    del dbt.manifest["semantic_models"]["a"]["entities"][0]
     duck.run("ALTER TABLE orders ADD tags TEXT[] DEFAULT ['a', 'b']")
     assert set(codes(generate(simple("buyers")))) == {"array-without-key", "metric-skipped"}
     assert project.view("orders").measures == {"count", "m"}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from lookgen.artifacts.expressions import UntranslatableError, computed_column
-from lookgen.artifacts.model import ColumnFinder
+from lookgen.artifacts.model import ColumnFinder, bare
 from lookgen.artifacts.semantic.layer import Json, SemanticModel, grain_of, own_rule, sql_of
 from lookgen.catalog import Column, ColumnRef, Expression, Kind, Table
 from lookgen.errors import SettingsError
@@ -27,8 +27,10 @@ def add_dimensions(model: SemanticModel, table: Table, sql: SqlSyntax) -> Iterat
         try:
             column = _column_for(dimension, model, table, stored, sql)
         except UntranslatableError as reason:
-            message = f"the expr of its dimension {name} is not used, because {reason}"
+            message = f"its dimension {name} is skipped, because {reason}"
             yield Finding("dimension-skipped", message, "Work it out in the model.", str(table.name))
+            if (namesake := stored.find(name)) and not _serves_a_join(namesake, table):  # which would pass for it
+                rules.append(Rule(namesake.name, ColumnOptions(disabled=True), where, is_bound=True, is_borrowed=True))
             continue
         model.columns[name] = column.name
         column.is_dimension, column.grain = True, grain_of(dimension)
@@ -93,8 +95,9 @@ def _rule(dimension: Json, column: Column, where: str, *, is_stored: bool) -> Co
 
 
 def _add_own_rule(member: Json, column: str, model: SemanticModel, table: Table) -> None:
-    """dbt copies a semantic model's `meta` to each member that has none of its own, and that copy is no rule."""
-    if (rule := own_rule(member)) and rule != own_rule(model.about):
+    """dbt copies the `meta` of a semantic model, or of a column, to its members. Such a copy is no rule."""
+    of_column = (rule for name, rule in table.column_meta.items() if name.lower() == bare(sql_of(member)).lower())
+    if (rule := own_rule(member)) and rule not in (own_rule(model.about), *of_column):
         where = f"semantic model {model.name}: {member['name']}"
         table.column_meta[column] = _laid_over(rule, table.column_meta.get(column) or {}, where)
 
