@@ -59,6 +59,10 @@ class SettingsError(LookgenError):
     exit_code = 2
 
 
+class MissingColumnError(SettingsError):
+    """A rule cannot do without a column that its table lacks."""
+
+
 class NeedsPersonError(LookgenError):
     """The run went as far as is safe with nobody watching."""
 

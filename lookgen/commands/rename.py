@@ -47,9 +47,12 @@ def rename(
         caller = load(config, settings, local_project=True)  # again, since the command before may have changed them
         job = _job(caller, root)
         (_IN_THE_WAREHOUSE | _IN_LOOKER)[kind](job, old, new)
+        job.rules.save()
         plan = plan_rename(job, caller.with_drafts(job.draft.contents).over_project(root, within=None)[0])
         if kind in _IN_LOOKER:
             _refuse_breakage(plan, job.given_up, f"{kind} {old}")
+        else:
+            _refuse_displacing(plan, job.displaced, f"{kind} {old}")
         edits = job.draft.file_edits(plan.texts, plan.deletes)
         if editor:
             editor.write(edits)
@@ -85,11 +88,18 @@ def _refuse_breakage(plan: Plan, given_up: set[str], subject: str) -> None:
     removals = (each for each in plan.changes if each.kind in REMOVALS)
     reasons += [each.message for each in removals if given_up.isdisjoint((each.before, *each.fields))]
     if reasons:
-        lines = "".join(f"\n- {reason}" for reason in reasons[:_MOST_SHOWN])
-        advice = "If the warehouse has changed too, run `lookgen generate` first."
-        raise NeedsPersonError(
-            f"{subject} is not renamed, and nothing was written, because after that:{lines}\n{advice}"
-        )
+        raise _refusal(subject, reasons, "If the warehouse has changed too, run `lookgen generate` first.")
+
+
+def _refuse_displacing(plan: Plan, displaced: set[str], subject: str) -> None:
+    """What was generated under the new name gives way to the old one's. It may not if people have built on it."""
+    if uses := [str(each) for each in plan.findings if each.severity is Severity.ERROR and each.missing in displaced]:
+        raise _refusal(subject, uses, "Check both names. If they are right, point those lines at the old name first.")
+
+
+def _refusal(subject: str, reasons: list[str], advice: str) -> NeedsPersonError:
+    lines = "".join(f"\n- {reason}" for reason in reasons[:_MOST_SHOWN])
+    return NeedsPersonError(f"{subject} is not renamed, and nothing was written, because after that:{lines}\n{advice}")
 
 
 def _flags_to_change(caller: CallerSettings, job: RenameJob) -> list[Finding]:
@@ -108,9 +118,9 @@ def _flags_to_change(caller: CallerSettings, job: RenameJob) -> list[Finding]:
 
 def _summary(result: Result, what: str) -> str:
     files, left = counted(result.counts["files"], "file"), result.counts["left"]
-    to_check = f" Left for you to check: {counted(left, 'place')}." * bool(left)
+    to_check = f" Left for you to check: {counted(left, 'place')}." if left else ""
     if result.outcome is Outcome.PREVIEW:
         return f"Would rename {what}, in {files}.{to_check} Nothing was written."
-    return (
-        f"Renamed {what}, in {files}.{to_check}" if result.counts["files"] else f"Nothing is left to rename.{to_check}"
-    )
+    if result.counts["files"]:
+        return f"Renamed {what}, in {files}.{to_check}"
+    return f"Nothing is left to rename.{to_check}"

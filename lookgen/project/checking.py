@@ -1,6 +1,7 @@
 """Finds out what a plan would change for Looker's users, and what it would break."""
 
 import logging
+from collections.abc import Collection
 
 from lookgen.analysis.silence import Silence
 from lookgen.analysis.verdict import verdict
@@ -18,8 +19,11 @@ from lookgen.warehouse.syntax import SqlSyntax
 log = logging.getLogger(__name__)
 
 
-def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None) -> None:
-    """`before` differs from the plan's own project if a person has committed on the branch."""
+def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None, renamed: Collection[str] = ()) -> None:
+    """`before` differs from the plan's own project if a person has committed on the branch.
+
+    `renamed` are the old names of tables and columns whose rename needs no suspecting.
+    """
     log.info("Checking what changes")
     old, new = before.resolved, plan.resolved_after(before)
     stock = {path for path, file in plan.writes.items() if file.is_stock}
@@ -31,6 +35,7 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None) -> None:
     plan.changes = sorted([*plan.exposures, *found.changes], key=by_importance)
     tables = plan.reading.every_table if plan.reading else ()
     plan.suspicions = [*plan.suspicions, *renamed_under_sql(old.ledger, tables, found.findings)]
+    plan.suspicions = [each for each in plan.suspicions if each.lost.isdisjoint(renamed)]
     suspicions = [] if "possible-rename" in plan.ignore else plan.suspicions
     plan.findings = silence.others(plan.findings) + told_once(found.findings, suspicions)
     if plan.dropped_columns or any(change.kind in REMOVALS for change in plan.changes):

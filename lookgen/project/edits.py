@@ -1,7 +1,7 @@
 """The one way to change people's own files, for the commands that are asked to."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from hashlib import file_digest
@@ -21,7 +21,7 @@ class FileEdits:
     edited: dict[Path, tuple[bytes, bytes]] = field(default_factory=dict)  # as each is, and as it will be
     deleted: dict[Path, bytes] = field(default_factory=dict)  # as each is
 
-    def diff(self) -> str:
+    def diff(self, name_of: Callable[[Path], str] = str) -> str:
         """A file that goes to another folder is shown as that, with only the lines that differ."""
         gone = {path.name: path for path in self.deleted}
         sources = {path: gone.pop(path.name, path) for path in self.created}
@@ -30,7 +30,7 @@ class FileEdits:
         files += ((path, path, old, new) for path, (old, new) in self.edited.items())
         files += ((path, path, old, b"") for path, old in self.deleted.items() if path not in moved)
         return "".join(
-            file_diff(old.decode(errors="replace"), new.decode(errors="replace"), str(source), str(path))
+            file_diff(old.decode(errors="replace"), new.decode(errors="replace"), name_of(source), name_of(path))
             for source, path, old, new in files
         )
 

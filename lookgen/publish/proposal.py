@@ -99,7 +99,8 @@ class Proposal:
             summary = f"Not proposed again: a person closed this change in {declined.url}"
             return _ended(result, Outcome.DECLINED, summary)
         if self._dry_run:
-            result.diff = plan.diff() + (self.mended.draft.file_edits().diff() if self.mended else "")
+            draft = self.mended and self.mended.draft
+            result.diff = plan.diff() + (draft.file_edits().diff(draft.name_of) if draft else "")
             return _ended(result, Outcome.PREVIEW, f"Would propose: {tally(plan)}. Nothing was pushed.")
         return self._propose(plan, settings, result, before_merge, after_merge)
 

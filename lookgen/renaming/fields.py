@@ -12,9 +12,11 @@ from lookgen.lookml.editing import Edit, insertion, item_removal, removal, renam
 from lookgen.lookml.references import Wants
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.renaming.dashboards import rename_in_dashboards
+from lookgen.renaming.dashboards import NewName, rename_in_dashboards
 from lookgen.renaming.mentions import Mentions
 from lookgen.renaming.references import References
+
+_IN_AN_ADDRESS = re.compile(r"(?:fields=|sorts=|pivots=|f\[|,)(\w+\.\w+)")
 
 _Place = tuple[str, int]  # of a node, which a file that is parsed again still has
 
@@ -69,15 +71,33 @@ def rename_fields(project: ResolvedProject, fields: list[RenamedField], mentions
 
     for field in fields:
         _rename_declarations(field, project, mentions)
-    _rename_references(references, fields, names, mentions)
-    for column in (each for node in references.statements for each in node.walk() if each.key == "column"):
-        for meant in references.meanings(column, column.value) if column.value in names else ():
-            new = new_name(meant.view, column.value)  # with no `field`, a column is the field of its own name
-            mentions.change(column, column.start, [insertion(column, f"field: {new}")] if new else [])
+    _rename_references(references, fields, new_name, mentions)
+    for statement in references.statements:
+        for node in statement.walk():
+            if node.key == "column" and node.value in names:  # with no `field`, it is the field of its own name
+                for meant in references.meanings(node, node.value):
+                    new = new_name(meant.view, node.value)
+                    mentions.change(node, node.start, [insertion(node, f"field: {new}")] if new else [])
+            elif node.key == "from_field" and node.value.partition(".")[2] in names:
+                _rename_bound_filter(node, statement.name, project, new_name, mentions)
     rename_in_dashboards(project, references.paths, new_name, names, mentions)
 
 
-def _rename_references(references: References, fields: list[RenamedField], names: set[str], mentions: Mentions) -> None:
+def _rename_bound_filter(
+    node: Node, view: str, project: ResolvedProject, new_name: NewName, mentions: Mentions
+) -> None:
+    """`from_field` names a field of each explore that has the native derived table, and not of its source."""
+    alias, _, name = node.value.partition(".")
+    end = node.value_start + len(node.value)
+    for meant in filter(None, (explore.views.get(alias) for explore, _ in project.joining([view]))):
+        new = new_name(meant, name)
+        mentions.change(node, node.start, [Edit(end - len(name), end, new)] if new else [])
+
+
+def _rename_references(
+    references: References, fields: list[RenamedField], new_name: NewName, mentions: Mentions
+) -> None:
+    names = {name for field in fields for name in field.names}
     by_layer = {_place(layer): view for field in fields for view in field.views for layer in view.block.layers}
     qualified = {f"{view.name}.{name}" for field in fields for view in field.views for name in field.names}
     for found, statement, start, end in references:
@@ -87,20 +107,21 @@ def _rename_references(references: References, fields: list[RenamedField], names
         if not views and (own := by_layer.get(_place(statement))) and found.view in ("", statement.name):
             views = [own]  # Looker never reads this line, since a later one overrides it
         for view in views:
-            new = next(filter(None, (field.new_name(view, found.name) for field in fields)), None)
+            new = new_name(view, found.name)
             mentions.change(found.node, start, [Edit(end - len(found.name), end, new)] if new else [])
         if not views and str(found) in qualified:
             mentions.doubt(found.node, start, "no model uses this line, so what it means cannot be told")
-    for node in (
-        each for statement in references.statements for each in statement.walk() if each.key in ("url", "html")
-    ):
-        for link in (
-            re.finditer(r"(?:fields=|sorts=|pivots=|f\[|,)(\w+\.\w+)", node.value) if "/explore/" in node.value else ()
-        ):
-            if link[1] in qualified:
-                mentions.doubt(
-                    node, node.value_start + link.start(1), "it is in an address, which the alias keeps working"
-                )
+    for statement in references.statements:
+        _doubt_addresses(statement, qualified, mentions)
+
+
+def _doubt_addresses(statement: Node, fields: set[str], mentions: Mentions) -> None:
+    for node in statement.walk():
+        if node.key in ("url", "html") and "/explore/" in node.value:
+            for link in _IN_AN_ADDRESS.finditer(node.value):
+                if link[1] in fields:
+                    reason = "it is in an address, which the alias keeps working"
+                    mentions.doubt(node, node.value_start + link.start(1), reason)
 
 
 def _rename_declarations(field: RenamedField, project: ResolvedProject, mentions: Mentions) -> None:
@@ -117,7 +138,8 @@ def _rename_declarations(field: RenamedField, project: ResolvedProject, mentions
         blocks = [block for block in field.views.values() if _place(block.layers[0]) == _place(node)]
         if any(_reads_its_name(block) for block in blocks):
             added.append(f"sql: ${{TABLE}}.{field.old} ;;")
-        mentions.add(node, *[insertion(node, " ".join(added))] * bool(added))
+        if added:
+            mentions.add(node, insertion(node, " ".join(added)))
 
 
 def _alias_edits(alias: Node, field: RenamedField) -> list[Edit]:
@@ -125,7 +147,7 @@ def _alias_edits(alias: Node, field: RenamedField) -> list[Edit]:
     if taken_back := next((item for item in alias.listed if item.value == field.new), None):
         return [item_removal(taken_back) if alias.listed[1:] else removal(alias)]
     end = alias.listed[-1].end if alias.listed else alias.value_start
-    return [Edit(end, end, f"{', ' * bool(alias.listed)}{field.old}")] if alias.items is not None else []
+    return [Edit(end, end, f", {field.old}" if alias.listed else field.old)] if alias.items is not None else []
 
 
 def _reads_its_name(field: Block) -> bool:

@@ -32,9 +32,13 @@ class RenameJob:
     # What a rename leaves for the run that follows it.
     findings: list[Finding] = field(default_factory=list)
     given_up: set[str] = field(default_factory=set)  # names of views and fields that may go
+    old_names: set[str] = field(default_factory=set)  # of the tables or the column, in full
+    new_words: dict[str, str] = field(default_factory=dict)  # each name in Looker that changes, by the old one
+    displaced: set[str] = field(default_factory=set)  # views and fields that were generated under the new name
     reading: Reading | None = None  # None if no generated file has to change
     tables: set[TableName] = field(default_factory=set)  # whose views are to be written again, by today's names
     carried_over: Project | None = None  # with its generated files and its ledger as the new names need them
+    may_wait_for_another: bool = False  # whether the views can be left to the rename of a further column
     selection: Callable[[Selection], Selection] = lambda selection: selection
 
     def take(self, mentions: Mentions, words: Iterable[str]) -> None:

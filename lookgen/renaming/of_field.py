@@ -5,14 +5,12 @@ import re
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.errors import SettingsError
-from lookgen.lookml.spelling import group_name, lookml_name
-from lookgen.project.rule_files import Known, RulePlace
+from lookgen.project.rule_files import RulePlace
 from lookgen.record import ColumnRecord, ViewRecord
-from lookgen.renaming.column_rules import RulesOfATable
+from lookgen.renaming.column_rules import RulesOfATable, known_column
 from lookgen.renaming.fields import RenamedField, following_measures, rename_fields
 from lookgen.renaming.job import RenameJob
 from lookgen.renaming.mentions import Mentions
-from lookgen.renaming.table_rules import own_rules
 from lookgen.text import shown, suggestion
 
 
@@ -33,7 +31,9 @@ def rename_field(job: RenameJob, old_name: str, new_name: str) -> None:
     for each in fields:
         each.check_can_be_renamed()
         job.given_up.update(each.names if field.is_going_back else ())
-    rename_fields(project, fields, mentions := Mentions(f"field {old_name}"))
+        job.new_words |= each.names
+    mentions = Mentions(f"field {old_name}")
+    rename_fields(project, fields, mentions)
     job.take(mentions, [old])
     if record:
         _write_rules(job, record, column, fields)
@@ -68,19 +68,18 @@ def _write_rules(job: RenameJob, record: ViewRecord, column: ColumnRecord | None
     reading, (old, new) = job.read(job.settings, ()), (fields[0].old, fields[0].new)
     rules = RulesOfATable(job.rules, job.known(record.table), job.others_than([record.table], reading))
     if column:
-        spelled = lookml_name(column.column.removeprefix(f"{record.array}."), "column")
-        natural = group_name(spelled, job.settings.time_suffixes) if column.kind.is_time else spelled
-        was, now = (Known((column.column,), (spelled, natural, name)) for name in (old, new))
-        is_keyed_by_field = old.lower() not in (column.column.lower(), spelled, natural)
+        unnamed = known_column(column.column, column.kind, job.settings, record.array)
+        was, now = (unnamed._replace(aliases=(*unnamed.aliases, name)) for name in (old, new))
+        is_keyed_by_field = old.lower() not in (column.column.lower(), *unnamed.aliases)
         rules.carry(was, now, old if is_keyed_by_field else column.column, column.column)
-        rules.name(now, new, natural)
+        rules.name(now, new, unnamed.aliases[-1])
         if any(node.get("type") == "zipcode" for node in fields[0].layers.values()):  # which came of its name
             job.rules.fill(rules.own_rule_of(column.column), {"type": "zipcode"})
     for field in fields:
-        _note_renamed(job, rules, f"{record.view}." * bool(record.array), field.old, field.new)
+        _note_renamed(job, rules, f"{record.view}." if record.array else "", field.old, field.new)
     if column:
         _keep_named_measures(job, rules, column, new)
-    rules.reword_fields({name: given for field in fields for name, given in field.names.items()}, record.alias)
+    rules.reword_fields(job.new_words, record.alias)
     job.write_again(reading, [record.table])
 
 
@@ -88,7 +87,10 @@ def _note_renamed(job: RenameJob, rules: RulesOfATable, prefix: str, old: str, n
     """A field that takes back an earlier name gives up the one between."""
     earlier = [each for each in _renamed(job, rules) if each.key.startswith(prefix) and job.rules.value(each) == old]
     for place in earlier:
-        job.rules.remove(place) if place.key == prefix + new else job.rules.set(place, new)
+        if place.key == prefix + new:
+            job.rules.remove(place)
+        else:
+            job.rules.set(place, new)
     if all(place.key != prefix + new for place in earlier):
         job.rules.set(rules.own.at("renamed", prefix + old), new)
 
@@ -98,9 +100,8 @@ def _keep_named_measures(job: RenameJob, rules: RulesOfATable, column: ColumnRec
     for place in _renamed(job, rules):
         given = job.rules.value(place)
         if given in column.measures and place.key.endswith(f"_{column.name}") and not given.endswith(f"_{column.name}"):
-            job.rules.fill(place._replace(keys=(*place.keys[:-1], place.key.removesuffix(column.name) + new)), given)
+            job.rules.fill(place.parent.at(place.key.removesuffix(column.name) + new), given)
 
 
 def _renamed(job: RenameJob, rules: RulesOfATable) -> list[RulePlace]:
-    own = own_rules(job.rules, rules.table, rules.others)
-    return [each for rule in own for each in job.rules.within(rule.at("renamed"))]
+    return [each for rule in rules.own_rules for each in job.rules.within(rule.at("renamed"))]

@@ -1,7 +1,7 @@
 """`rename table` and `rename schema`: tables are somewhere else, and Looker's users are to see no difference."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -24,15 +24,9 @@ from lookgen.renaming.moves import Move
 from lookgen.renaming.selecting import MovedSelection, carried, carry_list, reaching_the_new_name
 from lookgen.renaming.sql_names import sites_naming
 from lookgen.renaming.sql_tables import TablesInSql
-from lookgen.renaming.table_rules import (
-    Succession,
-    carry_table_rules,
-    own_rule,
-    own_rules,
-    set_name,
-)
+from lookgen.renaming.table_rules import Succession, carry_table_rules
 from lookgen.selection import path_matches
-from lookgen.text import listed, shown, suggestion
+from lookgen.text import is_typo_of, listed, shown, suggestion
 from lookgen.warehouse.reading import Reading
 
 
@@ -55,11 +49,21 @@ def rename_table(job: RenameJob, old_name: str, new_name: str) -> None:
             f"the warehouse still has the table {shown(old)}. Rename or drop it there first.\n"
             "To change only the name in Looker, use: lookgen rename view"
         )
+    if not is_known:
+        _refuse_a_slip(old, known, reading)
     if old in job.records and not any(each.name == table.name for each in (*reading.tables, *reading.unselected)):
         raise SettingsError(
             f"this run does not select the schema {shown(table.name.schema)}. Add it to `schemas` first."
         )
     _move(job, Move(old, table.name), {old: table}, reading)
+
+
+def _refuse_a_slip(old: TableName, known: Iterable[Table], reading: Reading) -> None:
+    """Refuses an old name that is one letter away from that of a table which has gone."""
+    today = {table.name for table in reading.every_table}
+    for gone in (table.name for table in known if table.name not in today):
+        if is_typo_of(old.short, gone.short):
+            raise SettingsError(f'there was no table {shown(old.short)}. Did you mean "{gone.short}"?')
 
 
 def rename_schema(job: RenameJob, old_name: str, new_name: str) -> None:
@@ -73,14 +77,13 @@ def rename_schema(job: RenameJob, old_name: str, new_name: str) -> None:
         nearest = suggestion(new.schema, {schema.lower() for _, schema in reading.schemas})
         raise SettingsError(f"the schema {shown(new)} has no table that this run reads.{nearest}")
     known = {name.table.lower(): name for name in (*job.project.ledger.shapes, *job.records) if move.covers(name)}
-    old = next(iter(known.values()), old)._replace(catalog=old.catalog, table="")
-    move = Move(old, new._replace(schema=tables[0].name.schema))
+    # Each name is taken as the warehouse spells it. A catalog that was not given stays out of the move.
+    was, now = next(iter(known.values()), old), tables[0].name
+    old = TableName(old.catalog and (was.catalog or old.catalog), was.schema, "")
+    move = Move(old, TableName(new.catalog and (now.catalog or new.catalog), now.schema, ""))
     moved = {known.get(table.name.table.lower(), move.back.of(table.name)): table for table in tables}
-    staying = [
-        each.name
-        for each in reading.every_table
-        if move.covers(each.name) and each.name not in {t.name for t in tables}
-    ]
+    arrived = {table.name for table in tables}
+    staying = [each.name for each in reading.every_table if move.covers(each.name) and each.name not in arrived]
     if staying:
         raise SettingsError(
             f"the schema {shown(old)} still has {listed([each.table for each in staying])}.\n"
@@ -91,7 +94,8 @@ def rename_schema(job: RenameJob, old_name: str, new_name: str) -> None:
 
 def _move(job: RenameJob, move: Move, moved: Mapping[TableName, Table], reading: Reading) -> None:
     """`moved` has each table as it is today, by its old name."""
-    views = {old: name for old, table in moved.items() if (name := _view_name(job, old, table.name))}
+    asked = _names_asked_for(job, moved)
+    views = {old: name for old, table in moved.items() if (name := _view_name(job, old, table.name, asked))}
     paths = {old: _paths_of(job, old, moved[old].name, name) for old, name in views.items()}
     files = {each(old): each(new) for old, new in paths.values() for each in (str, explore_path) if old != new}
     mentions = Mentions(f"{'schema' if move.is_of_a_schema else 'table'} {shown(move.old)}")
@@ -99,6 +103,9 @@ def _move(job: RenameJob, move: Move, moved: Mapping[TableName, Table], reading:
     follow_moved_files(job.project.resolved, files, mentions)
     job.take(mentions, [move.old.table or move.old.schema])
     _carry_rules(job, move, moved, views, reading)
+    newcomers = {job.records[table.name].view for table in moved.values() if table.name in job.records}
+    job.old_names = set(map(str, moved))
+    job.displaced = newcomers - set(views.values())
     job.carried_over = _carried_over(job, moved, views, files)
     job.write_again(reading, [name for old, table in moved.items() for name in (old, table.name)])
     job.tables = {move.of(name) for name in job.tables}
@@ -119,17 +126,22 @@ def _rename_in_sql(
     in_sql.rename_in_constants([name for record in records for name, _ in constants_in(record.sql_table_name)])
 
 
-def _view_name(job: RenameJob, old: TableName, new: TableName) -> str:
+def _view_name(job: RenameJob, old: TableName, new: TableName, asked: Mapping[TableName, str]) -> str:
     """Gives the name that a table's generated view had, or nothing if it has none.
 
     If the views were written after the warehouse changed, the record of the old one is gone.
     """
     if old in job.records or new not in job.records:
         return job.records[old].view if old in job.records else ""
-    was = Known(old, (job.natural_name(old),))
-    asked = [job.rules.value(rule.at("name")) for rule, _ in picked_by(job.rules.table_rules, [was])]
     is_named = job.records[new].view != job.natural_name(new)
-    return str(next(filter(None, reversed(asked)), job.records[new].view if is_named else was.aliases[0]))
+    return asked.get(old) or (job.records[new].view if is_named else job.natural_name(old))
+
+
+def _names_asked_for(job: RenameJob, tables: Iterable[TableName]) -> dict[TableName, str]:
+    """Gives the name that the rules give the view of each table, where they give one."""
+    naming = (rule for rule in job.rules.table_rules if job.rules.value(rule.at("name")))
+    picked = picked_by(naming, map(job.known, tables))
+    return {TableName(*table.path): job.rules.value(rule.at("name")) for rule, table in picked}
 
 
 def _paths_of(job: RenameJob, old: TableName, new: TableName, view: str) -> tuple[str, str]:
@@ -153,14 +165,14 @@ def _carry_rules(
     def unless_a_view(key: str) -> str:
         return key if key in names else move.pattern(key)
 
-    carry_table_rules(files, changed, others, move.pattern)
+    own = carry_table_rules(files, changed, others, move.pattern)
     for old, each in zip(moved, changed, strict=True):
         if old in views and each.old.aliases[0] != (natural := each.new.aliases[0]):
-            set_name(files, own_rules(files, each.new, others), own_rule(files, each.new, others), views[old], natural)
+            own.name(each.new, views[old], natural)
     for join in (join for rule in files.table_rules for join in files.within(rule.at("joins"))):
         files.reword(join.at("to"), unless_a_view)
     everywhere = [*files.table_rules, *(RulePlace(path, ()) for path in files.paths)]
-    for place in everywhere if move.is_of_a_schema else own_rules(files, changed[0].new, others):
+    for place in everywhere if move.is_of_a_schema else own.of(changed[0].new):
         files.reword(place.at("sql_table_name"), partial(_in_a_pattern, move))
     carry_list(files, "explores", partial(carried, changed=changed, others=others, rewrite=unless_a_view))
     selection = MovedSelection(move, changed, others)

@@ -15,13 +15,7 @@ from lookgen.renaming.job import RenameJob, explore_path, with_files_moved
 from lookgen.renaming.mentions import Mentions
 from lookgen.renaming.of_field import checked_name, view_called
 from lookgen.renaming.selecting import carried, carry_list
-from lookgen.renaming.table_rules import (
-    Succession,
-    carry_table_rules,
-    own_rule,
-    own_rules,
-    set_name,
-)
+from lookgen.renaming.table_rules import Succession, carry_table_rules
 from lookgen.renaming.views import rename_in_lookml
 
 
@@ -38,6 +32,7 @@ def rename_view(job: RenameJob, old: str, new: str) -> None:
             f"view {old} is named after its array. Rename that: lookgen rename field VIEW.{record.array} NEW"
         )
     job.given_up.add(old)
+    job.new_words[old] = new
     rename_in_lookml(project, old, new, mentions)
     if record:
         path = project.sources.plain_paths[old][0]
@@ -59,14 +54,14 @@ def _write_rules(job: RenameJob, record: ViewRecord, new: str) -> None:
     def rewrite(key: str) -> str:
         return new if key == old != record.table.table.lower() and old != natural else key
 
-    carry_table_rules(files, [change], others, rewrite)
+    rules = carry_table_rules(files, [change], others, rewrite)
     carry_list(files, "explores", partial(carried, changed=[change], others=others, rewrite=rewrite))
-    own = own_rule(files, change.new, others)
+    own = rules.place_for(change.new)
     joined = (join.view for explore in job.project.explores.values() for join in explore.joins.values())
     is_explored = record.children or old in {*joined, *(explore.view for explore in job.project.explores.values())}
     if record.alias == new:
         files.remove(own.at("explore_name"))
-    set_name(files, own_rules(files, change.new, others), own, new, natural)
+    rules.name(change.new, new, natural)
     if record.alias != new and (is_explored or record.explore_name):
         files.set(own.at("explore_name"), record.alias)
     job.write_again(reading, [record.table])

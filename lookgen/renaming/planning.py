@@ -1,7 +1,15 @@
 """Plans the run that completes a rename, and checks the two together."""
 
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from lookgen.analysis.lint.project import lint_files
+from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.changes import LIFTED_PROTECTIONS, Change
+from lookgen.errors import MissingColumnError
+from lookgen.findings import Finding, Severity
 from lookgen.generation.config import RunConfig
 from lookgen.generation.templates import Templates
 from lookgen.ledger import key_of
@@ -17,15 +25,49 @@ from lookgen.warehouse.reading import Reading
 def plan_rename(job: RenameJob, settings: Settings) -> Plan:
     """`settings` are as the rename leaves them. Only the views that it bears on are written."""
     project = job.draft.over(job.project)
-    plan, syntax = Plan(project, settings.selection, settings.ignore), job.reading and job.reading.sql
     if job.reading and (project.records or project.ledger.format):
-        carried = job.draft.over(job.carried_over or job.project)
-        reading = _narrowed(job, job.reading, settings, {record.table for record in carried.generated.values()})
-        config = RunConfig(replace(settings, prune=False), reading.sql, Templates(settings.templates), reading.inputs)
-        plan = make_plan(carried, reading, config).moved_to(project)
+        plan = _with_views_written(job, job.reading, settings).moved_to(project)
         plan.findings = [each for each in plan.findings if each.code not in _OF_A_WHOLE_RUN]
-    check_plan(plan, job.project, syntax or (dialect_named(settings.dialect).sql if settings.dialect else None))
+    else:
+        plan = Plan(project, settings.selection, settings.ignore)
+    named_dialect = dialect_named(settings.dialect).sql if settings.dialect else None
+    check_plan(plan, job.project, job.reading.sql if job.reading else named_dialect, job.old_names)
+    if job.new_words:
+        plan.changes = [each for each in plan.changes if not _only_follows(each, job.new_words)]
+        plan.findings = _without_old_faults(plan.findings, job.project.resolved)
     return plan
+
+
+def _only_follows(change: Change, new_words: Mapping[str, str]) -> bool:
+    """Whether a guard, such as an access filter, only names the same field by its new name."""
+    if change.kind not in LIFTED_PROTECTIONS or change.before is None or change.before == change.after:
+        return False
+    return re.sub(r"\w+", lambda word: new_words.get(word[0], word[0]), change.before) == change.after
+
+
+def _without_old_faults(findings: Sequence[Finding], before: ResolvedProject) -> list[Finding]:
+    """A fault in what is renamed looks new. It is old if its file has no more of that kind than it had."""
+    errors = Counter((each.place, each.code) for each in findings if each.severity is Severity.ERROR)
+    paths = sorted({path for path, _ in errors if path in before.sources.files})
+    had = Counter((each.place, each.code) for each in lint_files(before, paths).faults.values())
+    old = {kind for kind, count in errors.items() if count <= had[kind]}
+    return [each for each in findings if (each.place, each.code) not in old]
+
+
+def _with_views_written(job: RenameJob, reading: Reading, settings: Settings) -> Plan:
+    """If rules need two columns that were both renamed, the views can only be written by the second command."""
+    carried = job.draft.over(job.carried_over or job.project)
+    reading = _narrowed(job, reading, settings, {record.table for record in carried.generated.values()})
+    config = RunConfig(replace(settings, prune=False), reading.sql, Templates(settings.templates), reading.inputs)
+    try:
+        return make_plan(carried, reading, config)
+    except MissingColumnError as error:
+        if not job.may_wait_for_another:
+            raise
+        reason, _, advice = str(error).partition("\n")
+        message = f"{carried.base}/ is left as it is, because {reason.removesuffix('.')}"
+        waiting = Finding("rename-left", message, advice, severity=Severity.ERROR)
+        return Plan(carried, settings.selection, settings.ignore, findings=[waiting])
 
 
 # A run that is narrowed to a few tables would say these of all the others.

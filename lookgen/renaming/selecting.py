@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from lookgen.project.rule_files import Known, RuleFiles, RulePlace
 from lookgen.renaming.moves import Move
 from lookgen.renaming.table_rules import Rewrite, Succession
-from lookgen.selection import Selection, path_matches
+from lookgen.selection import Globs, Selection, globs_of
 from lookgen.settings import values
 from lookgen.settings.model import Settings
 
@@ -44,7 +43,7 @@ class MovedSelection(NamedTuple):
         if not self.move.is_of_a_schema:
             return patterns
         kept, (old, new) = _schemas_after(self.move, patterns), self.move
-        is_lost = _any_picks(patterns, Known(old[:2])) and not _any_picks(kept, Known(new[:2]))
+        is_lost = globs_of(patterns).matching(old[:2]) and not globs_of(kept).matching(new[:2])
         return (*kept, new.schema) if is_lost else kept
 
     def _catalogs(self, patterns: Patterns) -> Patterns:
@@ -61,10 +60,11 @@ class MovedSelection(NamedTuple):
 def reaching_the_new_name(settings: Settings, move: Move) -> Settings:
     """Gives settings under which a run reads the tables that have moved, wherever it read them before."""
     new = move.new
+    schemas = (*settings.schemas, new.schema) if move.is_of_a_schema else settings.schemas
     return replace(
         settings,
         catalogs=settings.catalogs and tuple(dict.fromkeys(filter(None, (*settings.catalogs, new.catalog)))),
-        schemas=settings.schemas and (*settings.schemas, *[new.schema] * move.is_of_a_schema),
+        schemas=settings.schemas and schemas,
         include=settings.include and (*settings.include, f"{new.schema}.{new.table or '*'}"),
     )
 
@@ -72,19 +72,19 @@ def reaching_the_new_name(settings: Settings, move: Move) -> Settings:
 def carry_list(files: RuleFiles, key: str, carry: Callable[[Patterns], Patterns]) -> None:
     """Changes a setting that lists names or globs, in each file that has it. `carry` may rewrite them, and add more."""
     for place in (RulePlace(path, (key,)) for path in files.paths):
-        if files.is_editable(place) and (old := values.names(files.value(place) or (), key)):
-            new = carry(old)
-            files.reword(place, partial(_each_name, names=dict(zip(old, new, strict=False))))
-            for name in new[len(old) :]:
-                tree = files.tree(place.path)
-                files.edit(place.path, [tree.addition(tree.nodes[place.keys], name)])
+        written = files.value(place)
+        old = values.names(written or (), key)
+        if old and (new := carry(old)) != old:
+            files.set(place, ", ".join(new) if isinstance(written, str) else list(new))
 
 
 def carried(patterns: Patterns, changed: Sequence[Succession], others: Sequence[Known], rewrite: Rewrite) -> Patterns:
     """Gives patterns that pick the tables which some others did."""
-    shared = {each for each in patterns if rewrite(each) != each and any(_any_picks([each], other) for other in others)}
-    kept = [each if each in shared else rewrite(each) for each in patterns]
-    lost = (each for each in changed if _any_picks(patterns, each.old) and not _any_picks(kept, each.new))
+    before = globs_of(patterns)
+    shared = {patterns[place] for other in others for place in _picking(before, other)}
+    kept = tuple(each if each in shared else rewrite(each) for each in patterns)
+    after = globs_of(kept)
+    lost = (each for each in changed if _picking(before, each.old) and not _picking(after, each.new))
     return (*kept, *(".".join(each.new.path[1:]) for each in lost))
 
 
@@ -92,10 +92,7 @@ def _schemas_after(move: Move, patterns: Patterns) -> Patterns:
     return tuple(move.pattern(f"{each}.*").removesuffix(".*") for each in patterns)
 
 
-def _any_picks(patterns: Sequence[str], thing: Known) -> bool:
-    paths = [(*thing.path[:-1], name) for name in (thing.path[-1], *thing.aliases)]
-    return any(path_matches(pattern, path) for pattern in patterns for path in paths)
-
-
-def _each_name(text: str, names: dict[str, str]) -> str:
-    return ",".join(part.replace(part.strip(), names.get(part.strip(), part.strip())) for part in text.split(","))
+def _picking(patterns: Globs, thing: Known) -> list[int]:
+    """Gives the places of the patterns that pick something by any of its names."""
+    paths = ((*thing.path[:-1], name) for name in (thing.path[-1], *thing.aliases))
+    return [place for path in paths for place in patterns.matching(path)]

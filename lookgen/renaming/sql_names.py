@@ -11,7 +11,7 @@ from lookgen.analysis.lineage.state import State
 from lookgen.analysis.resolve.constants import filled
 from lookgen.lookml.editing import Edit, edited
 from lookgen.lookml.tree import Form, Node
-from lookgen.renaming.mentions import peoples_files
+from lookgen.renaming.mentions import Mentions, peoples_files
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.tokens import Sort, Token, blanked, is_reserved, masked, tokens_of
 from lookgen.warehouse.trace import Trace
@@ -65,6 +65,12 @@ class NamedSql:
             return Edit(part.start, part.end, self._syntax.escape(name))
         return Edit(part.start, part.end, spelled_like(self.text[part.start : part.end], name, self._syntax))
 
+    def change(self, mentions: Mentions, position: int, edits: Iterable[Edit]) -> None:
+        mentions.change(self.node, self.node.value_start + position, self.in_file(edits))
+
+    def doubt(self, mentions: Mentions, position: int, reason: str) -> None:
+        mentions.doubt(self.node, self.node.value_start + position, reason)
+
     def in_file(self, edits: Iterable[Edit]) -> list[Edit]:
         shift = self.node.value_start
         return [Edit(start + shift, end + shift, text) for start, end, text in edits]
@@ -77,7 +83,7 @@ class NamedSql:
                 start, end = found.span()
                 can_break = not any(token.start <= start < token.end for token in self._in_one_mode)
                 before, after = can_break and start > 0, can_break
-                self._breaks += [Edit(start, start, "\n")] * before + [Edit(end, end, "\n")] * after
+                self._breaks += (Edit(at, at, "\n") for at, breaks in ((start, before), (end, after)) if breaks)
                 first = line + self._filled(self.text[position:start]).count("\n") + before
                 last = first + self._filled(self.text[start:end]).count("\n")
                 line, position = last + after, end

@@ -18,7 +18,7 @@ from lookgen.renaming.mentions import Mentions, peoples_files
 from lookgen.renaming.moves import Move
 from lookgen.renaming.sql_names import DottedName, NamedSql, NamePart, is_spelled_out, spelled_like
 from lookgen.warehouse.syntax import SqlSyntax
-from lookgen.warehouse.trace import Parts, Trace
+from lookgen.warehouse.trace import EVERY_COLUMN, Parts, Trace
 
 _BEFORE_A_TABLE = re.compile(r"\b(?:from|join)\Z", re.IGNORECASE)
 _NOT_SPELLED = "Liquid or a constant supplies a part of the name"
@@ -36,20 +36,24 @@ class TablesInSql:
     _needing: defaultdict[str, set[Node]] = field(default_factory=lambda: defaultdict(set))  # by constant
 
     def rename_in(self, site: Site) -> None:
-        if not is_spelled_out(site.snippet.node):
-            return self._rename_implied(site)
-        sql = NamedSql(site, self.state, self.syntax, self.words)
+        if is_spelled_out(site.snippet.node):
+            self._rename_spelled(NamedSql(site, self.state, self.syntax, self.words))
+        else:
+            self._rename_implied(site)
+
+    def _rename_spelled(self, sql: NamedSql) -> None:
         traces, edits = sql.traces(), dict[int, list[Edit]]()
         for name, written in self._tables_in(sql, traces):
             found = self._edits_of(name, written, sql)
-            self.mentions.change(sql.node, sql.node.value_start + (name.start if name else 0), sql.in_file(found))
-            edits |= {name.start: found} if name else {}
-        self._rename_qualifiers(sql, traces, edits)
+            sql.change(self.mentions, name.start if name else 0, found)
+            if name:
+                edits[name.start] = found
         every = [edit for each in edits.values() for edit in each]
         if every and [len(each.tables) for each in sql.traces(every)] != [len(each.tables) for each in traces]:
             for start in edits:
-                self.mentions.doubt(sql.node, sql.node.value_start + start, "a step of the query has the new name")
-        return None
+                sql.doubt(self.mentions, start, "a step of the query has the new name")
+        else:
+            self._rename_qualifiers(sql, traces, edits)
 
     def rename_in_constants(self, by_generated_views: Sequence[str]) -> None:
         """A constant changes only if all its uses need that. `by_generated_views` are those that moved views use."""
@@ -88,7 +92,7 @@ class TablesInSql:
             if written[1:] and (not name.start or _BEFORE_A_TABLE.search(sql.code[: name.start].rstrip()[-10:])):
                 yield name, written
             elif sql.site.snippet.may_name_tables and self._moving(written):
-                self.mentions.doubt(sql.node, sql.node.value_start + name.start, "the SQL cannot be parsed")
+                sql.doubt(self.mentions, name.start, "the SQL cannot be parsed")
 
     def _moving(self, written: Parts) -> TableName | None:
         """Gives the table that a name means, if that is one which moves."""
@@ -98,11 +102,11 @@ class TablesInSql:
         return table if table.schema and self.move.covers(table) else None
 
     def _edits_of(self, name: DottedName | None, written: Parts, sql: NamedSql) -> list[Edit]:
-        position = sql.node.value_start + (name.start if name else 0)
+        position = name.start if name else 0
         if (table := self._moving(written)) is None:
             known = self.state.known
             if not known.find(written) and any(self.move.covers(each.table) for each in known.candidates(written)):
-                self.mentions.doubt(sql.node, position, "several tables have that name")
+                sql.doubt(self.mentions, position, "several tables have that name")
             return []
         moved, parts, edits = self.move.of(table), name.parts if name else [], list[Edit]()
         changed = [depth for depth in (3, 2, 1) if table[-depth] != moved[-depth]]
@@ -112,7 +116,7 @@ class TablesInSql:
             if part := _spelling(table[-depth], parts[::-1][depth - 1 : depth], sql):
                 edits.append(sql.respelling(part, moved[-depth]))
             elif is_pattern(written[-depth]) or not self._wants_a_constant(sql, table[-depth]):
-                self.mentions.doubt(sql.node, position, _NOT_SPELLED)
+                sql.doubt(self.mentions, position, _NOT_SPELLED)
         return edits
 
     def _qualifying(self, name: DottedName, outer: Sequence[str], sql: NamedSql) -> list[Edit]:
@@ -122,43 +126,45 @@ class TablesInSql:
 
     def _rename_qualifiers(self, sql: NamedSql, traces: Sequence[Trace], tables: dict[int, list[Edit]]) -> None:
         """A table that has no alias stands before its columns under its own name, as in `orders.amount`."""
-        node, old = sql.node, self.move.old.table.lower()
         others = [name for name in sql.names if name.start not in tables]
         for name in (name for name in others if len(name.parts) > 2):
             if self._moving(written := tuple(part.text for part in name.parts[:-1])):
-                edits = self._edits_of(name._replace(parts=name.parts[:-1]), written, sql)
-                self.mentions.change(node, node.value_start + name.start, sql.in_file(edits))
-        uses = [name for name in others if name.parts[0].text == old != self.move.new.table.lower()]
-        lines = {line for trace in traces for line in trace.unaliased}
-        unaliased = [name for name in sql.names if name.start in tables and name.lines[-1] in lines]
-        namesakes = [name for name in unaliased if name.parts[-1].text == old]
-        renamed = [name for name in namesakes if tables[name.start]]
-        qualifiers = [name for name in uses if sql.code[name.parts[0].end :].lstrip('"` \n').startswith(".")]
-        is_taken = self.move.new.table.lower() in words_in(sql.code)
-        if renamed and qualifiers and (qualifiers != uses or renamed != namesakes or is_taken):
-            for name in renamed:
-                alias = spelled_like(
-                    sql.text[name.parts[-1].start : name.parts[-1].end], self.move.old.table, self.syntax
+                sql.change(
+                    self.mentions, name.start, self._edits_of(name._replace(parts=name.parts[:-1]), written, sql)
                 )
-                self.mentions.add(node, *sql.in_file([Edit(name.end, name.end, f" AS {alias}")]))
+        old, new = self.move.old.table.lower(), self.move.new.table.lower()
+        if old == new:
+            return
+        uses = [name for name in others if name.parts[0].text == old]
+        qualifiers = [name for name in uses if sql.code[name.parts[0].end :].lstrip('"` \n').startswith(".")]
+        unaliased = {line for trace in traces for line in trace.unaliased}
+        namesakes = [
+            name
+            for name in sql.names
+            if name.start in tables and name.lines[-1] in unaliased and name.parts[-1].text == old
+        ]
+        renamed = [name for name in namesakes if tables[name.start]]
+        whole_rows = {read.line for trace in traces for read in trace.reads if read.path == EVERY_COLUMN}
+        is_read_whole = any(name.lines[0] in whole_rows for name in uses if name not in qualifiers)
+        has_other_meanings = bool(qualifiers) and (qualifiers != uses or renamed != namesakes)
+        if renamed and (has_other_meanings or is_read_whole or new in words_in(sql.code)):
+            for name in renamed:  # so the query goes on knowing the table by its old name
+                last = name.parts[-1]
+                alias = spelled_like(sql.text[last.start : last.end], self.move.old.table, self.syntax)
+                sql.change(self.mentions, name.end, [Edit(name.end, name.end, f" AS {alias}")])
         elif renamed or (qualifiers == uses and not namesakes and self._is_read_through_a_view(sql.site)):
             for name in qualifiers:
-                self.mentions.add(node, *sql.in_file([sql.respelling(name.parts[0], self.move.new.table)]))
+                sql.change(self.mentions, name.start, [sql.respelling(name.parts[0], self.move.new.table)])
 
     def _is_read_through_a_view(self, site: Site) -> bool:
         """Whether `${view.SQL_TABLE_NAME}` brings the table, and with it the table's name, into a query."""
         binder = self.state.binder
-        views = (
-            view for name in site.snippet.views if (view := binder.view(name, site.model)) and not view.derived_table
-        )
-        tables = (
-            rows
-            for view in views
-            for snippet in binder.snippets.of_table(view)
-            for trace in snippet.traces
-            for rows, _ in trace.tables
-        )
-        return site.gives_rows and any(map(self._moving, tables))
+        for view in filter(None, (binder.view(name, site.model) for name in site.snippet.views)):
+            snippets = () if view.derived_table else binder.snippets.of_table(view)
+            tables = (written for snippet in snippets for trace in snippet.traces for written, _ in trace.tables)
+            if site.gives_rows and any(map(self._moving, tables)):
+                return True
+        return False
 
     def _wants_a_constant(self, sql: NamedSql, word: str) -> bool:
         values = self.state.project.sources.constants(sql.node.path)

@@ -31,7 +31,8 @@ def rename_in_lookml(project: ResolvedProject, old: str, new: str, mentions: Men
         if found.wants is Wants.VIEW and found.name == old:
             mentions.add(found.node, edit)
         elif is_of_the_view and statement.key == "view" and not _is_an_alias(old, project):
-            mentions.add(found.node, *[edit] * (not references.meanings(found.node, old) or bool(found.view)))
+            if found.view or not references.meanings(found.node, old):  # else it is a field that has the view's name
+                mentions.add(found.node, edit)
         elif found.view == old == statement.name and statement.key == "view" and aliases - {old}:
             mentions.add(found.node, Edit(start, start + len(old) + 1, ""))  # which is right under every alias
 

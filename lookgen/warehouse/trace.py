@@ -95,6 +95,7 @@ class Trace:
     has_joins: bool = False
     filtering: set[ColumnRead] = field(default_factory=set)  # those of the reads that decide which rows there are
     unaliased: list[int] = field(default_factory=list)  # lines where a table's or a selected column's name is its alias
+    naming: list[int] = field(default_factory=list)  # lines where a column names a value, and can take no alias
     result: Relation = field(default_factory=Relation)
     written: dict[Parts, Relation] = field(default_factory=dict)  # the tables that it creates or fills, in lower case
     unparsed: list[tuple[str, int]] = field(default_factory=list)  # SQL, and the line where that starts

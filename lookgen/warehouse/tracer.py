@@ -143,8 +143,8 @@ class _Tracer:
                 result.named[f"?{place}" if name in result.named else name] = made
                 if each.alias:
                     scope.aliases[name] = made
-                elif first and isinstance(each, exp.Column):
-                    self._trace.unaliased.append(line_of(each))
+                elif (first or node.parent) and isinstance(column := _unwrapped(each), exp.Column):
+                    self._trace.unaliased.append(line_of(column))
                 if each.find(exp.Columns):  # which makes columns of other names
                     self._trace.mixed |= made
         if len(scope.sources) > 1 and len(result.stars) > 1:
@@ -334,6 +334,7 @@ class _Tracer:
         if not isinstance(node, exp.Column):
             return set()
         path = path_of(node)
+        self._note_what_it_names(node)
         found = set(scope.aliases.get(path[0], ()))  # which some warehouses let a query use at once
         is_a_row = len(path) == 1 and (source := scope.source(path[0])) and path[0] not in source.named
         if is_a_row and source:
@@ -343,6 +344,18 @@ class _Tracer:
         if len(path) > 1 or path[0] not in aliases or is_an_operand(node):
             found |= self._read(path, line_of(node), scope, is_optional=bool(is_a_row) or path[0] in scope.aliases)
         return found
+
+    def _note_what_it_names(self, column: exp.Column) -> None:
+        """A column also gives its name to a member of a struct, and to the rows that UNPIVOT makes of it."""
+        parent = column.parent
+        is_its_own_key = isinstance(parent, exp.PropertyEQ) and parent.this.meta == column.this.meta
+        if isinstance(parent, exp.Struct) or is_its_own_key:  # as sqlglot has it for Spark
+            takes_an_alias = self._syntax is not None and self._syntax.grammar != "duckdb"
+            (self._trace.unaliased if takes_an_alias else self._trace.naming).append(line_of(column))
+        elif isinstance(parent, exp.In | exp.Tuple | exp.Pivot):
+            pivot = column.find_ancestor(exp.Pivot, exp.Select)
+            if pivot and pivot.args.get("unpivot"):
+                self._trace.naming.append(line_of(column))
 
     def _read_window(self, window: exp.Window, scope: QueryScope) -> set[ColumnRead]:
         """One that has a name reads what the query's WINDOW clause does."""
@@ -396,6 +409,13 @@ class _Tracer:
             )
             made.add(read)
         return made
+
+
+def _unwrapped(node: exp.Expr) -> exp.Expr:
+    """Looks through brackets and casts, which some warehouses name after what is in them."""
+    while isinstance(node, exp.Paren | exp.Cast):
+        node = node.this
+    return node
 
 
 def _member_of(array: ColumnRead, member: Parts, line: int) -> ColumnRead:

@@ -136,3 +136,72 @@ def test_sync_puts_the_edits_in_a_commit_of_their_own_and_never_merges_them(deco
     assert git("show", f"{heads[0]}:views/more.lkml").strip() == MENDED.strip()
     assert azure.repository.read("views/more.lkml") == DECORATED.strip()
     assert "city" in azure.repository.read("base/shop/users.view.lkml")
+
+
+def test_a_dry_run_of_sync_names_files_as_the_project_does(decorated, azure):
+    azure.repository.commit({path: content.decode() for path, content in decorated.files.items()})
+    decorated.engine.run(DROP_NOTE)
+    result = decorated.engine.call(lookgen.sync, repo=azure.url, repo_token=azure.token, fix=True, dry_run=True)
+    assert "\n--- views/more.lkml\n" in result.diff
+
+
+WRAP = "dimension: wrap { sql: ${TABLE}.wrap ;; }"
+GIFTS = "sql_table_name: raw.gifts ;;"
+BOXES = "sql_table_name: raw.boxes ;;"
+JOIN = "sql_on: 1 = 1 ;; relationship: many_to_one"
+
+
+@pytest.mark.parametrize(
+    ("lookml", "is_removed"),
+    [
+        (f"view: a {{ {GIFTS} {WRAP} }}", True),
+        (f"view: a {{ {GIFTS} {WRAP} }} view: b {{ extends: [a] }}", True),
+        (f"view: a {{ {BOXES} {WRAP} }} view: b {{ extends: [a] {GIFTS} }}", False),
+        (f"view: a {{ {GIFTS} {WRAP} }} view: b {{ extends: [a] {BOXES} }}", False),
+        (f"view: a {{ {GIFTS} {WRAP} }} view: +a {{ {WRAP.replace('.wrap', '.id')} }} view: b {{ {BOXES} }}", False),
+        (f"view: a {{ {GIFTS} {WRAP.replace('.wrap', '.id')} }} view: b {{ extends: [a] {WRAP} }}", False),
+        (f"view: a {{ sql_table_name: raw.{{% if x %}}gifts{{% else %}}boxes{{% endif %}} ;; {WRAP} }}", False),
+        (f"view: a {{ {GIFTS} {WRAP.replace('sql:', 'primary_key: yes sql:')} }}", False),
+        (f"view: a {{ {GIFTS} {WRAP} dimension: loud {{ sql: upper(${{wrap}}) ;; }} }}", False),
+        (f"view: a {{ {GIFTS} {WRAP} }} explore: e {{ from: a sql_always_where: ${{e.wrap}} <> '' ;; }}", False),
+        (f"view: a {{ {BOXES} {WRAP.replace('.wrap', '.warp')} }}", False),
+        (
+            f"view: a {{ {BOXES} {WRAP} set: s {{ fields: [j.wrap] }} }} view: b {{ {GIFTS} }}"
+            f"explore: a {{ join: j {{ from: a {JOIN} }} }} explore: e {{ from: a join: j {{ from: b {JOIN} }} }}",
+            False,
+        ),
+    ],
+)
+def test_a_line_is_removed_only_if_nothing_that_works_needs_it(shop, lookml, is_removed):
+    shop.engine.run("CREATE TABLE raw.gifts (id INT, wrap TEXT); CREATE TABLE raw.boxes (id INT, wrap TEXT)")
+    shop.project.write("views/gifts.lkml", lookml)
+    shop.started().engine.run("ALTER TABLE raw.gifts DROP wrap")
+    result = shop.generate(fix=True)
+    assert shop.text("views/gifts.lkml") == (lookml.replace(f" {WRAP}", "") if is_removed else lookml)
+    assert "--fix" not in result.summary
+
+
+def test_a_rule_for_a_table_that_another_job_reads_stays(shop):
+    shop.edit("lookgen.yml", "  users:\n", "  hr.staff: {label: Staff}\n  shop.gifts: {label: Presents}\n  users:\n")
+    assert "fixed" not in codes(shop.started().generate(fix=True, include="orders"))
+    shop.generate(fix=True)
+    assert ("hr.staff" in shop.text("lookgen.yml"), "shop.gifts" in shop.text("lookgen.yml")) == (True, False)
+
+
+def test_an_adopted_rule_that_protects_stays(shop):
+    shop.engine.run("CREATE TABLE shop.gifts (id INT, code TEXT)")
+    adopted = "tables:\n  shop.gifts: {name: gifts, columns: {code: {exclude: true}}}\n"
+    adopted += "  shop.orders: {columns: {note: {required_access_grants: [finance]}}}\n"
+    shop.project.write("lookgen.adopted.yml", adopted)
+    shop.started().engine.run(f"DROP TABLE shop.gifts; {DROP_NOTE}")
+    shop.generate(fix=True)
+    assert shop.text("lookgen.adopted.yml") == adopted
+
+
+def test_mended_changes_that_a_person_declined_are_not_proposed_again(decorated, azure):
+    settings = {"repo": azure.url, "repo_token": azure.token, "fix": True}
+    azure.repository.commit({path: content.decode() for path, content in decorated.files.items()})
+    decorated.engine.run(DROP_NOTE)
+    assert decorated.engine.call(lookgen.sync, **settings).outcome == "proposed"
+    azure.close_by_hand()
+    assert [decorated.engine.call(lookgen.sync, **settings).outcome for _ in range(2)] == ["declined"] * 2

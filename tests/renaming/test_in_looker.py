@@ -135,3 +135,35 @@ def test_a_rename_that_would_break_something_writes_nothing(shop):
     with pytest.raises(lookgen.LookgenError):
         shop.rename("field", "orders.amt", "revenue", templates=shop.project.root / "templates")
     assert shop.project.files() == shop.files
+
+
+def test_a_field_that_guards_an_explore_can_be_renamed(shop):
+    guarded = "explore: totals { access_filter: { field: totals.id user_attribute: buyer } }"
+    shop.edit("shop.model.lkml", "explore: totals {}", guarded)
+    assert not shop.started().rename("field", "totals.id", "buyer").needs_person
+    assert "access_filter: { field: totals.buyer " in shop.text("shop.model.lkml")
+
+
+def test_a_fault_that_was_there_before_does_not_stop_a_rename(shop):
+    shop.edit("views/refunds.lkml", "${TABLE}.reason", "${nowhere}")
+    assert codes(shop.started().rename("view", "refunds", "returns")) == []
+
+
+def test_a_bound_filter_and_a_merged_query_follow_the_explore_that_they_name(shop):
+    bound = "bind_filters: { from_field: refunds.amt to_field: orders.amt }"
+    shop.edit("views/derived.lkml", "column: month", f"{bound} column: month")
+    join = "join: by_month { relationship: many_to_one sql_on: 1 = 1 ;; }"
+    shop.edit("shop.model.lkml", "explore: refunds {", f"explore: refunds {{ {join}")
+    merged = """\
+  - name: merged
+    merged_queries:
+    - {model: shop, explore: refunds, fields: [refunds.amt]}
+    - model: shop
+      explore: totals
+      join_fields:
+      - {field_name: totals.amt, source_field_name: refunds.amt}
+"""
+    shop.project.write("sales.dashboard.lookml", shop.text("sales.dashboard.lookml") + merged)
+    assert codes(shop.started().rename("field", "refunds.amt", "refunded")) == []
+    assert bound.replace("refunds.amt", "refunds.refunded") in shop.text("views/derived.lkml")
+    assert shop.text("sales.dashboard.lookml").endswith(merged.replace("refunds.amt", "refunds.refunded"))

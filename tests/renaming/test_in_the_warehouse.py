@@ -6,6 +6,7 @@ import pytest
 
 import lookgen
 from lookgen.analysis.holds import holds_for
+from tests.support.dbt import DbtTarget
 from tests.support.workspace import codes
 
 RENAME_AMT = "ALTER TABLE shop.orders RENAME amt TO amount"
@@ -128,6 +129,9 @@ def test_a_table_that_a_glob_guarded_or_a_list_excluded_stays_so(shop):
         ("SELECT 1 AS n FROM shop.orders JOIN raw.refunds USING (amt)", "another table's column"),
         ("SELECT amt AS n FROM (SELECT * FROM shop.orders UNION ALL SELECT * FROM raw.refunds)", "another table's"),
         ("SELECT cost * 2 AS amount FROM shop.orders ORDER BY amt", "gives the old or the new name"),
+        ("SELECT struct_pack(amt) AS n FROM shop.orders", "a member of a struct"),
+        ("SELECT k, v FROM shop.orders UNPIVOT (v FOR k IN (amt, cost))", "makes a value"),
+        ("SELECT amt AS n FROM shop.orders AS t(a, b, c, amt)", "gives the old or the new name"),
         ("SELECT amt FROM shop.orders WHERE WHERE", "cannot be parsed"),
         ("SELECT @{COLUMN} AS n FROM shop.orders", "a constant"),
     ],
@@ -236,3 +240,127 @@ def test_a_preview_writes_nothing(shop):
     result = shop.rename("schema", "shop", "sales", diff=True)
     assert '+include: "/base/sales/*.view"' in result.diff
     assert (result.outcome, shop.project.files()) == ("preview", shop.files)
+
+
+QUERIES = [
+    "SELECT DISTINCT(amt) FROM shop.orders",
+    "SELECT x.amt FROM (SELECT (amt), id FROM shop.orders) x",
+    "SELECT l.amt FROM shop.orders o, LATERAL (SELECT o.amt) l",
+    "SELECT amt AS amount FROM shop.orders ORDER BY amount",
+    "SELECT -amt AS amt FROM shop.orders WHERE amt > 20",
+    "SELECT * EXCLUDE (amt) FROM shop.orders",
+    "SELECT (SELECT max(amt) FROM shop.orders WHERE id = order_id) AS n, amt FROM raw.refunds",
+    "SELECT count(*) AS orders FROM shop.orders WHERE orders.id = 1",
+    "SELECT orders IS NULL AS n FROM shop.orders",
+    "WITH sales AS (SELECT 5 AS id) SELECT sales.id FROM shop.orders, sales",
+]
+
+
+@pytest.mark.parametrize(
+    ("change", "command"),
+    [(RENAME_AMT, "column shop.orders.amt amount"), ("ALTER TABLE shop.orders RENAME TO sales", "table orders sales")],
+)
+def test_queries_give_the_same_names_and_rows_afterwards(shop, change, command):
+    def results():
+        queries = (line.partition("sql:")[2].partition(";;")[0] for line in shop.text("views/q.lkml").splitlines())
+        return [(shop.engine.run(f"DESCRIBE {sql}"), sorted(shop.engine.run(sql), key=repr)) for sql in queries]
+
+    views = (f"view: q{place} {{ derived_table: {{ sql: {sql} ;; }} }}\n" for place, sql in enumerate(QUERIES))
+    shop.project.write("views/q.lkml", "".join(views))
+    before = results()
+    shop.started().engine.run(change)
+    assert "rename-left" not in codes(shop.rename(*command.split()))
+    assert results() == before
+
+
+@pytest.mark.parametrize(
+    ("adapter", "written", "expected"),
+    [
+        (
+            "snowflake",
+            'SELECT "AMT", amt::number(9, 2), id FROM lake.main.orders',
+            'SELECT "AMOUNT" AS "AMT", amount::number(9, 2) AS amt, id FROM sea.sales.orders',
+        ),
+        (
+            "bigquery",
+            "SELECT CAST(amt AS INT64), STRUCT(amt, id) AS s FROM `lake.main.orders`",
+            "SELECT CAST(amount AS INT64) AS amt, STRUCT(amount AS amt, id) AS s FROM `sea.sales.orders`",
+        ),
+        (
+            "databricks",
+            "SELECT struct(amt) AS s, named_struct('amt', amt) AS n FROM `lake`.main.orders",
+            "SELECT struct(amount AS amt) AS s, named_struct('amt', amount) AS n FROM `sea`.sales.orders",
+        ),
+    ],
+)
+def test_each_warehouse_keeps_its_spelling_and_the_names_that_it_implies(project, tmp_path, adapter, written, expected):
+    def built(*names):
+        catalog, schema, table, column = map(str.upper if adapter == "snowflake" else str, names)
+        target = DbtTarget(tmp_path / "-".join(names), project)
+        target.manifest["metadata"]["adapter_type"] = adapter
+        target.model("orders", f"{column} numeric, ID numeric", database=catalog, schema=schema, alias=table)
+        return target.save()
+
+    project.write("q.lkml", f"view: q {{ derived_table: {{ sql: {written} ;; }} }}")
+    lookgen.generate(project=project.root, dbt=built("lake", "main", "orders", "amt"))
+    lookgen.rename(
+        "column", "orders.amt", "amount", project=project.root, dbt=built("lake", "main", "orders", "amount")
+    )
+    lookgen.rename(
+        "schema", "lake.main", "sea.sales", project=project.root, dbt=built("sea", "sales", "orders", "amount")
+    )
+    assert project.files()["q.lkml"].decode() == f"view: q {{ derived_table: {{ sql: {expected} ;; }} }}"
+
+
+@pytest.mark.parametrize("field", ["remark", "memo"])
+def test_the_same_command_again_changes_nothing(shop, field):
+    shop.started().rename("field", "orders.note", field)
+    shop.engine.run("ALTER TABLE shop.orders RENAME note TO memo")
+    shop.rename("column", "shop.orders.note", "memo")
+    assert shop.rename("column", "shop.orders.note", "memo").outcome == "unchanged"
+
+
+def test_two_columns_that_rules_need_are_renamed_one_after_the_other(shop):
+    before = fields(shop.started())
+    shop.engine.run("ALTER TABLE shop.orders RENAME id TO number; ALTER TABLE shop.orders RENAME user_id TO buyer")
+    (waiting,) = shop.rename("column", "shop.orders.id", "number").findings
+    assert "`lookgen rename column shop.orders.user_id buyer`" in waiting.fix
+    assert codes(shop.rename("column", "shop.orders.user_id", "buyer")) == []
+    assert fields(shop) == before
+    shop.assert_is_sound()
+
+
+@pytest.mark.parametrize(
+    ("change", "command", "problem"),
+    [
+        (RENAME_AMT, "column shop.orders.atm amount", 'had no column atm. Did you mean "amt"'),
+        ("ALTER TABLE shop.orders DROP note", "column shop.orders.note cost", "has fields of both"),
+        ("ALTER TABLE shop.orders RENAME TO sales", "table shop.ordres sales", 'Did you mean "shop.orders"'),
+        ("SELECT 1", "table shop.gifts users", "this refines view users"),
+    ],
+)
+def test_a_wrong_name_takes_no_field_or_view_away(shop, change, command, problem):
+    shop.started().engine.run(change)
+    with pytest.raises(lookgen.LookgenError, match=problem):
+        shop.rename(*command.split())
+    assert shop.project.files() == shop.files
+
+
+def test_a_column_that_waits_to_be_named_gets_its_field_back_or_is_listed(shop):
+    shop.edit("lookgen.yml", "tables:\n", "new_columns: ask\ntables:\n")
+    shop.started().engine.run("ALTER TABLE shop.orders RENAME note TO memo; ALTER TABLE shop.orders RENAME cost TO fee")
+    shop.generate()
+    shop.rename("column", "shop.orders.cost", "fee")
+    assert fields(shop)["orders", "cost"]["required_access_grants"]
+    (left,) = (
+        each for each in shop.rename("column", "shop.orders.note", "memo").findings if each.code == "rename-left"
+    )
+    assert '"memo": {name: note}' in left.fix
+
+
+def test_what_is_left_is_not_taken_for_another_rename(shop):
+    shop.project.write(
+        "views/q.lkml", "view: q { derived_table: { sql: SELECT struct_pack(amt) s FROM shop.orders ;; } }"
+    )
+    shop.started().engine.run(RENAME_AMT)
+    assert set(codes(shop.rename("column", "shop.orders.amt", "amount"))) == {"dropped-column", "rename-left"}

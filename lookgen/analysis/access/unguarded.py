@@ -9,6 +9,7 @@ from lookgen.analysis.access.withheld import LedgerIndex, read_by
 from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, StepKind
 from lookgen.analysis.lineage.tables import folded, spelled
 from lookgen.analysis.lint.mends import with_grants
+from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.findings import Finding
 from lookgen.ledger import How, key_of
 from lookgen.record import is_generated
@@ -20,7 +21,7 @@ def unguarded_readers(access: Access) -> list[Finding]:
     ledger, found = LedgerIndex(access.project.ledger), list[Finding]()
     for table in dict.fromkeys([*_guarded_by_people(access), *_withheld_by_rules(access)]):
         ways = access.ways_to(table)
-        found += (*_reading_excluded(ways, ledger), *_lacking_grants(ways))
+        found += (*_reading_excluded(ways, ledger), *_lacking_grants(ways, access.project))
     return list({(each.place, each.line): each for each in reversed(found)}.values())[::-1]
 
 
@@ -55,7 +56,7 @@ def _reading_excluded(ways: Ways, ledger: LedgerIndex) -> Iterator[Finding]:
             yield _finding(reader, what, "Remove it, or give it a grant.")
 
 
-def _lacking_grants(ways: Ways) -> Iterator[Finding]:
+def _lacking_grants(ways: Ways, project: ResolvedProject) -> Iterator[Finding]:
     for guarded in (each for each in ways.readers if each.is_protecting and each.origin.path != ROWS):
         names = sorted(step.text for step in guarded.guards if step.kind is StepKind.GRANT)
         readers = ways.to(guarded.origin.path).of_table(guarded.origin.table).readers if names else []
@@ -67,9 +68,8 @@ def _lacking_grants(ways: Ways) -> Iterator[Finding]:
                 is_lookgens = is_generated(reader.block.node.source.text) and reader.view.name == guarded.view.name
                 fix = "Run `lookgen generate`, which hands the grant on." if is_lookgens else "Give it that grant."
                 found = _finding(reader, f"what {guarded} requires {listed(names)} for", fix)
-                yield replace(
-                    found, edits=with_grants(reader.block, sorted(set(names) - set(reader.block.items(GRANTS))))
-                )
+                lacked = sorted(set(names) - set(reader.block.items(GRANTS)))
+                yield replace(found, edits=with_grants(reader.block, reader.view, project, lacked))
 
 
 def _finding(reader: Path, what: str, fix: str) -> Finding:

@@ -1,9 +1,10 @@
 """SQL that reads a table or a column which has gone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lookgen.analysis.drift.history import TableHistory
-from lookgen.analysis.drift.sites import fault, of_a_missing, reads_in, tables_in
+from lookgen.analysis.drift.sites import fault, of_a_missing_column, reads_in, tables_in
 from lookgen.analysis.lineage.binding import Certainty, SourceColumn
 from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.sites import Site
@@ -18,7 +19,7 @@ def dropped_tables(site: Site, history: TableHistory) -> Iterator[Finding]:
     for table, line in tables_in(site):
         was, now = history.shapes(table)
         if was and now and now.is_gone and not was.is_gone:
-            yield of_a_missing(_dropped(site, line, f"table {shown(now.table)}", is_sure=True), site, now.table)
+            yield replace(_dropped(site, line, f"table {shown(now.table)}", is_sure=True), missing=str(now.table))
 
 
 def dropped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
@@ -26,7 +27,7 @@ def dropped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
         for table, source in dropped_sources(read, site, history):
             column = f"column {shown(history.name(table, source.path))} of {shown(table)}"
             found = _dropped(site, read.line, column, is_sure=source.certainty is Certainty.SURE)
-            yield of_a_missing(found, site, table, source.path)
+            yield of_a_missing_column(found, site, history, table, source.path)
 
 
 def dropped_sources(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[tuple[TableName, SourceColumn]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lookgen.analysis.drift.dropped import dropped_sources
 from lookgen.analysis.drift.history import TableHistory
-from lookgen.analysis.drift.sites import fault, of_a_missing, reads_in, tables_in
+from lookgen.analysis.drift.sites import fault, of_a_missing_column, reads_in, tables_in
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern
@@ -48,7 +48,7 @@ def unknown_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
         if is_new and not any(dropped_sources(read, site, history)):
             message = f"reads column {shown(path)} of {shown(now.table)}, which does not exist"
             found = fault(site, read.line, "unknown-column", message, is_old=history.is_first_run)
-            yield of_a_missing(found, site, now.table, path)
+            yield of_a_missing_column(found, site, history, now.table, path)
 
 
 def unknown_tables(site: Site, history: TableHistory) -> Iterator[Finding]:

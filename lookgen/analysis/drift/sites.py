@@ -8,7 +8,7 @@ from lookgen.analysis.lineage.sites import Site, sites_in
 from lookgen.analysis.lineage.snippets import OWN_TABLE
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import folded, word_of
-from lookgen.analysis.lint.mends import without_the_field
+from lookgen.analysis.lint.mends import without_the_selection
 from lookgen.catalog import TableName
 from lookgen.delta import table_delta
 from lookgen.findings import Finding, Severity
@@ -53,10 +53,10 @@ def fault(site: Site, line: int, code: str, message: str, fix: str = "", *, is_o
     return Finding(code, f"{subject} {message}", fix, path, line, Severity.WARNING if is_old else Severity.ERROR)
 
 
-def of_a_missing(finding: Finding, site: Site, table: TableName, path: str = "") -> Finding:
-    """Says which table or column a finding misses. A field that does no more than select that column can go."""
-    edits = without_the_field(site.field) if path and site.field and site.field.key != "measure" else ()
-    return replace(finding, missing=f"{table}.{path}".removesuffix("."), edits=edits)
+def of_a_missing_column(finding: Finding, site: Site, history: TableHistory, table: TableName, path: str) -> Finding:
+    """Says which column a finding misses. A field that does no more than select that column can go."""
+    edits = without_the_selection(site.field, site.view, history.after.project) if site.field and site.view else ()
+    return replace(finding, missing=f"{table}.{path}", edits=edits)
 
 
 def _names_a_changed_column(path: str, history: TableHistory) -> bool:

@@ -149,7 +149,7 @@ def _check_refined_fields(view: View, lookup: Lookup) -> None:
             message = f"{block} refines {target}, which {lookup.absence(lookup.generated_name(view, block.name))}"
             fault = Fault("orphaned-refinement", subject, target)
             missing = lookup.generated_name(view, block.name)
-            edits = without_the_field(block) if lookup.is_gone(view, block.name) else ()
+            edits = without_the_field(block, view, lookup.project) if lookup.is_gone(view, block.name) else ()
             lookup.report.add(
                 fault, block.layers[0], message, "Remove it, or give it sql.", missing=missing, edits=edits
             )

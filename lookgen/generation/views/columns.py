@@ -6,7 +6,7 @@ from functools import cache
 from operator import attrgetter
 
 from lookgen.catalog import Kind
-from lookgen.errors import SettingsError
+from lookgen.errors import MissingColumnError
 from lookgen.generation.names.fields import VIEW, Namespace, name_columns
 from lookgen.generation.rules import refuse_late_naming
 from lookgen.generation.views.borrowed import settle_borrowed
@@ -73,7 +73,7 @@ class Columns:
         found = [self.find(name) for name in names]
         for name, leaf in zip(names, found, strict=True):
             if leaf is None and origin.is_exact:
-                raise SettingsError(
+                raise MissingColumnError(
                     f"{origin.where}: {key} names {shown(name)}, but {shown(self._job.table.name)} has no such column. "
                     f"It has: {listed([leaf.column.name for leaf in self.all], 20)}.{self._if_renamed(name)}"
                 )
