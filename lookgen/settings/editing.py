@@ -73,8 +73,8 @@ class SettingsTree:
         """Gives the edits from the file's values to others. No value that changes may have an anchor that is in use."""
         if self.root is None:
             lines = [_block((key,), value, "") for key, value in new.items()]
-            start = "\n" if self.text and not self.text.endswith("\n") else ""
-            return [Edit(len(self.text), len(self.text), start + "\n".join(lines) + "\n")]
+            opening = "\n" if self.text and not self.text.endswith("\n") else ""
+            return [Edit(len(self.text), len(self.text), opening + "\n".join(lines) + "\n")]
         # Where several mappings end on one line, what the innermost gains has to come first.
         texts: defaultdict[tuple[int, int], str] = defaultdict(str)
         for start, end, text in self._of_mapping(self.root, (), old, new):
