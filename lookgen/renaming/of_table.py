@@ -41,10 +41,8 @@ def rename_table(job: RenameJob, old_name: str, new_name: str) -> None:
     reading = job.read(reaching_the_new_name(job.settings, Move(old, wanted)), [wanted[1:]])
     table = table_called(str(wanted), reading.every_table)
     old = old._replace(catalog=old.catalog or table.name.catalog)
-    if (
-        any(Move(old, old).covers(each.name) for each in reading.every_table if each.name != table.name)
-        or old == table.name
-    ):
+    others = (each.name for each in reading.every_table if each.name != table.name)
+    if old == table.name or any(map(Move(old, old).covers, others)):
         raise SettingsError(
             f"the warehouse still has the table {shown(old)}. Rename or drop it there first.\n"
             "To change only the name in Looker, use: lookgen rename view"
@@ -96,8 +94,9 @@ def _move(job: RenameJob, move: Move, moved: Mapping[TableName, Table], reading:
     """`moved` has each table as it is today, by its old name."""
     asked = _names_asked_for(job, moved)
     views = {old: name for old, table in moved.items() if (name := _view_name(job, old, table.name, asked))}
-    paths = {old: _paths_of(job, old, moved[old].name, name) for old, name in views.items()}
-    files = {each(old): each(new) for old, new in paths.values() for each in (str, explore_path) if old != new}
+    paths = (_paths_of(job, old, moved[old].name, name) for old, name in views.items())
+    files = {old: new for old, new in paths if old != new}
+    files |= {explore_path(old): explore_path(new) for old, new in files.items()}
     mentions = Mentions(f"{'schema' if move.is_of_a_schema else 'table'} {shown(move.old)}")
     _rename_in_sql(job, move, moved, reading, mentions)
     follow_moved_files(job.project.resolved, files, mentions)

@@ -52,7 +52,8 @@ def _write_rules(job: RenameJob, record: ViewRecord, new: str) -> None:
     others, files = job.others_than([record.table], reading), job.rules
 
     def rewrite(key: str) -> str:
-        return new if key == old != record.table.table.lower() and old != natural else key
+        """A key that is also the table's name, or would be the view's with no rule, goes on picking the table."""
+        return new if key == old and old not in (record.table.table.lower(), natural) else key
 
     rules = carry_table_rules(files, [change], others, rewrite)
     carry_list(files, "explores", partial(carried, changed=[change], others=others, rewrite=rewrite))

@@ -17,6 +17,7 @@ from lookgen.lookml.editing import Parameters
 from lookgen.lookml.spelling import hashed, shortened, title
 from lookgen.record import ViewRecord
 from lookgen.settings.options import TableOptions
+from lookgen.settings.writing import rule_text
 from lookgen.text import shown
 
 
@@ -70,7 +71,7 @@ class ArrayViews:
                 "count it once that is joined, and new columns get no measures"
             )
         for problem in problems:
-            fix = f"Add the rule `tables: {{{self._table_view}: {{primary_key: [COLUMN]}}}}`."
+            fix = f"Add the rule {rule_text(self._job.table.name, 'primary_key: [COLUMN]')}."
             self._job.warn("array-without-key", problem, fix)
 
     def _add(self, parent: ViewBuilder, array: Leaf, label: str, has_siblings: bool) -> bool:
