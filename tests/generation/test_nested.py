@@ -48,7 +48,7 @@ def test_an_arrays_view_and_a_table_keep_whichever_name_they_had(build, project)
 
 def test_a_parent_with_no_key_is_told_the_rule_to_add(build):
     (finding,) = build({"a": "array<int>"}, key=()).findings
-    assert (finding.code, "tables: {t: {primary_key:" in finding.fix) == ("array-without-key", True)
+    assert (finding.code, 't": {primary_key:' in finding.fix) == ("array-without-key", True)
 
 
 def test_a_member_that_comes_is_an_addition_and_one_that_goes_is_a_removal(build):
