@@ -60,7 +60,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
                 plan.suspicions += renamed_columns(old, record, {column for _, column in view.dropped})
     plan.deletes = list(set(paths.values()) - set(new_paths.values()))
     plan.views = len(after)
-    for gone, arrived in renamed_tables(before, after, plan.dropped_columns, project.ledger):
+    for gone, arrived in renamed_tables(before, after, plan.dropped_columns, project.ledger, reading.tables):
         plan.renamed[arrived.table] = gone.table
         plan.suspicions.append(of_a_table(gone.table, arrived.table, (each.view for each in gone.all_views)))
     records = {new_paths[identity]: record for identity, record in after.items()}

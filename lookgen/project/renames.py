@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.catalog import Table, TableName
+from lookgen.catalog import Kind, Table, TableName
 from lookgen.delta import column_delta
 from lookgen.findings import Finding, by_importance
 from lookgen.ledger import Ledger, digest, digests, key_of
@@ -30,11 +30,17 @@ class TableOutline(NamedTuple):
     columns: frozenset[str]  # their digests
 
     @classmethod
-    def of(cls, view: ViewRecord, ledger: Ledger) -> "TableOutline":
-        """The columns that a view leaves out are known only to the ledger."""
+    def of_a_gone(cls, view: ViewRecord, ledger: Ledger) -> "TableOutline":
+        """The columns that its view left out are known only to the ledger."""
         entry = ledger.entries.get(key_of(view.table))
         left_out = (each.column for each in (entry.columns if entry else ()) if not each.is_gone)
         return cls(view.table, frozenset((*digests(each.column for each in view.columns), *left_out)))
+
+    @classmethod
+    def of_a_new(cls, view: ViewRecord, table: Table) -> "TableOutline":
+        """It has the columns that rules leave out too. A struct counts by its members, as it does in a view."""
+        plain = (each.name for each in table.columns if each.type.kind is not Kind.STRUCT)
+        return cls(view.table, frozenset(digests((*plain, *(each.column for each in view.columns)))))
 
 
 def renamed_columns(old: ViewRecord, new: ViewRecord, dropped: Collection[str]) -> Iterator[Suspicion]:
@@ -51,15 +57,16 @@ def renamed_tables(
     after: Mapping[TableName, ViewRecord],
     dropped: Collection[tuple[str, str]],
     ledger: Ledger,
+    tables: Iterable[Table],
 ) -> list[tuple[ViewRecord, ViewRecord]]:
     """`dropped` has a view with no column for each table that is gone."""
     lost = {view for view, column in dropped if not column} - {view.view for view in after.values()}
     if not lost:
         return []
     names = {view.view for view in before.values()}
-    gone = {TableOutline.of(view, ledger): view for view in before.values() if view.view in lost}
-    new = (view for table, view in after.items() if table not in before and view.view not in names)
-    arrived = {TableOutline.of(view, ledger): view for view in new}
+    gone = {TableOutline.of_a_gone(view, ledger): view for view in before.values() if view.view in lost}
+    new = {view.table: view for table, view in after.items() if table not in before and view.view not in names}
+    arrived = {TableOutline.of_a_new(view, table): view for table in tables if (view := new.get(table.name))}
     return [(gone[old], arrived[new]) for old, new in _table_pairs(gone, arrived)]
 
 

@@ -1,12 +1,9 @@
 """Plans the run that completes a rename, and checks the two together."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from lookgen.analysis.lint.project import lint_files
-from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.changes import LIFTED_PROTECTIONS, Change
 from lookgen.errors import MissingColumnError
 from lookgen.findings import Finding, Severity
@@ -34,7 +31,6 @@ def plan_rename(job: RenameJob, settings: Settings) -> Plan:
     check_plan(plan, job.project, job.reading.sql if job.reading else named_dialect, job.old_names)
     if job.new_words:
         plan.changes = [each for each in plan.changes if not _only_follows(each, job.new_words)]
-        plan.findings = _without_old_faults(plan.findings, job.project.resolved)
     return plan
 
 
@@ -43,15 +39,6 @@ def _only_follows(change: Change, new_words: Mapping[str, str]) -> bool:
     if change.kind not in LIFTED_PROTECTIONS or change.before is None or change.before == change.after:
         return False
     return re.sub(r"\w+", lambda word: new_words.get(word[0], word[0]), change.before) == change.after
-
-
-def _without_old_faults(findings: Sequence[Finding], before: ResolvedProject) -> list[Finding]:
-    """A fault in what is renamed looks new. It is old if its file has no more of that kind than it had."""
-    errors = Counter((each.place, each.code) for each in findings if each.severity is Severity.ERROR)
-    paths = sorted({path for path, _ in errors if path in before.sources.files})
-    had = Counter((each.place, each.code) for each in lint_files(before, paths).faults.values())
-    old = {kind for kind, count in errors.items() if count <= had[kind]}
-    return [each for each in findings if (each.place, each.code) not in old]
 
 
 def _with_views_written(job: RenameJob, reading: Reading, settings: Settings) -> Plan:
