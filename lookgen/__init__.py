@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lookgen.commands.graph import graph
     from lookgen.commands.init import init
     from lookgen.commands.lint import lint
+    from lookgen.commands.load import load
     from lookgen.commands.migrate import migrate
     from lookgen.commands.rename import rename
     from lookgen.commands.show import show
@@ -35,6 +36,7 @@ __all__ = [
     "graph",
     "init",
     "lint",
+    "load",
     "migrate",
     "rename",
     "show",

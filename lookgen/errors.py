@@ -8,20 +8,25 @@ from lookgen.text import inert
 
 
 class LookgenError(Exception):
-    """The run could not finish. `result` holds what it had done by then, if anything."""
+    """The run could not finish.
+
+    `problem` says what happened, and `advice` what to do, if anything is known. As text, each has its own line.
+    `result` holds what the run had done by then, if anything.
+    """
 
     exit_code = 1
 
-    def __init__(self, message: str, result: Result | None = None) -> None:
-        super().__init__(inert(message))
+    def __init__(self, message: str, result: Result | None = None, *, advice: str = "") -> None:
+        self.problem, self.advice = inert(message), inert(advice)
+        super().__init__(f"{self.problem}\n{self.advice}" if advice else self.problem)
         self.result = result
 
 
 class TransientError(LookgenError):
     """Trying again may help. `wait` is the least pause before that, in seconds."""
 
-    def __init__(self, message: str, result: Result | None = None, wait: float = 0) -> None:
-        super().__init__(message, result)
+    def __init__(self, message: str, result: Result | None = None, wait: float = 0, *, advice: str = "") -> None:
+        super().__init__(message, result, advice=advice)
         self.wait = wait
 
 
@@ -67,7 +72,7 @@ class NeedsPersonError(LookgenError):
 
 def from_machine(error: OSError | MemoryError) -> LookgenError:
     if isinstance(error, MemoryError):
-        return LookgenError("there is not enough memory.\nGive the job more, or select fewer tables.")
+        return LookgenError("there is not enough memory.", advice="Give the job more, or select fewer tables.")
     subject = f"{str(error.filename)[:200]}: " if error.filename else ""
     return LookgenError(f"{subject}{error.strerror or type(error).__name__}.")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.editing import Edit, removal
+from lookgen.lookml.through_lkml import statement_text
 from lookgen.lookml.tree import Node
 
 _USUAL_STEP = "  "
@@ -18,7 +19,7 @@ def flattening(own: Node, generated: Sequence[Node]) -> Iterator[Edit]:
     yield from map(removal, own.each("final"))  # which only a refinement may have
     yield from _merged(own, generated[0])
     end = _end_of_line(own, own.end) or own.end
-    yield Edit(end, end, "".join(f"\n\n{_written(each, '', _step_of(own))}" for each in generated[1:]))
+    yield Edit(end, end, "".join("\n\n" + statement_text(each, "\n", _step_of(own)) for each in generated[1:]))
 
 
 def _merged(own: Node, generated: Node) -> Iterator[Edit]:
@@ -65,25 +66,13 @@ def _inserted(nodes: Sequence[Node], after: Node | None, own: Node) -> Edit:
     """Gives them lines of their own, unless the block is all on one line."""
     text, position = own.source.text, after.end if after else own.value_start
     if own.children and "\n" not in text[own.value_start : own.end]:
-        return Edit(position, position, "".join(f" {_written(node, None, '')}" for node in nodes))
+        return Edit(position, position, "".join(f" {statement_text(node, ' ', '')}" for node in nodes))
     step = _step_of(own)
-    indent = _indent_of(own) + step
-    lines = "".join("\n" * (1 + _is_named_block(node)) + indent + _written(node, indent, step) for node in nodes)
+    margin = f"\n{_indent_of(own)}{step}"
+    lines = "".join("\n" * _is_named_block(node) + margin + statement_text(node, margin, step) for node in nodes)
     if (end := _end_of_line(own, position)) is not None:
         return Edit(end, end, lines)
     return Edit(position, position, f"{lines}\n{_indent_of(own)}")
-
-
-def _written(node: Node, indent: str | None, step: str) -> str:
-    """Lays a generated statement out at that depth, or on one line if there is none. SQL keeps its own lines."""
-    if node.children is None:
-        return _text(node)
-    opening = " ".join(filter(None, (f"{node.key}:", node.value, "{")))
-    if indent is None:
-        return " ".join([opening, *(_written(each, None, "") for each in node.children), "}"])
-    inner = indent + step
-    lines = ("\n" * (1 + _is_named_block(each)) + inner + _written(each, inner, step) for each in node.children)
-    return f"{opening}{''.join(lines)}\n{indent}}}"
 
 
 def _is_named_block(node: Node) -> bool:

@@ -14,6 +14,7 @@ from lookgen.analysis.lineage.known import shape_of_record
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.ledger import How, Ledger, key_of
 from lookgen.lookml.editing import Edit
+from lookgen.lookml.parser import parse
 from lookgen.lookml.tree import Node
 from lookgen.packing import PackedFiles
 from lookgen.project.drafts import Draft
@@ -43,12 +44,13 @@ class GivingBack:
 
 
 def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
-    sources, names = project.resolved.sources, {each.record.view for each in views}
+    names = {each.record.view for each in views}
     heirs = {each.path: each.home.path for each in views if each.home}
     draft, by_file = Draft(project.root), defaultdict[str, list[Edit]](list)
     for path, _, home in views:
         if home:
-            by_file[home.path] += flattening(home, [each for each in sources.nodes(path) if each.key == "view"])
+            as_written = parse(project.files[path], path)  # the project's own nodes have their constants filled in
+            by_file[home.path] += flattening(home, [each for each in as_written if each.key == "view"])
     for path, edits in by_file.items():
         draft.edit(path, edits)
 

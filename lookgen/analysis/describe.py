@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from lookgen.analysis.lineage.upstream import upstream_tables
 from lookgen.analysis.resolve import defaults
+from lookgen.analysis.resolve.flat import flat_block, flat_definition
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.escape import unescaped
+from lookgen.lookml.through_lkml import value_text
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.result import Described, DescribedParameter
@@ -19,7 +21,7 @@ _TELLING = ("type", "sql", "sql_table_name", "label", "hidden", "relationship", 
 
 
 def describe(project: ResolvedProject, name: str, models: Mapping[str, Model]) -> list[Described]:
-    """All that has the name, once for each way in which those models resolve it."""
+    """Describes all that has the name, once for each way in which those models resolve it."""
     found: list[tuple[Described, list[str]]] = []
     for model_name, model in models.items():
         for described in _in_model(model, name):
@@ -31,22 +33,35 @@ def describe(project: ResolvedProject, name: str, models: Mapping[str, Model]) -
     return [replace(described, models=[each for each in names if each in project.models]) for described, names in found]
 
 
+def flat_statements(model: Model, name: str) -> list[Node]:
+    """Gives all that has the name in a model, each as one statement with nothing left to look up."""
+    if "." not in name:
+        return [flat_definition(model, key, name) for key in ("explore", "view") if model.exists(key, name)]
+    return [flat_block(block) for block, _ in _parts_named(model, name)]
+
+
 def _in_model(model: Model, name: str) -> Iterator[Described]:
-    owner, _, part = name.partition(".")
-    view = model.view(owner) if model.exists("view", owner) else None
-    explore = model.explore(owner) if model.exists("explore", owner) else None
-    if not part:
-        if view:
+    if "." not in name:
+        if model.exists("view", name) and (view := model.view(name)):
             yield replace(_view(view), tables=upstream_tables(view, model))
-        if explore:
+        if model.exists("explore", name) and (explore := model.explore(name)):
             yield _explore(explore)
         return
+    for block, owner in _parts_named(model, name):
+        described = _field(block, owner) if isinstance(owner, View) else _join(block, owner)
+        yield replace(described, name=f"{owner.name}.{block.name}")
+
+
+def _parts_named(model: Model, name: str) -> Iterator[tuple[Block, View | Explore]]:
+    """Finds the fields that `view.field` may mean and the join that `explore.join` may, each with its owner."""
+    owner, _, part = name.partition(".")
+    view = model.view(owner) if model.exists("view", owner) else None
     aliased = (each.views[owner] for each in model.explores_by_alias.get(owner, ()))
     for each in dict.fromkeys(filter(None, [view, *aliased])):
         if field := each.fields.get(part) or each.block.blocks.get(("dimension_group", part)):
-            yield replace(_field(field, each), name=f"{each.name}.{field.name}")
-    if explore and part in explore.joins:
-        yield replace(_block(explore.joins[part], defaults.of_join(explore)), name=name, view=explore.view_names[part])
+            yield field, each
+    if model.exists("explore", owner) and (explore := model.explore(owner)) and part in explore.joins:
+        yield explore.joins[part], explore
 
 
 def _view(view: View) -> Described:
@@ -65,11 +80,12 @@ def _field(field: Block, view: View) -> Described:
 
 def _explore(explore: Explore) -> Described:
     described = _block(explore.block, defaults.of_explore(explore), skip=frozenset({"join"}))
-    joins = (
-        replace(_block(join, defaults.of_join(explore)), view=explore.view_names[alias])
-        for alias, join in explore.joins.items()
-    )
+    joins = (_join(join, explore) for join in explore.joins.values())
     return replace(described, view=explore.view_names[explore.base], blocks=[*described.blocks, *joins])
+
+
+def _join(join: Block, explore: Explore) -> Described:
+    return replace(_block(join, defaults.of_join(explore)), view=explore.view_names[join.name])
 
 
 def _block(block: Block, given: Mapping[str, str], skip: frozenset[str] = frozenset()) -> Described:
@@ -91,13 +107,7 @@ def _parameter(node: Node) -> DescribedParameter:
     value: str | list[str | dict[str, str]] = node.value if node.form is Form.RAW else unescaped(node.value)
     if node.items is not None:
         value = [{item.key: unescaped(item.value)} if item.key else unescaped(item.value) for item in node.items]
-    return DescribedParameter(node.key, value, _as_lookml(node), node.path, node.line)
-
-
-def _as_lookml(node: Node) -> str:
-    if node.items is not None:
-        return f"[{', '.join(f'{item.key}: ' * bool(item.key) + _as_lookml(item) for item in node.items)}]"
-    return {Form.STRING: '"{}"', Form.RAW: "{} ;;"}.get(node.form, "{}").format(node.value)
+    return DescribedParameter(node.key, value, value_text(node), node.path, node.line)
 
 
 def _written(key: str, default: str) -> str:

@@ -140,8 +140,9 @@ def rename(**given: Any) -> None:
     _run("rename", given)
 
 
-@main.command(epilog="lookgen show orders.status")
-@click.argument("name")
+@main.command(epilog="lookgen show orders.status\nlookgen show --flat --model shop > shop.lkml")
+@click.argument("name", required=False)
+@click.option("--flat", is_flag=True, help="Print plain LookML for other tools. With no NAME, the whole model.")
 @click.option("--model", metavar="NAME", help="Only as this model sees it.")
 @options.config
 @options.project
@@ -197,13 +198,18 @@ def verify(**given: Any) -> None:
     _run("verify", given)
 
 
-@main.command(epilog="lookgen graph --explore orders")
-@click.option("--explore", "explores", metavar="GLOB", multiple=True, help="Only these explores. Repeatable.")
+@main.command(epilog="lookgen graph orders\nlookgen graph --explore 'order*' --model shop")
+@click.argument("explore", required=False)
+@click.option("--explore", "explores", metavar="GLOB", multiple=True, help="Draw these explores. Repeatable.")
+@click.option("--model", metavar="NAME", help="Only as this model sees them.")
 @options.config
 @options.project
 @options.as_json
 def graph(**given: Any) -> None:
-    """Print the explores and their joins as a Mermaid diagram."""
+    """Draw an explore and its joins as a Mermaid diagram.
+
+    With no EXPLORE, it draws all of them.
+    """
     _run("graph", given)
 
 

@@ -39,6 +39,8 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
         click.echo(json.dumps(document, indent=2).replace("##", "#\\u0023"))
     elif result and annotate:
         click.echo("\n".join([*map(annotate, annotated(result)), result.summary]))
+    elif result and given.get("flat"):  # it is a file's content, so every character stays as it is
+        click.echo(result.summary.encode())
     elif result and given.get("markdown"):
         click.echo(_printable(result.summary))
     elif result:

@@ -134,6 +134,11 @@ def _runaway_strings(nodes: list[Node]) -> Iterator[Node]:
         yield from _runaway_strings(list(node.children or ()))
 
 
+def is_word(text: str) -> bool:
+    """Whether the text can be written as a value without quotes."""
+    return text.isidentifier() or bool(re.fullmatch(_WORD, text))
+
+
 def may_declare(text: str, key: str) -> Iterator[str]:
     """With no parse: what follows each `key:` that may be a statement, in text that need not even be valid.
 

@@ -7,6 +7,7 @@ from functools import reduce
 from operator import or_
 from pathlib import Path, PurePosixPath
 
+from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import Sources
 from lookgen.errors import SettingsError
@@ -16,6 +17,7 @@ from lookgen.ledger import Ledger, read_ledger
 from lookgen.project.files import is_ledger, read_files, record_of
 from lookgen.project.turns import make_whole
 from lookgen.record import Record, UnreadableRecordError
+from lookgen.text import listed, shown
 
 
 def resolve_folder(root: Path) -> tuple[ResolvedProject, list[Finding]]:
@@ -41,6 +43,14 @@ def resolve_files(
     records = {path: each for path, each in found.items() if each and not isinstance(each, Finding)}
     damaged = [each for each in (*read.values(), *ledgers.values()) if isinstance(each, Finding)]
     return ResolvedProject(files, records, earlier, ledger=ledger), damaged
+
+
+def models_named(project: ResolvedProject, name: str | None) -> dict[str, Model]:
+    """Picks the model of that name, or all of the project's if no name is given."""
+    models = project.models
+    if name is not None and name not in models:
+        raise SettingsError(f"there is no model {shown(name)}. There are: {listed(sorted(models), 20) or 'none'}.")
+    return models if name is None else {name: models[name]}
 
 
 def _record_in(path: str, text: str) -> Record | Finding | None:
