@@ -49,7 +49,7 @@ class Adopter:
         self._in_catalogs = Counter(table.name[1:] for table in (*reading.tables, *reading.unselected))
 
     def leave_out_viewless_tables(self) -> None:
-        """Those that the next run would give their first view."""
+        """Marks the tables that the next run would give their first view, so that they stay without one."""
         project = self._project
         with_views = {*views_over(self._tables, project.resolved), *(each.table for each in project.generated.values())}
         others = [table for table in self._tables if table.name not in with_views]
@@ -95,7 +95,10 @@ class Adopter:
         return sorted(name for name in names if self._key(name).lower() not in self._ruled)
 
     def _key(self, table: TableName) -> str:
-        """With no catalog, where that tells it from the others, since a catalog's name varies with the environment."""
+        """Gives a rule's key for a table.
+
+        The catalog varies with the environment, so it is left out where it can be.
+        """
         return str(table) if self._in_catalogs[table[1:]] > 1 else ".".join(table[1:])
 
     def _matched(self, view: TableView, named: Collection[str]) -> Match | None:

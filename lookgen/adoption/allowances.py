@@ -15,7 +15,7 @@ from lookgen.warehouse.syntax import SqlSyntax
 
 
 class Trial:
-    """Asks the verdict whether going to `after` makes any other difference."""
+    """Finds the differences that going to `after` would make, beyond those that adopting may make."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Trial:
         return is_beneath and change.harmless
 
     def _against_refining(self, syntax: SqlSyntax) -> Iterator[Disproof]:
-        """A model that has both views is taken to see the generated one, so the other is compared by itself."""
+        """Checks a hand-written view against its own past, where a generated namesake hid it from the verdict."""
         if used := {each.view.name for each in self._matches if each.way is Way.REFINING and each.has_users}:
             proof = Proof(self._without_generated(Way.REFINING), self._after, used)
             changes = compare(proof.old, self._after, syntax).changes

@@ -31,9 +31,9 @@ class Decisions:
 
 
 class Decider:
-    """`view` is the hand-written one over what it extends, and without its refinements.
+    """Works out the rule for one view, which is given over what it extends and without its refinements.
 
-    Each step renders the view, and adds to the rule whatever stands between that and `view`.
+    Each step renders the generated view, and adds to the rule whatever stands between that and `view`.
     """
 
     def __init__(self, view: View, render: Callable[[Rule], RenderedView], syntax: SqlSyntax) -> None:
@@ -84,7 +84,7 @@ class Decider:
         return self._generated.stated.get(("dimension_group" if column.kind.is_time else "dimension", column.name))
 
     def _stored(self, column: ColumnRecord) -> str:
-        """The meaning of SQL that only selects it."""
+        """Gives the normal form of SQL that only selects the column."""
         return meaning_of(f"${{TABLE}}.{self._syntax.quote(column.column)}", self._syntax)
 
     def _paired(self) -> Iterator[tuple[ColumnRecord, Block, Rule]]:
@@ -93,7 +93,7 @@ class Decider:
                 yield column, field, self._columns[column.column]
 
     def _pair_columns(self) -> None:
-        """With a field that only selects it, or else with the one of its name that reads nothing else."""
+        """Pairs each column with a field that only selects it, or else with its namesake that reads nothing else."""
         fields = self._view.block.blocks
         by_sql: defaultdict[str | None, list[Block]] = defaultdict(list)
         for part, own in self._written.stated.items():
@@ -134,7 +134,10 @@ class Decider:
                 rule["measures"] = []
 
     def _give_up_on_names(self) -> None:
-        """Such a field stays whole in the refinement."""
+        """Excludes each column whose generated field cannot have the hand-written names.
+
+        That field then stays whole.
+        """
         for column, field, _ in list(self._paired()):
             if not _has_the_names_of(field, column):
                 del self._selecting[column.column]
@@ -152,7 +155,7 @@ class Decider:
                     rule["omit"] = surplus
 
     def _omit_own_fields(self) -> None:
-        """Those that come from no one column, such as `count`, unless the hand-written view has their like."""
+        """Omits the generated fields of no one column, such as `count`, unless the hand-written view has their like."""
         record, view = self._rendered.record, self._generated.view
         of_no_column = {*record.dimensions, *record.measures}
         omitted = self._likeness.surplus(self._generated.itself)

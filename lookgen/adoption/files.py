@@ -46,7 +46,7 @@ class Handover:
 
 
 def under_rules(config: RunConfig, rules: Mapping[str, Rule]) -> RunConfig:
-    """As if they were in the file already."""
+    """Gives the configuration as it would be if the rules were already in lookgen.adopted.yml."""
     added = tuple(map(bound, table_rules(rules, ADOPTED_FILE)))
     settings = replace(config.settings, tables=added + config.settings.tables, prune=False)
     return structs.replace(config, settings=settings)
@@ -55,7 +55,7 @@ def under_rules(config: RunConfig, rules: Mapping[str, Rule]) -> RunConfig:
 def hand_over(
     views: Sequence[Adopted], left_out: Sequence[TableName], project: Project, reading: Reading, config: RunConfig
 ) -> Handover:
-    """The plan is a run's own, narrowed to these tables, so that the next run finds nothing to do."""
+    """Drafts the refinements, and plans a run over just these tables, so that the next run finds nothing to do."""
     draft, by_file = Draft(project.root), defaultdict[str, list[Adopted]](list)
     for each in views:
         by_file[each.match.view.node.path].append(each)
@@ -90,7 +90,7 @@ def hand_over(
 
 
 def _refining_too_early(views: Sequence[Adopted], after: ResolvedProject, project: Project) -> dict[str, set[str]]:
-    """The files whose refinements an adopted view would now override, each with what to include to come after it."""
+    """Finds the files whose refinements an adopted view would override, each with the includes that prevent it."""
 
     def can_include(path: str, other: str) -> bool:
         is_circular = other.endswith(".model.lkml") or path in after.includes.of(other).in_order

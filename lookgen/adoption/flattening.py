@@ -13,7 +13,10 @@ _COMMENT_OR_BLANKS = re.compile(r"[ \t]*(?:#.*)?$", re.MULTILINE)
 
 
 def flattening(own: Node, generated: Sequence[Node]) -> Iterator[Edit]:
-    """`own` is the refinement. `generated` are the view, and then the views of its arrays."""
+    """Yields the edits that make the refinement `own` a whole view.
+
+    `generated` has the view, then its arrays' views.
+    """
     plus = own.source.text.index("+", own.start)
     yield Edit(plus, plus + 1, "")
     yield from map(removal, own.each("final"))  # which only a refinement may have
@@ -23,7 +26,7 @@ def flattening(own: Node, generated: Sequence[Node]) -> Iterator[Edit]:
 
 
 def _merged(own: Node, generated: Node) -> Iterator[Edit]:
-    """Adds to a block all of the generated one that shows through it."""
+    """Adds to a block each generated statement that it does not override."""
     block, beneath, missing = Block([generated, own]), Block([generated]), list[Node]()
     for node in generated.children or ():
         if node.key in block.repeated and node in beneath.repeated.get(node.key, ()):
@@ -63,7 +66,7 @@ def _predecessor(node: Node, own: Node) -> Node | None:
 
 
 def _inserted(nodes: Sequence[Node], after: Node | None, own: Node) -> Edit:
-    """Gives them lines of their own, unless the block is all on one line."""
+    """Makes the edit that adds statements to a block, each on its own line unless the block is all on one."""
     text, position = own.source.text, after.end if after else own.value_start
     if own.children and "\n" not in text[own.value_start : own.end]:
         return Edit(position, position, "".join(f" {statement_text(node, ' ', '')}" for node in nodes))

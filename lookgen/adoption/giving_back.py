@@ -82,7 +82,7 @@ def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
 
 
 def _as_peoples(generated: str) -> str:
-    """Takes off the header, which is two lines long, and the record."""
+    """Takes the two-line header and the record off a generated file."""
     return split_record(generated)[0].split("\n", 2)[2].strip("\n") + "\n"
 
 

@@ -20,7 +20,7 @@ class SplitExplore(NamedTuple):
 
 
 def split_explore(project: Project, path: str, views: Collection[str]) -> SplitExplore:
-    """A join that leads through one of the `views` goes with it, since a run would no longer find that way."""
+    """Moves the joins of the `views` into a refinement, with those that lead through them, which a run would lose."""
     record, nodes = project.explores[path], project.resolved.sources.nodes(path)
     node = next(each for each in nodes if (each.key, each.value) == ("explore", record.view))
     explore, leaving = Explore(record.view, Block([node]), lambda _: None), set[str]()

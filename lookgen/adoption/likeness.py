@@ -18,7 +18,7 @@ HOW_IT_IS_SELECTED = ("type", "datatype", "convert_tz")
 
 
 class Side:
-    """One of the two views, part by part."""
+    """The hand-written view or the generated one, part by part."""
 
     def __init__(self, view: View, syntax: SqlSyntax) -> None:
         self.view, self._syntax = view, syntax
@@ -27,12 +27,12 @@ class Side:
 
     @cached_property
     def stated(self) -> dict[Part, Block]:
-        """As its own definition has them, without what it inherits."""
+        """Gives the view and its members as its own definition has them, without what it inherits."""
         own = Block([self.view.block.node])
         return {self.itself: own} | {(each.key, each.name): each for each in own.each(*MEMBERS)}
 
     def parameters(self, part: Part) -> dict[str, Parameter]:
-        """With what it inherits, and Looker's defaults."""
+        """Gives a part's parameters, with those that it inherits and Looker's defaults."""
         if part not in self._parameters:
             view = self.view
             block = view.block if part == self.itself else view.block.blocks[part]
@@ -58,7 +58,7 @@ class Likeness:
         return self.written.meaning(part, key) == self.generated.meaning(part, key)
 
     def surplus(self, part: Part) -> list[str]:
-        """What the generated part says that would show through the refinement. A first description is welcome."""
+        """Names the generated parameters that would show through the refinement. A first description is allowed."""
         generated = self.generated.stated[part]
         covered = {*self.written.stated[part].parameters, "sql", "sql_table_name"}  # see unstated_sql
         if "description" not in self.written.parameters(part):
@@ -67,7 +67,7 @@ class Likeness:
         return [*showing, *generated.repeated]
 
     def needless(self) -> dict[Part, set[str]]:
-        """The hand-written parameters that the generated view says just as well."""
+        """Names, for each part, the hand-written parameters that the generated view says just as well."""
         # A default that is spelled out may be there to undo what a parent says.
         implied = () if len(self.written.view.block.layers) > 1 else HOW_IT_IS_SELECTED
         return {

@@ -51,7 +51,7 @@ class TableFinder:
         self._generated = {record.table: path for path, record in project.generated.items()}
 
     def is_over_a_table(self, view: TableView) -> bool:
-        """One that names none may only hold fields, or unnest an array."""
+        """Whether a view reads a table. One that names none may only hold fields, or unnest an array."""
         return bool(view.sql_table_name or any(map(self._index.namesakes, view.tables)))
 
     def extends_its_generated_view(self, view: TableView) -> bool:
@@ -60,7 +60,7 @@ class TableFinder:
         return not names.isdisjoint(view.parents)
 
     def match(self, view: TableView, named: Collection[str]) -> Match:
-        """Only a view that a person has `named` may come to extend another, since it gains fields by that."""
+        """Pairs a view with its table. Only one that a person has `named` may extend another, as it gains fields."""
         place = view.node.path, view.node.start
         if other := next((each for each in self._definitions[view.name] if (each.path, each.start) != place), None):
             raise CannotAdoptError("the project has another view of that name", Culprit.at(other))

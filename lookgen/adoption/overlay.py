@@ -9,8 +9,9 @@ from lookgen.warehouse.syntax import SqlSyntax
 
 
 def laid_over(view: View, generated: Node, syntax: SqlSyntax, *, has_users: bool) -> Decisions:
-    """A view that `has_users` of its own states each default that the generated view would otherwise replace.
+    """Decides what a hand-written view must gain and lose to lie over a generated one.
 
+    A view that `has_users` of its own states each default that the generated view would otherwise replace.
     One that has none only ever clashed with the generated view, whose users keep what it does not state.
     """
     written, beneath = Side(view, syntax), Side(View(view.name, Block([generated])), syntax)

@@ -49,7 +49,7 @@ class Proof(NamedTuple):
         return {layer.name for layer in resolved.block.layers if layer.name in self.edited} if resolved else set()
 
     def _culprit(self, path: str, line: int | None, view: str, field: str) -> Culprit | None:
-        """A line of a file that would be generated is of no help, so the field that people wrote stands for it."""
+        """Finds the line to blame. For a line in a generated file, that is the field that people wrote."""
         sources = self.new.sources
         if line and path in sources.files and path in self.old.sources.files and path not in sources.records:
             return Culprit(path, line, sources.files[path])
@@ -63,7 +63,7 @@ class Proof(NamedTuple):
 def first_at_fault(
     items: Sequence[Item], found: Disproof, tried: Callable[[Sequence[Item]], Sequence[Disproof]]
 ) -> tuple[Item, Disproof]:
-    """Finds by halving the first item with which there is an objection. `found` is one to all of them."""
+    """Bisects to the first item that brings an objection. `found` is an objection to all the items together."""
     sound, unsound = 0, len(items)
     while unsound - sound > 1:
         middle = (sound + unsound) // 2

@@ -33,7 +33,7 @@ class Reason(NamedTuple):
 
 
 class CannotAdoptError(Exception):
-    """The message is the text of a reason. With no culprit, that is where the view names its table."""
+    """A view cannot be adopted, for the reason in the message. The default culprit is where it names its table."""
 
     def __init__(self, message: str, culprit: Culprit | None = None) -> None:
         super().__init__(message)

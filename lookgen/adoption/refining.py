@@ -25,7 +25,7 @@ def refining(view: Node, decisions: Decisions) -> Iterator[Edit]:
 
 
 def _says_no_more(node: Node) -> bool:
-    """A constant may be given another value later, and has to go on taking effect."""
+    """Whether a parameter has no comment and no constant. A constant may be given another value later."""
     return not _has_comment(node) and "@{" not in node.source.text[node.start : node.end]
 
 

@@ -12,9 +12,9 @@ _BLANK_LINE = re.compile(r"(?:[ \t]*\n)?")
 
 
 class Repointer:
-    """`heirs` gives, for each generated file, the file that has taken all or part of it.
+    """Redirects includes from each generated file to its heir, which is the file that has taken all or part of it.
 
-    Those that are `new` are included wherever the generated file was. Any other is people's, and has more in it, so
+    Heirs that are `new` are included wherever the generated file was. Any other is people's, and has more in it, so
     a wildcard is left to find it or not. `both` is a project with the files of before and after.
     """
 
@@ -54,7 +54,7 @@ def _after(node: Node, paths: Sequence[str]) -> Edit:
 
 
 def _with_blank_line(removals: list[Edit], text: str) -> list[Edit]:
-    """Takes the blank line too that `adopt` put after the includes at the top of a file, once those are gone."""
+    """Widens the removal of a file's first includes to the blank line that `adopt` put after them."""
     end, rest = 0, list(removals)
     while rest and rest[0].start == end:
         end = rest.pop(0).end

@@ -16,7 +16,7 @@ _ORPHANED = "orphaned-refinement"
 
 
 def stub_edits(adopted: Collection[str], after: ResolvedProject) -> dict[str, set[Edit]]:
-    """Gives the edits by file."""
+    """Gives the edits, by file, that keep the adopted views' fields from being reported as orphaned refinements."""
     family = {name for _, name in with_heirs({("view", name) for name in adopted}, after)}
     views = filter(None, map(after.whole.view, sorted(family)))
     suspects = (view for view in views if not all(map(has_own_sql, view.field_blocks)))
@@ -49,6 +49,6 @@ def _additions(
 
 
 def _comment(block: Node, comment: str) -> Edit:
-    """Puts it on the block's first line, where it covers the whole block."""
+    """Adds a comment on a block's first line, where it covers the whole block."""
     ends_the_line = block.source.text[block.value_start] == "\n"
     return Edit(block.value_start, block.value_start, f" {comment}" + "\n" * (not ends_the_line))

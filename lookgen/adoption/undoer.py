@@ -37,7 +37,7 @@ class Undoer:
         self.left: dict[str, Reason] = {}
 
     def undo(self, globs: Sequence[str]) -> GivingBack:
-        """Takes every adopted view if there are no globs. A view that fails in one place is tried in the next."""
+        """Gives back the views that match, or every adopted one. A view that fails in one file is tried in the next."""
         choices = {self._project.generated[path].view: self._choices(path) for path in self._chosen(globs)}
         while True:
             log.info("Checking that nothing changes")
@@ -56,7 +56,7 @@ class Undoer:
 
     @property
     def rules(self) -> dict[str, Rule]:
-        """Each takes the place of adopt's, and keeps the next run from generating the view again."""
+        """Gives the rules that replace adopt's, and keep the next run from generating the views again."""
         return {self._key(each.record): {"handwritten": each.record.view} for each in self.undone}
 
     def idle_rules(self) -> Iterator[Finding]:
@@ -78,7 +78,7 @@ class Undoer:
         return rule.key if rule else str(table) if self._in_catalogs[table[1:]] > 1 else ".".join(table[1:])
 
     def _chosen(self, globs: Sequence[str]) -> list[str]:
-        """Lists the generated files. A view that was never adopted is taken only if it is named exactly."""
+        """Lists the generated files of the views to give back. One that was never adopted must be named exactly."""
         project = self._project
         names = [*project.handwritten_views, *project.resolved.sources.generated_views]
         for glob in globs:
@@ -123,7 +123,7 @@ class Undoer:
         own = {view.view for each in views for view in each.record.all_views}
 
         def is_unseen(change: Change) -> bool:
-            """A model that had the view through a wildcard, and never used it, need not have it."""
+            """Whether the change only takes a view from a model that had it through a wildcard, and never used it."""
             is_gone = change.kind is ChangeKind.VIEW_REMOVED and change.view in own and not change.explore
             return is_gone and not any(change.view in old.models[name].views_in_use for name in change.models)
 

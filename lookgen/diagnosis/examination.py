@@ -38,7 +38,7 @@ class Examination:
             self.add(part, Health.WARNING, f"and {len(shown) - most:,} more", "lookgen generate --diff lists them.")
 
     def add_error(self, part: str, error: Exception, fix: str = "") -> None:
-        """An error's advice is on the lines after its first. `fix` is for one that has none."""
+        """Adds a failure for an error. `fix` is used if the error has no advice of its own."""
         error = from_machine(error) if isinstance(error, OSError) else error
         if isinstance(error, LookgenError):
             message, _, advice = str(error).partition("\n")
@@ -60,7 +60,7 @@ class Examination:
         return any(each.part == part and status in (None, each.status) for each in self._lines)
 
     def lines(self, secrets: list[str | None]) -> list[Diagnosis]:
-        """A secret may also have been typed in the wrong place, such as in a path."""
+        """Gives the report's lines in order, with secrets taken out. One may have been typed in a path by mistake."""
         return [
             replace(each, message=one_line(redact(each.message, secrets)), fix=one_line(redact(each.fix, secrets)))
             for each in sorted(self._lines, key=lambda each: _PARTS.index(each.part))

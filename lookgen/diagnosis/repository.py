@@ -16,7 +16,7 @@ from lookgen.text import either
 
 
 def examine_repository(exam: Examination, job: Settings, stack: ExitStack) -> Clone | None:
-    """The clone lasts as long as `stack`."""
+    """Tries to clone, push and list pull requests, and gives the clone, which lasts as long as `stack`."""
     if not job.repo:
         exam.add("repository", Health.SKIPPED, "none is given", "For sync, set --repo and LOOKGEN_REPO_TOKEN.")
         return None

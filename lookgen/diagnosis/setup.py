@@ -24,7 +24,7 @@ def examine_installation(exam: Examination) -> None:
 
 
 def examine_settings(exam: Examination, config: str | Path | None, keywords: Mapping[str, Any]) -> CallerSettings:
-    """Gives all that could be read. With a repository they are read as `sync` does, and otherwise as `generate`."""
+    """Gives the settings that can be read. With a repository it reads them as `sync` does, else as `generate`."""
     faults: list[SettingsError] = []
     caller = load(config, keywords, local_project=False, faults=faults)
     if not caller.settings.repo:
@@ -42,7 +42,7 @@ def examine_settings(exam: Examination, config: str | Path | None, keywords: Map
 
 
 def with_project_settings(exam: Examination, caller: CallerSettings, root: Path, within: Path | None) -> Settings:
-    """The caller's alone, if the project's cannot be read."""
+    """Adds the project's own settings to the caller's, or gives only the caller's if that fails."""
     with exam.trying("settings", "The other parts are tried without the project's own settings."):
         paths = files_over(root, within)
         others = [path for path in paths if not (caller.file and caller.file.exists() and path.samefile(caller.file))]

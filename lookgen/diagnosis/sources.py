@@ -14,11 +14,11 @@ from lookgen.warehouse.reading import Reading
 
 
 class _WarehouseFailedError(Exception):
-    """It has its line, and what needs the warehouse cannot go on."""
+    """The warehouse's failure has been reported, and what needs the warehouse cannot go on."""
 
 
 def examine_sources(exam: Examination, settings: Settings) -> list[Table]:
-    """Gives the selected tables, if they can be read."""
+    """Tries the warehouse and any artifacts, and gives the selected tables if they can be read."""
     tool = "dbt" if settings.dbt else "dataform" if settings.dataform else ""
     reported: list[Finding] = []
 

@@ -84,7 +84,7 @@ def _sql(model: NewModel) -> str:
 
 
 def _operations(increment: Increment, kind: str) -> str:
-    """Dataform runs them and its own INSERT as one script, so one transaction can hold the whole increment."""
+    """Writes the operations around an increment. Dataform runs them and its INSERT as one script and transaction."""
     time, unit = f"{kind}({increment.time})", increment.unit.upper()
     start = f"{kind}_SUB({kind}_TRUNC(MAX({time}), {unit}), INTERVAL {increment.offset} {unit})"
     declare = f"DECLARE increment_start DEFAULT (SELECT IFNULL({start}, '1900-01-01') FROM "
@@ -97,6 +97,6 @@ def _operations(increment: Increment, kind: str) -> str:
 
 
 def _block(name: str, *statements: tuple[str, ...]) -> str:
-    """The table's own name goes between the parts of a statement."""
+    """Writes a block of statements for incremental runs. The table's own name goes between a statement's parts."""
     lines = (f"  ${{when(incremental(), {' + self() + '.join(map(_js, parts))})}}\n" for parts in statements)
     return f"{name} {{\n{''.join(lines)}}}"

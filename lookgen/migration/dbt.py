@@ -46,7 +46,7 @@ where ({{ time }}) < {{ since }} or ({{ time }}) is null
 
 
 def files_of(model: NewModel, schema: str) -> dict[str, str]:
-    """dbt chooses the schema itself."""
+    """Gives the model's SQL and YAML files by name. `schema` is not used, since dbt chooses that itself."""
     about = _about(model)
     text = yaml.safe_dump({"version": 2, "models": [about]}, sort_keys=False, allow_unicode=True, width=110)
     return {f"{model.name}.sql": _sql(model), f"{model.name}.yml": text}

@@ -48,7 +48,7 @@ class DerivedTable:
 
     @property
     def line(self) -> int:
-        """Of what keeps it from being moved, or else its own."""
+        """Gives the line that keeps the table from being moved, or else the line on which it starts."""
         return self.refusal.line if self.refusal else self.node.line
 
     def note(self, code: str, message: str, fix: str = "", severity: Severity = Severity.WARNING) -> None:
@@ -57,7 +57,7 @@ class DerivedTable:
 
 class Finder:
     def __init__(self, project: ResolvedProject, model_of: Callable[[View], str | None]) -> None:
-        """`model_of` names the model, if there is one, that already builds the table of a view."""
+        """Finds the derived tables. `model_of` names the model, if any, that already builds the table of a view."""
         whole = self._whole = project.whole
         self._models, self._model_of = list(project.models.values()), model_of
         self._tables: dict[str, DerivedTable] = {}
@@ -71,7 +71,7 @@ class Finder:
                     self._tables[name] = DerivedTable(view, own[0])
 
     def in_order(self) -> dict[str, DerivedTable]:
-        """Each after those that it needs."""
+        """Works out each derived table's model, and gives every table after those that it needs."""
         for table in self._tables.values():
             try:
                 table.model = self._model(table)

@@ -31,7 +31,7 @@ class Fields:
                 self._by_column.setdefault(sql, []).append(field)
 
     def sql_of(self, field: Block) -> str:
-        """Over the table's bare columns. Empty if only Looker can write it."""
+        """Gives a field's SQL over the table's bare columns, or an empty string if only Looker can write it."""
         try:
             sql = re.sub(rf"{_TABLE}\s*\.\s*", "", self._sql.value(field))
         except NeedsLookerError:
@@ -46,7 +46,7 @@ class Fields:
         return {column: next(filter(None, texts)) for column, texts in described.items() if any(texts)}
 
     def datatype_of(self, column: str) -> str:
-        """Empty if no field says."""
+        """Gives the date or time `datatype` that a field states for the column, or else an empty string."""
         own = (
             field
             for name, fields in self._by_column.items()

@@ -12,7 +12,7 @@ from lookgen.warehouse.trace import Parts
 
 
 def handwritten_views(whole: Model) -> list[str]:
-    """Those that people's files define or refine."""
+    """Names the views that people's files define or refine."""
     generated = whole.sources.generated_views
     return [
         name
@@ -22,7 +22,7 @@ def handwritten_views(whole: Model) -> list[str]:
 
 
 def tables_in_use(whole: Model, stems: tuple[str, ...]) -> Iterator[tuple[Parts, str]]:
-    """The tables that may have a name with one of those starts, each with a view that reads it."""
+    """Yields the tables whose names may start with one of the stems, each with a view that reads it."""
     records = whole.sources.generated_views.values()
     yield from ((folded(each.table), each.view) for each in records if each.table.table.lower().startswith(stems))
     snippets = Snippets(None)

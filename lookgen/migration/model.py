@@ -11,7 +11,7 @@ _SLOT = re.compile(r"lookgen_slot_(\d+)_")
 
 
 class UnmovableError(Exception):
-    """The message says why, and `line` is in the view's file."""
+    """A derived table cannot be moved. The message says why, and `line` is in the view's file."""
 
     def __init__(self, reason: str, line: int) -> None:
         super().__init__(reason)
@@ -23,7 +23,7 @@ class Ref(NamedTuple):
 
 
 class IsRecent(NamedTuple):
-    """True for the rows that an increment has to read."""
+    """A condition that is true for the rows that an increment has to read."""
 
     time: str
 
@@ -48,9 +48,10 @@ class Query:
 
 
 class Increment(NamedTuple):
-    """The source is read from a day before it starts, since the key may be in another time zone.
+    """The way in which an incremental model adds its latest periods.
 
-    So the result is filtered too, which keeps out any period that was read only in part.
+    The source is read from a day before they start, since the key may be in another time zone. So the result is
+    filtered too, which keeps out any period that was read only in part.
     """
 
     time: str  # SQL, over the table's own columns

@@ -34,7 +34,7 @@ class Destination:
 
     @cached_property
     def existing(self) -> dict[str, Path]:
-        """The models of the whole project that the folder is in, since a name must be unique there."""
+        """Finds the models of the whole project that the folder is in, since a name must be unique there."""
         folder = self.folder.resolve()
         top = next((each for each in (folder, *folder.parents) if (each / self.tool.PROJECT_FILE).is_file()), folder)
         found: dict[str, Path] = {}
@@ -50,12 +50,12 @@ class Destination:
 
     @cached_property
     def aliases(self) -> dict[str, Path]:
-        """The tables that models build under another name than their file's."""
+        """Finds the tables that models build under another name than their file's."""
         texts = ((path, path.read_text(errors="replace")) for path in self.existing.values() if path.suffix != ".csv")
         return {name.lower(): path for path, text in texts for name in _ALIAS.findall(text)}
 
     def model_of(self, view: View) -> str | None:
-        """One that builds the view's table in the same schema, or that the view was generated from."""
+        """Names the model that builds the view's table in the same schema, or that the view was generated from."""
         table = bare(view.block.get("sql_table_name"))
         if view.record and view.record.id.startswith(("model.", "seed.", "snapshot.")):
             name = view.record.id.split(".")[2]

@@ -43,7 +43,7 @@ class Statement(NamedTuple):
 
 
 def read_sql(node: Node, table_of: Callable[[str, int], Ref | str]) -> Statement:
-    """`table_of` takes a view and the line that names it, and gives its model or its table's name."""
+    """Translates a derived table's SQL. `table_of` gives the model or table for a view and the line that names it."""
     text = _as_in_production(node.value)
     if "\ufffd" in text:
         raise UnmovableError("its SQL is not UTF-8 text", _line(node, text, text.index("\ufffd")))
@@ -137,7 +137,7 @@ def _one_query(sql: str, node: Node) -> str:
 
 
 def _tidy(sql: str) -> str:
-    """Takes off the indent that it had in LookML, unless that would change a string."""
+    """Takes off the indent that the SQL had in LookML, unless that would change a string."""
     first, _, rest = sql.partition("\n")
     if not any("\n" in token.text and token.sort is not Sort.COMMENT for token in _inert(sql)):
         rest = textwrap.dedent(rest)

@@ -8,7 +8,7 @@ from lookgen.lookml.parser import parse
 
 
 def repointed(content: bytes, tables: Mapping[str, str]) -> bytes:
-    """`tables` maps a view to its new sql_table_name. The block's own comments stay, above that."""
+    """Gives each view in `tables` that sql_table_name in place of its derived table, whose comments stay above it."""
     text = content.decode(errors="surrogateescape")
     edits = []
     for view in parse(text.replace("\ufeff", " ")):  # a blank in place of a byte order mark keeps the positions

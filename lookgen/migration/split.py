@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class UnsplittableError(Exception):
-    """The message says why."""
+    """A model's CTEs cannot become models. The message says why."""
 
 
 class _Step(NamedTuple):
@@ -28,7 +28,7 @@ class _Step(NamedTuple):
 
 
 def split(model: NewModel) -> list[NewModel]:
-    """The steps, as views, and then the model. Each reads the others under the names that they had as CTEs."""
+    """Gives a view for each CTE, and then the model. Each reads the others under the names that they had as CTEs."""
     tokens, tree = code_of(model.query.text), _parse(model.query.text)
     clause = tree.args.get("with_") or tree.args.get("with")
     if clause is None or tokens[0].text.upper() != "WITH":
@@ -83,7 +83,7 @@ def _is_union(cte: "exp.Expr") -> bool:
 
 
 def _steps(text: str, tokens: list[Token], count: int) -> Iterator[tuple[_Step, int]]:
-    """Each with where it ends. They are cut from the text, since sqlglot would write them its own way."""
+    """Cuts each CTE from the text, and yields it with its end. sqlglot would write the SQL in its own way."""
     marks = [token.word for token in tokens]
     at, previous_end = 1, 0
     for _ in range(count):

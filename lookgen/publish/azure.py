@@ -191,7 +191,10 @@ class AzureDevOps:
         return [known[name.lower()] for name in self._terms.reviewers if name.lower() in known]
 
     def _teams_and_members(self) -> dict[str, str]:
-        """The service that knows every identity is on another host, where the token is not sent."""
+        """Maps the names of the project's teams and their members to ids.
+
+        The service that knows every identity is on another host, where the token is not sent.
+        """
         from azure.devops.v7_0.core import CoreClient
 
         core, project = self._client(CoreClient), self._address.project
@@ -260,7 +263,7 @@ class AzureDevOps:
 
 
 def _allowed(settings: Mapping[str, object]) -> set[str]:
-    """An older policy says only whether to squash."""
+    """Gives the merge methods that a policy allows. An older policy says only whether to squash."""
     flags = {name: f"allow{each[0].upper()}{each[1:]}" for name, each in _STRATEGIES.items()}
     allowed = {name for name, flag in flags.items() if settings.get(flag)}
     return allowed or {"squash" if settings.get("useSquashMerge") else "merge"}
@@ -272,6 +275,6 @@ def _head(answer: Any) -> str | None:
 
 
 def _choose_cache_folder() -> None:
-    """The SDK makes a cache folder in the home folder on import, and fails where that is read-only."""
+    """Gives the SDK a temporary cache folder if the home folder is read-only, where importing it would fail."""
     if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 - Path.home() may raise
         os.environ.setdefault("AZURE_DEVOPS_CACHE_DIR", mkdtemp(prefix="lookgen-azure-"))

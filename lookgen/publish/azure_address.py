@@ -56,7 +56,7 @@ def _parts(remote: Remote, api_url: str | None) -> tuple[str, str, str]:
 
 
 def _depth(segments: list[str], remote: Remote, api_url: str | None) -> int:
-    """How many segments lead to the collection. A server may have a virtual directory before it."""
+    """Counts the segments of the path that lead to the collection. A server may have a virtual directory first."""
     names = [unquote(each).lower() for each in segments]
     given = [unquote(each).lower() for each in urlsplit(api_url or "").path.split("/") if each]
     if given and names[: len(given)] == given:

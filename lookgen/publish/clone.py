@@ -34,7 +34,7 @@ def temporary_clone(remote: Remote, branch: str, target: str | None, author: tup
 
 
 class Clone:
-    """`target_tip` and `tip` are the two branches' commits, as last seen on the remote."""
+    """A checkout of the remote. `target_tip` and `tip` are the two branches' commits, as last seen there."""
 
     def __init__(self, git: Git, branch: str, target: str | None) -> None:
         self.git, self._url, self.root = git, git.remote.url, git.folder
@@ -43,11 +43,11 @@ class Clone:
         self._fetch("--depth=1")
 
     def start_afresh(self) -> None:
-        """From the branches as they are now."""
+        """Drops this attempt's work, and fetches the branches as they are now."""
         self._fetch()
 
     def fetch_history(self, commits: Sequence[str] = ()) -> None:
-        """Of both branches, and of those commits if the service has kept them. It comes without old files' contents."""
+        """Fetches the history of both branches, and of those commits that the service has kept, without contents."""
         is_shallow = (self.root / ".git" / "shallow").exists()
         tips = list(filter(None, (self.target_tip, self.tip))) if is_shallow else []
         if tips:
@@ -110,7 +110,7 @@ class Clone:
         self._refuse_conflicts([path for path in self._conflicts if not self._is_generated(path)])
 
     def _replayed(self, commits: Sequence[str]) -> str:
-        """On the target, since merging them would bring back the history that somebody removed."""
+        """Replays commits on the target, since merging them would bring back the history that somebody removed."""
         picked = self.git("rev-list", "--no-walk=unsorted", "--no-merges", *commits).split()
         if picked and not self.git.succeeds("cherry-pick", "--allow-empty", "--keep-redundant-commits", *picked):
             self._refuse_conflicts(self.git.paths("diff", "--name-only", "--diff-filter=U") or ["a file"])
@@ -160,7 +160,7 @@ class Clone:
         return bool(self._changed_on_branch())
 
     def pending_views(self) -> Iterator[tuple[str, Record, bool]]:
-        """Each generated file that the branch changes: its path, its record, and whether it is deleted."""
+        """Yields each generated file that the branch changes: its path, its record, and whether it is deleted."""
         for path in self._changed_on_branch():
             if record := self._record(path):
                 yield path, record, path not in self.git.entries(self.tip or self._tree)
@@ -205,7 +205,7 @@ class Clone:
         self.git("push", "--dry-run", "--", self._url, f"{self.tip or self.target_tip}:{HEADS}{self.branch}")
 
     def delete_branch(self) -> bool:
-        """That takes a permission of its own, and a branch that stays does no harm."""
+        """Tries to delete the branch, and tells whether it is gone. That takes a permission of its own."""
         with suppress(LookgenError):
             self._move_branch(None)
         return self.tip is None
@@ -223,7 +223,7 @@ class Clone:
         self.tip, self._lost_base = commit, None
 
     def fast_forward_target(self) -> bool:
-        """False if the target has moved."""
+        """Pushes the branch's commit to the target. Gives False if the target has moved."""
         try:
             self.git("push", "--porcelain", "--", self._url, f"{self.tip}:{HEADS}{self.target}")
         except GitError as error:
@@ -291,7 +291,7 @@ class Clone:
         return is_ledger(path) or self._record(path) is not None
 
     def _record(self, path: str) -> Record | None:
-        """Of a file that is lookgen's as the branch has it, or else as the target has."""
+        """Reads a generated file's record as the branch has it, or else as the target has."""
         for tree in filter(None, (self.tip, self._target_tree)) if path.endswith(".lkml") else ():
             if (entry := self.git.entries(tree).get(path)) and entry.mode != SUBMODULE:
                 text = self.git.text_of(entry.object)

@@ -18,13 +18,13 @@ from lookgen.publish.trailers import last_proposed
 
 
 def closed_by_people(requests: Iterable[PullRequest]) -> list[PullRequest]:
-    """When lookgen closes one, it says so in the description."""
+    """Lists the pull requests that people closed, oldest first. lookgen marks those that it closes itself."""
     closed = (each for each in requests if each.state is PullState.CLOSED and WITHDRAWN not in each.description)
     return sorted(closed, key=lambda each: each.number)
 
 
 def asked_deeds(deeds: Iterable[Deed]) -> Iterator[Deed]:
-    """Gives those that closing a pull request declines. To decline a new value is not to insist on the old one."""
+    """Gives the deeds that closing a pull request declines. To decline a new value is not to insist on the old."""
     for _, group in groupby(main_deeds(deeds), key=lambda each: each.subject):
         own = list(group)
         replaced = {_slot_of(each) for each in own if each.arrives and not each.is_comment}
@@ -32,7 +32,7 @@ def asked_deeds(deeds: Iterable[Deed]) -> Iterator[Deed]:
 
 
 def _slot_of(deed: Deed) -> tuple[object, ...]:
-    """What a statement or a type is the value of. A block has no other value than itself."""
+    """Identifies the parameter, column type or block that a deed is about, whatever value it gives that."""
     *blocks, last = deed.lines or ("",)
     return deed.column.lower(), bool(deed.type), *blocks, last if deed.is_block else last.partition(":")[0]
 
@@ -49,7 +49,7 @@ class ClosedRequest:
         self._since = history.moment_of(proposed.base) if proposed else Moment("", int(request.opened.timestamp()))
 
     def steps_to_read(self, plan: Plan) -> list[FileStep]:
-        """Leaves out the files that the target has and the plan does not touch, which can have no bearing on it."""
+        """Lists the pull request's changes to files, except to those that the target has and the plan leaves alone."""
         aside = set(map(posixpath.basename, plan.project.records.keys() - files_of(plan)))
         return [step for step in self._steps or () if not (step.before and step.name in aside)]
 
@@ -82,5 +82,5 @@ class ClosedRequest:
 
 
 def is_answered(request: PullRequest, held_lane: Sequence[PullRequest]) -> bool:
-    """Whether a later one has merged that had all that waited. While every change waits, only a person merges."""
+    """Whether a later pull request of the held branch has merged. Only a person merges those."""
     return any(each.state is PullState.MERGED and each.number > request.number for each in held_lane)

@@ -50,7 +50,7 @@ def deploy_after(publish: Callable[[Callable[[], None]], Result], clone: Clone, 
 
 
 def wrong_branch(job: Settings, clone: Clone) -> Finding | None:
-    """Why the webhook must not be called, if it would deploy another branch than the target."""
+    """Gives an error finding if the webhook would deploy another branch than the target."""
     target, production = clone.target, job.production_branch or clone.default_branch or clone.target
     deploys = deployed_by(job.deploy_url or "", target, production).removeprefix("refs/heads/")
     if deploys == target:
@@ -72,7 +72,7 @@ def _summary(result: Result) -> str:
 
 
 def _deploy_despite(error: LookgenError, deployer: "_Deployer") -> None:
-    """What stopped the run need not keep an earlier merge from Looker, and is still the error to report."""
+    """Deploys an earlier merge although the run has failed, and adds what came of that to the run's error."""
     aside = Result(Outcome.FAILED, "")
     try:
         deployer.deploy_if_due(aside, has_merged=False)
@@ -86,7 +86,10 @@ def _deploy_despite(error: LookgenError, deployer: "_Deployer") -> None:
 
 
 class _Deployer:
-    """Two refs on the remote say what is deployed: the webhook's own, and the target's, for a new webhook to go by."""
+    """Calls the webhook, and records what is deployed in two refs on the remote.
+
+    One ref is the webhook's own. The other is the target branch's, for a new webhook to go by.
+    """
 
     def __init__(self, clone: Clone, caller: CallerSettings) -> None:
         self._clone, self._git, self._caller = clone, clone.git, caller
@@ -97,14 +100,17 @@ class _Deployer:
         self.start = clone.target_tip if self._is_first else None  # until it is marked
 
     def mark_start(self) -> None:
-        """What a first run finds is not lookgen's to deploy. A merge comes after this, in case the run is killed."""
+        """On a first run, records the target as deployed, since what was there before is not lookgen's to deploy.
+
+        This comes before any merge, in case the run is killed.
+        """
         start, self.start = self.start, None
         if start:
             with suppress(LookgenError):
                 self._push(f"{start}:{self._marks[1]}")
 
     def deploy_if_due(self, result: Result, *, has_merged: bool) -> None:
-        """Due after this run's merge, and whenever the target's `base` is not what was last deployed."""
+        """Deploys after this run's merge, and whenever the target's `base` is not what was last deployed."""
         root = self._caller.project_in(self._clone.root)
         settings, _ = self._caller.over_project(root, within=self._clone.root)
         project, base = self._clone.path_of(root), self._clone.path_of(root / settings.base)
@@ -126,7 +132,7 @@ class _Deployer:
                 result.findings.append(_not_recorded(f"the deploy is not recorded: {error}"))
 
     def _fetch(self) -> tuple[str, str | None]:
-        """The target's commit, and the one that was last deployed."""
+        """Fetches the target's commit and the one that was last deployed, and gives both."""
         git = self._git
         # With the *, they need not exist.
         refs = [f"refs/heads/{self._clone.target}:refs/latest", *(f"{mark}*:{mark}*" for mark in self._marks)]
@@ -158,7 +164,7 @@ class _Deployer:
                 yield Finding("deploy-refused", message, fix, path, fault.line, Severity.ERROR)
 
     def _lookml(self, commit: str, last: str | None, project: str, base: str) -> Iterator[tuple[str, str]]:
-        """Without the files in `base` that are deployed as they are, of which there may be thousands."""
+        """Yields the path and text of the project's LookML files, except those in `base` that are already deployed."""
         git, changed = self._git, set(self._changed(last, commit, base)) if last else None
         for path, (mode, blob) in git.entries(commit).items():
             is_deployed = changed is not None and path.startswith(f"{base}/") and path not in changed

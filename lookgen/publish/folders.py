@@ -19,7 +19,7 @@ class Stay(NamedTuple):
 
 
 def stays_of(git: Git, tip: str, project: str, base: str) -> list[Stay]:
-    """Gives them newest first."""
+    """Lists the folders that the generated files have been in, newest first."""
     stays = []
     # The project is asked too, since `base` is not there to be moved once a person has deleted all of it.
     while move := _move_to(git, tip, base) or _move_to(git, tip, project):
@@ -41,7 +41,7 @@ def files_in(git: Git, commit: str, folder: str) -> dict[str, str]:
 
 
 def _move_to(git: Git, tip: str, folder: str) -> tuple[str, str, str] | None:
-    """The commit by which a person last moved or copied another folder to this one, this folder, and the other."""
+    """Finds when a person last moved or copied another folder here, as the commit, this folder and the other."""
     if folder == ".":
         return None
     adding = ("--first-parent", "--diff-merges=first-parent", "--no-patch", "--no-renames", "--diff-filter=A")
@@ -64,7 +64,7 @@ def _has_lookml(git: Git, commit: str, folder: str) -> bool:
 
 
 def _origin(git: Git, parent: str, commit: str, folder: str) -> str | None:
-    """The folder that had the most of these files: either as they are, or until this commit."""
+    """Finds the folder that a commit moved or copied most of this folder's files from."""
     arrived, after = files_in(git, commit, folder), git.entries(commit)
     votes: Counter[str] = Counter()
     for path, entry in git.entries(parent).items():

@@ -39,7 +39,7 @@ class MergeAnswer(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """How the target branch may be merged into, as far as the token may read that."""
+    """The rules for merging into the target branch, as far as the token may read them."""
 
     method: str  # that the job asks for
     methods: frozenset[str] | None = None  # that are allowed; None if any will do
@@ -64,7 +64,7 @@ class PullRequest:
 
 @dataclass(frozen=True)
 class Terms:
-    """What the job asks of each of its pull requests."""
+    """The settings that apply to each of the job's pull requests."""
 
     branch: str
     target: str
@@ -74,7 +74,7 @@ class Terms:
 
 
 class Forge(Protocol):
-    """The pull requests from lookgen's branch."""
+    """A service's operations on the pull requests from lookgen's branch."""
 
     text_limit: int  # for the title and the description together
     findings: list[Finding]
@@ -83,10 +83,13 @@ class Forge(Protocol):
         """Counts text as the service does against `text_limit`."""
 
     def history(self, *, whole: bool = False) -> list[PullRequest]:
-        """The latest, or all, to any target, newest first. Only an open one is sure to have all its description."""
+        """Lists the latest pull requests, or all of them, to any target, newest first.
+
+        Only an open one is sure to have its whole description.
+        """
 
     def read(self, request: PullRequest) -> PullRequest:
-        """As it is now. Only this is sure to have a verdict."""
+        """Reads a pull request afresh. Only this call is sure to tell whether it can be merged."""
 
     def open(self, title: str, description: str) -> PullRequest: ...
 
@@ -100,7 +103,7 @@ class Forge(Protocol):
     def merge_later(self, request: PullRequest, message: str) -> MergeAnswer: ...
 
     def cancel_merge_later(self, request: PullRequest) -> None:
-        """Also takes it out of a merge queue."""
+        """Turns off a pull request's automatic merge, and takes it out of any merge queue."""
 
     def rules(self) -> Rules: ...
 
@@ -109,7 +112,7 @@ class Forge(Protocol):
 
 
 def reviewers_skipped(names: list[str], reason: str, fix: str = "Mend `reviewers`.") -> Finding:
-    """Only a warning: a reviewer who has left must not stop the nightly job."""
+    """Warns of reviewers who were not asked. A reviewer who has left must not stop the nightly job."""
     return Finding("reviewer-skipped", f"no review is asked of {listed(names)}: {reason}", fix)
 
 

@@ -21,7 +21,10 @@ _GIT_USERS = {"github": "x-access-token", "gitlab": "oauth2"}
 
 
 def choose_forge(remote: Remote, settings: Settings) -> tuple[Remote, ForgeFor]:
-    """Checks the settings now. Gives the remote as the service wants it, and what makes a forge; None for plain git."""
+    """Checks the settings, and gives the remote as the service wants it, with a function that makes the forge.
+
+    For plain git, that function gives None.
+    """
     recognised = next((name for name, recognises in _RECOGNISERS.items() if recognises(remote)), "")
     name = settings.forge or recognised or ("" if remote.host else "git")
     if not name:

@@ -54,5 +54,5 @@ def _protections(ledger: Ledger) -> set[_Protection]:
 
 
 def _protected_in(entry: Entry) -> list[Withheld]:
-    """The columns of a table that is withheld as a whole come and go without a word."""
+    """Lists a table's protected columns. A table that is withheld whole has none, as its columns are not tracked."""
     return [] if entry.whole else [each for each in entry.columns if each.how is not How.OMITTED]

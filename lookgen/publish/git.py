@@ -115,26 +115,26 @@ class Git:
         self("fetch", "--quiet", "--no-tags", *options, "--", source or self.remote.url, *refs)
 
     def fetch_blobs(self, blobs: Collection[str]) -> None:
-        """Those that the clone lacks, in one request where git would make one for each."""
+        """Fetches the blobs that the clone lacks, in one request where git would make one for each."""
         if missing := self.lacking(blobs):
             # Told which commits the clone has, the service would leave their blobs out.
             config = {"fetch.negotiationAlgorithm": "noop"}
             self._given(missing, "\n", "fetch", "--quiet", "--no-tags", "--stdin", WITHOUT_BLOBS, config=config)
 
     def lacking(self, objects: Collection[str]) -> list[str]:
-        """Gives those that the clone does not have."""
+        """Lists the objects that the clone does not have."""
         answers = self._given(objects, "\n", "cat-file", "--batch-check").split("\n") if objects else []
         return [answer.removesuffix(" missing") for answer in answers if answer.endswith(" missing")]
 
     def entries(self, tree: str) -> dict[str, TreeEntry]:
-        """By path, at any depth. `tree` is a hash, since the answer is kept."""
+        """Gives a tree's files by path, at any depth. `tree` must be a hash, since the answer is kept."""
         if tree not in self._listings:
             lines = (line.partition("\t") for line in self.paths("ls-tree", "-r", tree))
             self._listings[tree] = {path: TreeEntry(*about.split()[::2]) for about, _, path in lines}
         return self._listings[tree]
 
     def text_of(self, blob: str) -> str:
-        """One long-lived process answers these, since a branch may change thousands of files."""
+        """Reads a blob as text, through one long-lived process, since a branch may change thousands of files."""
         try:
             content = self._command.get_object_data(blob)[3]
         except (ValueError, OSError):
@@ -144,7 +144,7 @@ class Git:
 
     @contextmanager
     def spare_index(self, work_tree: Path | None = None) -> Iterator[None]:
-        """An empty one. It knows no file's times, so git has no cause to read the files again."""
+        """Has git use an empty index. That knows no file's times, so git has no cause to read the files again."""
         index = self.folder / ".git" / "spare-index"
         index.unlink(missing_ok=True)
         with self._command.custom_environment(GIT_INDEX_FILE=str(index), GIT_WORK_TREE=str(work_tree or self.folder)):
@@ -154,16 +154,16 @@ class Git:
         self._command.clear_cache()
 
     def on_paths(self, paths: Sequence[str], *arguments: str) -> None:
-        """For more paths than a command line holds."""
+        """Runs a git command on more paths than a command line holds."""
         if paths:
             self._given(paths, "\0", *arguments, "--pathspec-from-file=-", "--pathspec-file-nul")
 
     def tree_with_files(self, tree: str, paths: Sequence[str]) -> str:
-        """As they are on disk, or as deleted. `git add` would try every path against every file."""
+        """Makes a tree in which these paths are as on disk, or deleted. `git add` would try each against every file."""
         return self._changed(tree, paths, "--add", "--remove", "--stdin")
 
     def tree_with_blobs(self, tree: str | None, blobs: Mapping[str, str]) -> str:
-        """An empty blob deletes its path."""
+        """Makes a tree in which these paths have these blobs. An empty string in place of a blob deletes its path."""
         nothing = "0 " + "0" * 40
         lines = [f"{f'100644 {blob}' if blob else nothing}\t{path}" for path, blob in blobs.items()]
         return self._changed(tree, lines, "--index-info")
@@ -195,7 +195,7 @@ class Git:
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
-    """With its helpers, which would hold the connection open and go on writing in the clone."""
+    """Kills a running git with its helpers, which would hold the connection open and go on writing in the clone."""
     if process.returncode is None:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
@@ -203,7 +203,10 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _configuration(remote: Remote, more: Mapping[str, str], *, may_fetch: bool) -> dict[str, str]:
-    """As variables, so that it is in no file. A git that is run in the clone without them fetches nothing."""
+    """Gives git's settings as environment variables, so that the token is in no file.
+
+    A git that is run in the clone without them fetches nothing.
+    """
     config = [*_CONFIG.items(), *more.items()]
     if may_fetch:
         promisor = {"url": remote.url, "promisor": "true", "partialCloneFilter": "blob:none"}

@@ -149,7 +149,7 @@ class GitHub:
 
     @reading_answer("GitHub")
     def rules(self) -> Rules:
-        """A branch may have both a classic protection and rulesets."""
+        """Reads the target's rules, from both its classic protection and its rulesets."""
         repository = self._look_up(_PROTECTION, branch=f"refs/heads/{self._terms.target}")
         queue = _within(self._look_up(_QUEUE, branch=self._terms.target), "mergeQueue")
         classic = _within(repository, "ref", "refUpdateRule")
@@ -192,7 +192,7 @@ class GitHub:
             self.findings.append(skipped(fix) if _TEAM_ID.search(error.said) else skipped())
 
     def _about(self, action: str, method: str, path: str, /, **values: object) -> Any:
-        """For a call about one pull request that is safe to repeat. A new one may not be visible yet."""
+        """Makes a repeatable call about one pull request, and tries again while a new one is not yet visible."""
 
         def call() -> Any:
             try:
@@ -219,7 +219,7 @@ class GitHub:
         return bool(_within(found, "pullRequest").get("isInMergeQueue"))
 
     def _look_up(self, fields: str, **variables: str | int) -> dict[str, Any]:
-        """As much of the repository as the server knows of, and the token may read."""
+        """Queries fields of the repository, and gives those that the server knows of and the token may read."""
         variables |= {"owner": self._owner, "name": self._repository}
         head = ", ".join(
             f"${name}: {'Int' if isinstance(each, int) else 'String'}!" for name, each in variables.items()
@@ -233,7 +233,7 @@ class GitHub:
 
     @reading_answer("GitHub")
     def _graph(self, action: str, query: str, /, **variables: object) -> Any:
-        """A refusal comes with status 200, in `errors`."""
+        """Sends a GraphQL query. A refusal comes with status 200, in the answer's `errors`."""
         answer = self._api(action, "POST", self._graphql, query=query, variables=variables)
         if any(error.get("type") == "RATE_LIMITED" for error in answer.get("errors") or ()):
             raise TransientError(f"GitHub did not {action}: too many requests.", wait=RATE_LIMIT_PAUSE)
@@ -262,7 +262,7 @@ class GitHub:
 
 
 def _within(document: dict[str, Any], *keys: str) -> dict[str, Any]:
-    """Empty where any step is missing or null."""
+    """Follows the keys into nested JSON, and gives an empty object if one is missing or null."""
     for key in keys:
         document = document.get(key) or {}
     return document

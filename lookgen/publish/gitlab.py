@@ -144,7 +144,7 @@ class GitLab:
 
     @property
     def _has_trains(self) -> bool:
-        """If so, the plain call would merge past the train, and make it start over."""
+        """Whether the project has merge trains. A plain merge would go past the train, and make it start over."""
         return bool(self._settings.get("merge_trains_enabled"))
 
     def _board(self, request: PullRequest, **options: bool) -> MergeAnswer:
@@ -176,7 +176,7 @@ class GitLab:
 
     @reading_answer("GitLab")
     def _refusal(self, request: PullRequest, error: TokenError | RefusedError) -> MergeAnswer:
-        """Raises an error that is not about the merge."""
+        """Turns an error into the reason why the merge was refused, or raises it if it is about something else."""
         if isinstance(error, TokenError) and error.status == 401:
             return MergeAnswer(Merge.BLOCKED, "the token's role may not merge into the target branch")
         if isinstance(error, TokenError) or error.kind not in (400, 405, 406, 409, 422):

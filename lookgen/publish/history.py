@@ -42,7 +42,7 @@ FileSteps = defaultdict[str, list[FileStep]]  # by the file's name, newest first
 
 
 class FileHistory:
-    """`project` and `base` are folders of the repository, as they are at `tip`."""
+    """The history of the generated files up to `tip`. `project` and `base` are folders of the repository there."""
 
     def __init__(self, git: Git, tip: str, project: str, base: str) -> None:
         self.git, self.tip = git, tip
@@ -51,26 +51,26 @@ class FileHistory:
 
     @cached_property
     def steps(self) -> FileSteps:
-        """Those of every commit, also on the branches that were merged."""
+        """Gives every commit's changes to the files, including the commits of merged branches."""
         return by_name(step for stay in self._stays for step in self._during(stay, _EVERY_COMMIT))
 
     @cached_property
     def main_line(self) -> FileSteps:
-        """Those that the branch itself went through, where a merge is one step."""
+        """Gives the changes to the files along the branch's first parents, where a merge is one step."""
         return by_name(step for stay in self._stays for step in self._during(stay, _MAIN_LINE))
 
     def outside(self, heads: Sequence[str]) -> FileSteps:
-        """The steps that lead to those commits, and that a squash has left out of the branch."""
+        """Gives the steps that lead to those commits, and that a squash has left out of the branch."""
         revisions = ("--ignore-missing", *heads, f"^{self.tip}")
         return by_name(_log(self.git, self.folders, *_EVERY_COMMIT, *revisions) if heads else ())
 
     def between(self, first: str, last: str) -> list[FileStep]:
-        """The difference of two commits, as one step for each file."""
+        """Gives the difference between two commits, as one step for each file."""
         raw = self.git("diff", "-z", "--raw", "--no-abbrev", "--no-renames", first, last, "--", *self.folders)
         return list(_steps_in(raw))
 
     def since(self, moment: Moment, names: Iterable[str]) -> list[FileStep]:
-        """The steps of those files that the branch has gone through after that moment."""
+        """Lists the steps of those files that the branch has gone through after that moment."""
         steps = [step for name in names for step in self.main_line[name]]
         if not steps:
             return []
@@ -87,7 +87,7 @@ class FileHistory:
         return self.git.text_of(blob) if blob else ""
 
     def fetch_texts(self, steps: Iterable[FileStep]) -> None:
-        """Fetches them in one request, ahead of reading them."""
+        """Fetches the contents on both sides of the steps in one request, ahead of reading them."""
         self.git.fetch_blobs({blob for step in steps for blob in (step.before, step.after) if blob})
 
     def version(self, blob: str, name: str) -> Version | None:

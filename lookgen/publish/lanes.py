@@ -38,7 +38,7 @@ def harmless_branch(branch: str) -> str:
 
 @dataclass(repr=False)
 class Lanes:
-    """It outlasts an attempt, to remember a merge whose reply got lost."""
+    """Publishes a run. One object serves all attempts, so that it remembers a merge whose reply got lost."""
 
     job: Settings
     forge_for: ForgeFor
@@ -92,7 +92,10 @@ class Lanes:
     def _try_harmless(
         self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner
     ) -> tuple[Result | None, list[Finding]]:
-        """Whatever stops the harmless lane, a person still has to be asked about the rest."""
+        """Publishes the harmless part, and gives a failure there as a result or a finding where it can.
+
+        Whatever stops that part, a person still has to be asked about the rest.
+        """
         is_split = bool(self.job.auto_merge and plan.paths and proposal.holds(plan, self.job))
         if is_split:
             proposal.refuse_other_jobs_changes(plan, self.job.prune)
@@ -116,7 +119,10 @@ class Lanes:
     def _publish_harmless(
         self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner, is_split: bool
     ) -> Result | None:
-        """With nothing for it, this withdraws what an earlier run left there."""
+        """Proposes the harmless part on its own branch.
+
+        If there is none, it withdraws what an earlier run left there.
+        """
         job, waiting = self.job, set(files_of(plan))
         if is_split:
             waiting = held_files(plan, job.merge_removals) | proposal.taken_in_hand(plan)

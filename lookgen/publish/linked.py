@@ -25,17 +25,17 @@ class _Entry(NamedTuple):
 
 
 class _NoWayError(Exception):
-    """It has the problem, and the fix."""
+    """A link or a submodule cannot be followed. The arguments are the problem and the fix."""
 
 
 def read_linked(git: Git, tree: str, project: str, *, submodules: bool) -> Linked:
-    """`project` is a folder of the tree."""
+    """Reads the files that a project, which is a folder of the tree, has through links and submodules."""
     with ExitStack() as cleanup:
         return _Tree(git, tree, cleanup, submodules).linked(posixpath.normpath(f"/{project}").strip("/"))
 
 
 class _Tree:
-    """By path from the top of the clone. A submodule is fetched when a path first leads into it."""
+    """A commit's files, by path from the top of the clone. A submodule is fetched when a path first leads into it."""
 
     def __init__(self, git: Git, tree: str, cleanup: ExitStack, may_fetch: bool) -> None:
         self._cleanup, self._may_fetch, self._fetches = cleanup, may_fetch, 0
@@ -73,7 +73,7 @@ class _Tree:
         return [(path.removeprefix(start), each) for path, each in self._entries.items() if path.startswith(start)]
 
     def _follow(self, path: str) -> str:
-        """The same file or folder, by a path with no link in it."""
+        """Resolves the links in a path."""
         done: list[str] = []
         rest, links = path.split("/"), 0
         while rest:

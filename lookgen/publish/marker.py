@@ -21,11 +21,11 @@ def marker_for(deeds: Iterable[Deed]) -> str:
 
 
 def listed_in(description: str) -> frozenset[str] | None:
-    """Gives None if the list was too long, is an earlier release's, or has been taken out."""
+    """Reads the digests in a description. Gives None if the list was too long, is an earlier release's, or is gone."""
     found = _LIST.search(description)
     return frozenset(re.findall(f".{{{DIGEST_LENGTH}}}", found["digests"])) if found else None
 
 
 def is_cut_short(description: str) -> bool:
-    """Whether it ends within the comment, as it may in a list of pull requests."""
+    """Whether a description ends within lookgen's comment, as it may in a list of pull requests."""
     return OPENING in description and " -->" not in description

@@ -28,7 +28,7 @@ from lookgen.publish.undone import PeoplesSteps
 
 @dataclass
 class Recalled:
-    """What a proposal has to know, beside the holds."""
+    """What earlier pull requests and commits tell a proposal, other than its holds."""
 
     waiting: Waiting = field(default_factory=Waiting)  # for its commit to say
     closed_before: PullRequest | None = None  # the last to end, if a person closed it and it asked just this
@@ -76,7 +76,7 @@ class _Recollection:
         return Recalled(Waiting(digests_of([*held, *refused]), frozenset(doubts)), closed_before, len(urls) > 1)
 
     def _declined(self) -> Iterator[Refusal]:
-        """Gives the latest first."""
+        """Yields a refusal for each closed pull request that still counts, latest first."""
         self._history.fetch_texts(step for each in self._closed for step in each.steps_to_read(self._plan))
         for closed in reversed(self._closed):
             refusal = closed.refusal(self._plan)
@@ -84,7 +84,7 @@ class _Recollection:
                 yield refusal
 
     def _standing(self, refusals: Sequence[Refusal]) -> list[tuple[Refusal, list[Deed]]]:
-        """Each refusal that the plan goes against, with the deeds by which it does."""
+        """Lists each refusal that the plan goes against, with the deeds by which it does."""
         plan, found = self._plan, []
         if not any(each.digests for each in refusals):
             return []
@@ -124,7 +124,7 @@ def _is_same(request: PullRequest, other: PullRequest | None) -> bool:
 
 
 def _without_repeats(holds: Sequence[Change]) -> list[Change]:
-    """What was refused twice in the same way is held once, in the words of the latest."""
+    """Keeps one hold for what was refused several times in the same way, in the words of the latest refusal."""
     first: dict[object, Change] = {}
     for hold in holds:
         first.setdefault(

@@ -88,7 +88,7 @@ def _newly_lost(memory: dict[str, Any], history: FileHistory) -> Iterator[_Lost]
 
 
 def _step_to(versions: Sequence[str], steps: Sequence[FileStep]) -> FileStep | None:
-    """The step that gave the last of these versions, which the file may have had more than once."""
+    """Finds the step that gave the last of these versions, which the file may have had more than once."""
     same = [step for step in steps if step.after == versions[-1]]
     count = versions.count(versions[-1])
     return same[count - 1] if count <= len(same) else None
@@ -99,7 +99,7 @@ def _versions(history: FileHistory, path: str) -> list[str]:
 
 
 def _is_ours(path: str, history: FileHistory) -> bool:
-    """A repository may have several projects."""
+    """Whether a path is in this project's generated folder, now or earlier. A repository may have several projects."""
     return any(path.startswith(f"{folder}/") for folder in history.folders)
 
 

@@ -24,7 +24,7 @@ UNSETTLED = {
 
 
 def merge_request(clone: Clone, forge: Forge, request: PullRequest, message: str, *, may_wait: bool) -> MergeAnswer:
-    """`may_wait` allows the service to merge it later, once its policies are met."""
+    """Merges a pull request. `may_wait` allows the service to merge it later, once its policies are met."""
     log.info("Waiting for the service to try the merge")
     outdated = {None, request.head} - {clone.tip}  # it takes a moment to notice a push
     now = polling(
@@ -71,7 +71,10 @@ def _ask(clone: Clone, forge: Forge, request: PullRequest, message: str, may_wai
 
 
 def forbidden_by(rules: Rules, verdict: MergeAnswer) -> MergeAnswer | None:
-    """The services would take a request to merge later all the same, and then never merge."""
+    """Gives a refusal if the branch's rules can never allow this merge.
+
+    The services would accept a request to merge later all the same, and then never merge.
+    """
     if rules.methods is not None and rules.method not in rules.methods:
         allowed = " or ".join(sorted(rules.methods))
         fix = f"Set merge_method to {allowed}." if allowed else "Allow a merge method in the repository's settings."
@@ -87,7 +90,10 @@ def forbidden_by(rules: Rules, verdict: MergeAnswer) -> MergeAnswer | None:
 
 
 def _through_queue(clone: Clone, forge: Forge, request: PullRequest, rules: Rules, may_wait: bool) -> MergeAnswer:
-    """What may not wait goes in only at the front, and stays only while this run watches the target."""
+    """Merges by way of the merge queue.
+
+    A change that may not wait goes in only at the front, and stays only while this run watches the target.
+    """
     if not request.merges_itself:
         if rules.queued and not may_wait:
             return MergeAnswer(

@@ -71,7 +71,7 @@ class Proposal:
         return holds
 
     def taken_in_hand(self, plan: Plan) -> set[str]:
-        """The files on the branch, once a person has committed there or made it a draft."""
+        """Gives the plan's files that are pending on the branch, if a person has committed there or made it a draft."""
         is_taken = self._clone.people or (self._open and self._open.is_draft)
         pending = {path for path, _, _ in self._clone.pending_views()} if is_taken else ()
         return {path for path in files_of(plan) if self._clone.path_of(plan.project.root / path) in pending}
@@ -79,8 +79,9 @@ class Proposal:
     def publish(
         self, plan: Plan, settings: Settings, before_merge: Callable[[Result], None], *, after_merge: bool = False
     ) -> Result:
-        """`before_merge` is given the result as it will be if the merge happens, whose reply may get lost.
+        """Brings the branch and its pull request in step with the plan, and merges them if that is safe.
 
+        `before_merge` is given the result as it will be if the merge happens, since the reply may get lost.
         `after_merge` says that the run has just merged its harmless part.
         The summary of a merge says only what merged, since its first words depend on the deploy.
         """
@@ -206,7 +207,7 @@ class Proposal:
 
         @cache
         def former_folders() -> tuple[str, ...]:
-            """The branch may be from before the project was moved."""
+            """Lists the folders that the generated files have been moved out of. The branch may be older than that."""
             folders = (stay.folder for stay in stays_of(clone.git, clone.target_tip, project, base))
             return tuple(f"{each}/" for each in folders if not files_in(clone.git, clone.target_tip, each))
 
@@ -226,7 +227,7 @@ class Proposal:
             )
 
     def _withdraw(self, result: Result) -> Result:
-        """The target needs no change, so whatever is pending is out of date."""
+        """Closes whatever is pending, for when the target needs no change."""
         clone = self._clone
         if not self._is_pending:
             # A merge by the service or a person, or a run that was cut off, may have left the branch.

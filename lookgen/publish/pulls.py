@@ -38,7 +38,7 @@ class Pulls:
         self.open = next((each for each in self.history if each.state is PullState.OPEN), None)
 
     def read_expecting_no_news(self) -> None:
-        """Reading the warehouse may have taken minutes, in which a person or another run may have acted."""
+        """Reads the pull requests again, and raises an error if one has been opened, merged or closed meanwhile."""
         earlier = [(each.number, each.state) for each in self.history]
         self.read()
         if earlier != [(each.number, each.state) for each in self.history]:
@@ -50,7 +50,7 @@ class Pulls:
 
     @property
     def last_ended(self) -> PullRequest | None:
-        """The last one, unless one is open."""
+        """Gives the latest pull request, unless one is open."""
         return self.history[0] if self.history and not self.open else None
 
     def has_merged(self, asked: Result) -> bool:
@@ -61,7 +61,7 @@ class Pulls:
         return any((each.url, each.head) == (asked.pull_request, asked.commit) for each in self.merged)
 
     def whole_history(self) -> list[PullRequest]:
-        """Nightly merges soon push a refusal off the first page."""
+        """Lists the pull requests of every page, since nightly merges soon push a refusal off the first."""
         return Pulls(self._clone, self._forge, whole=True).history if self.history else []
 
     def described(self, request: PullRequest) -> PullRequest:
@@ -84,7 +84,7 @@ class Pulls:
         return self.open
 
     def stop_automatic_merge(self) -> None:
-        """The service would merge, later and unchecked, whatever the branch then holds."""
+        """Cancels the open pull request's automatic merge, which would take whatever the branch later holds."""
         if self._forge and self.open and self.open.merges_itself:
             self._forge.cancel_merge_later(self.open)
             self.open = self._forge.read(self.open)

@@ -18,12 +18,12 @@ class Refs(NamedTuple):
 
 
 def merged_ref(target: str) -> str:
-    """It has the generated files as lookgen last merged them."""
+    """Names the ref that has the generated files as lookgen last merged them into the target."""
     return f"refs/lookgen/merged/{target}"
 
 
 def read_refs(git: Git, branch: str, asked_target: str | None) -> Refs:
-    """Refuses a `branch` that could not be pushed there."""
+    """Lists the remote's refs and picks the target. It raises an error if `branch` could not be pushed there."""
     url = git.remote.url
     if not git.succeeds("check-ref-format", HEADS + branch):
         raise SettingsError(f'branch cannot be "{branch}", which git does not allow as a name.')

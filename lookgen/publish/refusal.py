@@ -10,7 +10,7 @@ from lookgen.publish.history import FileHistory, Moment, by_commit
 
 @dataclass(frozen=True)
 class Refusal:
-    """It stands for each of its deeds until the target branch has had that deed after all."""
+    """Deeds that a person refused. Each stays refused until the target branch has had it after all."""
 
     kind: ChangeKind
     digests: frozenset[str]  # of the deeds
@@ -22,7 +22,7 @@ class Refusal:
 
 
 def done_since(history: FileHistory, moment: Moment, names: Collection[str], *, in_full: bool = False) -> list[Deed]:
-    """Tells what the target branch has had done to the files with those names."""
+    """Lists the deeds that the target branch has had in the files with those names, since that moment."""
     steps = history.since(moment, names)
     history.fetch_texts(steps)
     return [deed for commit in by_commit(steps) for deed in history.deeds_of(commit, in_full=in_full)]

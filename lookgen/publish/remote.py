@@ -71,7 +71,10 @@ def parse_remote(repo: str | None, token: str | None) -> Remote:
 
 
 def submodule_remote(parent: Remote, address: str) -> Remote | None:
-    """None if it is on another host. The address comes from the clone, so only its path is ever used."""
+    """Gives a submodule's remote, or None if it is on another host or its path is not plain.
+
+    The address comes from the clone, so only its path is ever used.
+    """
     path = parent.path or urlsplit(parent.url).path
     if address.startswith(("./", "../")):
         wanted = f"{path}/{address}"

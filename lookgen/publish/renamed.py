@@ -20,7 +20,7 @@ _ALIKE = 0.75
 
 
 class RenamedNewcomers:
-    """Each method gives the plan's newcomers that are in doubt, with the reason as the end of a sentence."""
+    """Finds the plan's new tables and columns that may be refused ones. Each reason is the end of a sentence."""
 
     def __init__(self, plan: Plan, history: FileHistory) -> None:
         self._plan, self._history = plan, history
@@ -28,7 +28,7 @@ class RenamedNewcomers:
 
     @cached_property
     def _newcomers(self) -> dict[TableName, list[Deed]]:
-        """Each table and column that the plan publishes with no protection, by its table."""
+        """Gives each table and column that the plan publishes with no protection, by its table."""
         plan, found = self._plan, dict[TableName, list[Deed]]()
         published = {record.table: record for record in plan.project.generated.values()}
         for record in (file.record for file in plan.writes.values() if isinstance(file.record, ViewRecord)):
@@ -53,7 +53,10 @@ class RenamedNewcomers:
         return [each for each in newcomers if {each.view, each.record.view} & views and is_held(each)]
 
     def after_waiting(self, deeds: Sequence[Deed], waiting: Waiting, since: Moment) -> Iterator[tuple[Deed, str]]:
-        """`deeds` are the arrivals on lookgen's branch, whose commit says which of them were held."""
+        """Yields the newcomers that may be something which was held on lookgen's branch.
+
+        `deeds` are the arrivals on that branch, and `waiting` says which of them were held.
+        """
         doubted = [each for each in deeds if each.digest in waiting.renamed]
         why = "it may be one that was held or refused, under another name"
         for table in dict.fromkeys(each.record.table for each in doubted):
@@ -63,7 +66,7 @@ class RenamedNewcomers:
         yield from self.after([*doubted, *held], since, "was held")
 
     def after(self, deeds: Iterable[Deed], since: Moment, fate: str) -> Iterator[tuple[Deed, str]]:
-        """`deeds` were kept from the target branch at that moment."""
+        """Yields the newcomers that may replace one of `deeds`, which were kept out at that moment and are now gone."""
         told: set[TableName] = set()
         for deed in deeds:
             record = deed.record
@@ -80,20 +83,20 @@ class RenamedNewcomers:
                 yield from ((each, why) for each in self._tables_like(record, since))
 
     def in_table(self, table: TableName, since: Moment, why: str) -> Iterator[tuple[Deed, str]]:
-        """The table's new columns are in doubt until a person has let one in."""
+        """Yields a table's new columns, unless a person has let one in since that moment."""
         columns = [each for each in self._newcomers.get(table, ()) if each.column]
         steps = self._history.since(since, self._names_of([table])) if columns else []
         if not any(each.record.table == table for each in self._history.arrivals_in(steps)):
             yield from ((each, why) for each in columns)
 
     def new_tables(self, since: Moment, why: str) -> Iterator[tuple[Deed, str]]:
-        """New tables are in doubt until a person has let one in."""
+        """Yields the new tables, unless a person has let one in since that moment."""
         names = self._names_of(self._tables) if self._new_tables else ()
         if all(step.before for step in self._history.since(since, names)):
             yield from ((each, why) for each in self._new_tables)
 
     def _tables_like(self, gone: ViewRecord, since: Moment) -> Iterator[Deed]:
-        """New tables with much the same columns are in doubt until a person has let one in."""
+        """Yields the new tables with much the same columns as one that is gone, unless a person has let one in."""
         doubted = [each for each in self._new_tables if _has_similar_columns(gone, self._tables[each.record.table])]
         if not doubted:
             return
@@ -107,7 +110,7 @@ class RenamedNewcomers:
 
     @cached_property
     def _files(self) -> dict[str, ViewRecord]:
-        """The generated views as the plan leaves them, by path."""
+        """Gives the generated views as the plan leaves them, by path."""
         plan, deleted = self._plan, set(self._plan.deletes)
         records = plan.project.records | {path: file.record for path, file in plan.writes.items()}
         return {path: each for path, each in records.items() if isinstance(each, ViewRecord) and path not in deleted}
@@ -120,7 +123,7 @@ class RenamedNewcomers:
         return [posixpath.basename(path) for path, record in self._files.items() if record.table in tables]
 
     def _is_gone(self, deed: Deed) -> bool:
-        """Whether it is neither published nor kept out by a rule, where the ledger would watch over it."""
+        """Whether a table or column is neither published nor kept out by a rule, where the ledger would watch it."""
         entry, record = self._entry_of(deed), self._tables.get(deed.record.table)
         if entry and entry.whole and not entry.is_gone and record is None:
             return False

@@ -31,7 +31,7 @@ def holds_for_refusal(refusal: Refusal, deeds: Sequence[Deed], paths: Mapping[Fi
 
 
 def _hold(refusal: Refusal, deeds: Sequence[Deed], message: str, path: str = "") -> Change:
-    """One that has a path is about the whole file."""
+    """Makes the hold for refused deeds. With a path, it is about the whole file."""
     deed, fix = deeds[0], f"{_advice(deeds)} {_TO_ACCEPT}"
     name = deed.record.view if path or deed.subject.is_explore else deed.view
     explore, view = (name, "") if deed.subject.is_explore else ("", name)
@@ -71,7 +71,7 @@ def _in_words(deed: Deed) -> str:
 
 
 def _advice(deeds: Sequence[Deed]) -> str:
-    """The deeds are of one file."""
+    """Names the rule or refinement that would settle the refused deeds, which are all of one file."""
     record = deeds[0].record
     own, refinement = f"view: {record.view}", f"view: +{record.view}"
     if deeds[0].subject.is_explore:
@@ -92,5 +92,5 @@ def _advice(deeds: Sequence[Deed]) -> str:
 
 
 def _is_a_dimension(deed: Deed) -> bool:
-    """Whether it is a column's dimension. A measure may go and leave its column."""
+    """Whether a deed adds or removes a column's dimension. A measure may go and leave its column."""
     return bool(deed.column) and len(deed.lines) == 2 and deed.lines[1].startswith("dimension")

@@ -22,7 +22,10 @@ _PATTERNS = (
 
 
 def narrow_checkout(root: Path, paths: Iterable[str]) -> None:
-    """A template may include any file of its folder, and the settings that name that folder are not read yet."""
+    """Limits the checkout to the files that a sync could read.
+
+    That takes in all of any folder with templates, since the settings that name the folder are not read yet.
+    """
     templates = {re.sub(r"/((dimensions|measures)/)?[^/]*$", "", f"/{path}") for path in paths if path.endswith(SUFFIX)}
     patterns = [*_PATTERNS, *(re.sub(r"[\\*\[\r\n]", "?", folder) + "/**" for folder in templates)]
     (root / ".git" / "info").mkdir(exist_ok=True)
@@ -30,7 +33,7 @@ def narrow_checkout(root: Path, paths: Iterable[str]) -> None:
 
 
 def make_folders(root: Path, paths: Iterable[str]) -> None:
-    """A setting may name a folder that has none of those files yet."""
+    """Makes the folder of every path, since a setting may name one in which nothing is checked out."""
     for folder in set(map(posixpath.dirname, paths)):
         with suppress(FileExistsError, NotADirectoryError):  # the other side of a merge has a file there
             (root / folder).mkdir(parents=True, exist_ok=True)

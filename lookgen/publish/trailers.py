@@ -49,7 +49,7 @@ def last_proposed(git: Git, head: str, target: str) -> Proposed | None:
 
 
 def peoples_commits(git: Git, tip: str, without: Iterable[str]) -> dict[str, str]:
-    """Each with who made it, newest first."""
+    """Maps each commit that a person made or amended on the branch to that person's name, newest first."""
     fields = f"%H%x00%T%x00%an%x00%cn%x00{_value(TREE_TRAILER)}"
     lines = git("log", f"--format={fields}", "--ignore-missing", tip, *(f"^{each}" for each in without)).split("\n")
     return {
@@ -60,7 +60,7 @@ def peoples_commits(git: Git, tip: str, without: Iterable[str]) -> dict[str, str
 
 
 def base_if_lost(git: Git, tip: str, target: str) -> str | None:
-    """What the branch was built on, if the target's history has since been rewritten without it."""
+    """Finds the commit that the branch was built on, if the target's history has since been rewritten without it."""
     fields = f"--format={_value(TREE_TRAILER)}%x00{_value(_BASE_TRAILER)}%x00%P"
     is_related = git.succeeds("merge-base", tip, target)
     for line in git("log", "--first-parent", fields, tip, f"^{target}").splitlines():

@@ -28,7 +28,7 @@ class PeoplesSteps:
         self._clone, self._history, self._heads = clone, history, merged_heads[:_MOST_HEADS]
 
     def refusals(self, plan: Plan) -> Iterator[Refusal]:
-        """Gives those that may bear on the plan."""
+        """Yields the reverts and hand edits on the target branch that may bear on the plan."""
         history, lost = self._history, by_name(lost_merges(self._clone, self._history))
         committed = self._with_squashed_edits()
         steps = committed.copy()
@@ -50,17 +50,17 @@ class PeoplesSteps:
             yield from (self._refusal(ChangeKind.REVERTED, [step]) for step in lost[name])
 
     def is_a_persons(self, step: FileStep) -> bool:
-        """A pull request that a person squashed has lost its mark, and is known by the commits that it had."""
+        """Whether a person made the step. A squashed pull request has lost its mark, and is known by its commits."""
         return step.is_revert or not (step.is_marked or (step.before, step.after) in self._proposed)
 
     def _refusal(self, kind: ChangeKind, steps: Sequence[FileStep]) -> Refusal:
-        """What a person refuses is the way back from what they did."""
+        """Makes the refusal of the deeds that would undo a person's steps."""
         deeds = self._history.deeds_of(step._replace(before=step.after, after=step.before) for step in steps)
         refused = tuple(deeds if kind is ChangeKind.EDITED else main_deeds(deeds))
         return Refusal(kind, digests_of(refused), steps[0].moment, refused, frozenset(step.name for step in steps))
 
     def _edits_within(self, step: FileStep, planned: Mapping[str, RenderedView | RenderedExplore]) -> Iterator[Refusal]:
-        """Somebody who only ran `generate` has made a new version with a new record, and has refused nothing."""
+        """Finds the hand edits in a step that also changes the record. To only run `generate` is to refuse nothing."""
         if (file := planned.get(step.name)) and (theirs := self._history.version(step.after, step.name)):
             whole = self._refusal(ChangeKind.EDITED, [step])
             if deeds := tuple(undoing_edits(whole.deeds, theirs, Version(file.record, file.text))):
@@ -71,7 +71,7 @@ class PeoplesSteps:
         return before != after
 
     def _with_squashed_edits(self) -> FileSteps:
-        """A person may edit a file on the branch and squash that in, all between two runs."""
+        """Gives the target's steps, with the edits that a person made on the branch and then squashed in."""
         self._clone.fetch_history(self._heads[:1])
         steps = self._history.steps.copy()
         for name, own in self._history.outside(self._heads[:1]).items():
@@ -80,7 +80,7 @@ class PeoplesSteps:
         return steps
 
     def _names_to_read(self, plan: Plan, steps: FileSteps) -> list[str]:
-        """Of the files that people have touched: the plan's own, and deleted ones whose table may be back."""
+        """Names the files that people have touched and that matter: the plan's, and deleted ones that may be back."""
         touched = {name for name, each in steps.items() if any(map(_may_refuse, each))}
         planned = set(map(posixpath.basename, files_of(plan)))
         present = set(map(posixpath.basename, plan.project.records))
@@ -118,7 +118,10 @@ class PeoplesSteps:
 
 
 def _with_amendments(steps: Sequence[FileStep], lost: Sequence[FileStep]) -> list[FileStep]:
-    """An amended commit keeps lookgen's mark. It stands where a lost merge did, and is that merge and then an edit."""
+    """Splits each amended commit of lookgen's into the merge that it replaced and a person's edit.
+
+    An amended commit keeps lookgen's mark, and is known by standing where a lost merge did.
+    """
     merged_over = {each.after: each.before for each in lost}
     found = []
     for step in steps:

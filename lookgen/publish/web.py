@@ -19,7 +19,7 @@ REQUEST_LIMIT = 60
 
 
 class RefusedError(LookgenError):
-    """`kind` is the service's name for the cause, or else the HTTP status."""
+    """A service refused a request. `kind` is its name for the cause, or else the HTTP status."""
 
     def __init__(self, failure: str, kind: int | str, said: str, advice: str = "") -> None:
         super().__init__(f"{failure}: {said}{advice}")
@@ -33,7 +33,7 @@ class TokenError(LookgenError):
 
 
 def send(failure: str, method: str, url: str, *, limit: int = 0, **options: Any) -> requests.Response:
-    """`failure` starts the message of any error. `limit` is in seconds, for what takes longer than is usual."""
+    """Sends one request. `failure` starts the message of any error, and `limit` replaces the usual seconds to wait."""
     try:
         # A secret header would follow a redirect.
         response = requests.request(method, url, allow_redirects=False, timeout=limit or REQUEST_LIMIT, **options)
@@ -44,7 +44,7 @@ def send(failure: str, method: str, url: str, *, limit: int = 0, **options: Any)
 
 
 def signing(authorization: str) -> Callable[[requests.PreparedRequest], requests.PreparedRequest]:
-    """For `auth=`. As a plain header, it would lose to an entry in ~/.netrc."""
+    """Makes an `auth=` function that sets the header. A plain header would lose to an entry in ~/.netrc."""
 
     def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = authorization
@@ -84,7 +84,7 @@ def _pause_asked(response: requests.Response) -> float | None:
 
 @contextmanager
 def reading_answer(service: str) -> Iterator[None]:
-    """A proxy, or a service under maintenance, may answer with JSON of its own."""
+    """Turns an answer of the wrong shape into an error. A proxy may answer with JSON of its own."""
     try:
         yield
     except (AttributeError, KeyError, TypeError, ValueError):
@@ -92,7 +92,7 @@ def reading_answer(service: str) -> Iterator[None]:
 
 
 def is_sign_in_page(response: requests.Response) -> bool:
-    """A bad token may get one, with a status that looks like success."""
+    """Whether the answer is a sign-in page, which a bad token may get with a status that looks like success."""
     is_page = response.headers.get("Content-Type", "").startswith("text/html") and b"<html" in response.content.lower()
     return response.status_code == 203 or (is_page and response.status_code == 200)
 
@@ -126,7 +126,7 @@ class JsonApi:
         return document
 
     def words_of(self, document: object) -> str:
-        """The messages in an error's body, wherever the service has put them."""
+        """Gathers the messages in an error's body, wherever the service has put them."""
         if isinstance(document, dict):
             known = [document[key] for key in ("message", "errors", "error", "error_description") if key in document]
             document = known or [f"{key} {self.words_of(value)}" for key, value in document.items()]

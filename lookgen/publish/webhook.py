@@ -10,7 +10,7 @@ _CHECK = "Check deploy_url and LOOKGEN_DEPLOY_SECRET."
 
 
 def deployed_by(url: str, target: str, production: str) -> str:
-    """The branch or the ref that a call puts into production."""
+    """Names the branch or the ref that a call of the webhook puts into production."""
     if "{commit}" in url:
         return target
     named = re.search(r"/deploy/(?:branch|ref)/(.+?)/?$", urlsplit(url).path)
@@ -18,7 +18,7 @@ def deployed_by(url: str, target: str, production: str) -> str:
 
 
 def call_webhook(url: str, secret: str | None) -> bool:
-    """Whether the answer is Looker's report of a deploy. A proxy or a wrong address may answer 200 as well."""
+    """Calls the webhook, and tells whether the answer is Looker's report of a deploy. A proxy may answer 200 too."""
     failure = f"{urlsplit(url).hostname} did not deploy"
     try:
         response = web.send(failure, "POST", url, headers={"X-Looker-Deploy-Secret": secret} if secret else {})
