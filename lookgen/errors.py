@@ -10,15 +10,15 @@ from lookgen.text import inert
 class LookgenError(Exception):
     """The run could not finish.
 
-    `problem` says what happened, and `advice` what to do, if anything is known. As text, each has its own line.
+    `message` says what happened, and `advice` what to do, if anything is known. As text, each has its own line.
     `result` holds what the run had done by then, if anything.
     """
 
     exit_code = 1
 
     def __init__(self, message: str, result: Result | None = None, *, advice: str = "") -> None:
-        self.problem, self.advice = inert(message), inert(advice)
-        super().__init__(f"{self.problem}\n{self.advice}" if advice else self.problem)
+        self.message, self.advice = inert(message), inert(advice)
+        super().__init__(f"{self.message}\n{self.advice}" if advice else self.message)
         self.result = result
 
 

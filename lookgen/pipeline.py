@@ -157,7 +157,7 @@ def _with_tables_elsewhere(
     try:
         return replace(reading, elsewhere=reader(only_these))
     except LookgenError as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = error.message.rstrip(".")
         message = f"your SQL also reads tables in {listed(only_these.schemas)}, which are not checked: {reason}"
         return replace(reading, findings=[*reading.findings, Finding("schema-unwatched", message)])
 

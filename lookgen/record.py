@@ -36,7 +36,7 @@ _LATER_FLAG = re.compile(
 
 class UnreadableRecordError(LookgenError):
     def __init__(self, path: str, problem: str, fix: str) -> None:
-        super().__init__(f"{path} {problem}.\n{fix}")
+        super().__init__(f"{path} {problem}.", advice=fix)
         self.problem, self.fix = problem, fix
 
 

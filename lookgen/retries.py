@@ -51,14 +51,13 @@ def retrying(work: Callable[[], Value]) -> Value:
 
     def pause(retry_state: "RetryCallState") -> float:  # an older tenacity passes it by that name
         error = _error_of(retry_state)
-        log.info("Trying again, after: %s", str(error).partition("\n")[0])
+        log.info("Trying again, after: %s", error.message)
         if error.wait > LONGEST_PAUSE:
-            raise GaveUpError(f"{error}\nIt asks for a pause of {error.wait:,.0f} s, so run again then.", error.result)
+            raise _given_up(error, f"It asks for a pause of {error.wait:,.0f} s, so run again then.")
         return max(error.wait, back_off(retry_state))
 
     def give_up(state: "RetryCallState") -> None:
-        error = _error_of(state)
-        raise GaveUpError(f"{error}\nlookgen tried {counted(state.attempt_number, 'time')}.", error.result)
+        raise _given_up(_error_of(state), f"lookgen tried {counted(state.attempt_number, 'time')}.")
 
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(TransientError),
@@ -67,6 +66,10 @@ def retrying(work: Callable[[], Value]) -> Value:
         sleep=sleep,
         retry_error_callback=give_up,
     )(work)
+
+
+def _given_up(error: TransientError, why: str) -> GaveUpError:
+    return GaveUpError(error.message, error.result, advice=f"{error.advice}\n{why}".lstrip())
 
 
 def _error_of(state: "RetryCallState") -> TransientError:

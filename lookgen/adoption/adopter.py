@@ -10,7 +10,7 @@ from lookgen.adoption.decisions import Decider, Decisions, Rule
 from lookgen.adoption.files import Adopted, Handover, hand_over, under_rules
 from lookgen.adoption.matching import Match, TableFinder, Way
 from lookgen.adoption.overlay import laid_over
-from lookgen.adoption.proof import Disproof, first_at_fault
+from lookgen.adoption.proof import ViewObjection, first_at_fault
 from lookgen.adoption.reasons import CannotAdoptError, Culprit, Reason
 from lookgen.analysis.resolve.model import parents_in
 from lookgen.analysis.resolve.objects import View
@@ -149,18 +149,18 @@ class Adopter:
         skipped = (each.message for each in rendering.findings if each.code in ("table-skipped", TABLE_UNREADABLE))
         raise CannotAdoptError(f"of its table, {next(skipped, 'a rule says to exclude it')}")
 
-    def _tried(self, views: Sequence[Adopted]) -> tuple[Handover, list[Disproof]]:
+    def _tried(self, views: Sequence[Adopted]) -> tuple[Handover, list[ViewObjection]]:
         config = under_rules(self._config, self._rules_for(views))
         handover = hand_over(views, self._left_out(views), self._project, self._reading, config)
         written = {file.record.view for file in handover.plan.writes.values()}
         if unwritten := {each.match.view.name for each in views if each.match.way is Way.FIRST} - written:
-            return handover, [Disproof("its generated file cannot be written under that name", unwritten)]
+            return handover, [ViewObjection("its generated file cannot be written under that name", unwritten)]
         matches = [each.match for each in views]
         trial = Trial(self._project, handover.after, matches, self._reading.sql, add_columns=self._add_columns)
         self.overridden = trial.overridden
         return handover, trial.objections
 
-    def _withdraw(self, found: Sequence[Disproof]) -> None:
+    def _withdraw(self, found: Sequence[ViewObjection]) -> None:
         by_view = {name: each for each in reversed(found) for name in each.views}
         if not by_view:
             first, objection = first_at_fault(self.adopted, found[0], lambda some: self._tried(some)[1])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from lookgen.adoption.matching import Match, Way
-from lookgen.adoption.proof import Disproof, Proof
+from lookgen.adoption.proof import Proof, ViewObjection
 from lookgen.analysis.compare.project import compare
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.verdict import verdict
@@ -51,7 +51,7 @@ class Trial:
         is_beneath = any(each.way.is_overlay and each.generated == change.place for each in self._matches)
         return is_beneath and change.harmless
 
-    def _against_refining(self, syntax: SqlSyntax) -> Iterator[Disproof]:
+    def _against_refining(self, syntax: SqlSyntax) -> Iterator[ViewObjection]:
         """Checks a hand-written view against its own past, where a generated namesake hid it from the verdict."""
         if used := {each.view.name for each in self._matches if each.way is Way.REFINING and each.has_users}:
             proof = Proof(self._without_generated(Way.REFINING), self._after, used)

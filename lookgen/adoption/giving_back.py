@@ -27,7 +27,7 @@ from lookgen.selection import Selection
 _FOLDER = "handwritten"
 
 
-class Homecoming(NamedTuple):
+class Placement(NamedTuple):
     """A generated view, and where it is to go."""
 
     path: str
@@ -43,7 +43,7 @@ class GivingBack:
     after: ResolvedProject
 
 
-def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
+def give_back(views: Sequence[Placement], project: Project) -> GivingBack:
     names = {each.record.view for each in views}
     heirs = {each.path: each.home.path for each in views if each.home}
     draft, by_file = Draft(project.root), defaultdict[str, list[Edit]](list)
@@ -56,7 +56,7 @@ def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
 
     moving = [each.path for each in views if not each.home]
     moving += (path for path, record in project.explores.items() if record.view in names)
-    texts = {path: _as_peoples(project.files[path]) for path in moving}
+    texts = {path: _without_header_and_record(project.files[path]) for path in moving}
     deletes, records, generated = sorted({*heirs, *moving}), dict(project.records), {}
     for path, explore in project.explores.items():
         if path not in moving and any(join.view in names for join in explore.joins.values()):
@@ -81,7 +81,7 @@ def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
     return GivingBack(draft, {**generated, **plan.texts}, deletes, after)
 
 
-def _as_peoples(generated: str) -> str:
+def _without_header_and_record(generated: str) -> str:
     """Takes the two-line header and the record off a generated file."""
     return split_record(generated)[0].split("\n", 2)[2].strip("\n") + "\n"
 

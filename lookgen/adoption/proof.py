@@ -12,7 +12,7 @@ from lookgen.findings import Severity
 Item = TypeVar("Item")
 
 
-class Disproof(NamedTuple):
+class ViewObjection(NamedTuple):
     reason: str
     views: set[str]  # the edited ones that it may be due to; none if that cannot be told
     culprit: Culprit | None = None
@@ -28,19 +28,19 @@ class Proof(NamedTuple):
     new: ResolvedProject
     edited: Collection[str]
 
-    def objections(self, reviewed: Verdict, is_allowed: Callable[[Change], bool]) -> Iterator[Disproof]:
+    def objections(self, reviewed: Verdict, is_allowed: Callable[[Change], bool]) -> Iterator[ViewObjection]:
         yield from self.against(change for change in reviewed.changes if not is_allowed(change))
         new_faults = {finding for finding in reviewed.findings if finding.severity is Severity.ERROR}
         for fault, finding in reviewed.linted.faults.items():
             if finding in new_faults:
                 view = fault.subject.name if fault.subject.key == "view" else fault.target.partition(".")[0]
                 culprit = self._culprit(finding.place, finding.line, view, fault.subject.part)
-                yield Disproof(f"this would break: {finding.message}", self.due_to(view), culprit)
+                yield ViewObjection(f"this would break: {finding.message}", self.due_to(view), culprit)
 
-    def against(self, changes: Iterable[Change]) -> Iterator[Disproof]:
+    def against(self, changes: Iterable[Change]) -> Iterator[ViewObjection]:
         for each in changes:
             culprit = self._culprit(each.place, each.line, each.view, next(iter(each.fields), ""))
-            yield Disproof(f"this would change: {each.message}", self.due_to(each.view), culprit)
+            yield ViewObjection(f"this would change: {each.message}", self.due_to(each.view), culprit)
 
     def due_to(self, view: str) -> set[str]:
         if view in self.edited:
@@ -61,8 +61,8 @@ class Proof(NamedTuple):
 
 
 def first_at_fault(
-    items: Sequence[Item], found: Disproof, tried: Callable[[Sequence[Item]], Sequence[Disproof]]
-) -> tuple[Item, Disproof]:
+    items: Sequence[Item], found: ViewObjection, tried: Callable[[Sequence[Item]], Sequence[ViewObjection]]
+) -> tuple[Item, ViewObjection]:
     """Bisects to the first item that brings an objection. `found` is an objection to all the items together."""
     sound, unsound = 0, len(items)
     while unsound - sound > 1:

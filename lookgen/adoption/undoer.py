@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from lookgen.adoption.decisions import Rule
-from lookgen.adoption.giving_back import GivingBack, Homecoming, give_back
-from lookgen.adoption.proof import Disproof, Proof, first_at_fault
+from lookgen.adoption.giving_back import GivingBack, Placement, give_back
+from lookgen.adoption.proof import Proof, ViewObjection, first_at_fault
 from lookgen.adoption.reasons import Culprit, Reason
 from lookgen.analysis.verdict import verdict
 from lookgen.catalog import NO_TAGS
@@ -33,7 +33,7 @@ class Undoer:
         self._project, self._match = project, Matcher(settings.tables)
         self._syntax = dialect_named(settings.dialect).sql if settings.dialect else None
         self._in_catalogs = Counter(record.table[1:] for record in project.generated.values())
-        self.undone: list[Homecoming] = []
+        self.undone: list[Placement] = []
         self.left: dict[str, Reason] = {}
 
     def undo(self, globs: Sequence[str]) -> GivingBack:
@@ -93,7 +93,7 @@ class Undoer:
 
         return [path for path, record in project.generated.items() if is_chosen(record)]
 
-    def _choices(self, path: str) -> list[Homecoming]:
+    def _choices(self, path: str) -> list[Placement]:
         """Lists the places that a view may go to, best first: the file that it came from, and last a new one."""
         project, record = self._project, self._project.generated[path]
         if path in project.frozen:
@@ -116,9 +116,9 @@ class Undoer:
         homes = sorted(
             (each for each in nodes if each.is_refinement and is_editable(project, each.path)), key=unlikeliness
         )
-        return [Homecoming(path, record, home) for home in (*homes, None)]
+        return [Placement(path, record, home) for home in (*homes, None)]
 
-    def _tried(self, views: Sequence[Homecoming]) -> tuple[GivingBack, list[Disproof]]:
+    def _tried(self, views: Sequence[Placement]) -> tuple[GivingBack, list[ViewObjection]]:
         giving_back, old = give_back(views, self._project), self._project.resolved
         own = {view.view for each in views for view in each.record.all_views}
 

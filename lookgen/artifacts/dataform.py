@@ -86,17 +86,18 @@ def read_dataform(path: Path) -> Artifacts:
 
 def _read_graph(path: Path) -> _Graph:
     if not path.is_file():
-        raise LookgenError(f"there is no file {path}.\n{_CURE}")
+        raise LookgenError(f"there is no file {path}.", advice=_CURE)
     try:
         graph = msgspec.convert(json.loads(path.read_bytes()), _Graph)  # json reads PowerShell's UTF-16 too
     except msgspec.ValidationError as error:
-        raise LookgenError(f"{path} is not a compiled Dataform project ({error}).\n{_CURE}") from None
+        raise LookgenError(f"{path} is not a compiled Dataform project ({error}).", advice=_CURE) from None
     except (ValueError, RecursionError):
-        raise LookgenError(f"{path} is cut short, or is not JSON.\n{_CURE}") from None
+        raise LookgenError(f"{path} is cut short, or is not JSON.", advice=_CURE) from None
     for fault in graph.graph_errors.compilation_errors:
         raise LookgenError(
             f"{path} is incomplete, because Dataform could not compile {fault.get('fileName')}: "
-            f"{one_line(str(fault.get('message')))}\nMend that. {_CURE}"
+            f"{one_line(str(fault.get('message')))}",
+            advice=f"Mend that. {_CURE}",
         )
     return graph
 

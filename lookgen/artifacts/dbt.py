@@ -83,7 +83,8 @@ def read_catalog(folder: Path, parse_type: Callable[[str], Type], models: Sequen
         if (entry := catalog.nodes.get(model.id)) and entry.metadata.schema.lower() != schema.lower():
             raise LookgenError(
                 f"catalog.json has {model.own_name} in {entry.metadata.schema}, but the manifest has it in "
-                f"{schema}, so they are from different targets.\n`dbt docs generate` writes both again."
+                f"{schema}, so they are from different targets.",
+                advice="`dbt docs generate` writes both again.",
             )
     tables = {}
     for entry in (*catalog.sources.values(), *catalog.nodes.values()):

@@ -169,8 +169,8 @@ class CatalogEntry(_Lenient):
             columns = _COLUMNS.decode(self.undecoded)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise LookgenError(
-                f"catalog.json has columns that lookgen cannot read, for {shown(self.metadata.name)} ({error}).\n"
-                f"{_MADE_BY['catalog']} writes it."
+                f"catalog.json has columns that lookgen cannot read, for {shown(self.metadata.name)} ({error}).",
+                advice=f"{_MADE_BY['catalog']} writes it.",
             ) from None
         return dict(sorted(columns.items(), key=lambda pair: inf if pair[1].index is None else pair[1].index))
 
@@ -198,8 +198,8 @@ def refuse_if_empty(catalog: Catalog, folder: Path) -> None:
         else "dbt writes it so with --empty-catalog, before anything is built, or if its login sees no table"
     )
     raise LookgenError(
-        f"{folder / 'catalog.json'} is empty, so no model's columns are known. {cause}.\n"
-        f"{_MADE_BY['catalog']} writes it again. Or give `warehouse`, and the columns are read from there."
+        f"{folder / 'catalog.json'} is empty, so no model's columns are known. {cause}.",
+        advice=f"{_MADE_BY['catalog']} writes it again. Or give `warehouse`, and the columns are read from there.",
     )
 
 
@@ -209,7 +209,7 @@ def read_artifact(folder: Path, kind: type[Artifact]) -> Artifact:
     cure = f"{_MADE_BY[name]} writes it, in the dbt project's target folder, which is what `dbt` should name."
     if not path.is_file():
         alternative = "\nOr give `warehouse`, and the columns are read from there." if kind is Catalog else ""
-        raise LookgenError(f"there is no {path}.\n{cure}{alternative}")
+        raise LookgenError(f"there is no {path}.", advice=f"{cure}{alternative}")
     try:
         artifact = msgspec.json.decode(path.read_bytes().removeprefix(BOM_UTF8), type=kind)
         if f"/{name}/" in artifact.metadata.dbt_schema_version:
@@ -219,4 +219,4 @@ def read_artifact(folder: Path, kind: type[Artifact]) -> Artifact:
         problem = f"is not a dbt {name} that lookgen can read ({error})"
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         problem = f"is cut short, or is not JSON ({error})"
-    raise LookgenError(f"{path} {problem}.\n{cure}")
+    raise LookgenError(f"{path} {problem}.", advice=cure)

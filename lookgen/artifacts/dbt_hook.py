@@ -62,8 +62,8 @@ def _write_catalog(dbt: list[str], flags: list[str], folder: Path) -> None:
     _run([*dbt, "parse", "--write-catalog", *flags], "dbt parse --write-catalog")
     if _last_written(folder / "catalog.json") == before:
         raise LookgenError(
-            f"dbt parse --write-catalog wrote no catalog.json in {folder}.\n"
-            "Upgrade dbt, or give `warehouse`, and the columns are read from there."
+            f"dbt parse --write-catalog wrote no catalog.json in {folder}.",
+            advice="Upgrade dbt, or give `warehouse`, and the columns are read from there.",
         )
 
 

@@ -189,6 +189,6 @@ def _check(setting: str, globs: Iterable[str], known: Collection[str]) -> None:
     for glob in globs:
         if not _any([glob], known):
             raise SettingsError(
-                f'{setting} has "{glob}", which matches nothing in the project.{suggestion(glob, known)}\n'
-                f"It has: {listed(sorted(known), 20) or 'none'}."
+                f'{setting} has "{glob}", which matches nothing in the project.{suggestion(glob, known)}',
+                advice=f"It has: {listed(sorted(known), 20) or 'none'}.",
             )

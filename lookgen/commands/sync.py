@@ -13,11 +13,11 @@ from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.deploy import deploy_after
 from lookgen.publish.forge import Terms
+from lookgen.publish.forge_api import RefusedError
 from lookgen.publish.forges import ForgeFor, choose_forge
 from lookgen.publish.lanes import Lanes, Planned, harmless_branch
 from lookgen.publish.pulls import stop_automatic_merges
 from lookgen.publish.remote import Remote, parse_remote
-from lookgen.publish.web import RefusedError
 from lookgen.record import split_record
 from lookgen.result import Result
 from lookgen.retries import retrying

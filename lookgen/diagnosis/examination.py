@@ -41,8 +41,7 @@ class Examination:
         """Adds a failure for an error. `fix` is used if the error has no advice of its own."""
         error = from_machine(error) if isinstance(error, OSError) else error
         if isinstance(error, LookgenError):
-            message, _, advice = str(error).partition("\n")
-            self.add(part, Health.FAILED, message, advice or fix)
+            self.add(part, Health.FAILED, error.message, error.advice or fix)
         else:  # nothing has taken secrets out of its message
             last = extract_tb(error.__traceback__)[-1]
             place = f"{'/'.join(Path(last.filename).parts[-2:])}:{last.lineno}"

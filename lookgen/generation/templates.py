@@ -99,7 +99,7 @@ def parsed(text: str, template: str, table: TableName, column: str = "") -> list
 def invalid(who_yields: str, problem: str, text: str, line: int, hint: str = "") -> SettingsError:
     excerpt = one_line(text.split("\n")[line - 1])[:200]
     return SettingsError(
-        f"{who_yields} invalid LookML: {f'{problem}. {hint}'.strip()}\n    {excerpt}\nNothing was written."
+        f"{who_yields} invalid LookML: {f'{problem}. {hint}'.strip()}\n    {excerpt}", advice="Nothing was written."
     )
 
 
@@ -116,6 +116,6 @@ def _on(table: TableName, column: str) -> str:
 def _failure(error: Exception, name: str, subject: str) -> SettingsError:
     place, problem = explained(error, name + SUFFIX)
     return SettingsError(
-        f"template {place}{subject}: {problem.rstrip('.')}.\n"
-        "Templates use << >>, <% %> and <# #>; docs/templates.md lists what `view` and `field` offer."
+        f"template {place}{subject}: {problem.rstrip('.')}.",
+        advice="Templates use << >>, <% %> and <# #>; docs/templates.md lists what `view` and `field` offer.",
     )

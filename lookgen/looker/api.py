@@ -134,7 +134,7 @@ class LookerApi:
         self._workspace = workspace
 
     def _send(self, action: str, method: str, path: str, limit: int = 0, **options: Any) -> "requests.Response":
-        from lookgen.publish import web  # and with it requests, only if Looker is asked
+        from lookgen import web  # and with it requests, only if Looker is asked
 
         auth = web.signing(f"token {self._token}") if self._token else None
         headers = {"Accept": "application/json", "User-Agent": "lookgen"}

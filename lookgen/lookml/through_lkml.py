@@ -89,6 +89,8 @@ def _item(item: Node, prefix: str) -> tree.PairNode | tree.SyntaxToken:
 
 def _token(node: Node, prefix: str = "") -> tree.SyntaxToken:
     if node.form is Form.RAW:
-        return tree.ExpressionSyntaxToken(node.value.strip(), prefix=prefix)
+        written = node.source.text[node.value_start : node.end - len(";;")]
+        gap = written[len(written.rstrip()) :]  # a line break here may end a comment in the SQL
+        return tree.ExpressionSyntaxToken(node.value.strip(), prefix=prefix, expr_suffix=gap if "\n" in gap else " ")
     is_bare = node.form is Form.WORD and is_word(node.value)  # a constant may have put any text in a word's place
     return (tree.SyntaxToken if is_bare else tree.QuotedSyntaxToken)(node.value, prefix=prefix)

@@ -35,11 +35,13 @@ def check_selection(reading: Reading, existing: Collection[TableName], *, has_vi
         visible = sorted({schema for _, schema in reading.schemas})
         patterns = " or ".join(f'"{each}"' for each in unmatched)
         raise SettingsError(
-            f"no schema matches {patterns}.{suggestion(unmatched[0], visible)}\n"
-            f"There are: {listed(visible, 20) or 'none'}."
+            f"no schema matches {patterns}.{suggestion(unmatched[0], visible)}",
+            advice=f"There are: {listed(visible, 20) or 'none'}.",
         )
     if not has_views and reading.tables and not any(table.readable for table in reading.tables):
-        raise LookgenError("this login may read none of the selected tables.\nGrant it USAGE and SELECT on them.")
+        raise LookgenError(
+            "this login may read none of the selected tables.", advice="Grant it USAGE and SELECT on them."
+        )
     if has_views or selection.adds_only or any(table.columns for table in reading.tables):
         return
     if selection.models:
@@ -47,12 +49,14 @@ def check_selection(reading: Reading, existing: Collection[TableName], *, has_vi
         notes = "".join(
             f"\nNote that {each.message}. {each.fix}" for each in reading.findings if each.code == "packages-left-out"
         )
-        raise SettingsError(f"{problem}.\nCheck the selection, and that the models are built on this target.{notes}")
+        raise SettingsError(
+            f"{problem}.", advice=f"Check the selection, and that the models are built on this target.{notes}"
+        )
     if not reading.tables:
         filters = " that passes include and exclude" if selection.include or selection.exclusions else ""
         raise SettingsError(
-            f"{listed(selection.schemas or selection.catalogs)} has no table{filters}.\n"
-            "Check the selection, and this login's grants."
+            f"{listed(selection.schemas or selection.catalogs)} has no table{filters}.",
+            advice="Check the selection, and this login's grants.",
         )
 
 

@@ -7,9 +7,10 @@ from pathlib import Path, PurePosixPath
 from lookgen.changes import Change, ChangeKind
 from lookgen.delta import column_delta
 from lookgen.errors import LookgenError
+from lookgen.findings import Finding
 from lookgen.project.files import record_of
 from lookgen.project.plan import Plan
-from lookgen.project.revision import texts_of, versions_in
+from lookgen.project.revision import commit_of, texts_of, versions_in
 from lookgen.record import UnreadableRecordError, ViewRecord
 from lookgen.text import shown
 
@@ -17,7 +18,10 @@ _FIX = "To keep the old names, restore the deleted file from git. Or check saved
 
 
 def repointed_since_deletion(plan: Plan) -> Iterator[Change]:
-    """git's history only warns. It never decides a name, so that the same files always give the same views."""
+    """Yields the names that would point elsewhere than in git's history, or warns in the plan if that is unreadable.
+
+    The history never decides a name, so that the same files always give the same views.
+    """
     project = plan.project
     new = {
         PurePosixPath(path).name: (path, file.record)
@@ -26,10 +30,15 @@ def repointed_since_deletion(plan: Plan) -> Iterator[Change]:
     }
     if not new or not any((folder / ".git").exists() for folder in (project.root / project.base).resolve().parents):
         return
-    with suppress(LookgenError):  # there is no git, or no commit
+    try:
+        if not commit_of(project.root, "HEAD"):
+            return
         versions = {name: blobs for name, blobs in versions_in(project.root, project.base).items() if name in new}
         for name, old in _last_readable(project.root, versions):
             yield from _repointed(old, *new[name])
+    except LookgenError as error:
+        message = f"the new views are not compared with deleted ones of their names: {error.message.rstrip('.')}"
+        plan.findings.append(Finding("history-unread", message, "Let git read this repository."))
 
 
 def _last_readable(root: Path, versions: dict[str, list[str]]) -> Iterator[tuple[str, ViewRecord]]:

@@ -22,7 +22,7 @@ def enclosing_project() -> Path:
             return Path(os.path.relpath(project))
     if here != top and (outside := lookml_outside(here)):
         raise SettingsError(
-            f"this folder may be only a part of the Looker project, since the repository also has {outside[0]}.\n"
-            f"Set --project to its folder: {os.path.relpath(top)} for the whole repository, or . for this one."
+            f"this folder may be only a part of the Looker project, since the repository also has {outside[0]}.",
+            advice=f"Set --project to its folder: {os.path.relpath(top)} for the whole repository, or . for this one.",
         )
     return Path()

@@ -11,9 +11,9 @@ from tempfile import mkdtemp
 from typing import Any
 from urllib.parse import quote
 
+from lookgen import web
 from lookgen.errors import LookgenError
 from lookgen.findings import Finding
-from lookgen.publish import web
 from lookgen.publish.azure_address import AzureAddress, azure_address
 from lookgen.publish.forge import (
     Forge,
@@ -26,8 +26,8 @@ from lookgen.publish.forge import (
     label_skipped,
     reviewers_skipped,
 )
+from lookgen.publish.forge_api import RefusedError, TokenError, reading_answer
 from lookgen.publish.remote import Remote
-from lookgen.publish.web import RefusedError, TokenError
 from lookgen.redaction import redact
 from lookgen.retries import polling
 from lookgen.text import one_line
@@ -64,7 +64,7 @@ class AzureDevOps:
         """Counts as the longest JSON that it may become, with escapes for HTML's marks and for all but ASCII."""
         return len(json.dumps(text)) - len('""') + sum(map(text.count, "<>&'")) * len("u003c")
 
-    @web.reading_answer("Azure DevOps")
+    @reading_answer("Azure DevOps")
     def history(self, *, whole: bool = False) -> list[PullRequest]:
         from azure.devops.v7_0.git import GitPullRequestSearchCriteria
 
@@ -136,7 +136,7 @@ class AzureDevOps:
             raise LookgenError(f"Azure DevOps did not merge {request.url}: {reason or 'it gives no reason'}")
         raise LookgenError(f"Azure DevOps has not finished the merge, and still may: {request.url}")
 
-    @web.reading_answer("Azure DevOps")
+    @reading_answer("Azure DevOps")
     def merge_later(self, request: PullRequest, message: str) -> MergeAnswer:
         from azure.devops.v7_0.location import LocationClient
 
@@ -151,7 +151,7 @@ class AzureDevOps:
     def cancel_merge_later(self, request: PullRequest) -> None:
         self._update(request, "cancel auto-complete", auto_complete_set_by={"id": _NOBODY})
 
-    @web.reading_answer("Azure DevOps")
+    @reading_answer("Azure DevOps")
     def rules(self) -> Rules:
         try:
             with self._asking("read the branch's policies"):
@@ -214,7 +214,7 @@ class AzureDevOps:
         with self._asking(action):
             return self._git.update_pull_request(body, pull_request_id=request.number, **self._where)
 
-    @web.reading_answer("Azure DevOps")
+    @reading_answer("Azure DevOps")
     def _of(self, answer: Any) -> PullRequest:
         setter, opened = answer.auto_complete_set_by, answer.creation_date or datetime.now(UTC)
         return PullRequest(

@@ -140,8 +140,8 @@ class Clone:
     def _refuse_conflicts(self, paths: Collection[str]) -> None:
         if paths:
             raise NeedsPersonError(
-                f'a commit on "{self.branch}" conflicts with "{self.target}" in {listed(sorted(paths))}.\n'
-                "lookgen has left the branch alone. Resolve the conflict there, or revert that commit."
+                f'a commit on "{self.branch}" conflicts with "{self.target}" in {listed(sorted(paths))}.',
+                advice="lookgen has left the branch alone. Resolve the conflict there, or revert that commit.",
             )
 
     @contextmanager

@@ -9,7 +9,7 @@ from lookgen.publish.git import Git
 from lookgen.publish.trailers import TREE_TRAILER
 
 
-class Stay(NamedTuple):
+class FolderPeriod(NamedTuple):
     """A stretch of history in which the generated files were in one folder."""
 
     folder: str
@@ -18,19 +18,19 @@ class Stay(NamedTuple):
     origin: str = ""  # the folder that it took them from
 
 
-def stays_of(git: Git, tip: str, project: str, base: str) -> list[Stay]:
+def folder_periods(git: Git, tip: str, project: str, base: str) -> list[FolderPeriod]:
     """Lists the folders that the generated files have been in, newest first."""
-    stays = []
+    periods = []
     # The project is asked too, since `base` is not there to be moved once a person has deleted all of it.
     while move := _move_to(git, tip, base) or _move_to(git, tip, project):
         commit, moved, origin = move
         within = posixpath.relpath(base, project)
         earlier = posixpath.normpath(posixpath.join(origin, posixpath.relpath(base, moved)))
-        stays.append(Stay(base, tip, commit, earlier))
+        periods.append(FolderPeriod(base, tip, commit, earlier))
         if f"/{earlier}".endswith(f"/{within}"):
             project = posixpath.normpath(earlier.removesuffix(within))
         tip, base = f"{commit}^", earlier
-    return [*stays, Stay(base, tip)]
+    return [*periods, FolderPeriod(base, tip)]
 
 
 def files_in(git: Git, commit: str, folder: str) -> dict[str, str]:

@@ -15,7 +15,7 @@ from lookgen.publish.remote import TOKEN_ADVICE, Remote
 from lookgen.redaction import redact
 from lookgen.retries import RATE_LIMIT_PAUSE
 from lookgen.settings.model import DEFAULT_AUTHOR
-from lookgen.text import one_line
+from lookgen.text import KEEPING_BAD_BYTES, one_line
 
 TIME_LIMIT = 600
 STALL_LIMIT = 60
@@ -56,8 +56,8 @@ _PASSING = re.compile(
 
 
 class GitError(LookgenError):
-    def __init__(self, message: str, output: str) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, output: str, *, advice: str = "") -> None:
+        super().__init__(message, advice=advice)
         self.output = output
 
 
@@ -140,7 +140,7 @@ class Git:
         except (ValueError, OSError):
             self.close()  # that process may have ended
             raise TransientError(f"git could not fetch a file's contents from {self.remote.url}.") from None
-        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return content.decode("utf-8-sig", errors=KEEPING_BAD_BYTES).replace("\r\n", "\n")
 
     @contextmanager
     def spare_index(self, work_tree: Path | None = None) -> Iterator[None]:
@@ -185,13 +185,14 @@ class Git:
         url = self.remote.url
         if _SIGN_IN_FAILED.search(output):
             what = "rejected the token" if self.remote.token else "needs a token"
-            return GitError(f"{url} {what}.\n{TOKEN_ADVICE} that may read and write code.", output)
+            return GitError(f"{url} {what}.", output, advice=f"{TOKEN_ADVICE} that may read and write code.")
         said = one_line(re.sub(r"(?m)^(hint: .*|To .*|Done|fatal: |error: |remote: )", "", output))[:600]
-        advice = "\nCheck `repo`, and that this machine can reach it." if command == "ls-remote" else ""
-        message = f"git {command} failed for {url}: {said}{advice}"
+        advice = "Check `repo`, and that this machine can reach it." if command == "ls-remote" else ""
+        message = f"git {command} failed for {url}: {said}"
         if _PASSING.search(output):  # git does not tell what Retry-After said
-            return TransientError(message, wait=RATE_LIMIT_PAUSE if re.search("(error:|HTTP) 429", output) else 0)
-        return GitError(message, output)
+            wait = RATE_LIMIT_PAUSE if re.search("(error:|HTTP) 429", output) else 0
+            return TransientError(message, wait=wait, advice=advice)
+        return GitError(message, output, advice=advice)
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

@@ -23,8 +23,8 @@ from lookgen.publish.forge import (
     label_skipped,
     reviewers_skipped,
 )
+from lookgen.publish.forge_api import JsonApi, RefusedError, reading_answer
 from lookgen.publish.remote import Remote
-from lookgen.publish.web import JsonApi, RefusedError, reading_answer
 from lookgen.retries import RATE_LIMIT_PAUSE, retrying
 from lookgen.text import utf16_length
 

@@ -20,8 +20,8 @@ from lookgen.publish.forge import (
     in_pages,
     reviewers_skipped,
 )
+from lookgen.publish.forge_api import JsonApi, RefusedError, TokenError, reading_answer
 from lookgen.publish.remote import Remote
-from lookgen.publish.web import JsonApi, RefusedError, TokenError, reading_answer
 from lookgen.retries import polling
 from lookgen.text import utf16_length
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lookgen.project.deeds import Deed, Version, arrivals, deeds_between, version_of
-from lookgen.publish.folders import Stay, files_in, stays_of
+from lookgen.publish.folders import FolderPeriod, files_in, folder_periods
 from lookgen.publish.git import Git
 from lookgen.publish.marker import OPENING
 from lookgen.publish.trailers import TREE_TRAILER
@@ -46,18 +46,18 @@ class FileHistory:
 
     def __init__(self, git: Git, tip: str, project: str, base: str) -> None:
         self.git, self.tip = git, tip
-        self._stays = stays_of(git, tip, project, base)
-        self.folders = list(dict.fromkeys(stay.folder for stay in self._stays))
+        self._periods = folder_periods(git, tip, project, base)
+        self.folders = list(dict.fromkeys(each.folder for each in self._periods))
 
     @cached_property
     def steps(self) -> FileSteps:
         """Gives every commit's changes to the files, including the commits of merged branches."""
-        return by_name(step for stay in self._stays for step in self._during(stay, _EVERY_COMMIT))
+        return by_name(step for period in self._periods for step in self._during(period, _EVERY_COMMIT))
 
     @cached_property
     def main_line(self) -> FileSteps:
         """Gives the changes to the files along the branch's first parents, where a merge is one step."""
-        return by_name(step for stay in self._stays for step in self._during(stay, _MAIN_LINE))
+        return by_name(step for period in self._periods for step in self._during(period, _MAIN_LINE))
 
     def outside(self, heads: Sequence[str]) -> FileSteps:
         """Gives the steps that lead to those commits, and that a squash has left out of the branch."""
@@ -115,14 +115,17 @@ class FileHistory:
         """Fetches every version that a file with one of these names has had, for a git that cannot fetch."""
         self.git.fetch_blobs({step.after for name in names for step in self.main_line[name] if step.after})
 
-    def _during(self, stay: Stay, options: Sequence[str]) -> Iterator[FileStep]:
-        if not stay.moved_by:
-            yield from _log(self.git, [stay.folder], *options, stay.last)
+    def _during(self, period: FolderPeriod, options: Sequence[str]) -> Iterator[FileStep]:
+        if not period.moved_by:
+            yield from _log(self.git, [period.folder], *options, period.last)
             return
-        yield from _log(self.git, [stay.folder], *options, stay.last, f"^{stay.moved_by}")
-        old, new = files_in(self.git, f"{stay.moved_by}^", stay.origin), files_in(self.git, stay.moved_by, stay.folder)
+        yield from _log(self.git, [period.folder], *options, period.last, f"^{period.moved_by}")
+        old, new = (
+            files_in(self.git, f"{period.moved_by}^", period.origin),
+            files_in(self.git, period.moved_by, period.folder),
+        )
         old, new = ({posixpath.basename(path): blob for path, blob in side.items()} for side in (old, new))
-        moment = self.moment_of(stay.moved_by)
+        moment = self.moment_of(period.moved_by)
         for name in sorted(old.keys() | new.keys()):
             if old.get(name) != new.get(name):
                 yield FileStep(name, old.get(name, ""), new.get(name, ""), moment)

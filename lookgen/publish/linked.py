@@ -98,7 +98,7 @@ class _Tree:
                 del self._entries[path]
                 return
             except LookgenError as error:
-                reason = one_line(str(error).partition("\n")[0]).rstrip(".")
+                reason = one_line(error.message).rstrip(".")
                 problem = f"submodule {path} is not read: {reason}"
                 self._failed[path] = _NoWayError(problem, "Check its LookML by eye.")
         raise self._failed[path]

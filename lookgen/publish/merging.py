@@ -6,7 +6,7 @@ from lookgen.analysis.holds import hold
 from lookgen.findings import Finding
 from lookgen.publish.clone import Clone
 from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullRequest, PullState, Rules
-from lookgen.publish.web import RefusedError
+from lookgen.publish.forge_api import RefusedError
 from lookgen.retries import polling
 
 log = logging.getLogger(__name__)

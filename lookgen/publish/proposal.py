@@ -17,7 +17,7 @@ from lookgen.project.parts import files_of
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import asked_deeds
-from lookgen.publish.folders import files_in, stays_of
+from lookgen.publish.folders import files_in, folder_periods
 from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullRequest
 from lookgen.publish.marker import WITHDRAWN, marker_for
 from lookgen.publish.memory import Recalled
@@ -208,7 +208,7 @@ class Proposal:
         @cache
         def former_folders() -> tuple[str, ...]:
             """Lists the folders that the generated files have been moved out of. The branch may be older than that."""
-            folders = (stay.folder for stay in stays_of(clone.git, clone.target_tip, project, base))
+            folders = (each.folder for each in folder_periods(clone.git, clone.target_tip, project, base))
             return tuple(f"{each}/" for each in folders if not files_in(clone.git, clone.target_tip, each))
 
         def is_foreign(path: str, record: Record, deleted: bool) -> bool:
@@ -221,9 +221,9 @@ class Proposal:
             drop = f"close {self._open.url}" if self._open else "delete the branch"
             raise SettingsError(
                 f'branch "{self._clone.branch}" has pending changes outside this run\'s selection '
-                f"({listed(foreign)}), and this run would drop them.\n"
-                f"Give each job its own --branch. If you narrowed the selection on purpose, "
-                f"{drop} and run again."
+                f"({listed(foreign)}), and this run would drop them.",
+                advice=f"Give each job its own --branch. If you narrowed the selection on purpose, "
+                f"{drop} and run again.",
             )
 
     def _withdraw(self, result: Result) -> Result:

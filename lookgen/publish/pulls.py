@@ -3,7 +3,7 @@
 from lookgen.errors import SettingsError, TransientError
 from lookgen.publish.clone import Clone
 from lookgen.publish.forge import Forge, PullRequest, PullState
-from lookgen.publish.web import RefusedError
+from lookgen.publish.forge_api import RefusedError
 from lookgen.result import Result
 
 
@@ -31,8 +31,8 @@ class Pulls:
         for other in found:
             if other.state is PullState.OPEN and other.target != self._clone.target:
                 raise SettingsError(
-                    f'branch "{self._clone.branch}" has a pull request open into "{other.target}".\n'
-                    f"Give each target its own --branch, or close {other.url} and delete the branch."
+                    f'branch "{self._clone.branch}" has a pull request open into "{other.target}".',
+                    advice=f"Give each target its own --branch, or close {other.url} and delete the branch.",
                 )
         self.history = [each for each in found if each.target == self._clone.target]
         self.open = next((each for each in self.history if each.state is PullState.OPEN), None)

@@ -86,7 +86,8 @@ class CallerSettings:
         if not (name or (clone / self.settings.base).is_dir()) and (found := projects_below(clone)):
             raise SettingsError(
                 f"the repository has a Looker project with its own {FILE_NAME} in {listed(found)}, "
-                "whose rules this run would not follow.\nSet --project to that folder, or to . for the root."
+                "whose rules this run would not follow.",
+                advice="Set --project to that folder, or to . for the root.",
             )
         root = (clone / (name or ".")).resolve()
         if not root.is_relative_to(clone) or ".git" in root.relative_to(clone).parts or not root.is_dir():
@@ -106,7 +107,8 @@ class CallerSettings:
             return True
         raise SettingsError(
             f'the {path.name} above the project says project: "{name}", which is no folder, '
-            "so its rules would not be followed.\nMend that, with / between folders, or remove it."
+            "so its rules would not be followed.",
+            advice="Mend that, with / between folders, or remove it.",
         )
 
     def _shared(self, entries: dict[str, Any], path: Path, within: Path | None) -> dict[str, Any]:
@@ -124,8 +126,8 @@ def _refuse_misplaced(project: Path) -> None:
         name = path.relative_to(project).as_posix()
         if _read_file(path, name).keys() & {"tables", "exclude", "secret_columns"}:
             raise SettingsError(
-                f"the repository has rules in {name}, which this run would not follow.\n"
-                "Move the file to the top of the Looker project, or name a copy of it with --config."
+                f"the repository has rules in {name}, which this run would not follow.",
+                advice="Move the file to the top of the Looker project, or name a copy of it with --config.",
             )
 
 

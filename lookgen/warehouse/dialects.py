@@ -42,6 +42,6 @@ def dialect_for_adapter(adapter: str) -> Dialect:
             return dialect
     known = ", ".join(name for dialect in DIALECTS for name in dialect.adapters)
     raise SettingsError(
-        f'the manifest was made with the dbt adapter "{adapter}", and lookgen writes SQL only for: {known}.\n'
-        "Run `dbt docs generate --target NAME` with a target that uses one of those."
+        f'the manifest was made with the dbt adapter "{adapter}", and lookgen writes SQL only for: {known}.',
+        advice="Run `dbt docs generate --target NAME` with a target that uses one of those.",
     )

@@ -97,12 +97,12 @@ def _failure(
     install = f'Install lookgen again with its {extra} extra; in a checkout, that is: pip install ".[{extra}]"'
     if _is_from_import(error) or (has_engine and isinstance(error, ImportError)):
         return LookgenError(
-            f"{driver} is installed, but cannot be imported: {type(error).__name__}: {said}.\n"
-            f"It may not work with another package here, such as SQLAlchemy {sqlalchemy.__version__}. {install}"
+            f"{driver} is installed, but cannot be imported: {type(error).__name__}: {said}.",
+            advice=f"It may not work with another package here, such as SQLAlchemy {sqlalchemy.__version__}. {install}",
         )
     if isinstance(error, ImportError | NoSuchModuleError):
         return LookgenError(f"{driver} is not installed. {install}")
     return error_class(said)(
-        f"cannot connect to {dialect.title}: {said}.\n"
-        "Check the address and credentials in `warehouse`, and that this machine can reach it."
+        f"cannot connect to {dialect.title}: {said}.",
+        advice="Check the address and credentials in `warehouse`, and that this machine can reach it.",
     )

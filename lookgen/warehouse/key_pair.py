@@ -36,8 +36,8 @@ def _read(path: str) -> str:
         return Path(path).expanduser().read_text("utf-8-sig", errors="replace")
     except OSError as error:
         raise SettingsError(
-            f"private_key_file cannot be read: {error.strerror}.\n"
-            f"Give it the path of the key's file, or put the key itself in {KEY_VARIABLE}."
+            f"private_key_file cannot be read: {error.strerror}.",
+            advice=f"Give it the path of the key's file, or put the key itself in {KEY_VARIABLE}.",
         ) from None
 
 
@@ -51,8 +51,9 @@ def _unlocked(text: str, passphrase: object, where: str) -> bytes:
         key = serialization.load_der_private_key(der, None)
     except ValueError:
         raise SettingsError(
-            f"{where} does not hold a private key.\n"
-            "It takes the text of a PKCS #8 file, which starts with BEGIN PRIVATE KEY or BEGIN ENCRYPTED PRIVATE KEY."
+            f"{where} does not hold a private key.",
+            advice="It takes the text of a PKCS #8 file, "
+            "which starts with BEGIN PRIVATE KEY or BEGIN ENCRYPTED PRIVATE KEY.",
         ) from None
     except TypeError:  # it is encrypted
         try:
@@ -60,7 +61,8 @@ def _unlocked(text: str, passphrase: object, where: str) -> bytes:
         except (TypeError, ValueError):
             problem = "the passphrase does not open it" if password else "no passphrase is given"
             raise SettingsError(
-                f"the key in {where} is encrypted, and {problem}.\nSet {PASSPHRASE_VARIABLE} to its passphrase."
+                f"the key in {where} is encrypted, and {problem}.",
+                advice=f"Set {PASSPHRASE_VARIABLE} to its passphrase.",
             ) from None
     form = serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     return bytes(key.private_bytes(*form))

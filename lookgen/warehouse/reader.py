@@ -111,7 +111,7 @@ class _CatalogReader:
             message = f"foreign catalogs are left out, since each mirrors another system: {listed(self._passed_over)}"
             fix = "To read one, name it in `catalogs`. Views that it already has are left as they are."
             if self._passed_over == catalogs:
-                raise SettingsError(f"this login can see no other catalog, and {message}.\n{fix}")
+                raise SettingsError(f"this login can see no other catalog, and {message}.", advice=fix)
             self._findings.append(Finding("catalogs-left-out", message, fix, severity=Severity.NOTE))
         return [name for name in catalogs if name not in self._foreign]
 
@@ -145,7 +145,8 @@ class _CatalogReader:
             if usable[1:] and (named or replace(selection, catalogs=()).covers_schema(*schema)):
                 raise SettingsError(
                     f"several schemas stand for {shown(TableName(*schema, ''))}: "
-                    f"{listed([TableName(*place, '') for place in usable])}.\nName yours with --schema."
+                    f"{listed([TableName(*place, '') for place in usable])}.",
+                    advice="Name yours with --schema.",
                 )
             if usable:
                 found[schema] = usable[0]
@@ -202,11 +203,11 @@ class _CatalogReader:
         message = f"cannot read {subject} from {self._dialect.title}: {error}."
         if (kind := error_class(str(error))) is not LookgenError:
             raise kind(message) from None
-        return LookgenError(f"{message}\n{_ADVICE}")
+        return LookgenError(message, advice=_ADVICE)
 
     def _skip(self, place: Schema, error: LookgenError) -> None:
         self._unread[place] = error
-        message = str(error).removesuffix(f"\n{_ADVICE}").rstrip(".")
+        message = error.message.rstrip(".")
         fix = "Its views are left as they are. Mend that, or leave it out of the selection."
         self._findings.append(Finding(TABLE_UNREADABLE, message, fix, severity=Severity.ERROR))
 

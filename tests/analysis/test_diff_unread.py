@@ -151,6 +151,19 @@ def test_gits_own_words_are_given_for_a_checkout_that_another_user_owns(monkeypa
     assert lookgen.diff("bi", "bi").outcome == "unchanged"
 
 
+def test_a_run_warns_when_git_will_not_read_the_history(monkeypatch, duck):
+    commit(project_in("bi"))
+    duck.run("CREATE TABLE newcomer (id INT)")
+
+    def warnings():
+        result = lookgen.generate(project="bi", warehouse=duck.warehouse, diff=True)
+        return [each.message for each in result.findings if each.code == "history-unread"]
+
+    assert warnings() == []
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    assert ["safe.directory" in each for each in warnings()] == [True]
+
+
 def test_only_a_shallow_clone_is_called_that(tmp_path):
     commit(project_in("."))
     commit({"README.md": ""})

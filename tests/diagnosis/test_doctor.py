@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 import lookgen
 from lookgen.cli import main
+from lookgen.diagnosis.examination import Examination
 from tests.support.dbt import DbtTarget
 from tests.support.git_host import reply
 from tests.support.job import Job
@@ -21,6 +22,18 @@ def said(result, part):
 
 def failing(result):
     return list(dict.fromkeys(each.part for each in result.diagnoses if each.status == "failed"))
+
+
+def test_an_errors_advice_is_its_fix_however_many_lines_its_message_has():
+    error = lookgen.LookgenError("it said:\nno.", advice="Ask again.")
+    exam = Examination()
+    exam.add_error("warehouse", error, "Not this.")
+    exam.add_error("looker", lookgen.LookgenError("it said:\nno."), "This.")
+    assert str(error) == "it said:\nno.\nAsk again."
+    assert [(each.message, each.fix) for each in exam.lines([])] == [
+        ("it said: no", "Ask again."),
+        ("it said: no", "This."),
+    ]
 
 
 @pytest.fixture

@@ -28,6 +28,16 @@ def test_a_clone_has_every_folder_but_only_the_files_and_contents_that_may_be_re
         assert clone.git.text_of(old) == "Old"
 
 
+def test_files_that_differ_only_in_bytes_that_are_not_utf_8_have_different_texts(tmp_path):
+    repository = Repository(tmp_path / "looker.git")
+    repository.commit({"m.model.lkml": ""})
+    with temporary_clone(parse_remote(str(repository.path), None), BRANCH, None, DEFAULT_AUTHOR) as clone:
+        (clone.root / "a").write_bytes(b"caf\xe9")
+        (clone.root / "b").write_bytes(b"caf\xe8")
+        first, second = map(clone.git.text_of, clone.git("hash-object", "-w", "a", "b").split())
+    assert first != second
+
+
 @on_any_one
 def test_files_that_are_not_checked_out_are_kept_and_merged(job):
     job.repository.commit({"bi/README.md": "1\n2\n3\n4\n", "bi/mine/_a.txt": "# Ours", "app/main.py": "Code"})

@@ -81,7 +81,7 @@ def ends_as_if_nothing_happened(job, **settings):
 def test_a_passing_fault_is_ridden_out(job, step, fault, pauses, monkeypatch):
     if fault == "stalled":
         monkeypatch.setattr("lookgen.publish.git.STALL_LIMIT", 2)
-        monkeypatch.setattr("lookgen.publish.web.REQUEST_LIMIT", 2)
+        monkeypatch.setattr("lookgen.web.REQUEST_LIMIT", 2)
     pending(job, step)
     job.once(step, partial(FAULTS[fault], job.service))
     result = job.merge()
