@@ -211,3 +211,11 @@ def test_any_view_is_the_same_after_adopt_and_undo_and_can_be_adopted_again(team
     assert (text.count("#"), "+v" in text, "include" in text) == (written.count("#"), False, False)
     assert team.adopt({}).views == 1
     assert team.text("base/main/v.view.lkml") == first
+
+
+def test_a_constant_in_the_generated_view_is_given_back_as_a_constant(team):
+    team.project.write("manifest.lkml", 'constant: S { value: "main" }')
+    team.project.write("m.model.lkml", 'include: "/base/**/*.lkml" include: "/views/*.lkml"')
+    team.project.write("views/orders.view.lkml", 'view: +orders {\n  label: "O"\n}\n')
+    team.undo("orders", sql_table_name="@{S}.{table}")
+    assert "sql_table_name: @{S}." in team.text("views/orders.view.lkml")
