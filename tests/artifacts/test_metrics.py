@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from lookgen.report.markdown import describe_diff
 from tests.support.workspace import codes
 
 PAID = "{{ Dimension('order__status') }} = 'paid'"
@@ -138,10 +139,12 @@ def test_a_metric_that_cannot_be_exact_is_skipped_with_the_reason(generate, proj
 
 
 def test_the_nearest_lookml_can_be_pasted_as_it_is(generate, project):
-    (finding,) = generate(simple("picked") | where(PAID), "amount").findings
+    result = generate(simple("picked") | where(PAID), "amount")
+    (finding,) = result.findings
     project.write("shop.model.lkml", 'connection: "c"\ninclude: "/base/**/*.lkml"\n' + finding.fix.partition("\n")[2])
     assert project.lint() == []
     assert "measure: amount_measure { type: median " in finding.fix
+    assert "\n\n      view: +orders {\n" in describe_diff(result)
 
 
 @pytest.mark.parametrize(("name", "measure"), [("amount", "amount_measure"), ("count", "count_measure")])

@@ -9,6 +9,9 @@ from tests.support.workspace import codes
 
 VIP = where("{{ Dimension('customer__tier') }} = 'vip'")
 MODEL = 'connection: "c"\ninclude: "/base/**/*.lkml"\naccess_grant: hr { user_attribute: team allowed_values: ["hr"] }'
+WITH_ORDERS = """explore: +customers {
+  join: orders { relationship: one_to_many sql_on: ${customers.id} = ${orders.customer_id} ;; }
+}"""
 
 
 def meta(**rule):
@@ -167,6 +170,11 @@ def test_a_model_with_validity_dimensions_is_joined_at_the_time_of_the_row(shop,
     ]
 
 
+def test_a_compound_key_is_not_counted_where_a_join_found_no_row(shop, project, duck):
+    shop.generate(tables={"orders": {"primary_key": ["id", "customer_id"]}})
+    assert Questions(project, "customers", WITH_ORDERS).ask(duck, "orders.count") == {(): 3}
+
+
 def test_relationships_where_gives_a_join(shop, dbt, project):
     arguments = {"to": "ref('staged')", "field": "id", "from_condition": "id > 1", "namespace": "dbt_utils"}
     dbt.test(shop.ids["customers"], "relationships_where", "id", None, [shop.ids["staged"]], **arguments)
@@ -198,7 +206,7 @@ def test_meta_that_would_do_nothing_is_refused_or_reported(shop, dbt):
     shop.orders["measures"].append({"name": "spare", "agg": "sum", "expr": "1", **meta(hidden=True)})
     shop.metrics["sales"]["meta"] = {"lookgen.hidden": True}
     (finding,) = shop.generate().findings
-    assert finding.message == "meta.lookgen does nothing on measure spare, metric sales, model step"
+    assert finding.message == 'meta.lookgen does nothing on "measure spare", "metric sales", "model step"'
     shop.metrics["sales"] |= meta(sql="2")
     with pytest.raises(lookgen.SettingsError, match=r"metric sales: meta\.lookgen.*sql"):
         shop.generate()
@@ -231,7 +239,7 @@ def test_a_metric_needs_the_grants_of_all_that_it_reads(shop, project, rules, re
 @pytest.mark.parametrize("rule", [{"exclude": True}, {"sql": "md5(${TABLE}.tier)"}])
 def test_a_metric_does_not_filter_on_an_excluded_or_masked_column_through_a_join(shop, project, rule):
     assert set(codes(shop.generate(tables={"customers": {"columns": {"tier": rule}}}))) == {"metric-skipped"}
-    assert "vip_revenue" not in str(project.files())
+    assert (joined(project, "orders"), [name for name in project.view("customers").fields if "vip" in name]) == ({}, [])
 
 
 def test_a_private_model_and_the_time_spine_get_a_view_only_if_asked_or_already_there(shop, dbt, project):
@@ -248,7 +256,7 @@ def test_a_private_model_and_the_time_spine_get_a_view_only_if_asked_or_already_
 @pytest.mark.parametrize("has_key", [True, False])
 def test_no_measure_takes_anything_from_a_row_that_a_join_did_not_find(shop, dbt, project, duck, has_key):
     shop.orders["entities"], shop.metrics = shop.orders["entities"][:has_key], {"sales": simple("rows")}
-    lightdash = {"n": {"type": "count", "sql": "1"}, "low": {"type": "min", "sql": "COALESCE(${TABLE}.amount, 0)"}}
+    lightdash = {"n": {"type": "count", "sql": "1"}, "mean": {"type": "average", "sql": "COALESCE(${TABLE}.amount, 0)"}}
     dbt.manifest["nodes"][shop.ids["orders"]]["meta"] = {
         "metrics": lightdash,
         "metriql": {"measures": {"all_rows": {"aggregation": "count"}}},
@@ -257,12 +265,11 @@ def test_no_measure_takes_anything_from_a_row_that_a_join_did_not_find(shop, dbt
         "amount": {"sql": "COALESCE(${TABLE}.amount, 0)", "measures": ["avg", "count", "count_distinct"]},
         "is_gift": {"sql": "COALESCE(${TABLE}.is_gift, TRUE)", "measures": ["count"]},
     }
-    expected = {"sales": 3, "n": 3, "all_rows": 3, "low": 5}
+    expected = {"sales": 3, "n": 3, "all_rows": 3, "mean": 15}
     by_rule = {"avg_amount": 15, "count_amount": 3, "count_distinct_amount": 3, "count_is_gift": 2}
-    join = "join: orders { relationship: one_to_many sql_on: ${customers.id} = ${orders.customer_id} ;; }"
     for rules, values in (({}, expected), (columns, by_rule)):
         shop.generate(tables={"orders": {"columns": rules}})
-        explore = Questions(project, "customers", f"explore: +customers {{ {join} }}")
+        explore = Questions(project, "customers", WITH_ORDERS)
         assert {name: explore.ask(duck, f"orders.{name}")[()] for name in values} == values
     before = project.view("orders")["sales"]
     duck.run("ALTER TABLE orders ADD note TEXT")

@@ -68,7 +68,7 @@ def test_times_keep_their_values(build, engine):
 
 
 @on(ENGINES)
-def test_a_compound_key_is_distinct_and_never_null_whatever_its_parts_hold(build, engine):
+def test_a_compound_key_is_distinct_and_not_null_whatever_its_parts_hold(build, engine):
     parts = ["a", "a|", "|a", "", None, "~0", "~"]
     rows = [(a, b, 1 if a == b else None) for a in parts for b in parts]
     view = build({"a": "text", "b": "text", "n": "int"}, rows, primary_key=["a", "b", "n"])
