@@ -175,6 +175,14 @@ def test_a_compound_key_is_not_counted_where_a_join_found_no_row(shop, project, 
     assert Questions(project, "customers", WITH_ORDERS).ask(duck, "orders.count") == {(): 3}
 
 
+def test_two_semantic_models_of_one_table_share_its_view(shop, project, duck):
+    shop.customers |= {"depends_on": shop.orders["depends_on"], "dimensions": [], "entities": []}
+    shop.customers["measures"][0]["expr"] = "2 * amount"
+    del shop.metrics["vip_revenue"]
+    shop.generate()
+    assert project.view("orders").values(duck, "headroom") == [45]
+
+
 def test_relationships_where_gives_a_join(shop, dbt, project):
     arguments = {"to": "ref('staged')", "field": "id", "from_condition": "id > 1", "namespace": "dbt_utils"}
     dbt.test(shop.ids["customers"], "relationships_where", "id", None, [shop.ids["staged"]], **arguments)
@@ -208,7 +216,7 @@ def test_meta_that_would_do_nothing_is_refused_or_reported(shop, dbt):
     (finding,) = shop.generate().findings
     assert finding.message == 'meta.lookgen does nothing on "measure spare", "metric sales", "model step"'
     shop.metrics["sales"] |= meta(sql="2")
-    with pytest.raises(lookgen.SettingsError, match=r"metric sales: meta\.lookgen.*sql"):
+    with pytest.raises(lookgen.SettingsError, match='"sql" in metric sales'):
         shop.generate()
 
 

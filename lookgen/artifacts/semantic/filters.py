@@ -21,7 +21,7 @@ _ARGUMENTS = {
 }
 
 
-class Subject(NamedTuple):
+class FilterSubject(NamedTuple):
     """What one call in a filter stands for."""
 
     name: str
@@ -42,7 +42,7 @@ def filters_of(holder: Json) -> list[str]:
     return [each["where_sql_template"] for each in written.get("where_filters", [written] if written else [])]
 
 
-def subject_of(text: str, model: SemanticModel, measure: Json, layer: SemanticLayer, sql: SqlSyntax) -> Subject:
+def subject_of(text: str, model: SemanticModel, measure: Json, layer: SemanticLayer, sql: SqlSyntax) -> FilterSubject:
     """Finds what a call means for one measure of the model. `text` is what stands between the braces."""
     call = _read(text)
     if call and (call.name, call.links) == ("metric_time", []):
@@ -62,7 +62,7 @@ def subject_of(text: str, model: SemanticModel, measure: Json, layer: SemanticLa
         value = (before, *value, after)
     elif not (len(value) == 1 and isinstance(value[0], ColumnRef)):
         value = ("(", *value, ")")
-    return Subject(f"{call.name}_{call.grain}" if call.grain else call.name, holder, path, value)
+    return FilterSubject(f"{call.name}_{call.grain}" if call.grain else call.name, holder, path, value)
 
 
 def _holders(

@@ -149,8 +149,8 @@ class SemanticLayer:
 
         Its dimensions are those by which MetricFlow can group them all.
         """
-        if len(models) == 1:
-            return models[0], {models[0]: ()}
+        if len({model.model_id for model in models}) == 1:
+            return models[0], dict.fromkeys(models, ())
         ways = {model: self.ways_from(model) for model in models}
         shared = [each for each in self.models if all(each in reached for reached in ways.values())]
         if not shared:

@@ -21,12 +21,14 @@ def add_semantics(layer: SemanticLayer, tables: Sequence[Table], sql: SqlSyntax)
     for name, metric in sorted(layer.metrics.items()):
         within = layer.all_within(metric)
         models = list(dict.fromkeys(found[0] for found in map(layer.measure_of, within) if found))
+        if models and not any(model.table for model in models):
+            continue  # it is about tables outside this run
         try:
             _add_metric(metric, models, MetricTranslator(layer, sql), tuple(_source(each, layer) for each in within))
         except UntranslatableError as reason:
             if table := next((model.table for model in models if model.table), None):
                 table.skipped_metrics[name] = str(reason)
-            elif not models:
+            else:
                 yield Finding("metric-skipped", f"metric {name} is skipped, because {reason}")
 
 

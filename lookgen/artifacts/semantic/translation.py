@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lookgen.artifacts.expressions import UntranslatableError, counting, expression, extreme_time
 from lookgen.artifacts.model import ColumnFinder
-from lookgen.artifacts.semantic.filters import CALL, Subject, filters_of, subject_of
+from lookgen.artifacts.semantic.filters import CALL, FilterSubject, filters_of, subject_of
 from lookgen.artifacts.semantic.layer import (
     MOST_PARTS,
     Json,
@@ -34,14 +34,14 @@ class Translated(NamedTuple):
     is_joined: bool  # it needs the joins of the model's explore, and so cannot be in the model's view
 
 
-class _Field(NamedTuple):
+class _OwnedMetric(NamedTuple):
     metric: Metric
     owner: SemanticModel | None  # whose view has it; None if it needs joins
 
 
 class _Condition(NamedTuple):
     sql: str  # with a name in backticks for each call
-    subjects: dict[str, Subject]
+    subjects: dict[str, FilterSubject]
 
 
 class MetricTranslator:
@@ -49,7 +49,7 @@ class MetricTranslator:
 
     def __init__(self, layer: SemanticLayer, syntax: SqlSyntax) -> None:
         self._layer, self._syntax = layer, syntax
-        self._fields: dict[str, _Field] = {}
+        self._fields: dict[str, _OwnedMetric] = {}
         self._differences: list[str] = []
         self._home = ""  # the id of the model whose view or explore has the metric
         self._ways: dict[SemanticModel, Path] = {}  # from there
@@ -80,17 +80,17 @@ class MetricTranslator:
             hidden=bool(get(metric, "type_params", "is_private")),
             differences=differences,
         )
-        self._fields[name] = _Field(described, whole.owner)
+        self._fields[name] = _OwnedMetric(described, whole.owner)
         return [Translated(each.owner or home, each.metric, each.owner is None) for each in self._in_order(name)]
 
-    def _in_order(self, name: str) -> Iterator[_Field]:
+    def _in_order(self, name: str) -> Iterator[_OwnedMetric]:
         """Yields each field just after its parts. What a joined field needs of a view is whole there, but hidden."""
         pieces = [self._fields[each] for each in self._named_by(self._fields[name].metric, JoinedRef)]
         for piece in pieces:
-            yield from self._with_parts(_Field(piece.metric._replace(is_part=False, is_piece=True), piece.owner))
+            yield from self._with_parts(_OwnedMetric(piece.metric._replace(is_part=False, is_piece=True), piece.owner))
         yield from self._with_parts(self._fields[name])
 
-    def _with_parts(self, whole: _Field) -> list[_Field]:
+    def _with_parts(self, whole: _OwnedMetric) -> list[_OwnedMetric]:
         return [*(self._fields[each] for each in self._named_by(whole.metric, MetricRef)), whole]
 
     def _named_by(self, metric: Metric, sort: type[MetricRef | JoinedRef]) -> dict[str, None]:
@@ -102,13 +102,13 @@ class MetricTranslator:
                 names[piece.name] = None
         return names
 
-    def _add(self, metric: Metric, owner: SemanticModel | None) -> _Field:
+    def _add(self, metric: Metric, owner: SemanticModel | None) -> _OwnedMetric:
         if metric.name in self._fields:
             raise UntranslatableError(f"two of its parts would be called {metric.name}")
-        self._fields[metric.name] = _Field(metric._replace(is_part=True), owner)
+        self._fields[metric.name] = _OwnedMetric(metric._replace(is_part=True), owner)
         return self._fields[metric.name]
 
-    def _metric(self, metric: Json, name: str, outer_filters: list[str], *, is_part: bool = True) -> _Field:
+    def _metric(self, metric: Json, name: str, outer_filters: list[str], *, is_part: bool = True) -> _OwnedMetric:
         self._started += 1
         if self._started > MOST_PARTS:
             raise UntranslatableError("its inputs lead in a circle, or are too many")
@@ -128,7 +128,7 @@ class MetricTranslator:
         uses = dict(zip(("numerator", "denominator"), sides, strict=False))
         return self._formula(name, "1e0 * numerator / NULLIF(denominator, 0)", uses, filters)
 
-    def _formula(self, name: str, sql: str, uses: dict[str, Json], filters: list[str]) -> _Field:
+    def _formula(self, name: str, sql: str, uses: dict[str, Json], filters: list[str]) -> _OwnedMetric:
         inputs = {alias.lower(): self._input(use, f"{name}__{alias}", filters) for alias, use in uses.items()}
         owners = {each.owner for each in inputs.values()}
         owner = owners.pop() if len(owners) == 1 else None
@@ -138,7 +138,7 @@ class MetricTranslator:
         }
         return self._add(Metric(name, "", expression(sql, lambda word: references.get(word.lower()), "`")), owner)
 
-    def _input(self, use: Json, name: str, filters: list[str]) -> _Field:
+    def _input(self, use: Json, name: str, filters: list[str]) -> _OwnedMetric:
         metric = use.get("metric") or self._layer.metrics.get(use["name"])
         if metric is None:
             raise UntranslatableError(f"the manifest has no metric {use['name']}")
@@ -153,7 +153,7 @@ class MetricTranslator:
         self._looking_back = ""
         return found
 
-    def _add_aggregate(self, metric: Metric, owner: SemanticModel | None, time: str) -> _Field:
+    def _add_aggregate(self, metric: Metric, owner: SemanticModel | None, time: str) -> _OwnedMetric:
         """Within an offset it is that of the period before, since Looker looks back only for an aggregate."""
         if not self._looking_back:
             return self._add(metric, owner)
@@ -172,7 +172,7 @@ class MetricTranslator:
         self._differences.append(f"it looks back one {period.replace('date', 'day')}, and not {wanted}")
         return period
 
-    def _cumulative(self, metric: Json, name: str, filters: list[str], is_part: bool) -> _Field:
+    def _cumulative(self, metric: Json, name: str, filters: list[str], is_part: bool) -> _OwnedMetric:
         if is_part:
             raise UntranslatableError("it uses a cumulative metric, and no measure can use Looker's running total")
         given = get(metric, "type_params", "cumulative_type_params") or metric["type_params"]
@@ -186,7 +186,7 @@ class MetricTranslator:
         each = self._input(uses[0], part, filters) if uses else self._simple(metric, part, filters, is_part=False)
         return self._add(Metric(name, "running_total", (MetricRef(each.metric.name),)), each.owner)
 
-    def _simple(self, metric: Json, name: str, filters: list[str], is_part: bool) -> _Field:
+    def _simple(self, metric: Json, name: str, filters: list[str], is_part: bool) -> _OwnedMetric:
         model, measure = self._layer.measure_of(metric) or (None, {})
         if model is None:
             raise UntranslatableError(f"the manifest has no measure for {metric['name']}")
@@ -197,7 +197,8 @@ class MetricTranslator:
         use, whole = _use_of_measure(metric), self._aggregation(name, model, measure)
         conditions = list(self._conditions(filters + filters_of(use), model, measure))
         is_joined = any(subject.path for each in conditions for subject in each.subjects.values())
-        owner, fill = None if is_joined else model, use.get("fill_nulls_with")
+        of_its_table = next(each for each in self._ways if each.model_id == model.model_id)  # which may have several
+        owner, fill = None if is_joined else of_its_table, use.get("fill_nulls_with")
 
         def of_row(suffix: str, value: Expression, holder: SemanticModel = model, path: Path = ()) -> Expression:
             """Across a join, each view works out its own values, and gives them as hidden dimensions."""
