@@ -7,10 +7,11 @@ from lookgen.analysis.lint.new_faults import Linted
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.changes import Change, ChangeKind
+from lookgen.delta import column_delta
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.blocks import Block, alias_names, field_names, has_own_sql
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.record import NAMED_BY_RULE
+from lookgen.record import NAMED_BY_RULE, ViewRecord
 
 
 class Impact:
@@ -39,7 +40,8 @@ class Impact:
                 and (added := record.fields.keys() - old[view].fields.keys())
             ):
                 had, has = _definitions(self._old, view), _definitions(self._new, view)
-                for name in added & had.keys():  # one written along with this change is meant
+                # A field that is written along with this change is meant, and so is a name that a rule now gives.
+                for name in (added & had.keys()) - _given_by_rule(old[view], record):
                     fix = "Rename it, remove its sql to refine the new field, or rename the column with a rule."
                     message = f"has the name of the new generated field {view}.{name}"
                     yield from _at(has.get(name, ()), "name-collision", message, fix)
@@ -60,6 +62,12 @@ class Impact:
                 yield from _at(
                     uses, "field-changed", f"uses {change.view}.{name}, whose {what} changed", f"{change.message}."
                 )
+
+
+def _given_by_rule(old: ViewRecord, new: ViewRecord) -> set[str]:
+    """Lists the fields of the columns that a view had before, and that a rule names."""
+    stayed = column_delta(old.columns, new.columns).stayed
+    return {name for _, column in stayed if NAMED_BY_RULE in column.flags for name in column.fields}
 
 
 def _definitions(project: ResolvedProject, view: str) -> dict[str, set[ReferencePlace]]:

@@ -30,12 +30,13 @@ class Mended(NamedTuple):
 
 
 def mend(plan: Plan, draft: Draft, rules: RuleFiles, plan_again: Callable[[Draft], Plan]) -> Mended:
-    """Mends what a checked plan reports. If it changes no view, it mends the faults that the project has already."""
-    is_standing = not (plan.writes or plan.deletes)
+    """Mends what a checked plan reports. If it changes nothing, it mends the faults that the project has already."""
+    is_standing = not plan.paths
     fixed = _remove_stale_rules(plan, rules, is_standing=is_standing)
     plan = plan_again(draft) if fixed else plan
     for _ in range(_MOST_ROUNDS):
-        mendable = _mendable(_standing_faults(plan) if is_standing else plan.findings, plan)
+        news = (each for each in plan.findings if each.code != "unknown-column")  # a first run lists the old ones
+        mendable = _mendable(_standing_faults(plan) if is_standing else news, plan)
         if not mendable:
             break
         draft.apply(edit for each in mendable for edit in each.edits)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from lookgen.catalog import TableName
 from lookgen.changes import LIFTED_PROTECTIONS, Change
 from lookgen.errors import MissingColumnError
 from lookgen.findings import Finding, Severity
@@ -44,7 +45,8 @@ def _only_follows(change: Change, new_words: Mapping[str, str]) -> bool:
 def _with_views_written(job: RenameJob, reading: Reading, settings: Settings) -> Plan:
     """If rules need two columns that were both renamed, the views can only be written by the second command."""
     carried = job.draft.over(job.carried_over or job.project)
-    reading = _narrowed(job, reading, settings, {record.table for record in carried.generated.values()})
+    with_views = {*job.records, *(record.table for record in carried.generated.values())}  # by old and new names
+    reading = _narrowed(job, reading, settings, with_views)
     config = RunConfig(replace(settings, prune=False), reading.sql, Templates(settings.templates), reading.inputs)
     try:
         return make_plan(carried, reading, config)
@@ -61,7 +63,7 @@ def _with_views_written(job: RenameJob, reading: Reading, settings: Settings) ->
 _OF_A_WHOLE_RUN = ("outside-selection", "rule-unused", "include-unused", "view-handwritten")
 
 
-def _narrowed(job: RenameJob, reading: Reading, settings: Settings, with_views: set[object]) -> Reading:
+def _narrowed(job: RenameJob, reading: Reading, settings: Settings, with_views: set[TableName]) -> Reading:
     """A table that has no view gets none. One that is excluded is looked at, for the ledger to follow it."""
     lists = job.selection(settings.selection)
     schemas = job.selection(reading.selection).schemas

@@ -61,9 +61,12 @@ class NamedSql:
 
     def respelling(self, part: NamePart, name: str) -> Edit:
         """Gives a part of a name other text, in the quotes and the letter case that it has."""
-        if part.is_quoted:
-            return Edit(part.start, part.end, self._syntax.escape(name))
-        return Edit(part.start, part.end, spelled_like(self.text[part.start : part.end], name, self._syntax))
+        written = self.text[part.start : part.end]
+        if not part.is_quoted:
+            return Edit(part.start, part.end, spelled_like(written, name, self._syntax))
+        styled = _in_the_case_of(written, name)
+        is_the_same = self._syntax.fold(styled) == self._syntax.fold(name)
+        return Edit(part.start, part.end, self._syntax.escape(styled if is_the_same and name.islower() else name))
 
     def change(self, mentions: Mentions, position: int, edits: Iterable[Edit]) -> None:
         mentions.change(self.node, self.node.value_start + position, self.in_file(edits))
@@ -107,8 +110,12 @@ def spelled_like(written: str, name: str, syntax: SqlSyntax) -> str:
     """Writes a name in the letter case of one that has no quotes, or else in quotes if it needs them."""
     if not (name.isascii() and name.isidentifier() and syntax.reads_bare(name)) or is_reserved(name, syntax):
         return syntax.quote(name)
-    styled = name.lower() if written.islower() else name.upper() if written.isupper() else name
+    styled = _in_the_case_of(written, name)
     return styled if syntax.fold(syntax.unquoted(styled)) == syntax.fold(name) else name
+
+
+def _in_the_case_of(written: str, name: str) -> str:
+    return name.lower() if written.islower() else name.upper() if written.isupper() else name
 
 
 def sites_naming(state: State, names: Sequence[str]) -> Iterator[Site]:

@@ -205,3 +205,21 @@ def test_mended_changes_that_a_person_declined_are_not_proposed_again(decorated,
     assert decorated.engine.call(lookgen.sync, **settings).outcome == "proposed"
     azure.close_by_hand()
     assert [decorated.engine.call(lookgen.sync, **settings).outcome for _ in range(2)] == ["declined"] * 2
+
+
+def test_an_adopted_view_goes_with_its_table_and_old_faults_elsewhere_stay(project, duck_in_memory):
+    duck_in_memory.run("CREATE TABLE hubs (id INT, city TEXT); CREATE TABLE t (x INT)")
+    project.write("hubs.view.lkml", 'view: hubs {\n  sql_table_name: hubs ;;\n  dimension: city { label: "Town" }\n}\n')
+    project.write("t.view.lkml", other := "view: t { dimension: never_there { sql: ${TABLE}.never_there ;; } }")
+    project.write(
+        "m.model.lkml", 'include: "/hubs.view.lkml"\ninclude: "/t.view.lkml"\nexplore: hubs {}\nexplore: t {}\n'
+    )
+    duck_in_memory.call(lookgen.adopt, views="hubs", project=project.root)
+    duck_in_memory.run("DROP TABLE hubs")
+    assert not project.generate(duck_in_memory, fix=True).needs_person
+    assert {
+        path: text.decode() for path, text in project.files().items() if path.endswith(("view.lkml", "model.lkml"))
+    } == {
+        "m.model.lkml": 'include: "/t.view.lkml"\nexplore: t {}\n',
+        "t.view.lkml": other,
+    }

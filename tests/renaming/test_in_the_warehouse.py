@@ -364,3 +364,29 @@ def test_what_is_left_is_not_taken_for_another_rename(shop):
     )
     shop.started().engine.run(RENAME_AMT)
     assert set(codes(shop.rename("column", "shop.orders.amt", "amount"))) == {"dropped-column", "rename-left"}
+
+
+@pytest.mark.parametrize("is_generated_first", [False, True])
+def test_an_adopted_view_follows_its_table_and_its_column(project, duck_in_memory, is_generated_first):
+    def run(command, **settings):
+        return duck_in_memory.call(command, project=project.root, **settings)
+
+    duck_in_memory.run(
+        "CREATE TABLE hubs (id INT, opened DATE, city TEXT, a INT, b INT, c INT); CREATE TABLE t (x INT)"
+    )
+    fields = 'dimension: id { type: number } dimension: opened { sql: ${TABLE}."OPENED"::TEXT ;; }'
+    project.write("hubs.view.lkml", f"view: places {{ sql_table_name: main.hubs ;; {fields} }}")
+    project.write("m.model.lkml", 'include: "/hubs.view.lkml"\nexplore: places {}')
+    run(lookgen.adopt, all=True)
+    for statement, kind, old, new in (
+        ("ALTER TABLE hubs RENAME TO dim_hubs", "table", "main.hubs", "dim_hubs"),
+        ("ALTER TABLE dim_hubs RENAME opened TO since", "column", "main.dim_hubs.opened", "since"),
+    ):
+        duck_in_memory.run(statement)
+        if is_generated_first:
+            errors = [each.code for each in run(lookgen.generate, fix=True).findings if each.severity == "error"]
+            assert errors == ["possible-rename"]
+        assert not run(lookgen.rename, kind=kind, old=old, new=new).needs_person
+        assert (list(project.views()), project.lint()) == (["places", "+places"], [])
+    assert '${TABLE}."SINCE"::TEXT' in (project.root / "hubs.view.lkml").read_text()
+    assert run(lookgen.verify).counts["failed"] == 0

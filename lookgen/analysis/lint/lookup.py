@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from lookgen.analysis.lint.faults import Fault, FollowedReference, LintReport, ReferencePlace, Subject
-from lookgen.analysis.lint.mends import may_be_mistyped, without_the_item, without_the_refinement
+from lookgen.analysis.lint.mends import may_be_mistyped, without_the_item, without_the_view
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -87,9 +87,9 @@ class Lookup:
         else:
             problem, fix = "does not exist", self.report.nearest(name, self._known(key))
         message = f"{says or f'{subject} uses'} {key.replace('_', ' ')} {name}, which {problem}"
-        is_orphan = key == node.key == "view" and node.is_refinement and not elsewhere
+        is_orphan = key == "view" and node.children is not None and not elsewhere
         is_gone = is_orphan and (is_dropped or not may_be_mistyped(name, self._known(key)))
-        edits = without_the_refinement(node) if is_gone else ()
+        edits = without_the_view(node) if is_gone else ()
         self.report.add(fault, node, message, fix, line, severity, missing="" if elsewhere else name, edits=edits)
 
     def _known(self, key: str) -> Iterator[str]:

@@ -11,11 +11,13 @@ from lookgen.analysis.resolve.sources import root_of
 from lookgen.findings import FileEdit
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.editing import Edit, insertion, item_removal, removal
+from lookgen.lookml.language import only_presents
 from lookgen.lookml.references import Reference, is_sql, references_in
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.record import is_generated
 from lookgen.text import is_typo_of
+from lookgen.warehouse.queries import table_named
 
 Mend = tuple[FileEdit, ...]
 
@@ -43,8 +45,16 @@ def without_the_selection(field: Block, view: View, project: ResolvedProject) ->
     return without_the_field(field, view, project)
 
 
-def without_the_refinement(view: Node) -> Mend:
-    """Removes the refinement of a view that has gone or, if some of its fields have logic, the rest of them."""
+def without_the_view(view: Node) -> Mend:
+    """Removes what stands for a view that has gone: an explore that adds nothing to it, or its refinement.
+
+    If some of a refinement's fields have logic, it removes only the others.
+    """
+    if view.key == "explore":
+        is_bare = all(only_presents(view.key, each.key) for each in view.children or ())
+        return _of([view], [removal(view)]) if is_bare else ()
+    if view.key != "view" or not view.is_refinement:
+        return ()
     if not _has_logic(view):
         return _of([view], [removal(view)])
     plain = [node for node in view.children or () if node.key in FIELD_KEYS and not _has_logic(node)]
@@ -67,7 +77,7 @@ def without_the_item(found: Reference, view: View, project: ResolvedProject) -> 
 def without_the_include(include: Node, project: ResolvedProject) -> Mend:
     """Removes the include of a file that has gone. If there is a file of much that name, it may have been meant."""
     wanted = posixpath.basename(include.value).removesuffix(".lkml")
-    names = (posixpath.basename(path).removesuffix(".lkml") for path in project.sources.files)
+    names = (posixpath.basename(path).removesuffix(".lkml") for path in project.sources.files if path != include.path)
     return () if may_be_mistyped(wanted, names) else _of([include], [removal(include)])
 
 
@@ -142,13 +152,14 @@ def _has_declared(other: View, view: View, name: str) -> bool:
 
 
 def _has_logic(block: Node) -> bool:
-    is_aggregate = block.key == "measure"
-    return any(
-        node.key in _LOGIC
-        or (is_sql(node.key) and (is_aggregate or not _ONE_COLUMN.fullmatch(node.value)))
-        or (node.key in FIELD_KEYS and node.children is not None and _has_logic(node))
-        for node in block.children or ()
-    )
+    def is_logic(node: Node) -> bool:
+        if node.key == "sql_table_name":
+            return table_named(node.value) is None
+        if is_sql(node.key):
+            return block.key == "measure" or not _ONE_COLUMN.fullmatch(node.value)
+        return node.key in _LOGIC or (node.key in FIELD_KEYS and node.children is not None and _has_logic(node))
+
+    return any(map(is_logic, block.children or ()))
 
 
 def _holds(outer: Node, inner: Node) -> bool:
