@@ -34,7 +34,7 @@ class Type:
     kind: Kind
     select: str = "{}"  # SQL that makes a value fit to select, filter and group by
     operand: str = "{}"  # SQL that makes a value fit to sum
-    avg_operand: str = ""  # and to average, if that differs
+    avg_operand: str = ""  # SQL that makes a value fit to average, if that differs
     instant: str = "{}"  # SQL that makes a time fit to compare with a timestamp
     exact_text: str = ""  # SQL that gives each stored value a text of its own, where a cast would not
     datatype: str = "timestamp"  # Looker's word for how a time of day is stored
@@ -45,7 +45,7 @@ class Type:
     fields: tuple[tuple[str, Type], ...] = ()
     element: Type | None = None
     truncated: bool = False  # the warehouse did not print all of it
-    is_too_deep: bool = False  # to be read
+    is_too_deep: bool = False  # it is nested too deeply to be read
 
 
 class TableName(NamedTuple):
@@ -70,7 +70,7 @@ class Column(Struct, gc=False):
     readable: bool = True
     values: tuple[str, ...] = ()  # all that it may hold, if that is known
     expression: Expression = ()  # if it is worked out from other columns
-    measure_kind: Kind | None = None  # of its value, if it is a measure of a metric view
+    measure_kind: Kind | None = None  # the kind of its value, if it is a measure of a metric view
 
     def of_type(self, of: Type) -> Column:
         return structs.replace(self, type=of)
@@ -137,7 +137,7 @@ class Metric(NamedTuple):
     sql: Expression
     label: str = ""
     description: str = ""
-    is_part: bool = False  # of the next metric that is not
+    is_part: bool = False  # it is a part of the next metric that is not itself a part
     hidden: bool = False
     approximate: bool = False
     filters: tuple[MetricFilter, ...] = ()
@@ -156,7 +156,7 @@ class Table:
     tags: frozenset[str] = NO_TAGS
     unusable: str = ""  # why it can get no view now, though it exists
     other_keys: list[tuple[str, ...]] = field(default_factory=list)  # each could be the primary key; best first
-    unique: list[tuple[str, ...]] = field(default_factory=list)  # but perhaps NULL
+    unique: list[tuple[str, ...]] = field(default_factory=list)  # keys that are unique, but may be NULL
     merge_key: tuple[str, ...] = ()  # may repeat, so it is the key only of a view that has it already
     nested: dict[str, Note] = field(default_factory=dict)  # by lower-case dotted path
     partition: Partition | None = None
@@ -169,12 +169,12 @@ class Table:
     id: str = ""
     aliases: tuple[str, ...] = ()
     meta: dict[str, Any] = field(default_factory=dict)  # a rule, as it was written
-    column_meta: dict[str, Any] = field(default_factory=dict)  # likewise, for exactly that column
+    column_meta: dict[str, Any] = field(default_factory=dict)  # the rule of each column, by its exact name
     metrics: list[Metric] = field(default_factory=list)
     borrowed_rules: list[Any] = field(default_factory=list)  # typed rules, from another tool's meta
     redefined: dict[str, Column] = field(default_factory=dict)  # columns that such meta gives SQL of their own
 
     @property
     def readable(self) -> bool:
-        """False if the login sees its columns, but may read none."""
+        """Whether the login may read the table. It may not if it sees columns, but may read none of them."""
         return not self.columns or any(column.readable for column in self.columns)

@@ -8,7 +8,7 @@ from lookgen.usage import Usage
 
 
 class ChangeKind(StrEnum):
-    """What matters most comes first."""
+    """The kinds of change, with those that matter most first."""
 
     LOOKS_SECRET = "looks-secret"
     WAS_WITHHELD = "was-withheld"
@@ -53,7 +53,7 @@ _RANKS = {kind: rank for rank, kind in enumerate(ChangeKind)}
 class Change:
     kind: ChangeKind
     message: str
-    models: tuple[str, ...] = ()  # those that see it
+    models: tuple[str, ...] = ()  # the models that see the change
     explore: str = ""
     join: str = ""
     view: str = ""

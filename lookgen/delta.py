@@ -13,7 +13,10 @@ class ColumnDelta(NamedTuple):
 
 
 def column_delta(old: Iterable[ColumnRecord], new: Iterable[ColumnRecord]) -> ColumnDelta:
-    """A change of letter case alone leaves a column the same, unless another has exactly its old or its new name."""
+    """Tells which columns came, went and stayed.
+
+    A change of letter case alone leaves a column the same, unless another has exactly its old or its new name.
+    """
     before, after = ({column.column: column for column in side} for side in (old, new))
     unmatched = {name.lower(): column for name, column in before.items() if name not in after}
     came, stayed = [], []
@@ -26,5 +29,5 @@ def column_delta(old: Iterable[ColumnRecord], new: Iterable[ColumnRecord]) -> Co
 
 
 def table_delta(old: ViewRecord | None, new: ViewRecord | None) -> ColumnDelta:
-    """The delta of a table's view and its arrays' views together."""
+    """Tells which columns came, went and stayed in a table's view and its arrays' views together."""
     return column_delta(*([c for view in each.all_views for c in view.columns] if each else [] for each in (old, new)))

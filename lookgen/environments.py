@@ -12,7 +12,10 @@ Schema = tuple[str, str]  # with its catalog
 
 @dataclass(frozen=True)
 class Environment:
-    """Each side is `catalog.schema` or `schema`. The last stars of the first fill in those of the second."""
+    """A rule that maps the schemas in which tables are built to those that they have in production.
+
+    Each side is `catalog.schema` or `schema`. The last stars of `built` fill in those of `production`.
+    """
 
     built: str
     production: str
@@ -32,14 +35,14 @@ class Environment:
         return catalog or schema[0], name
 
     def leads(self, built: str, production: str) -> bool:
-        """From the one catalog to the other."""
+        """Whether this rule maps the catalog `built` to the catalog `production`."""
         sides = [each.rpartition(".")[0] for each in (self.built, self.production)]
         found = Environment(*sides).schema_for(("", built), str) if all(sides) else None
         return found is not None and found[1].lower() == production.lower()
 
 
 class Environments:
-    """The first that matches counts."""
+    """The rules that map built schemas to production's, of which the first that matches counts."""
 
     def __init__(self, given: Sequence[Environment], unquoted: Callable[[str], str]) -> None:
         self.given, self._unquoted = given, unquoted
@@ -57,7 +60,10 @@ class Environments:
         return [replace(key, target=key.target and self.name(key.target)) for key in built]
 
     def tables(self, built: Sequence[Table]) -> list[Table]:
-        """Under their names in production. Where production's own table was read too, the one that was built wins."""
+        """Gives tables their names in production, in place.
+
+        Where production's own table was read too, the one that was built wins.
+        """
         if not self.given:
             return list(built)
         moved = sorted(built, key=lambda table: self.name(table.name) != table.name)

@@ -12,7 +12,7 @@ from typing import BinaryIO, NoReturn, TypeVar
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 
-_FEWEST_ITEMS = 100  # for which a process is worth starting
+_FEWEST_ITEMS = 100  # a process is not worth starting for fewer
 _FEWEST_LIGHT_ITEMS = 1000
 _MOST_PROCESSES = 8  # a container may see far more cores than it is allowed to use
 _BATCH = 20
@@ -20,7 +20,9 @@ _PIPE_SIZE = 1 << 20  # lets a process work some batches ahead
 
 
 def on_all_cores(work: Callable[[Item], Made], items: Sequence[Item], *, is_light: bool = False) -> list[Made]:
-    """What `work` changes in memory may be lost. It is done again here where it raises an error, or gives None.
+    """Maps `work` over the items, in several processes where that is safe and pays.
+
+    What `work` changes in memory may be lost. It is done again here where it raises an error, or gives None.
 
     `is_light` says that an item takes only a scan of one file.
     """
@@ -31,9 +33,9 @@ def on_all_cores(work: Callable[[Item], Made], items: Sequence[Item], *, is_ligh
 
 
 def ahead_of_time(work: Callable[[Item], Made], items: Sequence[Item]) -> Generator[Made | None, None, None]:
-    """For each item in turn, what another process made of it, or None if the caller is to do that one itself.
+    """Yields for each item what another process made of it, or None if the caller is to do that one itself.
 
-    So it is for the caller's share, for one whose work raised an error, and for all where forking is not safe.
+    None comes for the caller's share, for an item whose work raised an error, and for all where forking is not safe.
     """
     count = _processes(len(items))
     size = min(_BATCH, max(1, len(items) // count))
@@ -45,7 +47,10 @@ def ahead_of_time(work: Callable[[Item], Made], items: Sequence[Item]) -> Genera
 
 
 def _processes(items: int) -> int:
-    """A notebook's kernel has threads, one of which may hold a lock that a forked process would wait on for ever."""
+    """Gives the number of processes for so many items, which is 1 unless this is Linux and there is no other thread.
+
+    A notebook's kernel has threads, one of which may hold a lock that a forked process would wait on for ever.
+    """
     if sys.platform != "linux" or threading.active_count() > 1:
         return 1
     return max(1, min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, items // _FEWEST_ITEMS))
@@ -84,7 +89,7 @@ def _serve(work: Callable[[Item], Made], batches: Sequence[Sequence[Item]], send
 
 
 def _answer(pipe: BinaryIO | None) -> list[Made | None]:
-    """Nothing, from a process that has died."""
+    """Reads a batch's results from a process, or gives none if there is no process or it has died."""
     with suppress(EOFError, pickle.UnpicklingError):
         return pickle.load(pipe) if pipe else []
     return []

@@ -44,11 +44,11 @@ class Withheld(msgspec.Struct, omit_defaults=True, frozen=True):
 
     column: str
     how: How
-    words: tuple[str, ...] = ()  # of its name
+    words: tuple[str, ...] = ()  # the digests of the words of its name
     within: tuple[str, ...] = ()  # the columns and members that hold it
     grants: tuple[str, ...] = ()
     by_name: bool = False  # a rule picks it by its exact name
-    is_gone: bool = False  # and may yet turn up under another name
+    is_gone: bool = False  # it has left the table, and may yet turn up under another name
 
 
 class Doubt(msgspec.Struct, array_like=True, frozen=True):
@@ -64,9 +64,9 @@ class Entry(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is", tag
 
     schema: tuple[str, str]
     table: str
-    whole: How | None = None  # if the table itself is
-    words: tuple[str, ...] = ()  # of its name, if so
-    is_gone: bool = False  # but a rule still names it, so that it may yet turn up under another name
+    whole: How | None = None  # how the table itself is withheld, if it is
+    words: tuple[str, ...] = ()  # the digests of the words of its name, if it is withheld whole
+    is_gone: bool = False  # it has gone but a rule still names it, so that it may yet turn up under another name
     is_replaced: bool = False  # a person has since accepted a new table, which may have been it
     columns: tuple[Withheld, ...] = ()
     doubts: tuple[Doubt, ...] = ()
@@ -91,7 +91,7 @@ class TableShape(msgspec.Struct, omit_defaults=True, frozen=True, tag_field="is"
     keys: tuple[tuple[str, ...], ...] = ()  # each is unique
     missing: tuple[str, ...] = ()  # columns that SQL reads though they are not there, which a person has accepted
     spellings: dict[str, str] = {}  # of the columns that are not in lower case
-    is_gone: bool = False  # or was never there
+    is_gone: bool = False  # the table has gone, or was never there
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def write_ledger(ledger: Ledger) -> str:
 
 
 def read_ledger(text: str | None, path: str) -> Ledger:
-    """Raises unless the ledger is whole. `text` is None if only its seal is there."""
+    """Reads a ledger, and raises an error unless it is whole. `text` is None if only its seal is there."""
     if text is None:
         raise _unusable(path, "is missing")
     version, _, rest = text.removeprefix(_HEADER).partition("\n")

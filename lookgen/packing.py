@@ -22,7 +22,7 @@ def unpack(packed: Packed) -> str:
 
 
 class PackedFiles(Mapping[str, str]):
-    """Texts by path."""
+    """The texts of files by path, held compressed."""
 
     def __init__(self, packed: dict[str, Packed]) -> None:
         self.packed = packed

@@ -17,7 +17,7 @@ def redact(text: str, secrets: Iterable[str | None]) -> str:
 
 
 def secrets_in(options: Mapping[str, object]) -> Iterator[str]:
-    """The values of driver options whose names suggest a secret."""
+    """Yields the values of the driver options whose names suggest a secret."""
     for key, value in options.items():
         if isinstance(value, Mapping):
             yield from secrets_in(value)

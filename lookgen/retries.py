@@ -33,7 +33,7 @@ _may_retry = ContextVar("may_retry", default=True)
 
 @contextmanager
 def without_retrying() -> Iterator[None]:
-    """For a person who is waiting to hear what fails."""
+    """Switches retries off, for a person who is waiting to hear what fails."""
     token = _may_retry.set(False)
     try:
         yield
@@ -42,7 +42,10 @@ def without_retrying() -> Iterator[None]:
 
 
 def retrying(work: Callable[[], Value]) -> Value:
-    """The error that ends it is no longer transient, so that attempts within attempts do not multiply."""
+    """Calls `work`, and tries again after each transient error, within the limits.
+
+    The error that ends it is no longer transient, so that attempts within attempts do not multiply.
+    """
     if not _may_retry.get():
         return work()
     import tenacity
@@ -76,7 +79,7 @@ def _error_of(state: "RetryCallState") -> TransientError:
 
 
 def polling(read: Callable[[], Value], is_settled: Callable[[Value], bool]) -> Value:
-    """The first value that is settled, or else the last one within the limit."""
+    """Reads until a value is settled and gives that, or else the last one within the time limit."""
     import tenacity
 
     poll = tenacity.Retrying(
@@ -90,7 +93,10 @@ def polling(read: Callable[[], Value], is_settled: Callable[[Value], bool]) -> V
 
 
 def unless_silent(work: Callable[[Callable[[], None]], Value], who: str) -> Value:
-    """Abandons work that stalls, as few drivers can. `work` is given a function to call at each sign of life."""
+    """Runs `work`, and abandons it if it stalls, which few drivers can do themselves.
+
+    `work` is given a function to call at each sign of life.
+    """
     signs: queue.SimpleQueue[None] = queue.SimpleQueue()
     outcome: Future[Value] = Future()
 

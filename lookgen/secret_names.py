@@ -58,7 +58,7 @@ _ABOUT = re.compile(
     r"country|state|amount|tax|rate|expiry|name|provider|days|verified|method|resets|changes)$"
     r"|(?:token|key|secret|credential|password)_id$"
 )
-# In a number: a count, or a key into another table.
+# In a numeric column, these names mean a count, or a key into another table.
 _COUNTED = re.compile(
     r"token|salt$|(?<![a-z])(?:pin|sin|tin|pan|password|secret|credential|\w+_key)s(?![a-z])"
     r"|_key$|^fk_|^otp\w*_id$"
@@ -71,7 +71,7 @@ _VAGUE = (
     "hash",
     "value",
     "amount",
-)  # which say what they are only with their table's name
+)  # these names say what they are only with their table's name
 _MARKING_TAG = re.compile(
     r"(?<![a-z])(?<!non_)(?<!not_)(?<!no_)(?:s?pii|pci|phi|sensitive|confidential|restricted|secret|credit_card|bank)(?![a-z])"
 )
@@ -79,7 +79,7 @@ _DENIALS = ("false", "no", "none", "0", "n", "public")
 
 
 def why_secret(name: str, kind: Kind, tags: frozenset[str], patterns: tuple[str, ...], table: str = "") -> str:
-    """The reason, as the end of a sentence, or nothing. `name` is in LookML's spelling."""
+    """Says why a column looks secret, as the end of a sentence, or gives nothing. `name` is in LookML's spelling."""
     if patterns and (pattern := _first_matching(patterns, name, tags)):
         return f"it matches {shown(pattern)} in secret_columns"
     if table and name in _VAGUE:
@@ -90,7 +90,7 @@ def why_secret(name: str, kind: Kind, tags: frozenset[str], patterns: tuple[str,
 
 
 def why_listed(name: str, tags: frozenset[str], patterns: tuple[str, ...]) -> str:
-    """The reason, if `secret_columns` has a pattern for the name or for one of the tags."""
+    """Says which pattern of `secret_columns` matches a name or one of its tags, or gives nothing."""
     pattern = _first_matching(patterns, name, tags) if patterns else ""
     return f"it matches {shown(pattern)} in secret_columns" if pattern else ""
 
@@ -104,7 +104,10 @@ def _first_matching(patterns: tuple[str, ...], name: str, tags: frozenset[str]) 
 
 
 def why_marked(tags: Iterable[str]) -> str:
-    """A tag with a value is there twice, as `name` and as `name=value`."""
+    """Says which tag marks something as secret, or gives nothing.
+
+    A tag with a value is there twice, as `name` and as `name=value`.
+    """
     pairs = sorted((tag.partition("=") for tag in tags), reverse=True)
     denied = {name for name, _, value in pairs if value in _DENIALS}
     for name, sign, value in pairs:

@@ -25,7 +25,10 @@ def glob_matches(pattern: str, name: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def _test_for(pattern: str) -> Callable[[str], bool]:
-    """Most globs have one star, and need no regular expression, which takes long to compile."""
+    """Makes a function that tests a name in lower case against a glob.
+
+    Most globs have one star, and need no regular expression, which takes long to compile.
+    """
     pattern = pattern.lower()
     start, star, end = pattern.partition("*")
     if is_glob(start + end):
@@ -34,7 +37,7 @@ def _test_for(pattern: str) -> Callable[[str], bool]:
 
 
 def path_matches(pattern: str, path: Sequence[str]) -> bool:
-    """Matches from the right, part by part, so that `stg_*` is about tables and not schemas."""
+    """Whether a glob matches a dotted name from the right, so that `stg_*` is about tables and not schemas."""
     if _test_for(pattern)(path[-1].lower()):
         return True
     globs = pattern.split(".")
@@ -143,7 +146,7 @@ class Selection:
 
 @lru_cache(maxsize=64)
 def globs_of(patterns: tuple[str, ...]) -> Globs:
-    """Numbered by their places."""
+    """Indexes some globs, each numbered by its place among them."""
     return Globs(enumerate(patterns))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches, unified_diff
 from itertools import takewhile
 
-# With those that override the direction of text, which make a reviewer see something else than is there.
+# These include the overrides of text direction, which make a reviewer see something else than is there.
 CONTROL_CHARACTERS = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff"
 _LONGEST_VALUE = 120
 _NEIGHBOURS = 6
@@ -18,17 +18,20 @@ _LOG_COMMAND = re.compile(r"(#)(#(?:vso)?\[)|^(\s*:)(:)", re.IGNORECASE | re.MUL
 KEEPING_BAD_BYTES = "lookgen-keeping-bad-bytes"  # for `errors` in decoding
 
 
-def _marked(error: UnicodeError) -> tuple[str, int]:
+def _bad_bytes_spelled_out(error: UnicodeError) -> tuple[str, int]:
     """Spells out the bytes that are not UTF-8, so that two texts which differ only in those still differ."""
     assert isinstance(error, UnicodeDecodeError)
     return "".join(f"\ufffd{byte:02X}" for byte in error.object[error.start : error.end]), error.end
 
 
-codecs.register_error(KEEPING_BAD_BYTES, _marked)
+codecs.register_error(KEEPING_BAD_BYTES, _bad_bytes_spelled_out)
 
 
 def inert(text: str) -> str:
-    """Names and comments come from the warehouse, and must not drive a terminal or a CI system's log."""
+    """Defuses the control characters and the CI log commands in a text.
+
+    Names and comments come from the warehouse, and must not drive a terminal or a CI system's log.
+    """
     return _LOG_COMMAND.sub(lambda match: " ".join(filter(None, match.groups())), _CONTROL.sub(" ", text))
 
 
@@ -37,7 +40,7 @@ def one_line(text: str) -> str:
 
 
 def shown(name: object) -> str:
-    """A name as a message gives it: in quotes if it would not read as one word."""
+    """Writes a name as a message gives it: in quotes if it would not read as one word."""
     text = str(name)
     return text if re.fullmatch(r"[\w./-]+", text) else f'"{one_line(text)}"'
 
@@ -60,7 +63,9 @@ def with_article(noun: str) -> str:
 
 
 def contrasted(before: str | None, after: str | None, at: tuple[int, int] | None = None) -> str:
-    """Two values, as the end of a sentence. Of long ones, it gives the part where they begin to differ.
+    """Words an old and a new value as the end of a sentence.
+
+    Of long ones, it gives the part where they begin to differ.
 
     `at` says where that is in each, if an earlier difference does not matter.
     """
@@ -92,13 +97,13 @@ def file_diff(old: str, new: str, old_name: str, new_name: str) -> str:
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
-    """A sentence naming the nearest known word, with a leading space, or nothing."""
+    """Gives a sentence that names the nearest known word, with a leading space, or nothing."""
     nearest = get_close_matches(typed.lower(), sorted(known), n=1)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
 
 
 def is_typo_of(typed: str, known: str) -> bool:
-    """Whether the two differ only in capitals and underscores, and by one wrong, extra, missing or swapped letter."""
+    """Whether two words differ only in capitals and underscores, and by one wrong, extra, missing or swapped letter."""
     one, other = (word.lower().replace("_", "") for word in (typed, known))
     shared = _shared_start(one, other)
     one, other = one[shared:], other[shared:]

@@ -1,4 +1,4 @@
-"""Which changes may merge with nobody watching, and why the others wait."""
+"""Decides which changes may merge with nobody watching, and says why the others wait."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,10 @@ def hold(code: str, message: str, fix: str = _REVIEW) -> Finding:
 
 
 def is_held(change: Change, merge_removals: bool) -> bool:
-    """For what it is. One that is harmless but for a fault is held as that fault."""
+    """Whether a change waits for a person because of its kind.
+
+    One that is harmless but for a fault is not held here, but as that fault.
+    """
     if merge_removals and change.kind in REMOVALS:
         return change.usage is not None and change.usage.may_be_in_use
     return change.kind not in HARMLESS
@@ -53,7 +56,7 @@ def holds_for(changes: Sequence[Change], findings: Sequence[Finding], merge_remo
 
 
 def _of_renamings(changes: Sequence[Change]) -> list[Finding]:
-    """One rename makes many changes, and asks one question."""
+    """Gives one hold for all the changes that renames make, since they ask a person one question."""
     if not changes:
         return []
     names = ", ".join(sorted({pair for each in changes for pair in each.renaming.split(", ")}))

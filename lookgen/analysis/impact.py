@@ -23,7 +23,10 @@ class Impact:
         return [each for each in found if (each.place, each.line) not in clashes]
 
     def _collisions(self) -> Iterator[Finding]:
-        """Looker would merge a new generated field with a hand-written one of its name, without a word."""
+        """Yields a finding where a new generated view or field takes a name that people's LookML already has.
+
+        Looker would merge a new generated field with a hand-written one of its name, without a word.
+        """
         old, new = self._old.sources.generated_views, self._new.sources.generated_views
         mentioning = self._old.sources.mentioning(new.keys() - old.keys(), self._linted.earlier)
         reports = lint_files(self._old, mentioning, report=LintReport(searches_left=0)), self._linted.after
@@ -63,7 +66,7 @@ class Impact:
 
 
 def _definitions(project: ResolvedProject, view: str) -> dict[str, set[ReferencePlace]]:
-    """The names that people have given to fields of their own in a generated view, or in one that extends it."""
+    """Finds the names and places of people's own fields in a generated view, or in one that extends it."""
     model, names = project.whole, [view]
     found: dict[str, set[ReferencePlace]] = {}
     for name in names:

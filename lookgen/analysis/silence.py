@@ -26,7 +26,7 @@ class Silence:
 
 
 def _marks(path: str, sources: Sources) -> set[tuple[str, int]]:
-    """Each code that a comment names, with each line that it covers."""
+    """Pairs each code that a file's `lookgen: ignore` comments name with each line that the comment covers."""
     text = sources.files.get(path, "")
     nodes = list(_statements(sources.nodes(path))) if _MARK.search(text) else []
     if not nodes:
@@ -58,7 +58,7 @@ def _marks(path: str, sources: Sources) -> set[tuple[str, int]]:
 
 
 def _statements(nodes: Sequence[Node]) -> Iterator[Node]:
-    """Blocks and parameters at any depth, in the order in which they start."""
+    """Yields the blocks and parameters at any depth, in the order in which they start."""
     for node in nodes:
         yield node
         yield from _statements(node.children or [item for item in node.items or () if item.children])

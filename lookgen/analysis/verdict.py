@@ -1,4 +1,7 @@
-"""Whether going from one tree to another is harmless. Every command that changes or compares LookML asks this."""
+"""Judges whether going from one tree to another is harmless.
+
+Every command that changes or compares LookML asks this.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -30,7 +33,7 @@ class Verdict:
     """The judgement of a step between two trees, which is harmless if each change is and no finding is an error."""
 
     changes: list[Change]
-    findings: list[Finding]  # the new ones
+    findings: list[Finding]  # only those that the old tree did not have
     unseen: list[str]  # hand-written files that differ, but that no model includes
     linted: LintReport  # of the new project's files that could have gained a fault
 
@@ -43,7 +46,9 @@ def verdict(
     ignore: Collection[str] = (),
     by_record: Collection[str] = (),
 ) -> Verdict:
-    """`syntax` is the warehouse's, if that is known, and `ignore` are the codes of findings to leave out.
+    """Finds the changes and the new findings between two states of a project.
+
+    `syntax` is the warehouse's, if that is known, and `ignore` are the codes of findings to leave out.
 
     Two sorts of generated file spare some work: `stock` ones need no lint, and for those `by_record`, the record tells
     what each field reads.
@@ -67,7 +72,10 @@ def verdict(
 
 
 def _of_a_lost_ledger(old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:
-    """No run deletes the ledger, and without it a renamed column that was withheld looks like any other."""
+    """Yields a change if the ledger has gone while generated files remain.
+
+    No run deletes the ledger, and without it a renamed column that was withheld looks like any other.
+    """
     if old.ledger.entries and not new.ledger.format and new.sources.records:
         message = "the ledger is gone, and with it the memory of what was withheld"
         yield Change(ChangeKind.WAS_WITHHELD, message, fix=f"Restore {LEDGER} from git, or merge by hand to forget.")
@@ -76,7 +84,10 @@ def _of_a_lost_ledger(old: ResolvedProject, new: ResolvedProject) -> Iterator[Ch
 def _with_unreadable_files(
     findings: list[Finding], paths: Collection[str], old: ResolvedProject, new: ResolvedProject
 ) -> list[Finding]:
-    """An old one among `paths` holds a change too. A file that no model includes is nothing to Looker."""
+    """Adds to the findings each unreadable file among `paths`, even an old one, since it may hide what a change breaks.
+
+    A file that no model includes is nothing to Looker, so its fault is only a warning.
+    """
 
     def is_seen(path: str) -> bool:
         return not new.models or path in MANIFESTS or new.is_in_a_model(path) or old.is_in_a_model(path)
@@ -95,7 +106,10 @@ def _with_unreadable_files(
 
 
 def _newly_unguarded(before: Access, after: Access, changes: list[Change]) -> list[Finding]:
-    """Fields that were open stay so when their column gains a protection, and somebody has to hear of that."""
+    """Finds the fields that read a newly protected column and lack its protection.
+
+    Fields that were open stay so when their column gains a protection, and somebody has to hear of that.
+    """
     is_narrowed = any(change.kind is ChangeKind.ACCESS_NARROWED for change in changes)
     was, now = (_protections_in_views(side.project.ledger) for side in (before, after))
     found = unguarded_readers(after) if is_narrowed or was != now else []
@@ -105,7 +119,10 @@ def _newly_unguarded(before: Access, after: Access, changes: list[Change]) -> li
 
 
 def _protections_in_views(ledger: Ledger) -> set[object]:
-    """Leaves out the tables that are excluded whole, and the columns that adopt only kept out of one view."""
+    """Gives what a ledger says is protected within views.
+
+    That leaves out the tables that are excluded whole, and the columns that adopt only kept out of one view.
+    """
     entries = (each for each in ledger.entries.values() if each.protects and each.whole is not How.EXCLUDED)
     return {(each.table, each.whole, *(one for one in each.columns if one.how is not How.OMITTED)) for each in entries}
 
@@ -120,7 +137,7 @@ def _with_faults_marked(changes: list[Change], faults: dict[Fault, Finding]) -> 
 def _not_understood(
     faults: dict[Fault, Finding], project: ResolvedProject, unseen: Collection[str]
 ) -> Iterator[Change]:
-    """What lookgen does not know, it cannot call harmless."""
+    """Yields a change for each new thing that lint does not understand, since lookgen cannot call that harmless."""
     for fault, finding in faults.items():
         if finding.code in NOT_UNDERSTOOD and finding.severity is Severity.WARNING and finding.place not in unseen:
             key, name, part_key, part = fault.subject

@@ -15,10 +15,13 @@ _STAGING = ".lookgen-staging"
 
 
 def apply(plan: Plan) -> None:
-    """Writes every file aside first, so that a full disk or a kill leaves none half-written."""
+    """Writes and deletes a plan's files.
+
+    Every file is written aside first, so that a full disk or a kill leaves none half-written.
+    """
     root, texts = plan.project.root, plan.texts.packed
     base = root / plan.project.base
-    for leftover in base.glob(f"{_STAGING}*"):  # a killed run's
+    for leftover in base.glob(f"{_STAGING}*"):  # left by a run that was killed
         shutil.rmtree(leftover, ignore_errors=True)
     staging = base / f"{_STAGING}-{os.urandom(16).hex()}"  # its own, so that runs cannot swap files even with no lock
     if not plan.paths:

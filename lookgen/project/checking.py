@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 
 
 def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None) -> None:
-    """`before` differs from the plan's own project if a person has committed on the branch."""
+    """Gives a plan the changes and findings of its verdict, and refuses a generated file that is invalid.
+
+    `before` differs from the plan's own project if a person has committed on the branch.
+    """
     log.info("Checking what changes")
     old, new = before.resolved, plan.resolved_after(before)
     stock = {path for path, file in plan.writes.items() if file.is_stock}
@@ -41,7 +44,7 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None) -> None:
 
 
 def check_reach(plan: Plan) -> None:
-    """Says if Looker's users cannot get to the views that the plan adds. That holds nothing."""
+    """Adds a finding if Looker's users cannot get to the views that a plan adds. It does not hold the merge."""
     project = plan.project
     if plan.new_views and project.resolved.models:
         after = plan.resolved_after(project)

@@ -14,7 +14,7 @@ _OF_PATHS = ("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPEC
 
 
 def top_of(folder: Path) -> Path | None:
-    """The root of the working tree that the folder is in, if it is in one."""
+    """Gives the root of the working tree that a folder is in, if it is in one."""
     folder = folder.resolve()
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 

@@ -60,7 +60,7 @@ class Deed:
 
     @property
     def is_whole(self) -> bool:
-        """Whether it is a table or a column itself, and not something that is said of one."""
+        """Whether this deed is of a table or a column itself, and not of something that is said of one."""
         return not (self.lines or self.type)
 
     @property
@@ -78,7 +78,7 @@ def subject_of(record: Record) -> FileSubject:
 
 
 def version_of(text: str, name: str) -> Version | None:
-    """Reads a file of that name. Gives None if it is not lookgen's, or is damaged."""
+    """Reads the text of a file of that name, or gives None if the file is not lookgen's, or is damaged."""
     with suppress(LookgenError):
         return Version(read_record(text, name), text)
     return None
@@ -99,7 +99,7 @@ def deeds_between(before: Iterable[Version], after: Iterable[Version], *, in_ful
 
 
 def planned_deeds(plan: Plan, paths: Iterable[str], *, in_full: bool = False) -> Iterator[Deed]:
-    """Tells what a plan does in those of its files, one table at a time."""
+    """Tells what a plan does in the given files, one table at a time."""
     project, by_subject = plan.project, dict[FileSubject, tuple[list[str], list[str]]]()
     for path in paths:
         if path in project.records:
@@ -113,7 +113,7 @@ def planned_deeds(plan: Plan, paths: Iterable[str], *, in_full: bool = False) ->
 
 
 def paths_by_subject(plan: Plan) -> dict[FileSubject, str]:
-    """Gives the file that a plan writes for each, or else the one that it deletes or writes over."""
+    """Gives for each subject the file that a plan writes, or else the one that it deletes or writes over."""
     records = plan.project.records
     old = {subject_of(records[path]): path for path in (*plan.deletes, *plan.writes) if path in records}
     return old | {subject_of(file.record): path for path, file in plan.writes.items()}

@@ -22,7 +22,7 @@ class FileEdits:
     deleted: dict[Path, bytes] = field(default_factory=dict)  # as each is
 
     def diff(self) -> str:
-        """A file that goes to another folder is shown as that, with only the lines that differ."""
+        """Gives the edits as a unified diff. A file that goes to another folder shows only the lines that differ."""
         gone = {path.name: path for path in self.deleted}
         sources = {path: gone.pop(path.name, path) for path in self.created}
         moved = set(sources.values())
@@ -35,7 +35,7 @@ class FileEdits:
         )
 
     def write(self, root: Path) -> None:
-        """Writes all of it or none. The caller has the turn of `root`, which is where the journal goes."""
+        """Writes all of the edits or none. The caller holds the lock on `root`, which is where the journal goes."""
 
         def step(path: Path, before: bytes | None, after: bytes | None) -> JournalStep:
             mode = path.stat().st_mode if after is None else None
@@ -78,7 +78,10 @@ class ProjectEditor:
 
 @contextmanager
 def editing(root: Path, config: str | Path | None, *, is_preview: bool) -> Iterator[ProjectEditor | None]:
-    """Gives a command the project's turn, within which it reads its settings and files. A preview gets no editor."""
+    """Locks the project while a command reads its settings and files, and gives it an editor.
+
+    A preview gets neither.
+    """
     if is_preview:
         make_whole(root)
         yield None
@@ -88,7 +91,7 @@ def editing(root: Path, config: str | Path | None, *, is_preview: bool) -> Itera
 
 
 def _place_of(path: Path) -> Path:
-    """Resolves the folder, but not a link that stands at the path itself."""
+    """Resolves a path's folder, but not a link that stands at the path itself."""
     return path.parent.resolve() / path.name
 
 

@@ -14,7 +14,10 @@ _NOT_SCHEMAS = (OF_VIEW, "", "information_schema", "pg_catalog")
 
 
 def tables_elsewhere(project: Project, reading: Reading) -> list[tuple[str, str]]:
-    """The schema and the name of each, in lower case. One that has a generated view is left to the job that made it."""
+    """Lists the schema and name, in lower case, of each table that people's SQL reads in a schema that was not read.
+
+    One that has a generated view is left to the job that made it.
+    """
     if not project.others or not (reading.selection.schemas or reading.selection.models):
         return []
     resolved, sources = project.resolved, project.resolved.sources

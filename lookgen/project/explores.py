@@ -19,7 +19,9 @@ def plan_explores(
     kept: Mapping[TableName, str],
     config: RunConfig,
 ) -> None:
-    """`views` are all that will exist, and `written` those that this run rendered, both by path.
+    """Adds to a plan the explores to write and to delete.
+
+    `views` are all that will exist, and `written` those that this run rendered, both by path.
 
     `kept` are the tables that rules leave to hand-written views.
     """

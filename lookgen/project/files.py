@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 class Unread(NamedTuple):
-    """A file or a folder of the project that may hold LookML."""
+    """A file or a folder of the project that may hold LookML, but was not read."""
 
     path: str
     problem: str
@@ -57,7 +57,7 @@ class Project:
     base: str
     files: PackedFiles  # by path from the root
     records: dict[str, Record]  # of the files that are lookgen's
-    frozen: set[str]  # those of them that do not start with the header, and so are never changed
+    frozen: set[str]  # lookgen's files that do not start with the header, and so are never changed
     linked: Linked | None = None
     ledger_text: str | None = None
     has_seal: bool = False
@@ -99,7 +99,10 @@ class Project:
 
     @cached_property
     def handwritten_views(self) -> dict[str, str]:
-        """Each view outside lookgen's files, and where it is. Of a file that cannot be read, each that it may have."""
+        """The path of each view outside lookgen's files, by name.
+
+        An unreadable file counts for each that it may have.
+        """
         found: dict[str, str] = {}
         for path in self.others:
             if path.endswith(".lkml") and not root_of(path):
@@ -145,24 +148,27 @@ def _from_header(text: str) -> str:
 
 
 def read_files(root: Path) -> dict[str, str]:
-    """The LookML, and the ledger."""
+    """Reads a project's LookML and its ledger, by path."""
     return {path: _read_file(f"{root}/{path}") for path in sorted(lookml_paths(root, is_of_a_tree))}
 
 
 def record_of(path: str, text: str) -> Record | None:
-    """None for a file that is not lookgen's. A renamed copy of one that is, is its maker's."""
+    """Reads a file's record, or gives None if the file is not lookgen's. A renamed copy belongs to whoever made it."""
     record = read_record(text, path) if is_generated(text) and not root_of(path) else None
     return record if record and path.rpartition("/")[2] in file_names(record) else None
 
 
 def file_names(record: Record) -> tuple[str, str]:
-    """The name for a new file, and the view's plain one, which a file keeps if it has it."""
+    """Gives the name for a record's new file, and the view's plain name, which a file keeps if it has it."""
     suffix = VIEW_SUFFIX if isinstance(record, ViewRecord) else EXPLORE_SUFFIX
     return file_stem(record.view) + suffix, record.view + suffix
 
 
 def read_text(content: BinaryIO) -> str:
-    """Of a hand-written file past the limit, it gives only enough to tell that it is, and whether it has changed."""
+    """Decodes a LookML file.
+
+    Of a hand-written file past the limit, it gives only enough to tell that it is, and whether it has changed.
+    """
     with TextIOWrapper(content, encoding="utf-8-sig", errors=KEEPING_BAD_BYTES) as file:
         text = file.read(MAX_CHARACTERS + 1)
         if len(text) <= MAX_CHARACTERS or is_generated(text):
@@ -205,14 +211,14 @@ def is_lookml(path: str) -> bool:
 
 
 def is_ledger(path: str) -> bool:
-    """Whether it is a ledger, or the seal of one."""
+    """Whether a path is that of a ledger, or of the seal of one."""
     return path.endswith((f"/{FILE_NAME}", f"/{SEAL_NAME}")) and not (
         root_of(path) or any(map(is_passed_over, path.split("/")))
     )
 
 
 def is_of_a_tree(path: str) -> bool:
-    """Whether the verdict reads it."""
+    """Whether a path is one that the verdict reads: LookML, a ledger or a seal."""
     return is_lookml(path) or is_ledger(path)
 
 

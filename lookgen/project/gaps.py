@@ -38,7 +38,7 @@ def gaps_of_a_move(old: ProjectTree, new: ProjectTree, root: Path) -> list[Gap]:
 
 
 def _moved_in(old: ProjectTree, new: ProjectTree, root: Path) -> str | None:
-    """The old path of a file that has left its place outside the project, and may be what now seems new."""
+    """Gives the old path of a file that has left its place outside the project, and may be what now seems new."""
     top = top_of(root) or root
     arrivals = {PurePosixPath(path).name for path in new.files.keys() - old.files.keys()}
     left = (path for path in sorted(old.outside - new.outside) if new.is_commit or not (top / path).exists())

@@ -1,4 +1,4 @@
-"""Which of the warehouse's tables people's own views read."""
+"""Finds which of the warehouse's tables people's own views read."""
 
 import re
 from collections import defaultdict
@@ -43,7 +43,7 @@ def is_editable(project: Project, path: str) -> bool:
 
 
 def table_views(project: ResolvedProject) -> Iterator[TableView]:
-    """One that only inherits its table goes with its parent."""
+    """Yields the hand-written views that read a table. One that only inherits its table goes with its parent."""
     sources = project.sources
     for path in (path for path in project.paths if path not in sources.records and path not in sources.dashboards):
         for node in sources.nodes(path):
@@ -87,7 +87,7 @@ class TableIndex:
         return self._by_name.get(name.table.lower(), [])
 
     def meant_by(self, name: TableName) -> list[Table]:
-        """In any letter case, unless one is spelled exactly so."""
+        """Lists the tables that a name may mean, in any letter case unless one is spelled exactly so."""
         found = [each for each in self.namesakes(name) if is_same_table(name[:2], each.name[:2])]
         return [each for each in found if (each.name.schema, each.name.table) == name[1:]] or found
 
@@ -97,6 +97,6 @@ def _without_comments(sql: str) -> str:
 
 
 def views_over(tables: Sequence[Table], project: ResolvedProject) -> dict[TableName, TableView]:
-    """For each table that people have a view of, the first such view."""
+    """Gives, for each table that people have a view of, the first such view."""
     views, index = list(table_views(project)) if tables else [], TableIndex(tables)
     return {table.name: view for view in views[::-1] for name in view.tables for table in index.meant_by(name)}

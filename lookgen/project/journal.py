@@ -51,7 +51,7 @@ class Settled(NamedTuple):
 
     is_finished: bool
     files: int
-    kept: list[str]  # those that people saved meanwhile
+    kept: list[str]  # the files that people saved meanwhile
 
     def __str__(self) -> str:
         outcome = "finished" if self.is_finished else "undone"
@@ -73,13 +73,13 @@ def is_pending(root: Path) -> bool:
 
 
 def carry_out(root: Path, steps: Sequence[JournalStep]) -> None:
-    """Takes all the steps or none. The caller has the project's turn."""
+    """Takes all the steps or none. The caller holds the project's lock."""
     root = root.resolve()
     with naming(root / FOLDER):
         (root / FOLDER).mkdir(mode=0o700)
     try:
         journal = _begin(root, steps)
-        _take(root, journal.steps)
+        _take_steps(root, journal.steps)
     except BaseException as error:
         try:
             settled = settle(root, error.paths if isinstance(error, SavedMeanwhileError) else ())
@@ -95,7 +95,9 @@ def carry_out(root: Path, steps: Sequence[JournalStep]) -> None:
 
 
 def settle(root: Path, unedited: Collection[str] = ()) -> Settled | None:
-    """Undoes an interrupted edit, unless it was complete or a person has built on it. The caller has the turn.
+    """Undoes an interrupted edit, or finishes it if it was complete or a person has built on it.
+
+    The caller holds the project's lock.
 
     `unedited` are files that the edit is known not to have reached.
     """
@@ -120,7 +122,7 @@ def settle(root: Path, unedited: Collection[str] = ()) -> Settled | None:
             f"Or keep all files as they are, by deleting {root / FOLDER}."
         )
     is_finished = bool(saved_with) or not waiting
-    _take(root, waiting if is_finished else [step.reversed() for step in reversed(taken)])
+    _take_steps(root, waiting if is_finished else [step.reversed() for step in reversed(taken)])
     for folder in () if is_finished else journal.new_folders:
         with suppress(OSError):  # a person has put something in it
             (root / folder).rmdir()
@@ -170,8 +172,8 @@ def _is_within(root: Path, path: str) -> bool:
     return is_direct and not any(map(is_passed_over, target.relative_to(root).parts))
 
 
-def _take(root: Path, steps: Sequence[JournalStep]) -> None:
-    """Prepares every file first, so that a full disk stops the edit before any of them has changed."""
+def _take_steps(root: Path, steps: Sequence[JournalStep]) -> None:
+    """Takes the steps, after preparing every file, so that a full disk stops the edit before any has changed."""
     for step in steps:
         if step.after is not None:
             prepare(root / step.path, step.after, step.mode)

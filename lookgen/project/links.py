@@ -10,7 +10,10 @@ from lookgen.project.files import Unread, is_passed_over, lookml_paths
 
 
 def unread_folders(root: Path) -> Iterator[Unread]:
-    """A submodule that is checked out, and a link to a file, are read like any other."""
+    """Yields the empty submodules, and the links to folders of LookML outside the project.
+
+    A submodule that is checked out, and a link to a file, are read like any other.
+    """
     top = root.resolve()
     repository = top_of(top) or top
     listing = repository / ".gitmodules"

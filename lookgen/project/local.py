@@ -29,7 +29,10 @@ def resolve_folder(root: Path) -> tuple[ResolvedProject, list[Finding]]:
 def resolve_files(
     files: Mapping[str, str], earlier: ResolvedProject | None = None
 ) -> tuple[ResolvedProject, list[Finding]]:
-    """A generated file whose record cannot be read counts as hand-written, and is reported."""
+    """Resolves a project from its files' texts, and lists the records and ledgers that are damaged.
+
+    A generated file whose record cannot be read counts as hand-written.
+    """
     places = sorted({path.removesuffix(".lkml") for path in files if is_ledger(path)})  # a seal stands for its ledger
     ledgers = {path: _ledger_in(path, files.get(path)) for path in places}
     ledger = reduce(or_, (each for each in ledgers.values() if isinstance(each, Ledger)), Ledger())
@@ -62,7 +65,7 @@ def _damaged(path: str, error: UnreadableRecordError) -> Finding:
 
 
 def from_here(root: Path) -> PurePosixPath:
-    """The project's folder from the current one, if it is in that, as editors and CI systems need."""
+    """Gives the project's folder from the current one, if it is within that, as editors and CI systems need."""
     with suppress(ValueError):
         return PurePosixPath(root.resolve().relative_to(Path.cwd().resolve()).as_posix())
     return PurePosixPath()

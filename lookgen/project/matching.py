@@ -10,7 +10,10 @@ from lookgen.warehouse.reading import Reading
 
 
 def paths_by_table(project: Project, reading: Reading) -> dict[TableName, str]:
-    """A model is known by its id wherever it is built, and any other table by its name."""
+    """Gives the path of each table's generated view.
+
+    A dbt or Dataform model is known by its id wherever it is built, and any other table by its name.
+    """
     identity = reading.sql.identity
     built_as = {table.id: identity(table.name) for table in reading.tables if table.id}
     # A model that gains versions keeps its view, if one of them keeps its table's name.
@@ -36,7 +39,10 @@ def paths_by_table(project: Project, reading: Reading) -> dict[TableName, str]:
 
 
 def refuse_mixed_up_files(project: Project, reading: Reading) -> None:
-    """A generated view under another table's file name would pass for a person's copy, and freeze both tables."""
+    """Refuses a generated view under another table's file name.
+
+    It would pass for a person's copy, and freeze both tables.
+    """
     strays = [
         path for path in project.others if path.startswith(f"{project.base}/") and is_generated(project.files[path])
     ]
@@ -56,7 +62,10 @@ def _unversioned(model: str) -> str:
 
 
 def check_inputs(records: list[ViewRecord], inputs: tuple[str, ...]) -> None:
-    """Without an input that it was made with, a view would lose its descriptions, keys or rules."""
+    """Refuses a run that lacks an input which some views were made with.
+
+    They would lose their descriptions, keys or rules.
+    """
     poorer = [record for record in records if not set(record.inputs) <= set(inputs)]
     if poorer:
         missing = " and ".join(

@@ -18,18 +18,18 @@ _MOST_TRIALS = 40  # each is a whole check, and a fault such as an unreadable fi
 
 
 def records_of(plan: Plan, path: str) -> list[Record]:
-    """The records of a file before and after the plan."""
+    """Lists the records of a file before and after the plan."""
     old, new = plan.project.records.get(path), plan.writes.get(path)
     return [each for each in (old, new and new.record) if each]
 
 
 def files_of(plan: Plan) -> list[str]:
-    """The files that a plan writes or deletes: the views, and then the explores."""
+    """Lists the files that a plan writes or deletes: the views, and then the explores."""
     return sorted([*plan.writes, *plan.deletes], key=lambda path: (_is_explore(plan, path), path))
 
 
 def held_files(plan: Plan, merge_removals: bool) -> set[str]:
-    """The files of a checked plan that a hold is about. It cannot always be told which file causes a fault."""
+    """Finds the files of a checked plan that a hold is about. It cannot always be told which file causes a fault."""
     held = [change for change in plan.changes if is_held(change, merge_removals) or change.adds_fault]
     views = {each.explore or each.view for each in held}
     schemas = {each.after for each in held if each.kind is ChangeKind.SCHEMA_ADDED}
@@ -45,7 +45,7 @@ def held_files(plan: Plan, merge_removals: bool) -> set[str]:
 
 
 def free_of(plan: Plan, waiting: Collection[str]) -> list[list[str]]:
-    """The files that neither wait nor depend on one that does, in groups that must merge together."""
+    """Lists the files that neither wait nor depend on one that does, in groups that must merge together."""
     groups = [group for group in _groups(plan) if not any(path in waiting for path in group)]
     free = {path for group in groups for path in group}
     stuck = {
@@ -64,7 +64,7 @@ def has_news_for_the_ledger(plan: Plan) -> bool:
 
 
 def harmless_part(plan: Plan, waiting: Collection[str], check: Callable[[Plan], None], merge_removals: bool) -> Plan:
-    """As much of an unchecked plan as has no hold, checked as exactly the tree that it gives."""
+    """Gives as much of an unchecked plan as has no hold, checked as exactly the tree that it gives."""
     best, pending, trials = _part(plan, []), [free_of(plan, waiting)], 0
     while pending and trials < _MOST_TRIALS:
         if not (groups := pending.pop()):
@@ -85,7 +85,10 @@ def harmless_part(plan: Plan, waiting: Collection[str], check: Callable[[Plan], 
 
 
 def _groups(plan: Plan) -> list[list[str]]:
-    """A view that changes its name has two files, and so has a table that seems to have."""
+    """Groups the files of a plan that must merge together.
+
+    A view that changes its name has two files, and so has a table that seems to have.
+    """
     groups: defaultdict[object, list[str]] = defaultdict(list)
     for path in files_of(plan):
         table = records_of(plan, path)[-1].table
@@ -143,7 +146,10 @@ def _set_ledger(part: Plan, whole: Ledger, merging: Collection[TableName], waiti
 
 
 def _entries(old: Ledger, whole: Ledger, merging: Collection[str], records: dict[str, ViewRecord]) -> dict[str, Entry]:
-    """What is newly protected is remembered at once, even while its table's files wait."""
+    """Gives the ledger's entries for a part of a plan.
+
+    What is newly protected is remembered at once, even while its table's files wait.
+    """
     entries = dict(old.entries)
     for key, entry in whole.entries.items():
         if key in merging:
@@ -158,7 +164,10 @@ def _entries(old: Ledger, whole: Ledger, merging: Collection[str], records: dict
 def _shapes(
     old: Ledger, whole: Ledger, merging: Collection[TableName], waiting: Collection[TableName]
 ) -> dict[TableName, TableShape]:
-    """A shape goes with its table's view. A table's first shape goes at once, or else its drift would go unseen."""
+    """Gives the ledger's shapes for a part of a plan.
+
+    A shape goes with its table's view. A table's first shape goes at once, or else its drift would go unseen.
+    """
 
     def is_due(table: TableName, shape: TableShape) -> bool:
         has_a_new_fault = (shape.missing or shape.is_gone) and old.format == FORMAT
@@ -168,7 +177,7 @@ def _shapes(
 
 
 def _still_unseen(entry: Entry, record: ViewRecord | None) -> Entry | None:
-    """What an entry protects that the target branch does not publish. The rest waits with its own change."""
+    """Gives what an entry protects that the target branch does not publish. The rest waits with its own change."""
     if record is None:
         return structs.replace(entry, doubts=())
     shown = digests(each.column for view in record.all_views for each in view.columns)

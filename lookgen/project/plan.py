@@ -33,11 +33,11 @@ class Plan:
     views: int = 0
     writes: dict[str, RenderedView | RenderedExplore] = field(default_factory=dict)
     deletes: list[str] = field(default_factory=list)
-    ledger: Ledger | None = None  # if it changes
-    exposures: list[Change] = field(default_factory=list)  # that only the settings or git's history show
+    ledger: Ledger | None = None  # the new ledger, if it changes
+    exposures: list[Change] = field(default_factory=list)  # the holds that only the settings or git's history show
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    dropped_columns: list[tuple[str, str]] = field(default_factory=list)  # by view; empty for the whole table
+    dropped_columns: list[tuple[str, str]] = field(default_factory=list)  # (view, column), or (view, "") for a table
     renamed: dict[TableName, TableName] = field(default_factory=dict)  # a new table, and the one that it may have been
     suspicions: list[Suspicion] = field(default_factory=list)  # of renames, which the check tells of
     idle_rules: list[IdleRule] = field(default_factory=list)
@@ -69,7 +69,10 @@ class Plan:
         self.ledger = None if is_same else replace(ledger, format=FORMAT)
 
     def write(self, path: str, file: RenderedView | RenderedExplore) -> bool:
-        """False if something that is not lookgen's is in the way."""
+        """Adds a file to the plan, if it differs from the one there.
+
+        Gives False, and adds a finding, if something that is not lookgen's is in the way or stands above the header.
+        """
         if path not in self.project.records and not self.project.is_vacant(path):
             message = f"{path} is not written, because a file or link that is not lookgen's is in the way"
             self.findings.append(Finding("path-taken", message, "Move that.", str(file.record.table)))
@@ -83,7 +86,7 @@ class Plan:
 
     @property
     def texts(self) -> PackedFiles:
-        """Of every file to write. The seal is last, so that a run which is killed leaves none without its ledger."""
+        """The text of every file to write. The seal is last, so that a killed run leaves none without its ledger."""
         texts = {path: file.packed for path, file in self.writes.items()}
         if self.ledger is not None:
             texts[self.project.ledger_path] = pack(write_ledger(self.ledger))
@@ -93,7 +96,7 @@ class Plan:
 
     @property
     def new_views(self) -> dict[str, str]:
-        """Maps the path of each view's file that is not there yet to the view's name."""
+        """The name of each view whose file is not there yet, by that file's path."""
         views = ((path, file) for path, file in self.writes.items() if isinstance(file, RenderedView))
         return {path: view.record.view for path, view in views if path not in self.project.records}
 

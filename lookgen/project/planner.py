@@ -76,7 +76,10 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
 
 
 def _notice_moved_schemas(plan: Plan, reading: Reading, settings: Settings) -> None:
-    """A model is known by its id wherever it is built, so this is only for tables."""
+    """Notes each schema that seems to have moved, or stops the run if its views would all be deleted.
+
+    A dbt or Dataform model is known by its id wherever it is built, so this is only for other tables.
+    """
     project = plan.project
     with_views = {record.table for record in project.generated.values() if not record.id}
     known = {*with_views, *(name for name, shape in project.ledger.shapes.items() if not shape.is_gone)}
@@ -92,7 +95,7 @@ def _notice_moved_schemas(plan: Plan, reading: Reading, settings: Settings) -> N
 
 
 def _survivors(plan: Plan, before: Records, reading: Reading, config: RunConfig) -> Records:
-    """The views whose tables still exist, or that lie outside the run. Refuses a read that looks wrong."""
+    """Gives the views whose tables still exist, or that lie outside the run. Refuses a read that looks wrong."""
     settings, identity = config.settings, reading.sql.identity
     present = {identity(table.name) for table in reading.tables}
     selected = {key for key, view in before.items() if key in present or reading.selection.reaches(view.table, view.id)}

@@ -22,7 +22,10 @@ def views_not_included(project: ResolvedProject, base: str, paths: Collection[st
 
 
 def nothing_to_explore(project: ResolvedProject, base: str) -> Iterator[Finding]:
-    """A model may have explores in a project that is not here, or in a file that cannot be read."""
+    """Yields a finding if no model has an explore.
+
+    A model may have explores in a project that is not here, or in a file that cannot be read.
+    """
     for model in project.models.values():
         if model.may_hide("explore", "") or any(
             not model.is_abstract("explore", name) for name in model.names("explore")

@@ -24,7 +24,10 @@ from lookgen.warehouse.syntax import SqlSyntax
 def with_readers_guarded(
     views: Mapping[TableName, RenderedView], refined: Refinements, syntax: SqlSyntax
 ) -> dict[TableName, RenderedView]:
-    """Looker does not hand a field's grants on to those that read it, and only the lineage tells which those are."""
+    """Gives each generated field the grants of all that it reads.
+
+    Looker does not hand a field's grants on to those that read it, and only the lineage tells which those are.
+    """
     due = [name for name, view in views.items() if view.may_lack_grants]
     guarded = on_all_cores(lambda name: _guarded(views[name], refined, syntax), due)
     return {**views, **dict(zip(due, guarded, strict=True))}
@@ -59,7 +62,10 @@ def _missing_grants(
 
 
 def _reads(reader: Path, column: str) -> bool:
-    """A member that has a dimension of its own has been given what it needs of the grants around it."""
+    """Whether a field reads a column, and so needs its grants.
+
+    A member that has a dimension of its own does not count: it has been given what it needs of the grants around it.
+    """
     is_within = (
         reader.origin.path.startswith(f"{column}.") and reader.origin.path in reader.view.generated_columns.values()
     )

@@ -57,7 +57,10 @@ def _masks(project: Project, syntax: SqlSyntax) -> dict[str, set[str]]:
 
 
 def _grants(project: Project) -> dict[str, dict[str, tuple[str, ...]]]:
-    """A grant counts if it is in a view's refinements or what they extend, or in every heir that is in use."""
+    """Gives the grants that people require of each view and its dimensions.
+
+    A grant counts if it is in a view's refinements or what they extend, or in every heir that is in use.
+    """
     if not any(GRANTS in project.files[path] for path in project.others):
         return {}
     model = project.resolved.whole

@@ -67,7 +67,7 @@ def _seen(plan: Plan, reading: Reading, known: set[TableName]) -> Seen:
 
 
 def _tables_dropped(plan: Plan) -> Iterator[TableName]:
-    """The tables whose views the plan deletes because they have left the warehouse or the artifacts."""
+    """Yields the tables whose views the plan deletes because they have left the warehouse or the artifacts."""
     views = plan.project.resolved.sources.generated_views if plan.dropped_columns else {}
     records = (views.get(view) for view, column in plan.dropped_columns if not column)
     return (record.table for record in records if record and not record.array)

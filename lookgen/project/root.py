@@ -12,7 +12,10 @@ from lookgen.settings.search import file_in
 
 
 def enclosing_project() -> Path:
-    """The nearest folder of the repository with a manifest or settings. Where that is in doubt, it does not guess."""
+    """Finds the nearest folder of the repository with a manifest or settings, or else gives the current one.
+
+    Where that is in doubt, it raises an error and does not guess.
+    """
     here = Path.cwd().resolve()
     top = top_of(here) or here
     for folder in (each for each in (here, *here.parents) if each.is_relative_to(top)):

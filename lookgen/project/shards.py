@@ -19,7 +19,10 @@ from lookgen.warehouse.reading import Reading
 
 
 def settle_shards(reading: Reading, project: Project, settings: Settings) -> tuple[Reading, list[Finding]]:
-    """The reading offers both the shards and their wildcard. Whichever has a view keeps it."""
+    """Keeps of each series of date shards either the wildcard or the shards, where the reading offers both.
+
+    Whichever has a view keeps it.
+    """
     wildcards = [(table, table.shards) for table in (*reading.tables, *reading.unselected) if table.shards]
     if not wildcards:
         return reading, []
@@ -70,7 +73,7 @@ class _Choice:
                 self._tables[shard.name] = replace(shard, aliases=(alias,))
 
     def _unwanted(self, wildcard: Table, members: set[TableName]) -> dict[TableName, str]:
-        """The tables that the wildcard reads and should not, each with the reason."""
+        """Finds the tables that a wildcard reads and should not, each with the reason."""
         shared, found = self._rules(wildcard), {}
         for name in () if any(rule.options.exclude for rule in shared) else self._read_by(wildcard):
             if name not in members:

@@ -21,7 +21,10 @@ def is_folder(side: str | Path) -> bool:
 
 
 def ends_of(revisions: re.Match[str], root: Path) -> tuple[str, str]:
-    """As in git, an end that is left out is HEAD, and three dots start where the two histories part."""
+    """Gives the two commits of a range.
+
+    As in git, an end that is left out is HEAD, and three dots start where the two histories part.
+    """
 
     def commit(name: str) -> str:
         if found := _commit_named(name, root):
@@ -45,7 +48,10 @@ def tree_since(revision: str, root: Path, known: dict[str, str]) -> ProjectTree:
 
 
 def reader_of(side: str | Path, root: Path) -> Callable[[dict[str, str]], ProjectTree]:
-    """The reader takes the other side's files, most of which are the same."""
+    """Gives a function that reads the folder or the revision that a person named.
+
+    That function takes the other side's files, since most of them are the same.
+    """
     name = values.path(side, "each side")
     may_be_revision = not isinstance(side, Path) and not name.startswith(("/", "."))
     if is_folder(name):
@@ -59,7 +65,10 @@ def reader_of(side: str | Path, root: Path) -> Callable[[dict[str, str]], Projec
 
 
 def _commit_named(name: str, root: Path) -> str | None:
-    """None if there is no such commit, or no repository. A repository that git will not open is an error."""
+    """Gives the commit that a name means, or None if there is no such commit or no repository.
+
+    A repository that git will not open is an error.
+    """
     try:
         return commit_of(root, name) if root.is_dir() else None
     except LookgenError:
@@ -75,14 +84,14 @@ def _is_also_revision(name: str, root: Path) -> bool:
 
 
 def _advice_to_fetch(root: Path) -> str:
-    """A sentence with a leading space, or nothing."""
+    """Gives advice for a revision that was not found, with a leading space, or nothing outside a repository."""
     if not (root.is_dir() and top_of(root)):
         return ""
     return " This clone is shallow, and may have to fetch it." if is_shallow(root) else " Check its name, or fetch it."
 
 
 def with_imports(files: dict[str, str], other: dict[str, str]) -> dict[str, str]:
-    """Copies of imported projects are seldom in git, so a side that has none is taken to have the other's."""
+    """Adds the other side's imported projects to a side that has none, since copies of those are seldom in git."""
     if any(path.startswith(IMPORTED) for path in files):
         return files
     return files | {path: text for path, text in other.items() if path.startswith(IMPORTED)}

@@ -11,7 +11,7 @@ from lookgen.errors import LookgenError
 
 
 def content_of(path: Path) -> bytes | None:
-    """None if there is no such file."""
+    """Reads a file, or gives None if there is no such file."""
     if not os.path.lexists(path):
         return None
     try:
@@ -38,7 +38,10 @@ def prepare(path: Path, content: bytes, mode: int | None) -> None:
 
 
 def swap(path: Path, expected: bytes | None, *, deleting: bool) -> bool:
-    """Puts what was prepared in the file's place, or deletes the file. False if it is not as expected, and so stays."""
+    """Puts what was prepared in a file's place, or deletes the file.
+
+    Gives False, and leaves the file, if it is not as expected.
+    """
     with naming(path):
         if expected is None:
             return _create(path)
@@ -67,7 +70,7 @@ def tidy(path: Path) -> None:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Gives a failed write the path that people know. The system's own error has another, or none."""
+    """Reports a failed write under the path that people know. The system's own error has another path, or none."""
     try:
         yield
     except OSError as error:
@@ -85,5 +88,8 @@ def _create(path: Path) -> bool:
 
 
 def _beside(path: Path, suffix: str) -> Path:
-    """The name has a fixed length, since the file's own may be as long as is allowed."""
+    """Names a working file beside a file.
+
+    The name has a fixed length, since the file's own may be the longest allowed.
+    """
     return path.with_name(f".lookgen-{sha256(os.fsencode(path.name)).hexdigest()[:16]}.{suffix}")

@@ -55,7 +55,7 @@ def tree_in(folder: Path) -> ProjectTree:
             tree.settings[name] = (folder / name).read_bytes()
     for link in folder_links(folder):
         tree.gaps += _linked_folder(link.relative_to(folder).as_posix(), read_files(link))
-    with suppress(LookgenError):  # without git, it cannot be told which commits they are at
+    with suppress(LookgenError):  # without git, it cannot be told which commits the submodules are at
         tree.gaps += list(_absent_submodules(folder))
     known = {each.unread.path for each in tree.gaps}
     tree.gaps += (Gap(each, None) for each in unread_folders(folder) if each.path not in known)
@@ -63,7 +63,7 @@ def tree_in(folder: Path) -> ProjectTree:
 
 
 def tree_at(folder: Path, commit: str, known: Mapping[str, str] = {}) -> ProjectTree:
-    """Reads that folder of the commit, through links to files and the submodules that are here.
+    """Reads a folder as a commit has it, through links to files and the submodules that are here.
 
     A file that has the text in `known` is not asked of git.
     """
@@ -143,7 +143,7 @@ def _absent_submodules(folder: Path, within: str = "") -> Iterator[Gap]:
 
 
 def _files_of_tree(folder: Path, name: str) -> dict[str, str]:
-    """The LookML in the folder that a link of a commit leads to."""
+    """Reads the LookML in the folder that a link of a commit leads to."""
     found = ask_git(folder, "cat-file", "--batch-check", "--follow-symlinks", given=os.fsencode(f"{name}\n"))
     listing = _listing(folder, "ls-tree", "-r", "-z", "--full-tree", found.split()[0].decode())
     blobs = {each.path: each.object for each in listing if each.mode != _SUBMODULE and is_of_a_tree(each.path)}

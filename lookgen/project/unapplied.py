@@ -13,7 +13,7 @@ from lookgen.settings.model import SHARED
 from lookgen.text import listed
 
 RULES_NOT_APPLIED = "rules-not-applied"
-# These write nothing by themselves.
+# The settings that are taken out here, and the quiet rules, write nothing by themselves.
 _SHAPING = SHARED - {"dialect", "ignore", "new_columns", "secret_columns", "tables"}
 _QUIET_RULES = ("new_columns", "secret")
 
@@ -21,7 +21,10 @@ _QUIET_RULES = ("new_columns", "secret")
 def unapplied_rules(
     before: Mapping[str, bytes], after: Mapping[str, bytes], old: ResolvedProject, new: ResolvedProject
 ) -> Iterator[Finding]:
-    """`before` and `after` are the contents of the settings files. Only a run can tell what their change does."""
+    """Yields a finding for each settings file whose rules changed, while the files that they shape did not.
+
+    `before` and `after` are the contents of the settings files. Only a run can tell what their change does.
+    """
     if before == after or not new.sources.records:
         return
     records = {**old.sources.records, **new.sources.records}

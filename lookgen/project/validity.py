@@ -21,7 +21,9 @@ _ADVICE = {"duplicate-field": "; view.claim() gives a free name"}
 
 
 def check_validity(paths: Sequence[str], project: ResolvedProject, silence: Silence, linted: LintReport) -> None:
-    """`linted` is the lint of those files within the project, which also judges what they say of other files.
+    """Raises an error if one of the generated files at `paths` is invalid in itself.
+
+    `linted` is the lint of those files within the project, which also judges what they say of other files.
 
     A file is looked at by itself only if that found a fault in it, or if another file may be hiding one.
     """

@@ -35,7 +35,7 @@ class Withholding:
         self._project = project
         self._old, self._snippets = project.ledger.entries, Snippets(reading.sql)
         # With no ledger to go by, a rule that finds nothing is the only sign that something has been renamed.
-        self._is_blind = not project.ledger.format and bool(project.generated)
+        self._lacks_ledger = not project.ledger.format and bool(project.generated)
         self._seen = [table.name for table in (*reading.tables, *reading.unselected)]
         self._names = [pattern for pattern in reading.selection.exclusions if not is_glob(pattern)]
         self._unmatched = rendering.unmatched + [
@@ -50,7 +50,7 @@ class Withholding:
         return bool(self._unmatched) or any(view.protection.unmatched for view in self._rendering.views.values())
 
     def entries(self) -> dict[str, Entry]:
-        """Those of tables that this run does not speak for stay as they are."""
+        """Gives the ledger's new entries. Those of tables that this run does not speak for stay as they are."""
         found = dict(self._old)
         for table, entry in self._of_tables_seen():
             if entry:
@@ -67,7 +67,10 @@ class Withholding:
         return found
 
     def _of_tables_seen(self) -> Iterator[tuple[Table, Entry | None]]:
-        """A glob such as `stg_*` only scopes a run, and protects nothing."""
+        """Yields the tables that this run speaks for, each with its entry, or None if it needs none.
+
+        A glob such as `stg_*` only scopes a run, and protects nothing.
+        """
         reading, rendering, selection = self._reading, self._rendering, self._reading.selection
         for table in reading.unselected:
             has_view = reading.sql.identity(table.name) in self._before
@@ -97,14 +100,14 @@ class Withholding:
         was = self._old.get(key_of(previous.table if previous else table.name)) if self._old else None
         columns = list(filter(None, (self._withheld(each, table) for each in found.columns)))
         remembered = [*(was.columns if was else ()), *self._masked_and_dropped(view, previous)]
-        awaited = self._awaited(remembered, columns, table, view) if remembered else []
+        awaited = self._gone_but_still_named(remembered, columns, table, view) if remembered else []
         is_watched = (found.unmatched or awaited) and view.record is not previous
         came = [each.column for each in table_delta(previous, view.record).came] if is_watched else []
         if not came:  # else a person sees the newcomers, and so settles it
             columns += awaited
         doubts = [Doubt(digest(column), True, why) for column, why in found.secret.items()]
         for key in found.unmatched:
-            alike = came if self._is_blind and previous else _near(key, came)
+            alike = came if self._lacks_ledger and previous else _near(key, came)
             doubts += (
                 Doubt(digest(each), False, f"the rule that protects {shown(key)} matches no column") for each in alike
             )
@@ -117,15 +120,21 @@ class Withholding:
         return replace(entry, columns=_in_order(columns), doubts=tuple(doubts), cleared=cleared)
 
     def _masked_and_dropped(self, view: RenderedView, previous: ViewRecord | None) -> Iterator[Withheld]:
-        """People's own LookML tells of its masks for as long as their columns exist, and the ledger only after that."""
+        """Yields the columns that people had masked, and that have now been dropped.
+
+        People's own LookML tells of its masks for as long as their columns exist, and the ledger only after that.
+        """
         for each in table_delta(previous, view.record).went if view.dropped else ():
             if each.name in self._refinements.get(view.record.view, UNREFINED).masks:
                 yield Withheld(digest(each.column), How.MASKED, word_digests(each.column))
 
-    def _awaited(
+    def _gone_but_still_named(
         self, was: Sequence[Withheld], columns: Sequence[Withheld], table: Table, view: RenderedView
     ) -> list[Withheld]:
-        """A column that is gone may yet turn up under another name, while a rule or people's LookML still names it."""
+        """Lists the withheld columns that are gone, but that a rule or people's LookML still names.
+
+        Such a column may yet turn up under another name.
+        """
         present = {each.column for each in columns}.union(digests(each.name for each in table.columns))
         gone = list({each.column: replace(each, is_gone=True) for each in was if each.column not in present}.values())
         if view.protection.unmatched or not gone:
@@ -141,7 +150,7 @@ class Withholding:
         options = view.options
         if options.grants:
             return
-        keys = (self._unmatched if self._is_blind else _near(table.name.table, self._unmatched)) if is_new else ()
+        keys = (self._unmatched if self._lacks_ledger else _near(table.name.table, self._unmatched)) if is_new else ()
         if keys:
             yield Doubt("", False, f"the rule that protects {shown(keys[0])} matches no table")
         elif options.secret is not False and table.tags and (why := why_marked(table.tags)):
@@ -150,7 +159,7 @@ class Withholding:
             yield Doubt("", True, "a rule says so")
 
     def _withheld(self, column: ProtectedColumn, table: Table) -> Withheld | None:
-        """A rule's SQL that leaves the value whole is no mask."""
+        """Makes the ledger's note of a protected column, or gives None if its only mask is SQL that leaves it whole."""
         how, grants = column.how, tuple(sorted(set(column.grants)))
         if how is How.MASKED and not self._snippets.treatment(column.sql, column.path):
             if not grants:
@@ -182,7 +191,10 @@ def _in_order(columns: Sequence[Withheld]) -> tuple[Withheld, ...]:
 
 
 def _near(name: str, names: Sequence[str]) -> list[str]:
-    """A character that only one of two has counts against their likeness, which rules out most at little cost."""
+    """Keeps the names whose last part is spelled nearly like `name`.
+
+    A character that only one of two has counts against their likeness, which rules out most at little cost.
+    """
     characters = _characters(own := name.lower())
     return [
         each
@@ -199,5 +211,5 @@ def _last_part(path: str) -> tuple[str, int]:
 
 
 def _characters(name: str) -> int:
-    """A bit for each that it has."""
+    """Gives the characters of a name as a set of bits."""
     return sum({1 << ord(character) % 128 for character in name})

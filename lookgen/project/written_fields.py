@@ -15,7 +15,7 @@ _OWN_TABLE = "lookgen_table"
 
 
 def written_fields(project: Project) -> dict[str, list[WrittenField]]:
-    """Gives them by generated view."""
+    """Lists the dimensions that people have written, by the generated view that they refine or extend."""
     if not project.others:
         return {}
     views = ((path, view.view) for path, record in project.generated.items() for view in record.all_views)

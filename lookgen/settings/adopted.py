@@ -41,7 +41,10 @@ def read_adopted(content: bytes) -> dict[str, Any]:
 
 
 def bound(rule: TableRule) -> TableRule:
-    """So that it picks nothing by a generated name, which it may itself have given to something else."""
+    """Makes a rule pick only by exact names in the warehouse.
+
+    It must not pick by a generated name, which it may itself have given to something else.
+    """
     columns = tuple(replace(each, is_bound=not each.is_implied) for each in rule.columns)
     return replace(rule, is_bound=True, columns=columns)
 
@@ -52,7 +55,7 @@ def with_rules(text: str, rules: Mapping[str, WrittenRule], dialect: str | None)
     before, nodes = entries_as_written(text.encode(), ADOPTED_FILE), SettingsTree(text, ADOPTED_FILE).nodes
     defaults, edits, added = _section(before, "defaults"), [], []
     for key, rule in rules.items():
-        written = "\n  ".join(_lines(key, _less(rule, defaults), _WIDTH - 2))
+        written = "\n  ".join(_lines(key, _without_defaults(rule, defaults), _WIDTH - 2))
         if node := nodes.get(("tables", key)):
             edits.append(Edit(node.start, node.end, written))
         else:
@@ -63,7 +66,7 @@ def with_rules(text: str, rules: Mapping[str, WrittenRule], dialect: str | None)
 
 
 def _check(result: bytes, before: dict[str, Any], rules: Mapping[str, WrittenRule]) -> None:
-    """Reads it back, so that no file is written which has lost a rule, or which no command would accept."""
+    """Reads the new text back, so that no file is written which has lost a rule, or which no command would accept."""
     advice = f"{ADOPTED_FILE} must end with its tables, indented by two spaces, for adopt to change them."
     try:
         tables = _section(entries_as_written(result, ADOPTED_FILE), "tables")
@@ -97,7 +100,7 @@ def _beginning(rules: Mapping[str, WrittenRule], dialect: str | None) -> str:
     return _HEADER + "\n".join([*lines, "tables:"])
 
 
-def _less(rule: WrittenRule, defaults: Mapping[str, Any]) -> WrittenRule:
+def _without_defaults(rule: WrittenRule, defaults: Mapping[str, Any]) -> WrittenRule:
     if not _names_a_view(rule):
         return rule
     as_read = entries_as_written(inline({key: rule.get(key) for key in defaults}).encode(), ADOPTED_FILE)

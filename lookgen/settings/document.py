@@ -25,7 +25,10 @@ class _Extent(NamedTuple):
 
 
 def check_document(root: yaml.Node) -> None:
-    """Before any value is built, since a merge key copies what it names."""
+    """Refuses a document with look-alike characters, endless or multiplying aliases, or too deep a nesting.
+
+    It has to run before any value is built, since a merge key copies what it names.
+    """
     extents: dict[yaml.Node, _Extent | None] = {}
 
     def measure(node: yaml.Node, misread: re.Pattern[str]) -> _Extent:
@@ -54,7 +57,7 @@ def check_document(root: yaml.Node) -> None:
 
 
 def look_alike_in(text: str) -> str:
-    """A sentence about the first character that passes for YAML's own, or nothing."""
+    """Gives a sentence about the first character that passes for one of YAML's own, or nothing."""
     found = _LOOK_ALIKE.search(text)
     if found is None:
         return ""

@@ -17,10 +17,10 @@ from lookgen.settings.model import READERS, SECRET_VARIABLES
 
 
 class _TextLoader(Composer, SafeConstructor, Resolver):
-    """Leaves every value as typed, so that a column called `on` or a format `0.00` survives."""
+    """A YAML loader that leaves every value as typed, so that a column called `on` or a format `0.00` survives."""
 
     def __init__(self, parser: Any) -> None:
-        """Only events are taken from `parser`, since deep nesting can crash the composer that is written in C."""
+        # Only events are taken from the parser, since deep nesting can crash the composer that is written in C.
         self.check_event, self.peek_event, self.get_event = parser.check_event, parser.peek_event, parser.get_event
         for base in (Composer, SafeConstructor, Resolver):
             base.__init__(self)
@@ -108,7 +108,10 @@ def _explain(error: yaml.MarkedYAMLError, shown_as: str) -> str:
 
 
 def _look_alike_near(error: yaml.MarkedYAMLError) -> str:
-    """A sentence with a leading space, or nothing. YAML often notices only on the next line."""
+    """Gives a sentence, with a leading space, about a look-alike character at an error, or nothing.
+
+    The line before counts too, since YAML often notices only on the next one.
+    """
     mark = error.problem_mark
     if not (isinstance(error, yaml.scanner.ScannerError | yaml.parser.ParserError) and mark and mark.buffer):
         return ""

@@ -53,7 +53,7 @@ class CallerSettings:
         return list(dict.fromkeys(path.resolve() for path in paths if path.is_file()))
 
     def over_project(self, project: Path, within: Path | None) -> tuple[Settings, list[Finding]]:
-        """Adds the project's own files beneath. In a clone, their paths must stay `within` that.
+        """Gives these settings laid over the project's own files. In a clone, their paths must stay `within` it.
 
         Whoever can edit the project must not gain the job's access, so they only select and shape.
         """
@@ -80,7 +80,7 @@ class CallerSettings:
         return Settings(**_merge(*layers, self.given, known)), findings
 
     def project_in(self, clone: Path) -> Path:
-        """The folder that the job names, or else the one that the repository's own file does."""
+        """Finds the project's folder in a clone, as the job names it, or else as the repository's own file does."""
         own = file_in(clone)
         name = self.given.get("project") or (_read_file(own, _shown(own)).get("project") if own else None)
         if not (name or (clone / self.settings.base).is_dir()) and (found := projects_below(clone)):
@@ -140,7 +140,9 @@ def load(
     local_project: bool,
     faults: list[SettingsError] | None = None,
 ) -> CallerSettings:
-    """`local_project` says whether `project` is a folder on this machine, or one in the repository.
+    """Reads the caller's settings from their file, the environment and the keywords.
+
+    `local_project` says whether `project` is a folder on this machine, or one in the repository.
 
     Given `faults`, what is wrong is noted there and left out.
     """
@@ -160,7 +162,7 @@ def load(
 
 
 def local_settings(config: str | Path | None, **keywords: Any) -> Settings:
-    """For a command that reads a project in a local folder."""
+    """Gives the merged settings for a command that reads a project in a local folder."""
     caller = load(config, keywords, local_project=True)
     return caller.over_project(Path(caller.settings.project), within=None)[0]
 

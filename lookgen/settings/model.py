@@ -27,7 +27,7 @@ DEFAULT_AUTHOR = ("lookgen", "lookgen@noreply.invalid")
 
 
 def _setting(reader: values.Reader, default: Any = None, *, shared: bool = False) -> Any:
-    """`shared` marks what the Looker project's own lookgen.yml may set."""
+    """Declares a setting, with its reader and default. `shared` lets the Looker project's own lookgen.yml set it."""
     return field(default=default, metadata={"reader": reader, "shared": shared})
 
 
@@ -45,7 +45,10 @@ def _driver_arguments(value: object, where: str) -> dict[str, Any]:
 
 
 def _selecting(value: object, where: str) -> tuple[str, ...] | None:
-    """A blank, as an empty notebook widget gives, must not widen the selection beneath it to everything."""
+    """Reads a list of names that selects tables, and takes a blank for no value.
+
+    A blank, as an empty notebook widget gives, must not widen the selection beneath it to everything.
+    """
     return values.names(value, where) or None
 
 
@@ -73,7 +76,7 @@ def _suffixes(value: object, where: str) -> tuple[str, ...]:
 
 
 def _environments(value: object, where: str) -> tuple[Environment, ...]:
-    """A mapping, or from a flag, each as BUILT=PRODUCTION."""
+    """Reads `environments` from a mapping or, as a flag gives them, from items of the form BUILT=PRODUCTION."""
     pairs = (
         value.items() if isinstance(value, dict) else (each.partition("=")[::2] for each in values.names(value, where))
     )
@@ -126,12 +129,12 @@ def _secret(value: object, where: str) -> str | None:
 
 
 def _unquoted(reader: values.Reader) -> values.Reader:
-    """Looker's own SDK drops the quotes around these, so a job's variables may have them."""
+    """Makes a reader drop the quotes around a value. Looker's own SDK does, so a job's variables may have them."""
     return lambda value, where: reader(values.text(value, where).strip().strip("\"'"), where)
 
 
 def _looker_address(value: object, where: str) -> str | None:
-    """False outweighs the environment, which a blank does not."""
+    """Reads Looker's address. False switches Looker off even if the environment names one, which a blank does not."""
     return "" if value is False else _unquoted(_web_address)(value, where)
 
 

@@ -48,7 +48,7 @@ class _Options:
     exclude: bool | None = None
     secret: bool | None = None
     parameters: Parameters = field(default_factory=dict)  # LookML's own, which pass through
-    refined_grants: tuple[str, ...] = ()  # that a refinement puts on it, for what is made from it
+    refined_grants: tuple[str, ...] = ()  # the grants that a refinement puts on it, for what is made from it
     omit: tuple[str, ...] | None = None  # parameters, and a view's own fields, that are left off
     vars: Mapping[str, object] = field(default_factory=dict, kw_only=True)  # for users' templates
     restriction: str | None = field(default=None, kw_only=True)  # why another tool keeps it from some people
@@ -67,7 +67,7 @@ class ColumnOptions(_Options):
     paths: Mapping[str, Kind] | None = None
     split: str | None = None
     kind: Kind | None = None
-    hides_measures: bool | None = field(default=None, kw_only=True)  # since a refinement hides its dimension
+    hides_measures: bool | None = field(default=None, kw_only=True)  # set if a refinement hides its dimension
     one_to_one: bool | None = None  # its `sql` gives different results for different stored values
 
     @property
@@ -75,12 +75,12 @@ class ColumnOptions(_Options):
         return self.parameters.get("hidden") is True
 
     def text(self, parameter: str) -> str | None:
-        """Of one that is a word, a string or SQL."""
+        """Gives the text of a parameter that is a word, a string or SQL, and None for any other."""
         value = self.parameters.get(parameter)
         return value.text if isinstance(value, Quoted | Raw) else value if isinstance(value, str) else None
 
     def handed_down(self) -> "ColumnOptions":
-        """What also holds for all that is in a struct or an array."""
+        """Gives those of the options that also hold for all that is in a struct or an array."""
         keys = ("hidden", "required_access_grants", "view_label", "convert_tz", "value_format", "value_format_name")
         parameters = {key: value for key, value in self.parameters.items() if key in keys}
         return ColumnOptions(
@@ -119,7 +119,7 @@ NO_COLUMN_OPTIONS, NO_TABLE_OPTIONS = ColumnOptions(), TableOptions()
 
 
 def merged(layers: Iterable[Options], nothing: Options) -> Options:
-    """Later ones win. Parameters, joins, variables and renamed fields add up, by name."""
+    """Merges options, of which later ones win. Parameters, joins, variables and renamed fields add up, by name."""
     result = nothing
     for layer in layers:
         if result is not nothing:

@@ -29,9 +29,9 @@ class Rule(Generic[Options]):
     options: Options
     where: str
     columns: tuple["Rule[ColumnOptions]", ...] = ()
-    is_bound: bool = False  # to what has exactly that name in the warehouse
+    is_bound: bool = False  # it picks only what has exactly that name in the warehouse
     is_borrowed: bool = False  # from another tool's meta
-    is_implied: bool = False  # by an option of its table's rule, for every column
+    is_implied: bool = False  # an option of its table's rule implies it, for every column
 
     @cached_property
     def tag(self) -> str | None:
@@ -55,7 +55,7 @@ def _is_exact(key: str) -> bool:
 
 
 def _name(value: object, where: str, pattern: str) -> str:
-    """Looser than the names that lookgen makes, since people's own are."""
+    """Reads the name of a view or a field. It may be looser than those that lookgen makes, since people's own are."""
     name = values.trimmed(value, where)
     if not re.fullmatch(pattern, name, re.ASCII):
         values.refuse(where, f'letters, digits and _, starting with a letter, which "{name}" is not')
@@ -67,7 +67,7 @@ _view_name = partial(_name, pattern=r"\w{1,200}")
 
 
 def _renamed(value: object, where: str) -> dict[str, str]:
-    """A field of an array's view has the name of that view before its own."""
+    """Reads a mapping of old field names to new. An old name in an array's view has that view's name before it."""
     given = values.mapping(value, where)
     return {_name(old, where, r"(\w+\.)?\w+"): _field_name(new, f"{where}: {old}") for old, new in given.items()}
 
@@ -183,7 +183,7 @@ _TABLE_READERS: dict[str, values.Reader] = {
 
 
 def can_say(key: str, value: object) -> bool:
-    """Whether a column's rule takes it."""
+    """Whether a column's rule accepts that value for that key."""
     try:
         return _COLUMN_READERS[key](value, key) is not None
     except SettingsError:
@@ -214,7 +214,7 @@ def _table_rule(key: str, entries: object, where: str) -> TableRule:
 
 
 def own_rules(table: Table) -> list[TableRule]:
-    """Those in its model's meta. Another tool's come first, and so give way."""
+    """Gives the rules in the meta of a table's model. Another tool's come first, and so give way."""
     if not (table.meta or table.column_meta):
         return table.borrowed_rules
     where = f"{table.id}: meta.lookgen"
@@ -228,6 +228,6 @@ def table_rules(value: object, where: str) -> tuple[TableRule, ...]:
 
 
 def first_tag_rule(rules: tuple[TableRule, ...]) -> str | None:
-    """Where it stands."""
+    """Tells where the first rule that picks by a tag stands, or gives None if no rule does."""
     every: list[TableRule | ColumnRule] = [*rules, *(each for rule in rules for each in rule.columns)]
     return next((rule.where for rule in every if rule.tag is not None), None)

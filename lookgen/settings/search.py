@@ -19,7 +19,7 @@ def file_in(folder: Path) -> Path | None:
 
 
 def files_over(project: Path, repository: Path | None) -> list[Path]:
-    """Those in the project's folder and above it, as far as the repository's root. The outermost comes first."""
+    """Lists the settings files in the project's folder and above it, up to the repository's root, outermost first."""
     project = project.resolve()
     folders = [project, *project.parents]
     top = repository or next((folder for folder in folders if (folder / ".git").exists()), project)
@@ -27,14 +27,14 @@ def files_over(project: Path, repository: Path | None) -> list[Path]:
 
 
 def files_below(project: Path) -> list[Path]:
-    """Those in folders where they count for nothing, since no model is in or under them."""
+    """Lists the settings files in subfolders where they count for nothing, since no model is in or under them."""
     files = (path for path in project.glob("*/**/*[Ll]*") if _NAME.fullmatch(path.name) and path.is_file())
     own = (path for path in files if not {".git", "imported_projects"} & set(path.relative_to(project).parts))
     return sorted(path for path in own if not any(path.parent.rglob("*.model.lkml")))
 
 
 def projects_below(root: Path) -> list[str]:
-    """Folders that have both settings and a model."""
+    """Lists the subfolders that have both a settings file and a model."""
     above_models = {folder for model in root.rglob("*.model.lkml") for folder in model.relative_to(root).parents}
     own = (folder for folder in above_models if folder.parts and "imported_projects" not in folder.parts)
     return sorted(folder.as_posix() for folder in own if file_in(root / folder))

@@ -47,7 +47,7 @@ def texts(value: object, where: str) -> tuple[str, ...]:
 
 
 def names(value: object, where: str) -> tuple[str, ...]:
-    """A list of names, which may also be written `a, b`."""
+    """Reads a list of names, which may also be written `a, b`."""
     parts = (part.strip() for item in texts(value, where) for part in item.split(","))
     return tuple(dict.fromkeys(part for part in parts if part))
 
@@ -122,7 +122,7 @@ def read_entries(value: object, where: str, readers: Mapping[str, Reader]) -> di
 def read_each(
     given: Mapping[str, Any], where: str, readers: Mapping[str, Reader], faults: list[SettingsError] | None
 ) -> dict[str, Any]:
-    """Likewise, but given `faults`, an entry that is wrong is noted there and left out."""
+    """Reads the entries of a mapping one by one. Given `faults`, an entry that is wrong is noted there and left out."""
     read: dict[str, Any] = {}
     for key, item in given.items():
         with noting(faults):

@@ -17,7 +17,7 @@ def variables(value: object, where: str, depth: int = 0) -> dict[str, object]:
 
 
 def _value(value: object, where: str, depth: int) -> object:
-    """The same whether it was typed in lookgen.yml, where all is text, or comes from dbt or Python."""
+    """Reads a variable's value alike from lookgen.yml, where all is text, and from dbt or Python."""
     if depth > _DEEPEST:
         values.refuse(where, f"nested at most {_DEEPEST} deep")
     if isinstance(value, Mapping):

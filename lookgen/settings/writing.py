@@ -8,7 +8,7 @@ from lookgen.catalog import TableName
 
 
 def rule_text(table: TableName, options: str, columns: Iterable[str] = ()) -> str:
-    """`options` are for each of the columns, or if there are none, for the table."""
+    """Writes a rule that sets `options` for each of the columns or, if there are none, for the table."""
     each = ", ".join(f"{_quoted(column)}: {{{options}}}" for column in columns)
     own = f"columns: {{{each}}}" if each else options
     return f"`tables: {{{_quoted(str(table))}: {{{own}}}}}`"

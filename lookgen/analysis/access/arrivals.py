@@ -29,7 +29,10 @@ class Arrival:
 
     @cached_property
     def delta(self) -> ColumnDelta:
-        """A column whose fields people had written is not new. The comparison holds any change to their SQL."""
+        """The columns that came, went and stayed.
+
+        A column whose fields people had written is not new. The comparison holds any change to their SQL.
+        """
         delta = table_delta(self.previous, self.record)
         if not self.written:
             return delta
@@ -52,7 +55,7 @@ class Arrival:
         return TableColumn(folded(self.record.table), column.column.lower())
 
     def held(self, kind: ChangeKind, columns: Sequence[ColumnRecord], why: str, verb: str = "would publish") -> Change:
-        """Makes the change that holds those columns or, if none are given, the whole table."""
+        """Makes the change that holds the given columns or, if none are given, the whole table."""
         record, names = self.record, [each.column for each in columns]
         what = f"{'columns' if names[1:] else 'column'} {listed(names)}" if names else f"table {shown(record.table)}"
         is_too_long = self.previous is None and len(names) > _MOST_COLUMNS_IN_A_RULE
@@ -75,7 +78,10 @@ def arrivals_among(paths: Collection[str], old: ResolvedProject, new: ResolvedPr
         return view.fields if is_peoples and (view := old.whole.view(name)) and view.is_defined else ()
 
     def previous(record: ViewRecord) -> ViewRecord | None:
-        """A view that now reads another table is held for that, and the columns that it had are not new."""
+        """Finds the earlier record of the same table or, failing that, of the same view.
+
+        A view that now reads another table is held for that, and the columns that it had are not new.
+        """
         return (had.get(key_of(record.table)) or old.sources.generated_views.get(record.view)) if had else None
 
     return [

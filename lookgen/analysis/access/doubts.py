@@ -10,7 +10,10 @@ from lookgen.record import ViewRecord
 
 
 def newly_doubted(arrivals: Sequence[Arrival], old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:
-    """A tag may come with no change to the view, so every published table counts."""
+    """Yields a hold for each new doubt that the ledger has of a table or of a published column.
+
+    A tag may come with no change to the view, so every published table counts.
+    """
     entries = {key: entry for key, entry in new.ledger.entries.items() if entry.doubts}
     if not entries:
         return

@@ -29,8 +29,8 @@ class Cause(Enum):
 class Objection(NamedTuple):
     cause: Cause
     old: Path | None = None  # the way to the column that there was
-    steps: Sequence[Step] = ()  # those of its guards that the new path lacks
-    models: Sequence[str] = ()  # that had it
+    steps: Sequence[Step] = ()  # the guards of the old way that the new path lacks
+    models: Sequence[str] = ()  # that had the column
 
 
 def lacking(old: Iterable[Step], new: Iterable[Step]) -> list[Step]:
@@ -81,7 +81,10 @@ class Judge:
         return Ways(self._after.ways_to(written).readers).of_table(table)
 
     def _tables_meant(self, written: Parts) -> list[tuple[Parts, Ways]]:
-        """A name that leaves out its schema may mean several tables, and must be harmless for each."""
+        """Lists the tables that a name in SQL may mean, each with the ways to it before the change.
+
+        A name that leaves out its schema may mean several tables, and must be harmless for each.
+        """
         ways = self._before.ways_to(written)
         tables = [each for each in ways.tables if not any(_is_fuller(other, each) for other in ways.tables)]
         if len(tables) < 2:
@@ -101,24 +104,24 @@ class Judge:
         # People's own view of a table is a common reason to exclude it.
         is_its_view = any(each.view.name == new.view.name and each.origin.is_sure for each in ways.readers)
         if any(entry.whole is How.EXCLUDED for entry in entries):
-            if is_its_view or _is_licensed(new, ways.to(origin.path)):
+            if is_its_view or _was_already_shown(new, ways.to(origin.path)):
                 return None
             return Objection(Cause.EXCLUDED_TABLE)
         read = ((entry, each) for entry in entries for each in read_by(origin, entry))
         withheld = {each.how for entry, each in read if each.by_name or not entry.whole}
         is_lookgens = is_generated(new.block.layers[0].source.text) and origin.path != EVERY_COLUMN
         is_withheld = How.EXCLUDED in withheld or (How.OMITTED in withheld and is_lookgens)
-        if is_withheld and not _is_licensed(new, ways.to(origin.path)):
+        if is_withheld and not _was_already_shown(new, ways.to(origin.path)):
             return Objection(Cause.WITHHELD_COLUMN)
         return None
 
 
 def _judged(new: Path, old: Ways, final: Ways) -> Objection | None:
-    """`old` are the ways to one column before the change, and `final` those after it."""
+    """Gives the objection to a new path, if any, from the ways to one column before the change and after it."""
     protections = _protections_lacked(new, old, final)
-    if protections and not new.place and not any(_stands_for(each, new, protections) for each in old.readers):
+    if protections and not new.place and not any(_excuses(each, new, protections) for each in old.readers):
         return _against(protections[0], new)
-    if _is_licensed(new, old):
+    if _was_already_shown(new, old):
         return None
     rivals = _rivals(new, old)
     stricter = list(protections)
@@ -143,17 +146,17 @@ def _judged(new: Path, old: Ways, final: Ways) -> Objection | None:
 
 
 def _admits_somebody(path: Path) -> bool:
-    """Whether some user gets the stored value, as nobody does through a mask that is the same for all."""
+    """Whether some user gets the stored value through a path. Nobody does through a mask that is the same for all."""
     return all(step.kind is not StepKind.MASK or USER_ATTRIBUTES in step.text for step in path.guards)
 
 
 def _unlikeness(old: Path, new: Path) -> tuple[bool, bool, int, str]:
-    """The old path that is most like the new one has the guards that a person should copy."""
+    """Gives a sort key that puts first the old path most like the new one, whose guards a person should copy."""
     return old.view.name != new.view.name, not old.is_whole, len(old.guards), str(old)
 
 
 def _rivals(new: Path, old: Ways) -> list[Path]:
-    """A field is measured against fields, and a path through an explore against such paths."""
+    """Lists the old ways to measure a new one against: fields for a field, and explores' paths for such a path."""
     rivals = [each for each in (old.paths if new.place else old.readers) if each.origin.is_sure]
     if new.place and new.place.model_name:  # an explore that no model includes has shown nothing to anybody
         return [each for each in rivals if each.place and each.place.model_name]
@@ -161,14 +164,14 @@ def _rivals(new: Path, old: Ways) -> list[Path]:
 
 
 def _protections_lacked(new: Path, old: Ways, final: Ways) -> list[Path]:
-    """Lists the dimensions that protect the column, unless the path has the guards of one of them."""
+    """Lists the dimensions that protect a column, unless the new path has the guards of one of them."""
     earlier = [each for each in old.readers if each.is_protecting]
     later = [] if new.is_protecting else [each for each in final.readers if each.is_protecting]
     protecting = [*earlier, *later]
     return [] if any(not lacking(each.guards, new.origin.steps) for each in protecting) else protecting
 
 
-def _stands_for(old: Path, new: Path, protections: Sequence[Path]) -> bool:
+def _excuses(old: Path, new: Path, protections: Sequence[Path]) -> bool:
     """Whether a field that people left open excuses a new one, which inherits it or stands beside it."""
     if not showed_as_much(old, new):
         return False
@@ -179,7 +182,7 @@ def _stands_for(old: Path, new: Path, protections: Sequence[Path]) -> bool:
     return is_plain and (is_only_masked or old.view.name == new.view.name)
 
 
-def _is_licensed(new: Path, old: Ways) -> bool:
+def _was_already_shown(new: Path, old: Ways) -> bool:
     rivals = old.paths if new.place else old.readers
     return any(each.origin.is_sure and _is_in_its_model(each, new) and showed_as_much(each, new) for each in rivals)
 
@@ -195,7 +198,7 @@ def _against(old: Path, new: Path) -> Objection:
 
 
 def _within(new: Path, columns: Iterable[str]) -> Iterator[str]:
-    """A struct shows its members, and a whole row every column."""
+    """Yields the columns that a path shows within its own: a struct's members, or every column of a whole row."""
     path, without = new.origin.path, new.origin.without
     for column in columns:
         is_in_the_row = path == EVERY_COLUMN and column != ROWS and column.partition(".")[0] not in without

@@ -1,4 +1,4 @@
-"""All the ways in which a change lets somebody see more than they could."""
+"""Gathers all the ways in which a change lets somebody see more than they could."""
 
 from collections.abc import Collection, Sequence
 
@@ -33,7 +33,10 @@ def _only_rewords(change: Change) -> bool:
 
 
 def _tells_the_same(change: Change, exposure: Change, after: Access) -> bool:
-    """A person who edits a guard or a field's SQL needs one hold for it. What a run lifts has to say so."""
+    """Whether a change that is already held says what an exposure would.
+
+    A person who edits a guard or a field's SQL needs one hold for it. What a run lifts has to say so.
+    """
     is_lookgens = exposure.place in after.project.sources.records
     if is_lookgens and not (change.kind is exposure.kind is ChangeKind.ACCESS_WIDENED):
         return False

@@ -15,7 +15,10 @@ from lookgen.warehouse.trace import Parts
 def held_first_paths(
     paths: Iterable[Path], judged: Collection[TableColumn], protected: Protected, before: Access, after: Access
 ) -> Iterator[Change]:
-    """`paths` are the new ones, and `judged` the columns that are new to a generated view."""
+    """Yields a hold for each column that a new path shows for the first time, if it is named like a protected one.
+
+    The columns in `judged` are passed over: they are new to a generated view, and are judged as such.
+    """
     by_table: defaultdict[Parts, dict[TableColumn, Path]] = defaultdict(dict)
     for path in paths:
         if (column := column_of(path)) and column not in judged:
@@ -32,19 +35,22 @@ def held_first_paths(
         if originals and before.ways_to(table).paths:
             originals = set()
         for own, path in firsts.items():
-            if telling := [each for each in found[own] if _counts(each, path, originals)]:
+            if telling := [each for each in found[own] if _is_reason_to_hold(each, path, originals)]:
                 changes.setdefault((path.view.name, path.block.name), _held(own, path, telling[0]))
     yield from changes.values()
 
 
-def _counts(namesake: Namesake, path: Path, originals: Collection[Parts]) -> bool:
-    """People pick their own views' columns, and most names recur in some guarded explore. So it takes a likely copy."""
+def _is_reason_to_hold(namesake: Namesake, path: Path, originals: Collection[Parts]) -> bool:
+    """Whether a namesake is reason enough to hold a path.
+
+    People pick their own views' columns, and most names recur in some guarded explore. So it takes a likely copy.
+    """
     is_of_a_copy = namesake.column is not None and namesake.column.table in originals
     return namesake.protection.is_by_name or is_of_a_copy or path.view.record is not None
 
 
 def _copied_tables(found: Mapping[TableColumn, list[Namesake]]) -> set[Parts]:
-    """Finds the tables that have protected columns of the very names of most of these."""
+    """Finds the tables that have protected columns of the very same names as most of the given columns."""
     telling = [own for own in found if tells_of_a_copy(own.path)]
     counts = Counter[Parts]()
     for own in telling:

@@ -36,7 +36,10 @@ _NAME = re.compile(r"""\$\{\s*(?:(\w+)\.)?(\w+)\s*\}|(?<![\w.$"`'])["`]?(\w+)["`
 
 
 def grants(names: Iterable[str], model: Model) -> frozenset[Step]:
-    """A grant is what its model defines it to be, and only an undefined one is no more than its name."""
+    """Turns the names of access grants into steps.
+
+    A grant is what its model defines it to be, and only an undefined one is no more than its name.
+    """
 
     def step(name: str) -> Step:
         nodes = model.declarations("access_grant", name) or list(filter(None, [model.base_of("access_grant", name)]))
@@ -60,7 +63,10 @@ def may_guard(explore: Node) -> bool:
 
 
 class ExploreGuards:
-    """A condition guards each view by the joins that lie between the two, so those are part of what it means."""
+    """The guards that one explore puts before each of its views.
+
+    A condition guards each view by the joins that lie between the two, so those are part of what it means.
+    """
 
     def __init__(self, explore: Explore, model: Model, lineage: Lineage) -> None:
         self._explore, self._model, self._lineage = explore, model, lineage
@@ -68,14 +74,20 @@ class ExploreGuards:
         self._way_to, self._join_meaning = cache(self._joins_up_to), cache(self._meaning_of_join)
 
     def put_before(self, origin: Origin, alias: str) -> Origin:
-        """A field has the grants of its own alias, and the conditions of the alias whose row it reads."""
+        """Adds the explore's guards to an origin.
+
+        A field has the grants of its own alias, and the conditions of the alias whose row it reads.
+        """
         if origin.via != A_SUBQUERY and origin.via not in self._explore.view_names:
             return origin.after(*self.of(alias))
         conditions = () if origin.via == A_SUBQUERY else self._conditions(origin.via)
         return origin.after(*self._grants(alias), *conditions)
 
     def told_by_conditions(self, alias: str) -> Iterator[tuple[Node, Origin]]:
-        """The rows that are left, and those that are matched, tell of the columns that a condition tests."""
+        """Yields each column that the conditions of a join, or of the explore itself, test, with its condition.
+
+        The rows that are left, and those that are matched, tell of the columns that a condition tests.
+        """
         explore, block = self._explore, self._explore.joins.get(alias, self._explore.block)
         for node in filter(_may_tell, block.parameters.values()):
             named = explore.view_names.keys() & aliases_in(node.value)
@@ -133,7 +145,7 @@ class ExploreGuards:
 
     @cached_property
     def _forced(self) -> set[str]:
-        """The joins that every query has."""
+        """The joins that every query of the explore has."""
         named = [*self._explore.block.items("always_join"), *(each for _, own in self._of_the_explore for each in own)]
         return {join for alias in named for join in self._way_to(alias)}
 
@@ -159,7 +171,7 @@ class ExploreGuards:
         return step, named | ({home} if re.search(r"\$\{\s*\w+\s*\}", node.value) else set())
 
     def _joins_up_to(self, alias: str) -> frozenset[str]:
-        """The joins that a query needs to reach an alias."""
+        """Finds the joins that a query needs to reach an alias."""
         joins, found = self._explore.joins, [alias]
         for each in found:
             if each in joins:
@@ -167,7 +179,7 @@ class ExploreGuards:
         return frozenset(found).intersection(joins)
 
     def _meaning_of_join(self, alias: str) -> frozenset[frozenset[str]]:
-        """A join means the same from either end, and in whatever order its parts are written."""
+        """Restates a join's condition so that it is the same from either end, and with its parts in any order."""
         join, view = self._explore.joins[alias], self._model.view(self._explore.view_names[alias])
         condition = join.get("sql_on") or join.get("sql")
         if (key := join.get("foreign_key")) and view and view.keys:
@@ -201,12 +213,15 @@ def _signature(origin: Origin) -> str:
 
 
 def only_matches(condition: Node) -> bool:
-    """Whether it is a join's condition that keeps no row from anybody."""
+    """Whether a condition is a join's that keeps no row from anybody."""
     return condition.key == "foreign_key" or (condition.key == "sql_on" and not _limits_rows(condition))
 
 
 def _may_tell(node: Node) -> bool:
-    """lookgen's own joins are on declared keys, which it masks alike or leaves out."""
+    """Whether a parameter is a condition that may tell of the columns that it tests.
+
+    lookgen's own joins do not: they are on declared keys, which it masks alike or leaves out.
+    """
     if node.key == "sql_on":
         return _limits_rows(node) or not is_generated(node.source.text)
     return node.key in ("foreign_key", *_OF_AN_EXPLORE, *_OF_A_JOIN) and not _is_a_default(node)
@@ -223,6 +238,6 @@ def _limits_rows(condition: Node) -> bool:
 
 
 def _is_a_default(condition: Node) -> bool:
-    """Whether it is one of lookgen's own that a filter lifts, such as for a history's current rows."""
+    """Whether a condition is one of lookgen's own that a filter lifts, such as for a history's current rows."""
     is_lifted = "._is_filtered" in condition.value and USER_ATTRIBUTES not in condition.value
     return is_lifted and is_generated(condition.source.text)

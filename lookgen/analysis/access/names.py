@@ -29,7 +29,10 @@ def words_of(path: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1 << 16)
 def word_digests(path: str) -> tuple[str, ...]:
-    """The ledger keeps of a name the digests of its words, and last, that of them all run together."""
+    """Gives what the ledger keeps of a name: the digest of each word, and last, that of them all run together.
+
+    A name made only of common words gives nothing.
+    """
     words = words_of(path)
     return () if _COMMON.issuperset(words) else (*digests(words), digest("".join(words)))
 
@@ -39,17 +42,20 @@ def is_common(path: str) -> bool:
 
 
 def telling_name(table: str, path: str) -> str:
-    """A common name says something only with its table's, as `customer_name` does for `name` in `customers`."""
+    """Gives a column's name, with its table's in front if the name is a common one.
+
+    A common name says something only with its table's, as `customer_name` does for `name` in `customers`.
+    """
     return "_".join((*words_of(table), *words_of(path))) if is_common(path) else path
 
 
 def tells_of_a_copy(path: str) -> bool:
-    """Whether two tables that share this name are likely to hold the same."""
+    """Whether two tables that both have a column of this name are likely to hold the same data."""
     return not (is_common(path) or is_a_key(path))
 
 
 def is_a_key(path: str) -> bool:
-    """Whether it is named like a key, which a table shares with all those that only refer to it."""
+    """Whether a column is named like a key, which a table shares with all those that only refer to it."""
     return words_of(path)[-1:] in (("id",), ("key",), ("uuid",))
 
 
@@ -60,7 +66,7 @@ def _singular(word: str) -> str:
 
 
 class Names(Generic[Holder]):
-    """Protected names, each with whose it is."""
+    """An index of protected names, each with the column or table that has it."""
 
     def __init__(self) -> None:
         self._by_word: defaultdict[str, list[tuple[frozenset[str], Holder]]] = defaultdict(list)
@@ -71,15 +77,18 @@ class Names(Generic[Holder]):
         return bool(self._by_word or self._exactly or self._by_run)
 
     def add_exactly(self, name: str, holder: Holder) -> None:
-        """`name` is a digest, which only the very same name will match."""
+        """Adds the digest of a name that only the very same name will match."""
         self._exactly[name].append(holder)
 
     def add_whole(self, name: str, holder: Holder) -> None:
-        """`name` is the digest of a name whose words are not known. It matches where it stands as it is spelled."""
+        """Adds the digest of a name whose words are not known.
+
+        It matches a name that contains it with the same spelling.
+        """
         self._by_run[name].append(holder)
 
     def add(self, words: tuple[str, ...], holder: Holder) -> None:
-        """`words` are as word_digests gives them."""
+        """Adds a name by the digests from `word_digests`. It matches any name that has all of its words."""
         for each in {frozenset(words[:-1]), frozenset(words[-1:])} - {frozenset()}:
             self._by_word[min(each)].append((each, holder))
 
@@ -92,14 +101,14 @@ class Names(Generic[Holder]):
 
 @lru_cache(maxsize=1 << 16)
 def _digests_within(path: str) -> frozenset[str]:
-    """Gives the digest of each word, and of each few in a row run together."""
+    """Gives the digest of each word of a name, and of each few words in a row run together."""
     words = [word for part in path.split(".") for word in words_of(part)]
     return frozenset(digests(_runs_of(words, "")))
 
 
 @lru_cache(maxsize=1 << 16)
 def _spelled_runs(path: str) -> tuple[str, ...]:
-    """Gives the digest of the name, and of each few of its words in a row, as they are spelled."""
+    """Gives the digest of a name, and of each few of its words in a row, as they are spelled."""
     return digests((path, *_runs_of(lookml_name(path, "_").split("_"), "_")))
 
 

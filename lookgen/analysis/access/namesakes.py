@@ -24,7 +24,10 @@ class Namesake(NamedTuple):
 def namesakes(
     own: TableColumn, spelling: str, protected: Protected, before: Access, after: Access
 ) -> Iterator[Namesake]:
-    """`spelling` is the newcomer's name in its own letter case, which may be all that parts its words."""
+    """Yields the protected columns that a newcomer is named like, and whose guards it would lack.
+
+    `spelling` is the newcomer's name in its own letter case, which may be all that parts its words.
+    """
     for other, protection in protected.namesakes_of(spelling):
         if protection.is_by_explores and is_a_key(own.path):
             continue
@@ -47,7 +50,10 @@ def _is_the_same(one: TableColumn, other: TableColumn) -> bool:
 
 
 def _never_was(column: TableColumn, before: Access, after: Access) -> bool:
-    """A bare name in a join is taken for a column of each table, until a run has seen the tables."""
+    """Whether a column was only supposed to exist, and is now known not to.
+
+    A bare name in a join is taken for a column of each table, until a run has seen the tables.
+    """
     return after.state.known.has(*column) is False and before.state.known.has(*column) is None
 
 

@@ -26,7 +26,7 @@ class NewColumns:
         self._before, self._after, self._protected = before, after, protected
 
     def holds(self, arrival: Arrival, told: Collection[tuple[str, str]]) -> Iterator[Change]:
-        """`told` pairs the view and the column of each hold that there already is."""
+        """Yields the holds for a view's new columns, but for those in `told`: the (view, column) pairs already held."""
         record, entry = arrival.record, arrival.entry_in(self._after.project.ledger)
         doubts = {each.column: each for each in entry.doubts}
         is_replacing = arrival.previous and arrival.delta.came and self._has_lost_a_protected_column(arrival, entry)
@@ -49,7 +49,7 @@ class NewColumns:
         yield from (arrival.held(ChangeKind.WAS_WITHHELD, columns, why) for why, columns in by_reason.items())
 
     def is_open(self, arrival: Arrival, column: ColumnRecord) -> bool:
-        """Whether it has a field with no grant, and no view had one before."""
+        """Whether a column has a field with no grant, and no view showed the column before."""
         table, path = arrival.column(column)
         others = [each for each in self._before.state.near.files(table) if each != arrival.path]
         old = self._before.ways_to(table).to(path).readers if others else ()
@@ -63,7 +63,7 @@ class NewColumns:
         return any(each.view.record and all(step.kind is not StepKind.GRANT for step in each.guards) for each in own)
 
     def _likeness(self, arrival: Arrival, column: ColumnRecord) -> tuple[str, bool]:
-        """Gives the reason to hold it for its name, if any, and else whether it has a latent namesake."""
+        """Gives the reason to hold a column for its name, if any, and else whether it has a latent namesake."""
         is_copied = False
         for each in namesakes(arrival.column(column), column.column, self._protected, self._before, self._after):
             if not each.is_latent:
@@ -72,7 +72,10 @@ class NewColumns:
         return "", is_copied
 
     def _has_lost_a_protected_column(self, arrival: Arrival, entry: Entry) -> bool:
-        """A rule that has followed a column to its new name accounts for one."""
+        """Whether a protected column has left the table.
+
+        One does not count if a rule has followed it to its new name.
+        """
         was = arrival.entry_in(self._before.project.ledger)
         had = set() if was.whole else {each.column for each in was.columns if each.how is not How.OMITTED}
         gone = set(had)

@@ -23,7 +23,7 @@ class _Objected(NamedTuple):
 
 
 class NewPaths:
-    """`views` and `explores` are the names of all that may differ between the two states."""
+    """The fields and paths that a change adds, among the `views` and `explores` that may differ between two states."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class NewPaths:
 
     @cached_property
     def readers(self) -> list[tuple[Path, str]]:
-        """Pairs each new reader with the name of the model that has it, if any."""
+        """Each new reader, with the name of the model that has it, if any."""
         found: list[tuple[Path, str]] = []
         for name in sorted(name for name in self._views if not self._is_undisputed(name)):
             for model_name, model in _models_with(name, self._after):
@@ -67,7 +67,10 @@ class NewPaths:
         return sorted((each for each in new if self._is_undisputed(each.explore.view_names[each.alias])), key=_in_order)
 
     def holds(self) -> list[Change]:
-        """Each field gets one hold, and so does each view of an explore. A field's stands for every explore."""
+        """Lists the holds for the new paths that are easier than the old ones.
+
+        Each field gets one hold, and so does each view of an explore. A field's stands for every explore.
+        """
         judge, objected = Judge(self._before, self._after), dict[Hashable, _Objected]()
         for path, model in (*self.readers, *((each, each.place.model_name) for each in self.paths if each.place)):
             field = path.view.name, path.block.name if path.name else "", None
@@ -94,7 +97,7 @@ class NewPaths:
         return {(each.model_name, each.alias): each for each in self._before.places_in(explore)}
 
     def _leaning_on(self, views: Collection[str]) -> Iterator[str]:
-        """Yields people's views that name a field or a derived column which one of those has only now got."""
+        """Yields people's views that name a field or a derived column which one of `views` has only now got."""
         before, after = self._before.project, self._after.project
         peoples = [path for path in after.paths if path not in after.sources.records]
         peoples = [path for path in peoples if any(name not in views for _, name in after.sources.declares(path))]
@@ -117,7 +120,10 @@ def _gains(old: View, new: View, field: str) -> bool:
 
 
 def _models_with(view: str, access: Access) -> list[tuple[str, Model]]:
-    """A view that no model includes counts if it is lookgen's, or if the project has no model."""
+    """Lists the models in which a view is to be judged, each with its name.
+
+    A view that no model includes counts if it is lookgen's, or if the project has no model.
+    """
     project = access.project
     models = [(name, model) for name, model in project.models.items() if model.exists("view", view)]
     if not models and (view in project.sources.generated_views or not project.models):
@@ -131,7 +137,7 @@ def _readers(name: str, model: Model, access: Access) -> list[Path]:
 
 
 def _new_among(new: Iterable[Path], old: Iterable[Path]) -> Iterator[Path]:
-    """Leaves out each that the same field had before, with no more guards."""
+    """Yields the new paths, less each that the same field had before with no more guards."""
     had: dict[tuple[object, ...], list[Path]] = {}
     for each in old:
         had.setdefault((each.name, each.origin.table, each.origin.path), []).append(each)
@@ -147,7 +153,7 @@ def _new_among(new: Iterable[Path], old: Iterable[Path]) -> Iterator[Path]:
 
 
 def _by_column(changes: Iterable[Change]) -> list[Change]:
-    """The fields that lookgen makes of one column are one change."""
+    """Merges into one change those of all the fields that lookgen makes of one column."""
     found: dict[object, Change] = {}
     for change in changes:
         first = found.setdefault((change.view, change.column) if change.column else change, change)

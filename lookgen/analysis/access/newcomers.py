@@ -23,7 +23,7 @@ from lookgen.text import shown
 
 class Newcomers:
     def __init__(self, before: Access, after: Access, paths: Collection[str]) -> None:
-        """`paths` are those of the files that differ."""
+        """Finds the views that arrive among `paths`, the files that differ, and the names that were protected."""
         self._before, self._after = before, after
         self._arrivals = arrivals_among(paths, before.project, after.project)
         ledgers = [_less_omitted(before.project.ledger, after.project.ledger)]
@@ -52,7 +52,7 @@ class Newcomers:
         return found
 
     def like(self, held: Sequence[Change]) -> list[Change]:
-        """Holds the newcomers that are named like those which are held, or were refused."""
+        """Holds the new columns that are named like those which are held, or were refused."""
         fields = {(each.view, name) for each in held for name in each.fields}
         refused = {each.view for each in held if each.kind in REFUSALS and not each.fields}
         whole = {each.view for each in held if not (each.fields or each.explore)}
@@ -80,7 +80,10 @@ class Newcomers:
                 yield from self._after.paths(place)
 
     def _less_first_guesses(self, held: list[Change]) -> list[Change]:
-        """On a first run every name is new, and a guess from one name is no reason to hold all that resemble it."""
+        """Leaves out of a first run's holds those that only guess from a name that a column is secret.
+
+        On a first run every name is new, and a guess from one name is no reason to hold all that resemble it.
+        """
         if not self._is_a_first_run:
             return held
         marked = {each.record.view for each in self._arrivals if each.entry_in(self._after.project.ledger).doubts}
@@ -95,7 +98,10 @@ def _is_of_a_view_or_column(change: Change) -> bool:
 
 
 def _less_omitted(old: Ledger, new: Ledger) -> Ledger:
-    """The first format calls it excluded when adopt has only left a column out. The next run knows better."""
+    """Removes from a ledger of the first format the columns that the new ledger says were only omitted.
+
+    The first format calls it excluded when adopt has only left a column out. The next run knows better.
+    """
     if old.format != 1:
         return old
     entries = dict(old.entries)
@@ -107,5 +113,8 @@ def _less_omitted(old: Ledger, new: Ledger) -> Ledger:
 
 
 def _counting_at_once(new: Ledger, old: Ledger) -> Ledger:
-    """A table that is withheld whole has many ordinary names, so those count only once it has been remembered."""
+    """Keeps the entries of a new ledger whose names count in this very run.
+
+    A table that is withheld whole has many ordinary names, so those count only once it has been remembered.
+    """
     return Ledger({key: entry for key, entry in new.entries.items() if not entry.whole or key in old.entries})

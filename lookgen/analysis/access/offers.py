@@ -9,7 +9,7 @@ from lookgen.result import Offer
 
 
 def offers_of(views: Iterable[View], field: str, access: Access) -> list[Offer]:
-    """`field` is the name of a block in each of those views."""
+    """Lists the explores that offer a field of some views, each with its guards. `field` is the name of its block."""
     names = sorted({view.name for view in views})
     return list(dict.fromkeys(offer for name in names for offer in _of(name, field, access)))
 

@@ -24,7 +24,7 @@ _SOFT = (*_PARTIAL, StepKind.TIMEFRAME)  # these keep nothing from anybody on pu
 
 
 class Place(NamedTuple):
-    """Where an explore has a view."""
+    """One use of a view in an explore, under an alias and in a model."""
 
     explore: Explore
     alias: str
@@ -55,18 +55,18 @@ class Path(NamedTuple):
         return all(step.kind not in _PARTIAL for step in self.origin.steps)
 
     def shows(self, column: str, *, or_part: bool = False) -> bool:
-        """Whether it is sure to lead to that very column and gives it whole, or with `or_part` gives any of it."""
+        """Whether this path surely leads to that very column and gives it whole, or with `or_part` gives any of it."""
         return self.origin.is_sure and self.origin.path == column and (or_part or self.is_whole)
 
     def covers(self, column: str) -> bool:
-        """Whether it reads all of a column or member."""
+        """Whether this path reads all of a column or member."""
         path, without = self.origin.path, self.origin.without
         if path == EVERY_COLUMN:
             return column != ROWS and column.partition(".")[0] not in without
         return column == path or (bool(path) and column.startswith(f"{path}.") and not self.has_members_apart)
 
     def overlaps(self, column: str) -> bool:
-        """Whether it reads a column or member, whole or in part."""
+        """Whether this path reads a column or member, whole or in part."""
         return self.covers(column) or self.origin.path.startswith(f"{column}.")
 
     def __str__(self) -> str:
@@ -76,7 +76,7 @@ class Path(NamedTuple):
 
 @dataclass
 class Ways:
-    """All that leads to one table."""
+    """The fields, and the paths through explores, that lead to one table."""
 
     readers: list[Path] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
@@ -116,7 +116,7 @@ class Ways:
 
 
 class Access:
-    """Who can see what, in one state of a project. It works out only what it is asked about."""
+    """Tells who can see what in one state of a project. It works out only what it is asked about."""
 
     def __init__(self, state: State) -> None:
         self.state, self.project = state, state.project
@@ -129,7 +129,7 @@ class Access:
         """Finds the paths through one view of an explore, or only those through some of its `readers`."""
         explore, alias, model, _ = place
         if (view := model.view(explore.view_names[alias])) is None:
-            name = explore.view_names[alias]  # as of an imported project
+            name = explore.view_names[alias]  # the view may be an imported project's
             view = View(name, Block([explore.joins.get(alias, explore.block).node]))
             own = [Path(Origin((OF_VIEW, name), ROWS), view, view.block, "")]
         else:
@@ -213,7 +213,7 @@ class Access:
             start, is_apart = len(found), _has_members_apart(view, block)
             own, beside = grants(block.items(GRANTS), model), lineage.shown_beside(view, block, model)
             for name, frame in field_names(block).items():
-                if frame == "raw":  # nobody can pick it
+                if frame == "raw":  # nobody can pick this timeframe
                     continue
                 for origin in lineage.of_field(view, name, model):
                     path = Path(origin.after(*own, *of_view), view, block, name, has_members_apart=is_apart)
@@ -225,7 +225,10 @@ class Access:
         return found
 
     def _as_mask(self, view: View, block: Block, readers: list[Path], guards: frozenset[Step]) -> Iterator[Path]:
-        """A generated dimension that people have given other SQL protects its column, even if it reads none of it."""
+        """Yields the path by which a generated dimension masks its own column, if it does.
+
+        A generated dimension that people have given other SQL protects its column, even if it reads none of it.
+        """
         sql, record = block.parameters.get("sql"), own_record(view)
         if not (record and sql and (column := generated_from(view, block))):
             return
@@ -239,12 +242,15 @@ class Access:
 
 
 def _leads_to(written: Parts, table: Parts) -> bool:
-    """A name that Looker fills in whole may mean any table, and so says nothing of who could see this one."""
+    """Whether a name in SQL counts as a way to a table.
+
+    A name that Looker fills in whole may mean any table, and so says nothing of who could see this one.
+    """
     return written == table or (written[-1] != FILLER and is_same_table(written, table))
 
 
 def _has_members_apart(view: View, block: Block) -> bool:
-    """lookgen gives a JSON column the grants of its paths."""
+    """Whether a field is that of a JSON column whose grants lookgen took from the paths within it."""
     node, column = block.parameters.get(GRANTS), generated_from(view, block)
     is_lookgens = column and node is not None and is_generated(node.source.text)
     return bool(is_lookgens) and any(each.startswith(f"{column}.") for each in view.generated_columns.values())

@@ -35,7 +35,10 @@ class Protection(NamedTuple):
     is_by_name: bool = False  # a person has singled it out with an exclusion, a grant or a mask
 
     def is_kept_by(self, path: Path) -> bool:
-        """Whether a way to another column has as many guards. Masks and filters need only be of the same sort."""
+        """Whether a way to another column has as many guards as this protection.
+
+        Masks and filters need only be of the same sort.
+        """
         own = _loosely(path.guards)
         if not self.guards:
             return any(step.kind in (StepKind.GRANT, StepKind.MASK) for step in own)
@@ -43,7 +46,7 @@ class Protection(NamedTuple):
 
 
 class Protected:
-    """Knows what was protected before a change. `ledgers` are those whose names count."""
+    """The columns that were protected before a change. Of names in ledgers, only those in `ledgers` count."""
 
     def __init__(self, access: Access, ledgers: list[Ledger]) -> None:
         self._access, self._project, self._ledgers = access, access.project, ledgers
@@ -130,7 +133,7 @@ class Protected:
         return names
 
     def _perhaps_protected(self) -> Iterator[TableColumn]:
-        """Yields the columns of each view that has a sign of a guard, or is in an explore that has."""
+        """Yields the columns of each view that has a sign of a guard, or is in an explore that has one."""
         project, sources = self._project, self._project.sources
         nodes = (node for (key, _), own in project.whole.statements.items() if key == "explore" for node in own)
         guarding = with_heirs({("explore", node.name) for node in nodes if may_guard(node)}, project)
@@ -177,7 +180,10 @@ def _columns(readers: list[Path]) -> Iterator[TableColumn]:
 
 
 def _add_names(entry: Entry, names: Names[TableColumn | Withheld]) -> None:
-    """A column that holds a withheld path gives that away too. The first format has no words, only whole names."""
+    """Adds the names of the columns that a ledger's entry withholds to an index.
+
+    A column that holds a withheld path gives that away too. The first format has no words, only whole names.
+    """
     for each in entry.columns:
         if each.how is not How.OMITTED:
             names.add(each.words, each)

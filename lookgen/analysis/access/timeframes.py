@@ -14,7 +14,10 @@ _PART_OF = {
 
 
 def follows_from(timeframe: str, offered: Iterable[str]) -> bool:
-    """Whether people could work it out, as a month from a date. Nobody can pick `raw`, so it tells them nothing."""
+    """Whether people could work a timeframe out from those offered, as a month from a date.
+
+    Nobody can pick `raw`, so it tells them nothing.
+    """
     unit = _PART_OF.get(timeframe) or _ROUNDED_TO.get(timeframe) or timeframe.rstrip("0123456789")
     as_exact = _UNITS[1 : _UNITS.index(unit) + 1] if unit in _UNITS else ()
     return any(each == timeframe != "raw" or _ROUNDED_TO.get(each, each) in as_exact for each in offered)

@@ -33,7 +33,7 @@ class Undisputed:
     """The views that are lookgen's alone, are the only way to their tables, and are offered alike wherever they are."""
 
     def __init__(self, before: Access, after: Access, explores: Collection[str], by_record: Collection[str]) -> None:
-        """`explores` are those that may differ. For the files `by_record`, the record tells what each field reads."""
+        """Takes the `explores` that may differ, and the files `by_record`, whose record tells what each field reads."""
         self._before, self._after, self._explores, self._by_record = before, after, explores, by_record
         self._old, self._new = before.project, after.project
         self._answer, self._has_conditions = cache(self._is_undisputed), cache(_has_conditions)
@@ -105,7 +105,10 @@ class Undisputed:
 
 
 def _may_protect_a_field(path: str, record: ViewRecord, project: ResolvedProject) -> bool:
-    """A condition in the name of the table is the same for every field."""
+    """Whether a generated file may guard one field more than another.
+
+    A condition in the name of the table is the same for every field, so it does not count.
+    """
     return may_protect(project.sources.files[path].replace(record.sql_table_name or "\0", ""))
 
 
@@ -119,7 +122,7 @@ def _may_keep_anything(project: ResolvedProject) -> bool:
 
 
 def _has_conditions(project: ResolvedProject, explore: str) -> bool:
-    """Whether it may guard one view by a condition or a grant of its own, or by those of another view."""
+    """Whether an explore may guard a view by a condition or a grant of its own, or by those of another view."""
     nodes = project.whole.statements.get(("explore", explore), ())
     views = {name for node in nodes for name in views_named_by(node)}
     has_guarded_views = len(views) > 1 and any(_guards_its_rows(name, project) for name in views)

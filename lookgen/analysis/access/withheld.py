@@ -26,7 +26,7 @@ class LedgerIndex:
 
 
 def read_by(origin: Origin, entry: Entry) -> list[Withheld]:
-    """The withheld columns of a table that are read, whole or in part."""
+    """Lists the withheld columns of a table that an origin reads, whole or in part."""
     if origin.path == ROWS:
         return []
     if origin.path == EVERY_COLUMN:

@@ -25,7 +25,7 @@ def keep_it_out(kind: ChangeKind, table: TableName, columns: Iterable[str]) -> s
 
 
 def as_change(objection: Objection, paths: Sequence[Path], *, is_new_place: bool) -> Change:
-    """`paths` are those of one field, or those through one view of an explore."""
+    """Words an objection to the paths of one field, or to those through one view of an explore, as a change."""
     path, fields = paths[0], tuple(dict.fromkeys(each.name for each in paths if each.name))
     kind = ChangeKind.WAS_WITHHELD if objection.cause in _BY_RULE else ChangeKind.ACCESS_WIDENED
     fix = _LEAVE_IT_OUT if objection.cause is Cause.NO_PATH else _GUARD_IT
@@ -63,7 +63,7 @@ def _of_place(change: Change, objection: Objection, path: Path, place: Place) ->
 
 
 def _what_it_does(objection: Objection, path: Path) -> str:
-    """Gives the end of a sentence that starts with "it"."""
+    """Says what is wrong with a path, as the end of a sentence that starts with "it"."""
     old, steps, table = objection.old, objection.steps, shown(spelled(path.origin.table))
     doubt = "" if path.origin.is_sure else ", for all that can be told of its SQL"
     match objection.cause:

@@ -1,4 +1,4 @@
-"""SQL in which a new column makes a name ambiguous, or takes it over."""
+"""Finds SQL in which a new column makes a name ambiguous, or takes it over."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -18,7 +18,10 @@ _BE_EXACT = "Put its table before the name, or spell out the *."
 
 
 def captured_names(site: Site, history: TableHistory) -> Iterator[Finding]:
-    """A name that can only mean the new column was written for it, and is no alarm."""
+    """Yields a fault for each name in some SQL that a new column makes ambiguous, or takes over.
+
+    A name that can only mean the new column was written for it, and is no alarm.
+    """
     for trace in site.snippet.traces:
         contested = dict.fromkeys(trace.contested)
         for read in (*trace.reads, *contested):
@@ -30,7 +33,7 @@ def captured_names(site: Site, history: TableHistory) -> Iterator[Finding]:
 
 
 def doubled_names(site: Site, history: TableHistory) -> Iterator[Finding]:
-    """Two stars side by side must not bring the same name."""
+    """Yields a fault where a new column makes two stars side by side select the same name."""
     for stars, line in (each for trace in site.snippet.traces for each in trace.starred):
         sides = [(each, set(digests(star.without))) for star in stars if (each := history.like_for_like(star.table))]
         selected = Counter(column for (_, now), without in sides for column in now.columns.keys() - without)
@@ -42,7 +45,7 @@ def doubled_names(site: Site, history: TableHistory) -> Iterator[Finding]:
 def added(
     site: Site, line: int, table: TableName, names: Collection[str], effect: str = "may fail or change its result"
 ) -> Finding:
-    """`names` are those of the new columns, as far as they are known."""
+    """Makes the fault for SQL that new columns disturb. `names` are those of the columns, as far as they are known."""
     columns = f"a column {listed(sorted(names), 3)}" if names else "a further column"
     return fault(site, line, "added-column", f"{effect}, now that {shown(table)} has {columns}", _BE_EXACT)
 
@@ -55,7 +58,7 @@ def _is_new(source: SourceColumn, history: TableHistory) -> bool:
 
 
 def _had_a_meaning(read: ColumnRead, site: Site, history: TableHistory) -> bool:
-    """Whether the name stood for something before: an alias, or a column that some table has or may have."""
+    """Whether a name in SQL stood for something before: an alias, or a column that some table has or may have."""
     binder = history.old_binder
     holders = (holder for tier in binder.holders(read, site, site.beside(read)) for holder in tier)
     answers = [binder.has(holder, site.model) for holder in holders]

@@ -1,4 +1,4 @@
-"""SQL that reads a table or a column which has gone."""
+"""Finds SQL that reads a table or a column which has gone."""
 
 from collections.abc import Iterator
 
@@ -30,7 +30,7 @@ def dropped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
 
 
 def dropped_sources(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[tuple[TableName, SourceColumn]]:
-    """The columns that a name meant, and that are gone. It is as wrong if it now falls to another table."""
+    """Yields the columns that a name meant and that are gone, even if the name now falls to another table."""
     for source in history.old_binder.sources(read, site, site.beside(read)):
         versions = history.versions(source.table)
         if versions and source.certainty and _is_lost(source.path, *versions):
@@ -38,7 +38,7 @@ def dropped_sources(read: ColumnRead, site: Site, history: TableHistory) -> Iter
 
 
 def _is_lost(path: str, was: TableShape, now: TableShape) -> bool:
-    """Whether a column or member is gone, or one that it is within."""
+    """Whether a column or member is gone, or the struct that it is within."""
     return any(each in was.columns and each not in now.columns for each in digests(outer_paths(path)))
 
 

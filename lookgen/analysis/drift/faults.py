@@ -26,7 +26,7 @@ _CHECKS = (
 
 
 def drift(before: State, after: State, paths: Iterable[str]) -> list[Finding]:
-    """The new faults between two states, each of which knows the tables as they then were.
+    """Finds the new faults between two states, each of which knows the tables as they then were.
 
     `paths` are those of the files that differ.
     """

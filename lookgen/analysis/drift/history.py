@@ -35,11 +35,11 @@ class TableHistory:
 
     @cached_property
     def old_binder(self) -> Binder:
-        """Binds today's SQL to the columns that there were."""
+        """The binder that binds today's SQL to the columns as they were before the change."""
         return Binder(self.after.project, self.after.snippets, self.before.known)
 
     def tables_changed(self, paths: Iterable[str]) -> list[TableName]:
-        """The tables that have another shape in the ledger, or a view among the files that differ."""
+        """Lists the tables that have another shape in the ledger, or a view among the files that differ."""
         old, new = self.before.project, self.after.project
         rewritten = (path for path in paths if path in old.sources.records)
         records = (side.sources.records.get(path) for path in rewritten for side in (old, new))
@@ -66,12 +66,15 @@ class TableHistory:
         return tables is None or not all(map(self._is_untouched, tables))
 
     def versions(self, table: Parts) -> BothShapes | None:
-        """Both shapes of a table, if it was there and still is."""
+        """Gives the old and the new shape of a table, if it was there and still is."""
         was, now = self.shapes(table)
         return BothShapes(was, now) if was and now and not (was.is_gone or now.is_gone) else None
 
     def like_for_like(self, table: Parts) -> BothShapes | None:
-        """Two shapes that tell which columns are new. A record lacks the excluded ones, so it goes with a record."""
+        """Gives two shapes of a table that can be compared to tell which columns are new.
+
+        A shape from a record lacks the excluded columns, so it is paired with another from a record.
+        """
         versions = self.versions(table)
         if versions and versions.now.order and not versions.was.order:
             record = self.after.known.by_record(versions.table)
@@ -79,11 +82,11 @@ class TableHistory:
         return versions
 
     def names(self, table: TableName, columns: Collection[str]) -> list[str]:
-        """The names behind some digests, as far as a record has them."""
+        """Lists the names behind the digests of some columns, as far as a record has them."""
         return sorted(name for column, name in self._names(table).items() if column in columns)
 
     def name(self, table: TableName, path: str) -> str:
-        """A column's name in its own letter case, if a record has it."""
+        """Gives a column's name in its own letter case, if a record has it, and else as it was given."""
         return self._names(table).get(digest(path), path)
 
     def _is_as_it_was(self, table: Parts) -> bool:

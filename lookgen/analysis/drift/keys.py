@@ -28,7 +28,7 @@ def lost_keys(site: Site, history: TableHistory) -> Iterator[Finding]:
 
 
 def relied_keys(site: Site, state: State) -> Iterator[ReliedKey]:
-    """The columns by which some SQL may expect to find no more than one row of a table."""
+    """Yields the columns by which some SQL may expect to find no more than one row of a table."""
     for origins in (_of_primary_key(site, state), _of_join(site, state), _of_query(site, state)):
         columns: dict[Parts, set[str]] = {}
         for each in origins:
@@ -43,14 +43,17 @@ def is_unique(shape: TableShape, columns: Iterable[str]) -> bool:
 
 
 def _of_primary_key(site: Site, state: State) -> Iterator[Origin]:
-    """Looker's sums through any join rest on the primary key. A generated one follows the warehouse."""
+    """Yields the columns of a hand-written primary key, if its view is in an explore with joins.
+
+    Looker's sums through any join rest on the primary key. A generated one follows the warehouse.
+    """
     is_key = site.field and site.field.get("primary_key") == "yes" and is_peoples(site)
     if is_key and site.view and any(explore.joins for explore, _ in site.model.joined.get(site.view.name, ())):
         yield from state.lineage.of_site(site)
 
 
 def _of_join(site: Site, state: State) -> Iterator[Origin]:
-    """An explore's join rests on the columns that it matches, on each side that it calls "one"."""
+    """Yields the columns that an explore's join matches, on each side that it calls "one"."""
     explore = site.explore
     if explore and site.snippet.node.key == "sql_on" and (join := explore.joins.get(site.subject.part)):
         near, _, far = (join.get("relationship") or "many_to_one").partition("_to_")
@@ -61,7 +64,7 @@ def _of_join(site: Site, state: State) -> Iterator[Origin]:
 
 
 def _of_query(site: Site, state: State) -> Iterator[Origin]:
-    """A query that joins tables, or a subquery in an expression, rests on the columns that pick its rows."""
+    """Yields the columns that pick the rows of a query that joins tables, or of a subquery in an expression."""
     for trace in site.snippet.traces:
         if trace.has_joins or (trace.tables and site.field):
             yield from (origin for read in trace.filtering for origin in state.lineage.of_read(read, site))

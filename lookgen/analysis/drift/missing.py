@@ -1,4 +1,4 @@
-"""Tables and columns that SQL names, and that lookgen has never seen in the warehouse."""
+"""Finds the tables and columns that SQL names, and that lookgen has never seen in the warehouse."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Missing(NamedTuple):
 
 
 def missing_columns(site: Site, state: State) -> Iterator[Missing]:
-    """The names in some SQL that can only be columns, and that no table in sight has."""
+    """Yields the names in some SQL that can only be columns, and that no table in sight has."""
     binder = state.binder
     for read in reads_in(site):
         is_a_word = read.path in TYPES_AND_UNITS or read.path in PSEUDO_COLUMNS
@@ -42,7 +42,10 @@ def missing_columns(site: Site, state: State) -> Iterator[Missing]:
 
 
 def unknown_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
-    """Only a run has seen all of a table's columns, so a name counts once the ledger says that it is missing."""
+    """Yields a fault for each column that SQL names and that is newly known not to exist.
+
+    Only a run has seen all of a table's columns, so a name counts once the ledger says that it is missing.
+    """
     for now, path, read in missing_columns(site, history.after):
         column = digest(path)
         is_new = column in now.missing and not any(column in was.missing for was in history.earlier_shapes(now.table))

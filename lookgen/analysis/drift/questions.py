@@ -35,7 +35,7 @@ def questions_of(site: Site, state: State) -> Iterator[tuple[Parts, Question]]:
 
 
 def _of_read(read: ColumnRead, site: Site, state: State) -> Iterator[tuple[Parts, Question]]:
-    """Every table in sight is asked, since one that lacks the name today may gain it."""
+    """Yields what one name in SQL asks of each table in sight, since one that lacks the name today may gain it."""
     binder = state.binder
     for holder in (holder for tier in binder.holders(read, site, site.beside(read)) for holder in tier):
         for source in binder.sources_in(holder, site.model):

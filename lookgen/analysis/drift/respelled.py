@@ -1,4 +1,4 @@
-"""SQL that names a table or a column whose letter case has changed, in a warehouse where that matters."""
+"""Finds SQL that names a table or a column whose letter case has changed, in a warehouse where that matters."""
 
 import re
 from collections.abc import Iterator
@@ -43,5 +43,5 @@ def respelled_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
 
 
 def _names_in(site: Site, syntax: SqlSyntax) -> set[str]:
-    """The lineage ignores letter case, so this looks whether the SQL has the new spelling anywhere."""
+    """Gives every name in some SQL as the warehouse would store it, since the lineage ignores letter case."""
     return set(map(syntax.stored_name, _NAME.findall(site.snippet.text)))

@@ -1,4 +1,4 @@
-"""SQL that reads a column whose type has changed, so that it may fail or give another result."""
+"""Finds SQL that reads a column whose type has changed, so that it may fail or give another result."""
 
 import re
 from collections.abc import Iterator
@@ -30,11 +30,14 @@ class _Use(NamedTuple):
     is_direct: bool  # it names the column, and not a field or a derived table's column that is made from it
     is_worked_on: bool  # it is compared or goes into a function, and is not just passed on
     is_calculated: bool  # as in a division or a cast to text
-    may_be_summed: bool  # on its way here
+    may_be_summed: bool  # it may have been summed on its way to this SQL
 
 
 def retyped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
-    """Any reader minds a type of another kind, or a narrower one. A wider one matters only to some calculations."""
+    """Yields a fault for each column that some SQL reads, and whose change of type matters to it.
+
+    Any reader minds a type of another kind, or a narrower one. A wider one matters only to some calculations.
+    """
     for use in (each for trace in site.snippet.traces for each in _uses(trace, site, history.after)):
         versions = history.versions(use.table)
         was, now = (each.columns.get(digest(use.path)) for each in versions) if versions else (None, None)
@@ -48,7 +51,7 @@ def retyped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
 
 
 def is_retyped(was: ColumnType, now: ColumnType) -> bool:
-    """Whether the new type is of another kind, or holds less."""
+    """Whether a column's new type is of another kind than its old one, or holds less."""
     return was.text != now.text and (was.kind is not now.kind or not is_widened(was.text, now.text, now.kind))
 
 
@@ -79,7 +82,7 @@ def _alters_result(use: _Use, was: ColumnType, now: ColumnType, site: Site, synt
 
 
 def _is_an_average(site: Site) -> bool:
-    """Whether it is people's measure of that type. Some warehouses round an average to the digits of its column."""
+    """Whether the SQL is of a hand-written average. Some warehouses round one to the digits of its column."""
     return site.field is not None and site.field.get("type") in _AVERAGES and is_peoples(site)
 
 
@@ -96,6 +99,6 @@ def _gains_digits(was: ColumnType, now: ColumnType) -> bool:
 
 
 def _scale(text: str) -> str:
-    """The digits after the point, of a whole number or a decimal. Any other type has a form of its own."""
+    """Gives a type's digits after the point, or "whole". A type that states none gives its own name."""
     scale = _SCALE.search(text)
     return "whole" if is_whole(text) else scale[1] if scale else text.lower()

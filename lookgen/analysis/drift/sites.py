@@ -16,7 +16,10 @@ from lookgen.warehouse.trace import ColumnRead, Parts
 
 
 def written_sites(sites: Iterable[Site]) -> Iterator[Site]:
-    """Yields the sites that are to be checked. What may mean something else in another model comes once for each."""
+    """Yields the sites that are to be checked.
+
+    One that may mean something else in another model comes once for each.
+    """
     for site in sites:
         if not _is_an_orphan(site):
             is_own = all(read.path.startswith((OWN_TABLE, "_looker_")) for read in reads_in(site))
@@ -24,7 +27,10 @@ def written_sites(sites: Iterable[Site]) -> Iterator[Site]:
 
 
 def files_near(tables: Iterable[TableName], history: TableHistory) -> list[str]:
-    """The files whose SQL a change to some tables could harm. This only spares parsing the other generated files."""
+    """Lists the files whose SQL a change to some tables could harm.
+
+    This only spares parsing the other generated files.
+    """
     near, project = history.after.near, history.after.project
     records, written = project.sources.records, set(near.written)
     peoples = (path for path in near.written if path not in records or not project.is_left_alone(path))
@@ -38,7 +44,7 @@ def reads_in(site: Site) -> Iterator[ColumnRead]:
 
 
 def tables_in(site: Site) -> Iterator[tuple[Parts, int]]:
-    """The tables that some SQL names, each with its line."""
+    """Yields the tables that some SQL names, each with its line."""
     return (each for trace in site.snippet.traces for each in trace.tables)
 
 
@@ -47,13 +53,19 @@ def is_peoples(site: Site) -> bool:
 
 
 def fault(site: Site, line: int, code: str, message: str, fix: str = "", *, is_old: bool = False) -> Finding:
-    """A finding at a line of some SQL. It holds a merge, unless the project had it before lookgen first looked."""
+    """Makes a finding at a line of some SQL.
+
+    It holds a merge, unless the project had the fault before lookgen first looked (`is_old`).
+    """
     path, line, subject = site.place(line)
     return Finding(code, f"{subject} {message}", fix, path, line, Severity.WARNING if is_old else Severity.ERROR)
 
 
 def of_a_missing(finding: Finding, site: Site, table: TableName, path: str = "") -> Finding:
-    """Says which table or column a finding misses. A field that does no more than select that column can go."""
+    """Notes on a finding which table or column is missing.
+
+    A field that does no more than select that column gets an edit that removes it.
+    """
     edits = without_the_field(site.field) if path and site.field and site.field.key != "measure" else ()
     return replace(finding, missing=f"{table}.{path}".removesuffix("."), edits=edits)
 
@@ -72,7 +84,10 @@ def _names_a_changed_column(path: str, history: TableHistory) -> bool:
 
 
 def _is_an_orphan(site: Site) -> bool:
-    """Whether it is a field with no SQL in a refinement of a generated view. Lint reports one whose column is gone."""
+    """Whether a site is a field with no SQL in a refinement of a generated view.
+
+    If the column of such a field is gone, lint reports that.
+    """
     view = site.view
     is_refining = view and view.record and view.block.get("sql_table_name") == view.record.sql_table_name
     return bool(is_refining) and site.snippet.node.children is not None

@@ -1,4 +1,4 @@
-"""SQL that rests on all of a table's columns together, as a `*` does in a UNION, under DISTINCT or in a hash."""
+"""Checks SQL that rests on all of a table's columns together, as a `*` does in a UNION, under DISTINCT or in a hash."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -70,7 +70,7 @@ def _rows_of(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[_R
 
 
 def _still_aligned(trace: Trace, site: Site, history: TableHistory) -> Iterator[ColumnRead]:
-    """The sides of each UNION ALL whose tables had the same columns, and have changed in step."""
+    """Yields the sides of each UNION ALL whose tables had the same columns, and have changed in step."""
     for sides in trace.stacked:
         rows = [list(_rows_of(read, site, history)) for read in sides]
         if all(len(each) == 1 and each[0].versions.was.order and not each[0].is_retyped for each in rows):

@@ -23,8 +23,8 @@ class Seen(NamedTuple):
     """What a run has learned of the warehouse."""
 
     tables: Sequence[Table]  # one with no columns exists, but could not be read
-    gone: Collection[TableName]  # of the tables that the project knew
-    schemas: Collection[tuple[str, str]]  # all of whose tables were listed
+    gone: Collection[TableName]  # the tables that the project knew, and that are no longer there
+    schemas: Collection[tuple[str, str]]  # the schemas all of whose tables were listed
 
 
 class Today(NamedTuple):
@@ -33,7 +33,10 @@ class Today(NamedTuple):
 
 
 def bind_to_today(project: ResolvedProject, paths: Collection[str], seen: Seen, syntax: SqlSyntax) -> Today:
-    """`paths` are the files with written SQL. A table gets a shape only if its record would give another answer."""
+    """Binds the SQL written in `paths` to the tables as a run saw them, and gives the shapes to remember.
+
+    A table gets a shape only if its record would give another answer.
+    """
     known, own = KnownTables(project), set(paths)
     state = State(project, syntax, known)
     sites = sites_among(project.declared_in(paths), state.snippets, written_in=own)
@@ -58,7 +61,7 @@ def bind_to_today(project: ResolvedProject, paths: Collection[str], seen: Seen, 
 
 
 def _asked(sites: Iterable[Site], state: State) -> Iterator[tuple[TableShape, set[Question]]]:
-    """Each table that the SQL rests on, with the columns that it lacks filled in."""
+    """Gives the shape of each table that the SQL rests on, with its missing columns noted, and the questions for it."""
     questions: defaultdict[TableName, set[Question]] = defaultdict(set)
     missing: defaultdict[TableName, set[str]] = defaultdict(set)
     shapes: dict[TableName, TableShape] = {}
@@ -73,7 +76,7 @@ def _asked(sites: Iterable[Site], state: State) -> Iterator[tuple[TableShape, se
 
 
 def _never_seen(sites: Iterable[Site], known: KnownTables, seen: Seen) -> Iterator[TableName]:
-    """The tables that SQL names in a schema which lacks them. A name with no schema may be of any other."""
+    """Yields the tables that SQL names in a schema which lacks them. A name with no schema may be in any schema."""
     listed = {table.name.table.lower() for table in seen.tables if not table.columns}
     schemas = defaultdict(list)
     for schema in sorted(seen.schemas):

@@ -1,4 +1,4 @@
-"""SQL that cannot be parsed, in which any word may be the name of a table or a column that has changed."""
+"""Checks SQL that cannot be parsed, in which any word may be the name of a table or a column that has changed."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,7 @@ from lookgen.warehouse.trace import Parts
 
 
 def changed_words(site: Site, history: TableHistory) -> Iterator[Finding]:
-    """Gives one finding for each table, at the first word that is in doubt."""
+    """Yields a fault for each table that unparsed SQL may read a changed part of, at the first word in doubt."""
     words = [
         (line, word)
         for trace in site.snippet.traces
@@ -34,7 +34,7 @@ def changed_words(site: Site, history: TableHistory) -> Iterator[Finding]:
 
 
 def _news_of(word: str, table: Parts, earlier: Sequence[TableShape], history: TableHistory) -> tuple[str, str] | None:
-    """The code and the subject of a finding, if the word names something of that table which has changed."""
+    """Gives the code and the subject of a finding, if a word names something of the table which has changed."""
     was, now = history.shapes(table)
     if was is None or now is None or was.is_gone:
         return None

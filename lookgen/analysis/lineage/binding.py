@@ -32,13 +32,13 @@ class SourceColumn(NamedTuple):
     table: Parts  # in lower case; for a view, OF_VIEW and its name
     path: str
     certainty: Certainty = Certainty.SURE
-    without: frozenset[str] = frozenset()  # where the path is every column
+    without: frozenset[str] = frozenset()  # the columns left out, where the path is every column
     view: View | None = None
     through: tuple[View, ...] = ()  # the views that pass it on as it is
 
 
 class Holder(NamedTuple):
-    """What a name may be a column of."""
+    """A table or a view that may have a column, with the path that the column would have there."""
 
     rows: Parts | View
     path: str
@@ -53,7 +53,10 @@ class Binder:
         self._depth = 0
 
     def sources(self, read: ColumnRead, site: Site, around: Sequence[View] = ()) -> list[SourceColumn]:
-        """Where no table is known to have the column, it is that of each table which could have been meant."""
+        """Finds the columns that a name in SQL reads.
+
+        Where no table is known to have the column, it is that of each table which could have been meant.
+        """
         tiers, found = self.holders(read, site, around), list[SourceColumn]()
         certainty = Certainty.SURE
         for tier in tiers:
@@ -69,27 +72,30 @@ class Binder:
         return [each._replace(without=each.without | read.without) for each in kept] if read.without else found
 
     def holders(self, read: ColumnRead, site: Site, around: Sequence[View] = ()) -> list[list[Holder]]:
-        """Lists what may have the column, innermost first. `around` are the views that a bare name may be of."""
+        """Lists the tables and views that may have a column, in tiers from the innermost scope outward.
+
+        `around` are the views that a bare name may be of.
+        """
         path = EVERY_COLUMN if is_pattern(read.path.partition(".")[0]) and read.scopes else read.path
         alias, _, rest = read.path.partition(".")
         if alias.startswith(FIELD):
             return []
         if read.may_be_outside and (rest or alias == OWN_TABLE):
             if views := [site.view] if alias in (OWN_TABLE, FILLER) else site.aliased(alias):
-                return [[Holder(view, _picked(rest)) for view in views if view]]
+                return [[Holder(view, _known_start(rest)) for view in views if view]]
             # `${view.SQL_TABLE_NAME}` brings the table's own name, which can then stand before the column.
             named = [view for tier in read.scopes for table in tier if (view := self._called(alias, table, site))]
             if named:
-                return [[Holder(view, _picked(rest)) for view in named]]
+                return [[Holder(view, _known_start(rest)) for view in named]]
         tiers = [[Holder(rows, path) for table in tier if (rows := self._rows(table, site))] for tier in read.scopes]
         if read.may_be_outside:
             rows_named = () if rest else site.aliased(alias)  # an alias by itself stands for the whole row
-            own = [Holder(view, _picked(path)) for view in around or site.around]
+            own = [Holder(view, _known_start(path)) for view in around or site.around]
             tiers += [own, [Holder(view, EVERY_COLUMN) for view in rows_named]]
         return [tier for tier in tiers if tier]
 
     def has(self, holder: Holder, model: Model) -> bool | None:
-        """Tells whether it has the column, or gives None if that is not known."""
+        """Tells whether a table or a view has the column, or gives None if that is not known."""
         rows, path = holder
         if path == EVERY_COLUMN:
             return None
@@ -106,7 +112,7 @@ class Binder:
         return self._has[rows, model, path]
 
     def sources_in(self, holder: Holder, model: Model) -> list[SourceColumn]:
-        """The sources in a view are its own column, and those that it passes on as they are."""
+        """Lists the columns behind a holder: a table's own, or a view's own and those that it passes on as they are."""
         rows, path = holder
         if not isinstance(rows, View):
             return [SourceColumn(folded(rows), path)]
@@ -130,11 +136,14 @@ class Binder:
             yield from ((view, Certainty.UNPARSED) for view in views)
 
     def view(self, name: str, model: Model) -> View | None:
-        """Looker resolves a view's table only where it is used, so another model's file will do."""
+        """Finds a view in the model or else anywhere in the project.
+
+        Looker resolves a view's table only where it is used, so another model's file will do.
+        """
         return model.view(name) or self.project.whole.view(name)
 
     def _sites_giving_rows(self, view: View, model: Model) -> list[Site]:
-        """The hand-written SQL that gives a view its rows. An explore may give it another table, or an array."""
+        """Lists the hand-written SQL that gives a view its rows. An explore may give it another table, or an array."""
         whole = Subject("view", view.name)
         own = [] if own_record(view) else self.snippets.of_table(view)
         given, joins = [], self.project.joins_of(view.name, model)
@@ -204,12 +213,12 @@ class Binder:
 
 
 def result_of(trace: Trace) -> Relation:
-    """The columns that some SQL gives its view, by a query or by statements."""
+    """Gives the columns that some SQL makes for its view, by a query or by statements."""
     return trace.written.get((OWN_TABLE,), trace.result)
 
 
-def _picked(path: str) -> str:
-    """A column that Liquid picks may be any, and so may a member."""
+def _known_start(path: str) -> str:
+    """Cuts a path before the first part that Liquid picks, since that may be any column or member."""
     parts = path.split(".")
     known = parts[: next((at for at, part in enumerate(parts) if is_pattern(part)), len(parts))]
     return ".".join(known) or EVERY_COLUMN

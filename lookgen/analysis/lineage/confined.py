@@ -1,4 +1,4 @@
-"""Tells which views lead to no other view. Such a one reads only the tables that it names, whatever model has it."""
+"""Tells which views lead to no other view, and so read only the tables that they name, whatever model has them."""
 
 from collections.abc import Container, Hashable, Iterable
 from functools import cache
@@ -65,7 +65,7 @@ def _refers_to_others(view: View) -> bool:
 
 
 def _tables_named(sites: Iterable[Site], aliases: Container[str]) -> set[Parts] | None:
-    """Finds the tables that some SQL names, or gives None if it may name a view that has none of those aliases."""
+    """Finds the tables that some SQL names, or gives None if it may name a view that is not among `aliases`."""
     found: set[Parts] = set()
     for site in sites:
         snippet = site.snippet

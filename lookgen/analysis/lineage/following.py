@@ -34,7 +34,10 @@ _ABOUT_THE_QUERY = re.compile(
 
 
 class Lineage:
-    """`is_masked` tells whether a rule masks a column of a generated view's table."""
+    """Finds the warehouse's columns that go into a field, a view's rows or a piece of SQL.
+
+    `is_masked` tells whether a rule masks a column of a generated view's table.
+    """
 
     def __init__(self, binder: Binder, is_masked: Callable[[View, str], bool] = lambda view, path: False) -> None:
         self.binder, self._is_masked = binder, is_masked
@@ -90,7 +93,7 @@ class Lineage:
 
     def _once(self, key: Hashable, find: Callable[[], Iterable[Origin]]) -> Origins:
         if key not in self._known:
-            if self._depth > _DEEPEST:  # so it may read anything
+            if self._depth > _DEEPEST:  # what lies deeper may read anything
                 return frozenset([Origin((ANY_TABLE,), EVERY_COLUMN, is_sure=False)])
             self._known[key] = frozenset()  # for what leads in a circle
             self._depth += 1
@@ -135,7 +138,10 @@ class Lineage:
         return frozenset(origin.through(alias) for view in views for origin in self.of_field(view, name, model))
 
     def _in_explore(self, found: Reference, name: str, model: Model, *, with_rows: bool = True) -> Origins:
-        """The aliases of that explore mean nothing to whoever reads the result."""
+        """Finds what goes into a field of the named explore.
+
+        The explore's aliases are dropped, since they mean nothing to whoever reads the result.
+        """
         for each in (model, *self.binder.project.models.values(), self.binder.project.whole):
             if explore := each.explore(name):
                 if (view := explore.views.get(found.view or explore.base)) is None:
@@ -170,7 +176,7 @@ class Lineage:
                 yield Origin(folded(rows), ROWS)
 
     def _sources(self, read: ColumnRead, site: Site) -> list[SourceColumn]:
-        """A bare name that its own view may lack is that of any view beside it."""
+        """Finds the columns that a name reads. A bare name that its own view may lack may be of any view beside it."""
         binder, sources = self.binder, self.binder.sources(read, site)
         own = (holder for tier in binder.holders(read, site) for holder in tier)
         if (around := site.beside(read)) and not any(binder.has(holder, site.model) for holder in own):
@@ -248,7 +254,7 @@ def _inputs_outside_sql(view: View, block: Block) -> Iterator[Reference]:
 
 
 def _is_of_a_subquery(source: SourceColumn, read: ColumnRead, site: Site) -> bool:
-    """Whether a field reads it from a table that the field's SQL names, and not from the row at hand."""
+    """Whether a field reads a column from a table that the field's SQL names, and not from the row at hand."""
     is_at_hand = read.may_be_outside and site.view in (source.view, *source.through)
     return bool(site.field and read.scopes) and not is_at_hand
 

@@ -20,16 +20,16 @@ _DEFAULT_SCHEMAS = ("public", "main", "default")
 
 class _Known(NamedTuple):
     names: list[Parts]  # by which SQL may call the table
-    shape: Callable[[], TableShape]  # few are ever needed
+    shape: Callable[[], TableShape]  # made on demand, since few are ever needed
 
 
 class KnownTables:
-    """A project knows a table from its ledger, or else from the record of a generated view."""
+    """The tables that a project knows, from its ledger or else from the record of a generated view."""
 
     def __init__(self, project: ResolvedProject) -> None:
         self._tables: dict[TableName, _Known] = {}
         self._by_last_part: defaultdict[str, dict[TableName, None]] = defaultdict(dict)
-        self._patterns: set[str] = set()  # the wildcards among those
+        self._patterns: set[str] = set()  # the last parts that are wildcards
         self.find, self._made = cache(self._find), cache(lambda shape: shape())
         self._records = {each.table: each for each in project.sources.generated_views.values() if not each.array}
         for table, record in self._records.items():
@@ -53,7 +53,7 @@ class KnownTables:
             self._add(table.name, others, partial(shape_of_table, table))
 
     def candidates(self, written: Parts) -> list[TableShape]:
-        """Every known table that a name may mean."""
+        """Lists every known table that a name may mean."""
         last = written[-1].lower()
         parts = self._by_last_part if is_pattern(last) and last != FILLER else [last, *self._patterns]
         namesakes = (self._tables[table] for part in parts for table in self._by_last_part.get(part, ()))
@@ -77,7 +77,7 @@ class KnownTables:
             self._patterns.update([name[-1]] * is_pattern(name[-1]))
 
     def _find(self, written: Parts) -> TableShape | None:
-        """The table that a name means, or None if no known table has that name, or several fit equally well."""
+        """Finds the table that a name means, or gives None if no known table has it, or several fit equally well."""
 
         def fit(shape: TableShape) -> tuple[bool, ...]:
             is_on_the_path = len(written) == 1 and shape.table.schema.lower() in _DEFAULT_SCHEMAS
@@ -97,17 +97,17 @@ def has_column(shape: TableShape, path: str) -> bool:
 
 
 def outer_paths(path: str) -> list[str]:
-    """The paths from a column down to one of its members: `a`, `a.b` and `a.b.c`."""
+    """Lists the paths from a column down to one of its members: `a`, `a.b` and `a.b.c`."""
     return list(accumulate(path.split("."), "{}.{}".format))
 
 
 def spelling(name: str) -> str:
-    """A digest that tells a name's letter case. It is empty for lower case."""
+    """Gives a digest that tells a name's letter case, or nothing for a name in lower case."""
     return "" if name == name.lower() else short_hash(name, 3)
 
 
 def shape_of_record(record: ViewRecord) -> TableShape:
-    """What a record tells of its table: only the columns that have fields, and not their order."""
+    """Makes a table's shape from a record, which has only the columns that have fields, and not their order."""
     leaves = [column for view in record.all_views for column in view.columns]
     columns = {digest(path): ColumnType(Kind.OTHER, "") for each in leaves for path in outer_paths(each.column)[:-1]}
     columns |= {digest(each.column): ColumnType(each.kind, "" if each.kind.is_nested else each.type) for each in leaves}
@@ -142,6 +142,6 @@ def _spellings(names: Iterable[str]) -> dict[str, str]:
 
 
 def _is_renamed(record: ViewRecord) -> bool:
-    """Whether its `sql_table_name` may spell another table's name. Few do, and this is quick to tell."""
+    """Whether a record's `sql_table_name` may spell another table's name. Few do, and this is quick to tell."""
     written = record.sql_table_name.replace('"', "").replace("`", "")
     return not f".{record.table}".endswith(f".{written}")

@@ -28,7 +28,7 @@ def making(source: Block, name: str) -> Iterator[tuple[Reference, bool]]:
 
 
 def picking_rows(source: Block) -> Iterator[Reference]:
-    """Yields the fields that it filters on, and those that it sorts by if it also has a limit."""
+    """Yields the fields that an `explore_source` filters on, and those that it sorts by if it also has a limit."""
     of_columns = [column.parameters.get("field") for column in source.each("column")]
     for node in source.walk(skip=("derived_column",)):
         is_only_an_order = node.key == "sorts" and not source.get("limit")

@@ -29,7 +29,7 @@ _PASSING_ROWS_ON = (
 
 
 def is_self_contained(path: str, project: ResolvedProject) -> bool:
-    """Whether it is a generated file whose views read no table but their own, and which nobody builds on."""
+    """Whether a file is a generated one whose views read no table but their own, and which nobody builds on."""
     sources = project.sources
     record = sources.records.get(path)
     if not (isinstance(record, ViewRecord) and project.is_left_alone(path)):
@@ -66,14 +66,14 @@ class Near:
         return [*dict.fromkeys([*self.having(word), *self._passing_on]), *self._generated_of(word)]
 
     def having(self, word: str) -> list[str]:
-        """The written files that have a word, in any letter case, and perhaps more."""
+        """Lists the files of `written` that have a word, in any letter case, and perhaps some that do not."""
         self._scans += 1
         if self._scans > _MOST_SCANS:
             return self._by_word.get(word, [])
         return [path for path, text in self._texts.items() if word in text]
 
     def views(self, table: Parts) -> list[tuple[View, Model]]:
-        """Each that may have its rows from the table, or read it in a subquery; once for each model that has it."""
+        """Lists the views that may have their rows from a table or read it in a subquery, once for each model."""
         return self.reaching(table, self.files(table))
 
     def reaching(self, table: Parts, paths: Collection[str]) -> list[tuple[View, Model]]:
@@ -98,7 +98,7 @@ class Near:
         return found
 
     def of_view(self, view: View, model: Model) -> set[str]:
-        """A word from the name of each table and view that it could lead to."""
+        """Gives a word from the name of each table and view that a view could lead to."""
         if (view, model) not in self._of_views:
             if self._depth > DEEPEST:
                 return {ANY_TABLE}
@@ -125,7 +125,7 @@ class Near:
         return self._leading_on[view]
 
     def _beside(self, view: View, sites: list[Site], model: Model) -> Iterator[tuple[View, Model]]:
-        """The views of the explore that it is queried from, or in which a join's SQL makes its rows."""
+        """Yields the views of each explore that a view is queried from, or in which a join's SQL makes its rows."""
         sources = view.derived_table.each("explore_source") if view.derived_table else ()
         models = (model, self._project.whole)
         explores = [(each.explore(source.name), each) for source in sources for each in models]

@@ -46,7 +46,7 @@ class Origin(NamedTuple):
     path: str
     steps: frozenset[Step] = frozenset()
     is_sure: bool = True
-    without: frozenset[str] = frozenset()  # where the path is every column
+    without: frozenset[str] = frozenset()  # the columns left out, where the path is every column
     via: str = ""  # the alias whose row it is in, if that is not the reader's own
 
     def after(self, *steps: Step) -> "Origin":
@@ -59,7 +59,10 @@ class Origin(NamedTuple):
         return self._replace(via=alias) if alias and not self.via else self
 
     def member(self, path: str) -> "Origin":
-        """Once something has been worked out from a value, a member of the result may be any part of it."""
+        """Narrows this origin to a member of its column.
+
+        Once something has been worked out from a value, a member of the result may be any part of it.
+        """
         if path and self.path not in (ROWS, EVERY_COLUMN) and all(step.kind in OF_ROWS for step in self.steps):
             return self._replace(path=f"{self.path}.{path}")
         return self.after(Step(StepKind.PART, path)) if path else self
@@ -74,7 +77,10 @@ def plain_meaning(sql: str) -> str:
 
 
 def with_few_ways(origins: Iterable[Origin]) -> Origins:
-    """Where a column is reached in many ways, one that has only their common steps stands for them."""
+    """Replaces the ways to a column that has very many by one that has only their common steps.
+
+    A way with no steps at all is kept.
+    """
     ways: defaultdict[Origin, set[frozenset[Step]]] = defaultdict(set)
     for origin in origins:
         ways[origin._replace(steps=frozenset())].add(origin.steps)

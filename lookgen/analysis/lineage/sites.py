@@ -21,11 +21,11 @@ class Site:
     snippet: Snippet
     subject: Subject
     model: Model
-    view: View | None = None  # that ${TABLE} stands for
+    view: View | None = None  # the view that ${TABLE} stands for
     explore: Explore | None = None
-    field: Block | None = None  # that the SQL is part of
-    gives_rows: bool = False  # to the view
-    others: Sequence[Model] = ()  # that have the very same view
+    field: Block | None = None  # the field that the SQL is part of
+    gives_rows: bool = False  # the SQL gives the view its rows
+    others: Sequence[Model] = ()  # the other models that have the very same view
 
     @cached_property
     def in_each_model(self) -> list["Site"]:
@@ -38,25 +38,25 @@ class Site:
 
     @property
     def around(self) -> list[View]:
-        """The views whose columns it may name with no alias."""
+        """The views whose columns this SQL may name with no alias."""
         views = self.explore.views.values() if self.explore else [] if self.gives_rows else [self.view]
         return list(filter(None, views))
 
     @property
     def sharing_a_query(self) -> list[View]:
-        """A field's SQL is put into the query of each explore that has its view."""
+        """The views that may be in one query with this SQL. A field's is put into each explore that has its view."""
         joined = self.model.joined.get(self.view.name, ()) if self.view and self.field else ()
         return list(
             dict.fromkeys([*self.around, *(view for each, _ in joined for view in each.views.values() if view)])
         )
 
     def beside(self, read: ColumnRead) -> list[View]:
-        """The views whose column a name may be, if it is bare."""
+        """Lists the views whose column a bare name may be. A name with an alias has none."""
         is_bare = read.may_be_outside and "." not in read.path and not read.path.startswith("_looker_")
         return self.sharing_a_query if is_bare else []
 
     def aliased(self, alias: str) -> list[View]:
-        """The views that Looker may have given that alias, in the query that the SQL is put into."""
+        """Lists the views that Looker may have given an alias, in the query that this SQL is put into."""
         if self.explore:
             explores = [self.explore]
         elif self.view and not self.gives_rows:
@@ -76,7 +76,9 @@ def sites_in(project: ResolvedProject, paths: Collection[str], snippets: Snippet
 def sites_among(
     declared: Iterable[tuple[Model, Name]], snippets: Snippets, written_in: Container[str] | None = None
 ) -> list[Site]:
-    """A view's sites come once for all the models that share it, since few of them will be looked at.
+    """Lists the SQL of some views, explores and datagroups.
+
+    A view's sites come once for all the models that share it, since few of them will be looked at.
 
     If `written_in` gives some files, a field that has no part in one of them is left out.
     """

@@ -67,12 +67,12 @@ class Snippet:
 
     @cached_property
     def has_star(self) -> bool:
-        """Whether it may pass on a column that it does not name."""
+        """Whether this SQL may pass on a column that it does not name."""
         return self.forms is _TABLE or bool(_STAR.search(self.text))
 
     @cached_property
     def may_read_every_column(self) -> bool:
-        """Whether it may depend on a column that it does not name."""
+        """Whether this SQL may depend on a column that it does not name."""
         has_a_row = bool(_WHOLE_ROW.search(self.text)) or not self.words.isdisjoint(_NAMELESS)
         return has_a_row or (self.has_star and self.forms is not _TABLE)
 
@@ -82,17 +82,17 @@ class Snippet:
 
     @cached_property
     def has_open_names(self) -> bool:
-        """Whether it may name a table by a wildcard, or by something that Looker fills in."""
+        """Whether this SQL may name a table by a wildcard, or by something that Looker fills in."""
         return self.may_name_tables and bool(_OPEN_NAME.search(self.text))
 
     @cached_property
     def views(self) -> list[str]:
-        """Names the views whose tables it reads."""
+        """The names of the views whose tables this SQL reads."""
         return [match[1] for match in _SUBSTITUTION.finditer(self.text) if match[1] and match[2] == "SQL_TABLE_NAME"]
 
     @cached_property
     def fields(self) -> list[tuple[str, str]]:
-        """The view, if it is given, and the name in each of its substitutions."""
+        """The view, if one is given, and the name in each substitution of this SQL."""
         return [(match[1] or "", match[2] or "") for match in _SUBSTITUTION.finditer(self.text)]
 
     @cached_property
@@ -101,7 +101,7 @@ class Snippet:
 
     @cached_property
     def traces(self) -> list[Trace]:
-        """Each way in which its Liquid may render has a trace."""
+        """The traces of this SQL, one for each way in which its Liquid may render."""
         text = _SUBSTITUTION.sub(partial(_stand_in, places=count()), self.text)
         if self.forms is _EXPRESSION and _ONE_NAME.fullmatch(text):  # as most are, so that sqlglot is not needed
             return [_of_one_name(text.strip().lower().replace('"', "").replace("`", ""))]
@@ -131,7 +131,10 @@ class Snippet:
 
 
 class Snippets:
-    """A parameter has one snippet, however many views and models have the parameter. With no syntax, any will do."""
+    """Makes the snippet of each parameter once, however many views and models have the parameter.
+
+    With no `syntax`, the SQL may be of any dialect.
+    """
 
     def __init__(self, syntax: SqlSyntax | None) -> None:
         tracer = lru_cache(maxsize=1 << 15)(partial(_traced, syntax=syntax))
@@ -139,7 +142,10 @@ class Snippets:
         self._made: dict[tuple[Node, str], Snippet] = {}
 
     def of(self, node: Node, within: str, view: View | None = None) -> Snippet:
-        """`within` is the key of the block that it is in. `view` may have parameters that choose a part of it."""
+        """Gives the snippet of a parameter that stands in a block whose key is `within`.
+
+        `view` may have Liquid parameters that choose a part of the SQL.
+        """
         forms = _FORMS.get(node.key) or _FORMS_OF_SQL.get(within if node.key == "sql" else "", _EXPRESSION)
         return self._make(node, _with_choices(node.value, view) if view else node.value, forms)
 
@@ -147,7 +153,7 @@ class Snippets:
         return (self.of(node, block.key, view) for node in block.walk(skip=("join",)) if node.key.startswith("sql"))
 
     def treatment(self, sql: str, column: str) -> Treatment:
-        """Tells what a dimension's SQL does to its column. SQL that does not read it, or not for all, hides it."""
+        """Tells what a dimension's SQL does to its column. SQL that does not read it, or not for everyone, hides it."""
         snippet = self.of(Node("sql", sql, Form.RAW, Source("", sql), 0, len(sql), 0), "dimension")
         own = (column.lower(), f"{OWN_TABLE}.{column.lower()}")
 
@@ -160,7 +166,7 @@ class Snippets:
         return max(map(least, snippet.traces), default=Treatment.HIDDEN)
 
     def reworded(self, snippet: Snippet, text: str, view: View | None) -> Snippet:
-        """Makes the snippet that other SQL would be in the same place."""
+        """Makes a snippet of other SQL, as if that stood in the given snippet's place."""
         return self._make(snippet.node, _with_choices(text, view) if view else text, snippet.forms)
 
     def of_column(self, node: Node) -> Snippet:
@@ -183,7 +189,10 @@ class Snippets:
         return [] if view.is_open or view.record else [self._make(node, name, _TABLE) for name, node in named.items()]
 
     def _of_steps(self, steps: Sequence[Node]) -> Snippet:
-        """Joins the steps into one script, since a step may read what an earlier one made. Each keeps its lines."""
+        """Joins a derived table's steps into one script, since a step may read what an earlier one made.
+
+        Each step keeps its lines.
+        """
         text = steps[0].value
         for step in steps[1:]:
             gap = step.line_in_value(0) - steps[0].line_in_value(0) - text.count("\n")
@@ -204,13 +213,16 @@ def _of_one_name(path: str) -> Trace:
 
 
 def _traced(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
-    from lookgen.warehouse.tracer import trace  # which imports sqlglot
+    from lookgen.warehouse.tracer import trace  # imported late, since sqlglot is slow to load
 
     return trace(sql, forms, syntax)
 
 
 def _is_whole_query(sql: str) -> bool:
-    """If such a one does not parse, it would not in brackets either. Some close the bracket that Looker opens."""
+    """Whether SQL is a query by itself, which would parse no better in brackets.
+
+    SQL that closes the bracket which Looker opens is not one.
+    """
     depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall("[()]", sql))
     return bool(_STARTS_A_QUERY.match(sql)) and min(depths, default=0) >= 0
 
@@ -220,9 +232,10 @@ def words_in(text: str) -> list[str]:
 
 
 def _with_choices(sql: str, view: View) -> str:
-    """Each value that an unquoted parameter offers becomes a branch, since it may be a column's name.
+    """Rewrites SQL so that the tracer can tell what Looker may fill in.
 
-    What Looker can only fill in with a value becomes one.
+    Each value that an unquoted parameter offers becomes a branch, since it may be a column's name. What Looker can only
+    fill in with a value becomes a literal.
     """
 
     def branched(use: re.Match[str]) -> str:
@@ -255,6 +268,9 @@ def _stand_in(match: re.Match[str], places: Iterator[int]) -> str:
 
 
 def in_each_mode(sql: str) -> Iterator[str]:
-    """Looker keeps the rest of a line after `-- if prod --` only in production, and likewise for dev."""
+    """Yields some SQL as it runs in production, and as it runs in development.
+
+    Looker keeps the rest of a line after `-- if prod --` only in production, and likewise for dev.
+    """
     yield ONLY_IN.sub(lambda line: line[2] if line[1] == "prod" else "", sql)
     yield ONLY_IN.sub(lambda line: line[2] if line[1] == "dev" else "", sql)

@@ -15,7 +15,10 @@ from lookgen.warehouse.syntax import SqlSyntax
 
 
 class State:
-    """Each part is made when it is first needed. With no `known`, tables are as the project remembers them."""
+    """One state of a project, with the parts of its lineage, each made when it is first needed.
+
+    With no `known`, tables are as the project remembers them.
+    """
 
     def __init__(self, project: ResolvedProject, syntax: SqlSyntax | None, known: KnownTables | None = None) -> None:
         self.project, self.syntax, self.snippets = project, syntax, Snippets(syntax)

@@ -43,21 +43,24 @@ class FieldSteps:
         return origin.after(self._part) if self.shows_a_part or treatment else origin
 
     def _least_mask(self, column: str) -> Treatment:
-        """Whoever gives one of lookgen's dimensions other SQL means it to show no more than that."""
+        """Gives the mildest treatment of a column that counts as a mask in this field.
+
+        Whoever gives one of lookgen's dimensions other SQL means it to show no more than that.
+        """
         if self._column and column == self._column and not self._is_lookgens:
             return Treatment.PART
         return Treatment.HIDDEN if _MADE_OF_PARTS.search(column) else Treatment.CUT
 
 
 def part_of(block: Block) -> Step:
-    """Two fields that work out the same from a column get the same step."""
+    """Makes the step for what a field works out. Two fields that work out the same get the same step."""
     nodes = (node for node in block.walk() if is_sql(node.key) or node.key in (*NAMING_AN_INPUT, "type", "tiers"))
     text = " ".join(f"{item.key} {item.value}" for node in nodes for item in node.listed)
     return Step(StepKind.PART, plain_meaning(text), block.get("sql"))
 
 
 def steps_of_rows(view: View, sites: Sequence[Site]) -> list[Step]:
-    """`sites` are the SQL that gives the view its rows."""
+    """Lists what a view does to its rows, from the `sites` whose SQL gives it those rows."""
     table, name = view.derived_table, view.block.get("sql_table_name")
     if not (table or sites or USER_ATTRIBUTES in name):
         return []
@@ -82,7 +85,7 @@ def generated_from(view: View, block: Block) -> str:
 
 
 def owner_of(view: View) -> str:
-    """Names the view that holds the query or the name of the table, which this one may only inherit."""
+    """Names the view that holds a view's query or table name, which the view itself may only inherit."""
     for layer in reversed(view.block.layers):
         if layer.get("sql_table_name") or any(layer.each("derived_table")):
             return layer.name

@@ -1,4 +1,4 @@
-"""The one notion of "the same table", for names as people write them."""
+"""Tells whether two names, as people write them, mean the same table."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -30,7 +30,7 @@ def _fits(pattern: str, part: str) -> bool:
 
 
 def folded(name: Parts) -> Parts:
-    """Puts a name in lower case, less its empty parts. One that has no others may mean any table."""
+    """Puts a table's name in lower case, less its empty parts. A name with no parts left may mean any table."""
     return tuple(part.lower() for part in name if part) or (FILLER,)
 
 
@@ -39,12 +39,12 @@ def spelled(name: Parts) -> str:
 
 
 def word_of(name: str) -> str:
-    """A word that any SQL which has that name must have, however it is quoted. Empty if there is none."""
+    """Gives a word that any SQL with that name must have, however it is quoted, or nothing if there is none."""
     return max((word for word in words_in(name) if FILLER not in word), key=len, default="")
 
 
 def names_of(record: ViewRecord, constants: Mapping[str, str]) -> list[Parts]:
-    """The names of a generated view's table. Its `sql_table_name` may call that something else, as in production."""
+    """Lists the names of a generated view's table. Its `sql_table_name` may give it another, as in production."""
     if f".{record.table}".endswith("." + record.sql_table_name.replace('"', "").replace("`", "")):  # as most do
         return [folded(record.table)]
     renderings = branches(filled(record.sql_table_name, constants, is_quoted=False), FILLER) or ()
@@ -54,7 +54,7 @@ def names_of(record: ViewRecord, constants: Mapping[str, str]) -> list[Parts]:
 
 
 def own_record(view: View | None) -> ViewRecord | None:
-    """The record of a view that reads the table that it was generated from."""
+    """Gives a view's record, if the view still reads the table that it was generated from."""
     if view is None or view.record is None or view.derived_table:
         return None
     node = view.block.parameters.get("sql_table_name")

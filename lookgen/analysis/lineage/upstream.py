@@ -6,7 +6,7 @@ from lookgen.analysis.resolve.objects import View
 
 
 def upstream_tables(view: View, model: Model) -> list[str] | None:
-    """None if some of the SQL on the way cannot be parsed."""
+    """Lists the tables that a view reads in the end, or gives None if some SQL on the way cannot be parsed."""
     tables: set[str] = set()
     seen, pending = {view.name}, [view]
     while pending:

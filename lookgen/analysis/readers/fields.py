@@ -19,7 +19,7 @@ _SOURCES = ("list_field", "based_on", "based_on_time", "start_location_field", "
 
 
 class Field(NamedTuple):
-    """The same in every model, however each refines it."""
+    """The identity of a field, which is the same in every model, however each refines it."""
 
     view: str
     name: str
@@ -48,7 +48,10 @@ class FieldReaders:
         return ((field, each) for field in fields for each in self._found.get(field, ()))
 
     def _read_files_with(self, names: set[str], views: set[str]) -> None:
-        """Nearly every file has an `id`, so it must also have a word that leads to one of the views."""
+        """Follows the references in the unread files that may name one of the fields.
+
+        Nearly every file has an `id`, so a file must also have a word that leads to one of the views.
+        """
         sources = self._project.sources
         # A dashboard, or a field's suggestions, may take their explore from another file.
         near = {
@@ -68,7 +71,7 @@ def view_around(followed: FollowedReference) -> View | None:
 
 
 def field_made_from(followed: FollowedReference) -> Block | None:
-    """The field whose value rests on the reference. One that only drills or links to it does not."""
+    """Finds the field whose value rests on a reference. A field that only drills or links to it does not count."""
     view, node = view_around(followed), followed.reference.node
     block = view.block.blocks.get((followed.subject.part_key, followed.subject.part)) if view else None
     if block is None or block.key == "set":
@@ -79,7 +82,7 @@ def field_made_from(followed: FollowedReference) -> Block | None:
 
 
 def columns_made_from(followed: FollowedReference) -> list[str]:
-    """Those of a native derived table."""
+    """Lists the columns of a native derived table that are made from a reference."""
     view, node = view_around(followed), followed.reference.node
     sources = view.derived_table.each("explore_source") if view and view.derived_table else ()
     columns = (column for source in sources for column in source.each("column"))
@@ -87,7 +90,7 @@ def columns_made_from(followed: FollowedReference) -> list[str]:
 
 
 def descendants(name: str, model: Model) -> list[View]:
-    """A view, and all that extend it."""
+    """Lists a view and all the views that extend it."""
     names = [name]
     for each in names:
         names += (child for _, child in model.children.get(("view", each), ()) if child not in names)

@@ -27,11 +27,14 @@ class Referent(NamedTuple):
     column: str = ""
     fields: tuple[Field, ...] = ()
     views: tuple[tuple[View, Model], ...] = ()
-    is_known: bool = True  # not so a column that the table's generated view lacks
+    is_known: bool = True  # False for a column that the table's generated view lacks
 
 
 def readers_near(parts: Parts, project: ResolvedProject, syntax: SqlSyntax | None) -> SqlReaders:
-    """A column is sought by the name of its table or view, since nearly every table has an `id`."""
+    """Gathers the SQL that could read what a name means.
+
+    A column is sought by the name of its table or view, since nearly every table has an `id`.
+    """
     tables = ((end, list(_generated(parts[:end], "", project))) for end in range(min(len(parts), 3), 0, -1))
     end, found = next(((end, found) for end, found in tables if found), (len(parts), []))
     words = {*map(word_of, parts[:end]), *(word for each in found for word in each.table.words)}
@@ -41,7 +44,7 @@ def readers_near(parts: Parts, project: ResolvedProject, syntax: SqlSyntax | Non
 
 
 def _files_near(project: ResolvedProject, words: set[str], of_generated: set[str]) -> list[str]:
-    """Those that have one of the words or may pass rows on, and those that name a view in one of these."""
+    """Lists the files that have one of the words or may pass rows on, and the files that name a view in those."""
     sources, folded_word = project.sources, cache(_folded)
 
     def has(path: str, sought: Iterable[str]) -> bool:
@@ -66,12 +69,12 @@ def _files_near(project: ResolvedProject, words: set[str], of_generated: set[str
 
 
 def _folded(text: str) -> bytes:
-    """In lower case, and with all other letters than English ones alike. That is far quicker than str.lower()."""
+    """Puts text in lower case, with all letters but English ones made alike. That is far quicker than str.lower()."""
     return text.encode("latin-1", "replace").translate(_FOLDING)
 
 
 def referents(parts: Parts, project: ResolvedProject, readers: SqlReaders) -> list[Referent]:
-    """`orders.discount` may be both a column and a field."""
+    """Lists all that a name may mean: `orders.discount` may be both a column and a field."""
     in_lookml, in_warehouse = of_lookml(parts, project), _of_warehouse(parts, project, readers)
     if len(parts) == 1:
         return in_warehouse or in_lookml
@@ -79,7 +82,10 @@ def referents(parts: Parts, project: ResolvedProject, readers: SqlReaders) -> li
 
 
 def _of_warehouse(parts: Parts, project: ResolvedProject, readers: SqlReaders) -> list[Referent]:
-    """The longest start of the name that is a table counts. What follows is a column, and perhaps its members."""
+    """Lists the tables or columns that a name may mean.
+
+    The longest start of the name that is a table counts. What follows is a column, and perhaps its members.
+    """
     splits = [(parts[:end], ".".join(parts[end:]).lower()) for end in range(min(len(parts), 3), 0, -1)]
     for table, column in splits:
         if generated := list(_generated(table, column, project)):
@@ -105,7 +111,10 @@ def _generated(table: Parts, column: str, project: ResolvedProject) -> Iterator[
 
 
 def _may_be_called(record: ViewRecord, name: str) -> bool:
-    """Told far sooner than its names are. Quotes, wildcards, constants and Liquid leave it in doubt."""
+    """Whether a record's table may have that name, which is far quicker to tell than what its names are.
+
+    Quotes, wildcards, constants and Liquid leave it in doubt, and so give True.
+    """
     spelled = f"{record.table[-1]} {record.sql_table_name}".lower()
     return name.lower() in spelled or not name.isidentifier() or is_pattern(name + spelled) or "{" in spelled
 

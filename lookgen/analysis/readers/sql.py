@@ -17,14 +17,14 @@ from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Parts, 
 
 @dataclass(frozen=True)
 class Target:
-    """A table, by each name that it goes by; or else the rows of a view."""
+    """What is sought: a table, by each name that it goes by, or else the rows of a view."""
 
     names: tuple[Parts, ...] = ()
     view: str = ""
 
     @property
     def words(self) -> set[str]:
-        """SQL that names it has one of these, unless one is empty."""
+        """The words of which any SQL that names this target has one. An empty word rules out no SQL."""
         return {word_of(name[-1]) for name in self.names or [(self.view,)]}
 
     def is_meant_by(self, table: Parts, site: Site) -> bool:
@@ -50,7 +50,7 @@ class _BoundRead(NamedTuple):
 
 
 class SqlReaders:
-    """Among those `sites`."""
+    """Finds, among the given sites, the SQL that reads a table or a column."""
 
     def __init__(self, state: State, sites: Iterable[Site]) -> None:
         self.state, self._sites = state, list(sites)
@@ -63,7 +63,7 @@ class SqlReaders:
                 self._by_word[word].append(site)
 
     def of_table(self, target: Target) -> Iterator[Reader]:
-        """The SQL that names it."""
+        """Yields the SQL that names a table."""
         for site in _in_each_model(self._mentioning(self._words_of(target))):
             if site.gives_rows and site.view and (record := own_record(site.view)):
                 if not record.array and any(is_same_table(name, record.table) for name in target.names[:1]):
@@ -79,7 +79,7 @@ class SqlReaders:
         column, word = column.lower(), word_of(column.rpartition(".")[2])
         words = self._words_of(target)
         for site in self._near_view(target.view, word) if target.view else self._naming(word):
-            if not (self.state.near.may_reach(site, words) or _is_lost(site, word)):
+            if not (self.state.near.may_reach(site, words) or _is_unparsed_query(site, word)):
                 continue
             for trace, bound in zip(site.snippet.traces, self._bound(site), strict=True):
                 likely = {*bound.get(column.partition(".")[0], ()), *bound.get(EVERY_COLUMN, ())}
@@ -94,7 +94,10 @@ class SqlReaders:
         return _in_each_model(dict.fromkeys([*self._mentioning({word}), *self._reading_all]))
 
     def _near_view(self, view: str, word: str) -> list[Site]:
-        """Keeps of that SQL what may lead to a view. Else each derived table would cost a look at all the others."""
+        """Lists the SQL that may read a column with that word, and may lead to the view.
+
+        Without this, each derived table would cost a look at all the others.
+        """
         by_view = self._by_view(word)
         near = by_view.get(word_of(view), {}) | by_view.get(ANY_TABLE, {})
         return [near[place] for place in sorted(near)] if word_of(view) in self._view_words else [*self._naming(word)]
@@ -102,7 +105,7 @@ class SqlReaders:
     def _index_by_view(self, word: str) -> dict[str, dict[int, Site]]:
         found: defaultdict[str, dict[int, Site]] = defaultdict(dict)
         for place, site in enumerate(self._naming(word)):
-            reach = [{ANY_TABLE}] if site.explore or _is_lost(site, word) else self.state.near.of_site(site)
+            reach = [{ANY_TABLE}] if site.explore or _is_unparsed_query(site, word) else self.state.near.of_site(site)
             for view in (view for words in reach for view in words & self._view_words):
                 found[view][place] = site
         return found
@@ -121,7 +124,7 @@ class SqlReaders:
         return found
 
     def _words_of(self, target: Target) -> set[str]:
-        """With each shard that SQL names, of a table such as `events_*`."""
+        """Gives a target's words and, for a table such as `events_*`, each shard that SQL names."""
         stems = tuple(word_of(name[-1]) for name in target.names if name[-1].endswith("*"))
         return target.words | {word for word in (self._by_word if stems else ()) if word.startswith(stems)}
 
@@ -133,8 +136,8 @@ def _in_each_model(sites: Iterable[Site]) -> Iterator[Site]:
     return (each for site in sites for each in site.in_each_model)
 
 
-def _is_lost(site: Site, word: str) -> bool:
-    """Whether it is a query that has the word and cannot be parsed, so that its tables are not known."""
+def _is_unparsed_query(site: Site, word: str) -> bool:
+    """Whether a site is a query that has the word and cannot be parsed, so that its tables are not known."""
     return {word, "select"} <= site.snippet.words and any(trace.unparsed for trace in site.snippet.traces)
 
 

@@ -1,4 +1,4 @@
-"""All that reads a table, a column or a field: directly, and through other fields and derived tables."""
+"""Finds all that reads a table, a column or a field: directly, and through other fields and derived tables."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -32,12 +32,12 @@ MOST_THROUGH = 20
 
 
 class Uses:
-    """Breadth first, so that each use is given with the shortest way to it."""
+    """Follows the uses of a table, a column or a field breadth first, so that each has the shortest way to it."""
 
     def __init__(self, project: ResolvedProject, sql: SqlReaders, references: FieldReaders | None = None) -> None:
         self._project, self._sql = project, sql
         self._references = references or FieldReaders(project)
-        self.fields: set[Field] = set()  # those asked about, and all whose value rests on one
+        self.fields: set[Field] = set()  # the fields asked about, and all whose value rests on one
         self.conditions: set[tuple[Model, Subject]] = set()  # the explores and joins whose rows rest on one
         self._found: dict[tuple[str, int, str], Use] = {}
         # The views that have each field which was reached, by its name and its definition.
@@ -63,7 +63,7 @@ class Uses:
         return sorted(self._found.values(), key=lambda use: (bool(use.through), use.place, use.line, use.name))
 
     def with_offers(self, use: Use) -> Use:
-        """Says of a field that reads the thing, by its own SQL or through others, who can ask for it."""
+        """Adds to a use the explores that offer it, if it is a field that reads what was sought, directly or not."""
         view, _, name = use.name.partition(".")
         alike = (views for views in self._views_with.get(name, {}).values() if any(each.name == view for each in views))
         views = next(alike, None) if use.kind in FIELD_KEYS else None
@@ -141,7 +141,7 @@ class Uses:
             self._fields[field] = through
 
     def _note(self, place: ReferencePlace, through: Through, is_sure: bool = True) -> None:
-        """A line counts once, however many views extend it."""
+        """Records a use. A line counts once, however many views extend it."""
         path, line, subject = place
         name = ".".join(filter(None, (subject.name, subject.part)))
         use = Use(subject.part_key or subject.key, name, path, line, list(through), is_sure)
@@ -151,7 +151,10 @@ class Uses:
 
 
 def _further(through: Through, step: str) -> Through:
-    """A long way keeps its start and its last step, or a chain's output would grow as the square of its length."""
+    """Adds a step to the way by which a use is reached.
+
+    A long way keeps its start and its last step, or a chain's output would grow as the square of its length.
+    """
     return (*through, step) if len(through) < MOST_THROUGH else (*through[: MOST_THROUGH - 2], "...", step)
 
 

@@ -1,1 +1,1 @@
-"""From files to models: includes, constants, refinements, `extends` and defaults."""
+"""Turns files into models, by their includes, constants, refinements, `extends` and defaults."""

@@ -1,4 +1,4 @@
-"""A manifest's constants, and filling them in."""
+"""Works out a manifest's constants, and fills them in."""
 
 import re
 from collections import defaultdict
@@ -59,7 +59,10 @@ def _resolved(manifest: Iterable[Node], overrides: Mapping[str, str]) -> dict[st
 
 
 def filled(text: str, constants: Mapping[str, str], *, is_quoted: bool = True) -> str:
-    """A constant that is not known stays as it is, and so does one that would make the text absurdly long."""
+    """Replaces each `@{name}` in a text with that constant's value.
+
+    A constant that is not known stays as it is, and so does one that would make the text absurdly long.
+    """
     room = _LONGEST
 
     def value(use: re.Match[str]) -> str:

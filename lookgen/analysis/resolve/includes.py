@@ -88,12 +88,15 @@ class Includes:
 
 
 def _escape_glob(glob: str) -> str:
-    """Only `*` is a wildcard in an include."""
+    """Escapes `?` and `[` in a glob, since only `*` is a wildcard in an include."""
     return re.sub(r"[?[]", r"[\g<0>]", glob)
 
 
 def _fits(steps: list[re.Pattern[str] | None], parts: list[str]) -> bool:
-    """Folder by folder, where None spans any depth. One expression for it all could backtrack for ever."""
+    """Whether a path's parts match a pattern for each, where None spans any number of folders.
+
+    One regular expression for the whole path could backtrack for ever.
+    """
     reached = {0}
     for step in steps:
         if step is None:

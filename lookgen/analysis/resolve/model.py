@@ -25,7 +25,7 @@ Name = tuple[str, str]  # such as ("view", "orders")
 
 class _Layers(NamedTuple):
     nodes: list[Node]  # parents first
-    is_open: bool  # some are missing
+    is_open: bool  # some of the layers are missing
     depth: int  # of the longest chain of `extends`
 
 
@@ -34,13 +34,16 @@ class Resolutions:
     """All that a project's models have made of one name."""
 
     layers: dict[Model, _Layers] = field(default_factory=dict)
-    views: dict[tuple[tuple[Node, ...], bool], View] = field(default_factory=dict)  # by those
+    views: dict[tuple[tuple[Node, ...], bool], View] = field(default_factory=dict)  # by layers and is_open
     by_model: dict[Model, View | None] = field(default_factory=dict)
 
 
 @dataclass
 class Shared:
-    """What is made from the very same layers is made once: views for a project's models, blocks for its states too."""
+    """What a project's models share, so that what is made from the very same layers is made once.
+
+    Views are shared between models, and blocks between states of the project too.
+    """
 
     may_join: Callable[[Collection[str]], set[str]]  # names the explores, of any model, that may have one of some views
     resolutions: defaultdict[Name, Resolutions] = field(default_factory=lambda: defaultdict(Resolutions))
@@ -62,10 +65,11 @@ class Shared:
 
 
 class Model:
-    """The first of `roots` is a model's file, or a file that no model includes.
+    """The views, explores and other definitions that one model sees through its includes.
 
-    The latter borrows from `fallback` what its own includes lack, since a model may yet include both.
-    Models that resolve a view from the same parts have the very same View, through `shared`.
+    The first of `roots` is a model's file, or a file that no model includes. The latter borrows from `fallback` what
+    its own includes lack, since a model may yet include both. Models that resolve a view from the same parts have the
+    very same View, through `shared`.
     """
 
     def __init__(
@@ -96,7 +100,10 @@ class Model:
         self._explores: dict[str, Explore | None] = {}
 
     def _follow(self, roots: list[str], includes: Includes) -> None:
-        """Depth first. A file counts where it is first included, and after all that it includes."""
+        """Follows the includes depth first.
+
+        A file counts where it is first included, and after all that it includes.
+        """
         seen: set[str] = set()
         stack: list[tuple[str | None, Iterator[str]]] = [(None, iter(roots))]
         while stack:
@@ -126,23 +133,23 @@ class Model:
 
     @cached_property
     def plain_files(self) -> Hashable:
-        """Is equal only for models that include the same plain files."""
+        """A value that is equal only for models that include the same plain files."""
         return frozenset(self._plain), frozenset(self._large_groups)
 
     def has_plain_files_of(self, other: Model) -> bool:
         return self.plain_files == other.plain_files
 
     def plain_paths(self, name: str) -> list[str]:
-        """The plain files that may define a view. Asking takes no parse."""
+        """Lists the included plain files that may define a view, without parsing them."""
         return [path for path in self.sources.plain_paths.get(name, ()) if self.includes_file(path)]
 
     def names(self, key: str) -> list[str]:
-        """All that it may define or refine."""
+        """Lists the names of all the blocks with that key which this model may define or refine."""
         plain = (name for name in self.sources.plain_paths if self.plain_paths(name)) if key == "view" else ()
         return list(dict.fromkeys([*(name for kind, name in self.statements if kind == key), *plain]))
 
     def declarations(self, key: str, name: str) -> list[Node]:
-        """Its definitions and its refinements."""
+        """Lists the definitions and the refinements of a name in this model."""
         found: list[Node] = []
         for path in self.sources.plain_paths.get(name, ()) if key == "view" else ():
             if self.includes_file(path):
@@ -151,9 +158,9 @@ class Model:
         return found
 
     def outlook(self, key: str) -> Hashable:
-        """Equal for models in which all that a view, or an explore, names is the same, other than explores.
+        """Gives a value that is equal for two models if all that a view, or an explore, can name is the same in both.
 
-        For a view, that leaves out other views too.
+        Explores do not count. If `key` is "view", other views do not count either.
         """
         if not self.root.endswith(".model.lkml") or self._fallback:
             return self
@@ -171,7 +178,7 @@ class Model:
         return found[0] if found else self._fallback.base_of(key, name) if self._fallback else None
 
     def may_hide(self, key: str, name: str) -> bool:
-        """Whether it may be in a project that is not here, or in a file that cannot be read."""
+        """Whether a definition may be in a project that is not here, or in a file that cannot be read."""
         if self.out_of_sight or (key, name) in self._unreadable or self._has_unreadable_include:
             return True
         if key == "view" and any(map(self.sources.fault, self.plain_paths(name))):
@@ -179,11 +186,14 @@ class Model:
         return self._fallback is not None and self._fallback.may_hide(key, name)
 
     def exists(self, key: str, name: str) -> bool:
-        """A refinement of nothing makes nothing."""
+        """Whether this model declares a name that is defined, or may be out of sight.
+
+        A refinement alone makes nothing.
+        """
         return bool(self.declarations(key, name)) and (self.base_of(key, name) is not None or self.may_hide(key, name))
 
     def is_abstract(self, key: str, name: str) -> bool:
-        """Whether it exists only to be extended, which what extends it does not inherit."""
+        """Whether a view or an explore exists only to be extended. What extends it does not inherit that."""
         given = [node.get("extension") for node in self.declarations(key, name)]
         return "required" in given
 
@@ -218,7 +228,7 @@ class Model:
 
     @cached_property
     def children(self) -> dict[Name, list[Name]]:
-        """What extends each view or explore."""
+        """The views and explores that extend each view or explore."""
         found = defaultdict(list)
         for (key, name), nodes in self.statements.items() if self._ordered & self.sources.extending else ():
             for parent in parents_in(nodes):
@@ -235,12 +245,12 @@ class Model:
 
     @cached_property
     def joined(self) -> Mapping[str, list[tuple[Explore, str]]]:
-        """Where each view is used, and under what alias."""
+        """The explores that have each view, with its alias in each."""
         return _Joined(self, self._shared.may_join)
 
     @cached_property
     def namesakes(self) -> set[Name]:
-        """What it may define more than once."""
+        """The names that this model may define more than once."""
         counts = {name: sum(not node.is_refinement for node in nodes) for name, nodes in self.statements.items()}
         views = {*self.sources.namesakes, *(name for key, name in counts if key == "view")}
         counts |= {("view", name): counts.get(("view", name), 0) + len(self.plain_paths(name)) for name in views}
@@ -248,7 +258,7 @@ class Model:
 
     @cached_property
     def views_in_use(self) -> set[str]:
-        """Names the views that an explore has, and the views whose tables or definitions these build on."""
+        """The names of the views that an explore has, and of the views whose tables or definitions these build on."""
         names = list(self.joined)
         found = set(names)
         for view in filter(None, map(self.view, names)):
@@ -259,7 +269,10 @@ class Model:
         return found
 
     def stands_alone(self, key: str, name: str) -> bool:
-        """What is only extended may use fields that its children add, so it is checked through them."""
+        """Whether a view or an explore is to be checked by itself.
+
+        What is only extended may use fields that its children add, so it is checked through them.
+        """
         if self.is_abstract(key, name):
             return False
         if key == "explore" or (key, name) not in self.children:
@@ -318,7 +331,7 @@ class Model:
 
 
 class _Joined(Mapping[str, list[tuple[Explore, str]]]):
-    """Asking for one view resolves only the explores that may have it."""
+    """A model's explores and aliases by view. Asking for one view resolves only the explores that may have it."""
 
     def __init__(self, model: Model, may_join: Callable[[Collection[str]], set[str]]) -> None:
         self._model, self._may_join = model, may_join

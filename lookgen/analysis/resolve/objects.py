@@ -18,7 +18,7 @@ class View:
     block: Block
     record: ViewRecord | None = None  # of the generated view that it is, refines or extends
     is_open: bool = False  # part of it cannot be known offline
-    is_defined: bool = True  # and not only refined, as an imported project's view is
+    is_defined: bool = True  # False if it is only refined here, as an imported project's view is
 
     @cached_property
     def field_blocks(self) -> list[Block]:
@@ -26,19 +26,19 @@ class View:
 
     @cached_property
     def named_fields(self) -> list[tuple[str, Block]]:
-        """Each field, with the block that makes it. A name that is taken twice comes twice."""
+        """Each field's name, with the block that makes it. A name that is taken twice comes twice."""
         return [(name, block) for block in self.field_blocks for name in field_names(block)]
 
     @cached_property
     def fields(self) -> dict[str, Block]:
-        """By every name that a reference may use."""
+        """The block of each field, by every name that a reference may use."""
         fields = {name: block for block in reversed(self.field_blocks) for name in other_names(block)}
         fields.update(self.named_fields)
         return fields
 
     @cached_property
     def generated_columns(self) -> dict[str, str]:
-        """Maps the name of each dimension or group that lookgen made to its column, in lower case."""
+        """The column, in lower case, of each dimension or group that lookgen made, by that field's name."""
         return {each.name: each.column.lower() for each in (self.record.columns if self.record else ())}
 
     @cached_property
@@ -70,30 +70,33 @@ class View:
 
     @cached_property
     def references(self) -> dict[Block, list[Reference]]:
-        """By the block that makes them. Those in a native derived table's query are an explore's, and are left out."""
+        """The view's references, by the block that makes them.
+
+        Those in a native derived table's query are an explore's, and are left out.
+        """
         found: dict[Block, list[Reference]] = {}
         for block in (self.block, *self.block.blocks.values()):
             is_flat = block is self.block or not (block.blocks or block.repeated)
             for node in block.parameters.values() if is_flat else block.walk(skip=("explore_source", "model_source")):
-                if "{" in node.value.removeprefix("${TABLE}") or node.key in FIELD_LISTS:  # few have any
+                if "{" in node.value.removeprefix("${TABLE}") or node.key in FIELD_LISTS:  # few nodes have references
                     for each in references_in(node):
                         found.setdefault(block, []).append(self._own(each) if each.view else each)
         return found
 
     def _own(self, found: Reference) -> Reference:
-        """A field's own name may have a dot in it."""
+        """Reads `a.b` as a field of this view if it has one of that name, since a field's name may have a dot."""
         name = f"{found.view}.{found.name}"
         return replace(found, view="", name=name) if name in self.fields else found
 
     def reads(self, field: Block) -> list[Block]:
-        """The fields of this view that are put into a field's SQL."""
+        """Lists the fields of this view that are put into a field's SQL."""
         fields, own = self.fields, ("", self.name)
         references = self.references.get(field, ())
         return [fields[each.name] for each in references if each.view in own and each.name in fields and each.is_in_sql]
 
     @cached_property
     def reads_elsewhere(self) -> list[tuple[Block, Reference]]:
-        """Each field of another view that is put into one of this view's."""
+        """Each reference by which a field of this view puts another view's field into its SQL, with that block."""
         return [
             (block, found)
             for block, references in self.references.items()
@@ -102,7 +105,7 @@ class View:
         ]
 
     def members(self, name: str, within: tuple[str, ...] = ()) -> list[str] | None:
-        """What a set or a dimension group stands for in a list of fields. None for any other name."""
+        """Lists the fields that a set or a dimension group stands for in a list, or gives None for any other name."""
         if name.endswith("*") and (named := self.block.blocks.get(("set", name[:-1]))) and name not in within:
             return expanded(named.items("fields"), lambda item: self.members(item, (*within, name)))
         group = self.block.blocks.get(("dimension_group", name))
@@ -110,7 +113,7 @@ class View:
 
 
 def expanded(items: Iterable[str], members: Callable[[str], Iterable[str] | None]) -> list[str]:
-    """A list of fields, with its sets spelled out, and less those that have a minus."""
+    """Spells out the sets in a list of fields, and leaves out the fields that have a minus."""
     chosen: dict[str, None] = {}
     left_out: set[str] = set()
     for item in items:
@@ -133,7 +136,7 @@ class Explore:
 
     @property
     def base(self) -> str:
-        """The alias of its own view."""
+        """The alias of the view that the explore starts from."""
         return self.block.get("view_name") or self.name
 
     @cached_property
@@ -142,13 +145,13 @@ class Explore:
 
     @cached_property
     def view_names(self) -> dict[str, str]:
-        """By alias."""
+        """The name of each of the explore's views, by alias."""
         joined = {alias: join.get("from") or join.get("view_name") or alias for alias, join in self.joins.items()}
         return {self.base: self.block.get("from") or self.base} | joined
 
     @cached_property
     def aliases(self) -> dict[str, list[str]]:
-        """Maps the name of each of its views to the aliases that the view has."""
+        """The aliases of each of the explore's views, by the view's name."""
         found: dict[str, list[str]] = {}
         for alias, view in self.view_names.items():
             found.setdefault(view, []).append(alias)
@@ -156,7 +159,7 @@ class Explore:
 
     @cached_property
     def view_names_in_sql(self) -> dict[str, list[str]]:
-        """Maps each alias in lower case, as SQL may spell it in any, to the names of the views that have it."""
+        """The names of the explore's views by alias in lower case, since SQL may spell an alias in any case."""
         found: dict[str, list[str]] = {}
         for alias, view in self.view_names.items():
             found.setdefault(alias.lower(), []).append(view)
@@ -164,7 +167,7 @@ class Explore:
 
     @cached_property
     def views(self) -> dict[str, View | None]:
-        """By alias. None for one that cannot be found."""
+        """Each of the explore's views by alias, with None for one that cannot be found."""
         return {alias: self.find_view(name) for alias, name in self.view_names.items()}
 
     def release_views(self) -> None:
@@ -176,7 +179,7 @@ class Explore:
 
     @cached_property
     def fields(self) -> set[str]:
-        """Those that a query may use, as alias.field."""
+        """The fields that a query of this explore may use, as alias.field."""
         offered: set[str] = set()
         for alias in self.views:
             own, join = self._all_of(alias), self.joins.get(alias)
@@ -189,19 +192,19 @@ class Explore:
 
     @cached_property
     def excluded_fields(self) -> set[str]:
-        """Those that `fields` names with a minus."""
+        """The fields that the explore or a join leaves out with a minus in `fields`, as alias.field."""
         blocks = ((self.base, self.block), *self.joins.items())
         items = ((home, item[1:]) for home, block in blocks for item in block.items("fields") if item.startswith("-"))
         return {field for home, item in items for field in self._members(item, home)}
 
     def joined_to(self, join: Block) -> list[str]:
-        """The other aliases that a join's condition uses."""
+        """Lists the other aliases that a join's condition uses, or that it requires."""
         text = f"{join.get('sql_on')} {join.get('sql')} {join.get('foreign_key')}"
         aliases = dict.fromkeys([*aliases_in(text), *join.items("required_joins")])
         return [alias for alias in aliases if alias in self.view_names and alias != join.name]
 
     def named_by(self, items: Iterable[str], home: str) -> set[str]:
-        """The fields that a list stands for, as alias.field. `home` is the alias of those that have none."""
+        """Gives the fields that a list stands for, as alias.field. `home` is the alias of those that have none."""
         return set(expanded(items, lambda item: self._members(item, home)))
 
     def _all_of(self, alias: str) -> set[str]:

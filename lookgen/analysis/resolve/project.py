@@ -17,7 +17,10 @@ from lookgen.record import Record
 
 
 class ResolvedProject:
-    """Nothing is parsed or resolved until it is asked for. `earlier` is the project before a change."""
+    """A project as Looker sees it, of which nothing is parsed or resolved until it is asked for.
+
+    `earlier` is the project before a change.
+    """
 
     def __init__(
         self,
@@ -37,7 +40,7 @@ class ResolvedProject:
 
     @cached_property
     def models(self) -> dict[str, Model]:
-        """By name, or by path where two have the same."""
+        """The project's models by name, or by path where two have the same name."""
         found: dict[str, Model] = {}
         for path in self.paths:
             if path.endswith(".model.lkml"):
@@ -47,20 +50,20 @@ class ResolvedProject:
 
     @cached_property
     def whole(self) -> Model:
-        """As a model that included every file would see it."""
+        """The project as a model that included every file would see it."""
         whole = Model(self.sources, self.includes, self._shared, [path for path in self.paths if path not in MANIFESTS])
         whole.spoken_for = {path for model in self.models.values() for path in model.paths}
         return whole
 
     @cached_property
     def every_model(self) -> list[Model]:
-        """With the whole, and with what stands for a model where a file is in none, unless it is plain."""
+        """The project's models, `whole`, and a stand-in model for the files that are in none and are not plain."""
         loose = (path for path in self.whole.paths if not self.is_in_a_model(path))
         return list(dict.fromkeys([*self.models.values(), self.whole, *map(self._loose_model, loose)]))
 
     @cached_property
     def unlike_models(self) -> list[Model]:
-        """Keeps the first of all the models that have the same plain files, and the same outlook for a view."""
+        """One model from each group whose members have the same plain files, and the same outlook for a view."""
         firsts: dict[Hashable, Model] = {}
         for model in self.models.values():
             firsts.setdefault((model.plain_files, model.outlook("view")), model)
@@ -73,11 +76,11 @@ class ResolvedProject:
 
     @cached_property
     def nothing(self) -> Model:
-        """To compare with a model that has come or gone."""
+        """An empty model, to compare with one that has come or gone."""
         return Model(self.sources, self.includes, self._shared, [])
 
     def only(self, path: str) -> ResolvedProject:
-        """One of its files by itself."""
+        """Makes a project of just one of the files, with the manifests."""
         paths = [each for each in (path, *MANIFESTS) if each in self.sources.files]
         records = {path: self.sources.records[path]} if path in self.sources.records else {}
         return ResolvedProject({each: self.sources.files[each] for each in paths}, records, self)
@@ -96,24 +99,24 @@ class ResolvedProject:
             self._earlier.release(path)
 
     def is_left_alone(self, path: str) -> bool:
-        """Whether it is a plain file whose views nothing refines, extends or defines again. All models then agree."""
+        """Whether a file is plain, and nothing refines, extends or defines its views again. All models then agree."""
         names = [("view", name) for name in self.sources.plain.get(path, ())]
         taken = (self.whole.statements, self.whole.children, self.whole.namesakes) if names else ()
         return bool(names) and not any(name in each for each in taken for name in names)
 
     def models_of(self, path: str) -> list[Model]:
-        """Those that include a file. If none does, what it can be taken to mean by itself."""
+        """Lists the models that include a file or, if none does, a stand-in that resolves the file by itself."""
         return [model for model in self.models.values() if model.includes_file(path)] or [self._loose_model(path)]
 
     def is_in_a_model(self, path: str) -> bool:
         return any(model.includes_file(path) for model in self.models.values())
 
     def declared_in(self, paths: Collection[str]) -> Iterator[tuple[Model, Name]]:
-        """What those files define or refine, and what extends that, once for each model that has it."""
+        """Yields what some files define or refine, and what extends that, once for each model that has it."""
         return chain.from_iterable(declared for _, declared in self.declared_by_file(paths))
 
     def declared_by_file(self, paths: Collection[str]) -> Iterator[tuple[str, Iterator[tuple[Model, Name]]]]:
-        """The same, each with the first file that leads to it."""
+        """Yields each file with what it declares and what extends that, less what an earlier file has led to."""
         seen: defaultdict[Model, set[Name]] = defaultdict(set)
 
         def declared(path: str) -> Iterator[tuple[Model, Name]]:
@@ -139,7 +142,7 @@ class ResolvedProject:
         return found
 
     def plain_files_behind(self, path: str) -> list[str]:
-        """Itself, or those with the views that it refines or joins."""
+        """Lists a plain file itself or, for any other file, the plain files with the views that it refines or joins."""
         if path in self.sources.plain:
             return [path]
         nodes = self.sources.nodes(path)
@@ -148,16 +151,16 @@ class ResolvedProject:
         return [each for view in views for each in self.sources.plain_paths.get(view, ())]
 
     def joining(self, views: Collection[str]) -> Iterator[tuple[Explore, str]]:
-        """Where any model has one of the views, and under what alias."""
+        """Yields each explore of any model that has one of the views, with the view's alias there."""
         return (each for model in self.every_model for view in views for each in self.joins_of(view, model))
 
     def may_join(self, views: Collection[str]) -> set[str]:
-        """The explores that name one of the views, and those that extend these."""
+        """Names the explores that name one of the views, and those that extend these."""
         naming = {("explore", name) for view in views for name in self._explores_naming.get(view, ())}
         return {name for _, name in with_heirs(naming, self)}
 
     def joins_of(self, view: str, model: Model) -> list[tuple[Explore, str]]:
-        """Where a model uses a view, and under what alias."""
+        """Lists the explores of a model that have a view, each with the view's alias there."""
         return model.joined.get(view, [])
 
     @cached_property
@@ -179,7 +182,7 @@ class ResolvedProject:
 
     @cached_property
     def _outermost(self) -> dict[str, str]:
-        """For each file that no model includes, the one that it is used through, to be seen with all of that."""
+        """The outermost file that includes each file which is in no model. Such a file is resolved from there."""
         roots: dict[str, str] = {}
         for path in reversed(self.whole.paths):
             if not self.is_in_a_model(path):
@@ -195,7 +198,7 @@ def views_named_by(explore: Node) -> Iterator[str]:
 
 
 def with_heirs(blocks: set[Name], *sides: ResolvedProject) -> set[Name]:
-    """And all that extend them, in any model."""
+    """Gives some views or explores together with all that extend them, in any model of the given projects."""
     found, pending = set(blocks), list(blocks)
     for name in pending:
         heirs = {heir for side in sides for heir in side.whole.children.get(name, ())} - found

@@ -29,12 +29,14 @@ _BEYOND_PLAIN_VIEWS = (
 
 
 def root_of(path: str) -> str:
-    """The folder of the project that a file is in, which is empty for the project's own."""
+    """Gives the folder of the imported project that a file is in, or nothing for a file of the project's own."""
     return "/".join([*path.split("/")[:2], ""]) if path.startswith(IMPORTED) else ""
 
 
 class Sources:
-    """`earlier` is the same project at another time. A file that is the same there has the very same nodes.
+    """A project's files, with what is known of each before and after it is parsed.
+
+    `earlier` is the same project at another time. A file that is the same there has the very same nodes.
 
     `stock` are generated files that are known to be valid, to hold just the views that their records name, and to
     refer to nothing else.
@@ -68,7 +70,7 @@ class Sources:
         return self._views[path]
 
     def fault(self, path: str) -> Finding | None:
-        """Why it cannot be read."""
+        """Gives the finding that says why a file cannot be read, or None if it can."""
         parsed = self._parse(path) if path in self.files and path not in self.legible else ()
         return parsed if isinstance(parsed, Finding) else None
 
@@ -78,20 +80,23 @@ class Sources:
         return len(self._parsed) > MOST_KEPT or (self._earlier is not None and self._earlier.is_crowded)
 
     def release(self, path: str) -> None:
-        """Frees its tree. Only ResolvedProject.release does so safely, with all that is made from that."""
+        """Frees a file's tree.
+
+        Call `ResolvedProject.release` instead, which also frees all that is made from the tree.
+        """
         if path in self._parsed and not self.fault(path):
             del self._parsed[path]
             self._views.pop(path, None)
             self.legible.add(path)
 
     def declares(self, path: str) -> set[tuple[str, str]]:
-        """The keys and names of its blocks. For a plain file that takes no parse, and may give too many."""
+        """Gives the keys and names of a file's blocks. For a plain file that takes no parse, and may give too many."""
         if names := self.plain.get(path):
             return {("view", name) for name in names}
         return {(node.key, node.name) for node in self.nodes(path) if node.children is not None}
 
     def mentioning(self, names: Collection[str], paths: Iterable[str]) -> list[str]:
-        """Those of the files that have one of the names as a word, with their constants filled in, and perhaps more."""
+        """Keeps the files that have one of the names as a word once constants are filled in, and perhaps some more."""
         if len(names) > MOST_SEARCHES:
             return list(paths)
         # A pattern that starts with the word itself is sought many times as fast as one that starts with \b.
@@ -117,7 +122,7 @@ class Sources:
         return found
 
     def filled(self, path: str) -> str:
-        """Its text, with the constants filled in."""
+        """Gives a file's text, with the constants filled in."""
         text = self.files[path]
         return filled(text, self.constants(path)) if uses_constants(text) else text
 
@@ -125,7 +130,7 @@ class Sources:
         return [parsed for parsed in self._parsed.values() if isinstance(parsed, Finding)]
 
     def is_same(self, path: str) -> bool:
-        """As in the earlier state, with its constants."""
+        """Whether a file is as it was in the earlier state, and so are the constants, if it uses any."""
         if self._earlier is None or path not in self._unedited:
             return False
         has_same_constants = self.constants(path) == self._earlier.constants(path)
@@ -137,7 +142,7 @@ class Sources:
         return {path for path in self.files if path in earlier and earlier[path] == self.files[path]}
 
     def constants(self, path: str = "") -> dict[str, str]:
-        """Those that a file can use."""
+        """Gives the constants that a file can use."""
         root = root_of(path)
         if root not in self._constants:
             self._constants[root] = constants_of(_project_at(root), self._manifests)
@@ -180,7 +185,7 @@ class Sources:
 
     @cached_property
     def plain_paths(self) -> dict[str, list[str]]:
-        """The same, by name. A generated file comes first."""
+        """The plain files that may define each view, by the view's name. A generated file comes first."""
         paths = defaultdict(list)
         for path in sorted(self.plain, key=lambda path: (path not in self.records, path)):
             for name in self.plain[path]:
@@ -194,7 +199,7 @@ class Sources:
 
     @cached_property
     def namesakes(self) -> list[str]:
-        """Views that more than one plain file may define."""
+        """The names of the views that more than one plain file may define."""
         return [name for name, paths in self.plain_paths.items() if len(paths) > 1]
 
     def _parse(self, path: str) -> Sequence[Node] | Finding:

@@ -43,7 +43,7 @@ class Tally:
 
 
 def views_to_verify(project: ResolvedProject, globs: Sequence[str]) -> list[tuple[View, Model]]:
-    """Each once for every way in which the models resolve it."""
+    """Lists the views that the globs choose, each once for every way in which the models resolve it."""
     found = {view: model for model, name in _chosen(project, "view", globs) if (view := model.view(name))}
     return list(found.items())
 
@@ -67,7 +67,10 @@ def _is_chosen(name: str, globs: Sequence[str]) -> bool:
 
 
 def verify_explore(explore: Explore, model: Model, query: Query, sql: SqlSyntax) -> Tally:
-    """Its joins, in one query for them all and then one for each if that fails. Then its fields, with all joined."""
+    """Has the warehouse compile an explore's joins, and then its fields and conditions with all views joined.
+
+    The joins go in one query, and then in one each if that fails.
+    """
     tally, base = Tally(), explore.views[explore.base]
 
     def joined(names: Iterable[str]) -> QuerySql:
@@ -89,7 +92,7 @@ def verify_explore(explore: Explore, model: Model, query: Query, sql: SqlSyntax)
     failures = {name: said for name in joins if (said := complaint([name]))} if together else {}
     tally.joins = len(joins) - len(failures)
     for name, said in failures.items():
-        if failures.keys().isdisjoint(explore.joined_to(joins[name])):  # the cause is enough
+        if failures.keys().isdisjoint(explore.joined_to(joins[name])):  # report only the cause, not what builds on it
             node = joins[name].parameters.get("sql_on", joins[name].node)
             tally.findings.append(error_at(node, "sql-failed", f"{joins[name]} of explore {explore.name}: {said}"))
     if together and not failures:
@@ -106,7 +109,10 @@ def verify_explore(explore: Explore, model: Model, query: Query, sql: SqlSyntax)
 def _failing_once_joined(
     explore: Explore, whole: QuerySql, model: Model, query: Query, sql: SqlSyntax
 ) -> Iterator[Finding]:
-    """A bare name that is sound in its own view may be ambiguous beside another, and a field may read another view."""
+    """Yields a finding for each field that fails only with the explore's joins.
+
+    A bare name that is sound in its own view may be ambiguous beside another, and a field may read another view.
+    """
     compiler = Compiler(query, whole.source)
     for alias, fields in whole.fields.items():
         view = explore.views[alias]
@@ -156,7 +162,7 @@ class ViewVerifier:
         failures = dict(failure for batch in failing for failure in self._compiler.narrowed(batch))
         self._tally.passed, self._tally.failed = len(selects) - len(failures), len(failures)
         for block, complaint in failures.items():
-            if not self._sql.uses.get(block, set()) & failures.keys():  # the cause is enough
+            if not self._sql.uses.get(block, set()) & failures.keys():  # report only the cause, not what builds on it
                 node = block.parameters.get("sql", block.node)
                 self._tally.findings.append(error_at(node, "sql-failed", f"{block} of {self._view.name}: {complaint}"))
         is_native = self._view.derived_table and any(self._view.derived_table.each("explore_source"))
@@ -171,7 +177,10 @@ class ViewVerifier:
         return self._tally
 
     def _over_all_rows(self, columns: str) -> Sequence[Sequence[Any]]:
-        """Only the warehouse knows which tables demand a partition filter: a hand-written view does not say."""
+        """Selects over all of a view's rows, and tries again with a partition filter if the warehouse demands one.
+
+        Only the warehouse knows which tables do: a hand-written view does not say.
+        """
         try:
             return select(self._query, f"{columns} {self._source}")
         except QueryError as error:

@@ -13,7 +13,7 @@ from lookgen.warehouse.tokens import Sort, tokens_of
 Query = Callable[[str], Sequence[Sequence[Any]]]
 
 _MOST_PER_QUERY = 1000  # PostgreSQL selects 1,664 at most
-# By different warehouses, or by Looker, so a ; may not be where it seems.
+# Warehouses, and Looker, read these in different ways, so a ; near one may not be where it seems.
 _READ_DIFFERENTLY = re.compile(r"""[\\$#]|/\*|//|'''|\"\"\"|--\S|\{[{%]""")
 
 
@@ -37,13 +37,16 @@ def selections(fields: Iterable[Block], sql: FieldSql, skipped: Counter[str]) ->
 
 
 class Compiler:
-    """`source` is a FROM clause."""
+    """Asks the warehouse whether fields compile over one FROM clause, `source`."""
 
     def __init__(self, query: Query, source: str) -> None:
         self._query, self._source = query, source
 
     def failing(self, selected: Iterable[Selected]) -> list[list[Selected]]:
-        """The batches that the warehouse refuses. Measures that need other groupings cannot share a query."""
+        """Lists the batches of fields that the warehouse refuses.
+
+        Measures that need other groupings cannot share one.
+        """
         alike: dict[tuple[str, ...] | None, list[Selected]] = {}
         for each in selected:
             alike.setdefault(each.grouped_by, []).append(each)
@@ -76,7 +79,7 @@ class Compiler:
 
 
 def select(query: Query, rest: str) -> Sequence[Sequence[Any]]:
-    """Whatever the LookML holds, only one statement is sent, and it is a SELECT."""
+    """Runs `SELECT` followed by `rest`, and refuses SQL in which a second statement could start."""
     if may_start_a_statement(rest):
         raise QueryError("its SQL has a ; that could start another statement, so it is not sent")
     return query(f"SELECT {rest}")

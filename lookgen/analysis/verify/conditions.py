@@ -17,13 +17,16 @@ _CLAUSES = {"sql_always_where": "AND", "sql_where": "AND", "sql_always_having": 
 
 
 def conditions_of(explore: Explore) -> Iterator[tuple[str, Block, Node]]:
-    """Each condition comes with the alias and the block that it belongs to."""
+    """Yields each condition that an explore adds to its queries, with the alias and the block that it belongs to."""
     for alias, block in ((explore.base, explore.block), *explore.joins.items()):
         yield from ((alias, block, block.parameters[key]) for key in _CLAUSES if block.get(key).strip())
 
 
 def failing_conditions(explore: Explore, whole: QuerySql, query: Query) -> Iterator[Finding]:
-    """`whole` has all of the explore's joins. A condition that only Looker can render is passed over."""
+    """Yields a finding for each of an explore's conditions that does not compile in `whole`, which has all its joins.
+
+    A condition that only Looker can render is passed over.
+    """
     for alias, block, node in conditions_of(explore):
         reader = Block([node])  # under which the fields that it reads are noted
         try:
@@ -38,6 +41,6 @@ def failing_conditions(explore: Explore, whole: QuerySql, query: Query) -> Itera
 
 
 def _has_another_cause(reader: Block, whole: QuerySql, compiler: Compiler) -> bool:
-    """A table or a field that fails is reported where it is declared."""
+    """Whether a condition's tables, or a field that it reads, fail too. Those are reported where they are declared."""
     read = (each for sql in whole.fields.values() for each in selections(sql.uses.get(reader, ()), sql, Counter()))
     return bool(compiler.complaint() or compiler.failing(read))

@@ -24,7 +24,7 @@ _AGGREGATES = {
 
 
 class NeedsLookerError(Exception):
-    """Only Looker can render it. The message says why."""
+    """Only Looker can render some SQL. The message says why."""
 
 
 def plain(sql: str) -> str:
@@ -39,7 +39,10 @@ class FieldSql:
     def __init__(
         self, view: View, alias: str, name: str, others: Mapping[str, "FieldSql"], joined: Collection[str]
     ) -> None:
-        """`alias` is its `name` as SQL. `others` are the views in the query, and `joined` those in any explore."""
+        """Takes a view that a query calls `name`, which is `alias` in SQL.
+
+        `others` are the views in the query, and `joined` the aliases in any explore.
+        """
         self._view, self.alias, self._name, self._others, self._joined = view, alias, name, others, joined
         self._expanded: dict[Block, str] = {}
         self._arrays = {each.name for each in (view.record.columns if view.record else ()) if each.kind is Kind.ARRAY}
@@ -47,13 +50,13 @@ class FieldSql:
         self.uses: dict[Block, set[Block]] = {}
 
     def selected(self, field: Block) -> str:
-        """SQL that compiles only if the field's does, and gives a value of the type that it declares."""
+        """Gives SQL that compiles only if the field's does, and has a value of the type that the field declares."""
         if field.key == "dimension_group" and field.get("type") == "duration":
             return self._both(field, "sql_start", "sql_end")
         if field.get("type") == "location":
             return self._both(field, "sql_latitude", "sql_longitude")
         value = self.value(field)
-        if field.name in self._arrays:  # which not every warehouse can group by
+        if field.name in self._arrays:  # not every warehouse can group by an array
             return f"CASE WHEN {value} IS NULL THEN 1 ELSE 0 END"
         if field.get("type") == "yesno":
             return f"CASE WHEN {value} THEN 1 ELSE 0 END"

@@ -27,7 +27,10 @@ _CONDITION = re.compile(
 
 
 class QuerySql:
-    """`within` are the native derived tables that this query is a part of."""
+    """The FROM clause of one query, with the fields of its views.
+
+    `within` are the native derived tables that this query is a part of.
+    """
 
     def __init__(self, view: View, name: str, model: Model, sql: SqlSyntax, within: tuple[View, ...] = ()) -> None:
         self._model, self._sql = model, sql
@@ -38,7 +41,7 @@ class QuerySql:
         self.source = f"FROM {self._tables.table(view)}\n AS {self.base_alias}"
 
     def join(self, explore: Explore, names: Iterable[str]) -> "QuerySql":
-        """Adds these joins, after those that they need."""
+        """Adds the named joins, after those that they need."""
         for name in names:
             if name in self.fields:
                 continue
@@ -78,7 +81,7 @@ class _Tables:
         self._model, self._sql, self._within = model, sql, within
 
     def table(self, view: View, given: str = "") -> str:
-        """`given` is a table that a join names in place of the view's own."""
+        """Writes a view's table, or the table `given` by a join in its place."""
         steps: dict[str, str] = {}
         name = self._filled(given, steps, ()) if given else self._name(view, steps, ())
         listed = ",\n".join(f"{step} AS (\n{query}\n)" for step, query in steps.items())
@@ -120,7 +123,10 @@ class _Tables:
         return text
 
     def _native(self, source: Block, within: tuple[View, ...]) -> str:
-        """The columns have the right names and types. Filters are left out, and so the rows may differ."""
+        """Writes the query of a native derived table, with columns of the right names and types.
+
+        Filters are left out, and so the rows may differ.
+        """
         explore = self._model.explore(source.name)
         if explore is None or (base := explore.views[explore.base]) is None:
             raise NeedsLookerError("a reference that lint reports")
@@ -144,7 +150,10 @@ def unfiltered(sql: str) -> str:
 
 
 def query_for(view: View, models: Iterable[Model], sql: SqlSyntax) -> tuple[QuerySql, str]:
-    """A query that has the view in it, and its alias there. One with no table, such as an array's, needs its join."""
+    """Builds a query that has a view in it, and gives the view's alias there.
+
+    A view with no table, such as an array's, needs its join.
+    """
     models = list(models)
     for model in () if view.block.get("sql_table_name") or view.derived_table else models:
         for explore, alias in model.joined.get(view.name, ()):
