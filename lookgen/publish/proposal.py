@@ -17,7 +17,7 @@ from lookgen.project.parts import files_of
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import asked_deeds
-from lookgen.publish.folders import files_in, stays_of
+from lookgen.publish.folders import files_in, folder_periods
 from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullRequest
 from lookgen.publish.marker import WITHDRAWN, marker_for
 from lookgen.publish.memory import Recalled
@@ -71,7 +71,7 @@ class Proposal:
         return holds
 
     def taken_in_hand(self, plan: Plan) -> set[str]:
-        """The files on the branch, once a person has committed there or made it a draft."""
+        """Gives the plan's files that are pending on the branch, if a person has committed there or made it a draft."""
         is_taken = self._clone.people or (self._open and self._open.is_draft)
         pending = {path for path, _, _ in self._clone.pending_views()} if is_taken else ()
         return {path for path in files_of(plan) if self._clone.path_of(plan.project.root / path) in pending}
@@ -79,8 +79,9 @@ class Proposal:
     def publish(
         self, plan: Plan, settings: Settings, before_merge: Callable[[Result], None], *, after_merge: bool = False
     ) -> Result:
-        """`before_merge` is given the result as it will be if the merge happens, whose reply may get lost.
+        """Brings the branch and its pull request in step with the plan, and merges them if that is safe.
 
+        `before_merge` is given the result as it will be if the merge happens, since the reply may get lost.
         `after_merge` says that the run has just merged its harmless part.
         The summary of a merge says only what merged, since its first words depend on the deploy.
         """
@@ -99,7 +100,8 @@ class Proposal:
             summary = f"Not proposed again: a person closed this change in {declined.url}"
             return _ended(result, Outcome.DECLINED, summary)
         if self._dry_run:
-            result.diff = plan.diff() + (self.mended.draft.file_edits().diff() if self.mended else "")
+            draft = self.mended and self.mended.draft
+            result.diff = plan.diff() + (draft.file_edits().diff(draft.name_of) if draft else "")
             return _ended(result, Outcome.PREVIEW, f"Would propose: {tally(plan)}. Nothing was pushed.")
         return self._propose(plan, settings, result, before_merge, after_merge)
 
@@ -206,8 +208,8 @@ class Proposal:
 
         @cache
         def former_folders() -> tuple[str, ...]:
-            """The branch may be from before the project was moved."""
-            folders = (stay.folder for stay in stays_of(clone.git, clone.target_tip, project, base))
+            """Lists the folders that the generated files have been moved out of. The branch may be older than that."""
+            folders = (each.folder for each in folder_periods(clone.git, clone.target_tip, project, base))
             return tuple(f"{each}/" for each in folders if not files_in(clone.git, clone.target_tip, each))
 
         def is_foreign(path: str, record: Record, deleted: bool) -> bool:
@@ -220,13 +222,13 @@ class Proposal:
             drop = f"close {self._open.url}" if self._open else "delete the branch"
             raise SettingsError(
                 f'branch "{self._clone.branch}" has pending changes outside this run\'s selection '
-                f"({listed(foreign)}), and this run would drop them.\n"
-                f"Give each job its own --branch. If you narrowed the selection on purpose, "
-                f"{drop} and run again."
+                f"({listed(foreign)}), and this run would drop them.",
+                advice=f"Give each job its own --branch. If you narrowed the selection on purpose, "
+                f"{drop} and run again.",
             )
 
     def _withdraw(self, result: Result) -> Result:
-        """The target needs no change, so whatever is pending is out of date."""
+        """Closes whatever is pending, for when the target needs no change."""
         clone = self._clone
         if not self._is_pending:
             # A merge by the service or a person, or a run that was cut off, may have left the branch.
