@@ -1,4 +1,4 @@
-"""The comment block that ends a generated file. It keeps what the LookML cannot tell, and is lookgen's only state."""
+"""The comment block that ends a generated file. It keeps what the LookML cannot tell of the file's names and table."""
 
 import re
 from collections.abc import Iterable
