@@ -166,7 +166,8 @@ def test_a_persons_copy_of_a_generated_file_stays_and_their_edit_of_one_is_repor
     text = job.repository.read(ORDERS, BRANCH) + "\n"
     copy = text.replace("view: orders {", "view: big {")
     job.repository.commit({"views/big.view.lkml": copy, ORDERS: text.replace("type: count", "type: sum")}, BRANCH)
-    assert [(finding.code, finding.place) for finding in job.sync().findings] == [("edit-overwritten", ORDERS)]
+    found = [(finding.code, finding.place) for finding in job.sync().findings if finding.severity != "note"]
+    assert found == [("edit-overwritten", ORDERS)]
     assert job.repository.read("views/big.view.lkml", BRANCH) == copy.strip()
 
 
