@@ -34,7 +34,7 @@ class Type:
     kind: Kind
     select: str = "{}"  # SQL that makes a value fit to select, filter and group by
     operand: str = "{}"  # SQL that makes a value fit to sum
-    avg_operand: str = ""  # and to average, if that differs
+    avg_operand: str = ""  # SQL that makes a value fit to average, if that differs
     instant: str = "{}"  # SQL that makes a time fit to compare with a timestamp
     exact_text: str = ""  # SQL that gives each stored value a text of its own, where a cast would not
     datatype: str = "timestamp"  # Looker's word for how a time of day is stored
@@ -45,7 +45,7 @@ class Type:
     fields: tuple[tuple[str, Type], ...] = ()
     element: Type | None = None
     truncated: bool = False  # the warehouse did not print all of it
-    is_too_deep: bool = False  # to be read
+    is_too_deep: bool = False  # it is nested too deeply to be read
 
 
 class TableName(NamedTuple):
@@ -70,7 +70,7 @@ class Column(Struct, gc=False):
     readable: bool = True
     values: tuple[str, ...] = ()  # all that it may hold, if that is known
     expression: Expression = ()  # if it is worked out from other columns
-    measure_kind: Kind | None = None  # of its value, if it is a measure of a metric view
+    measure_kind: Kind | None = None  # the kind of its value, if it is a measure of a metric view
     # From dbt's semantic layer.
     precedes_joins: bool = False  # its expression is for the table's own rows, and is NULL where a join finds none
     is_dimension: bool = False
@@ -95,7 +95,7 @@ class ForeignKey:
     target_columns: tuple[str, ...]  # empty for its primary key
     at: str = ""  # the time column that picks the version of the target
     is_entity: bool = False  # dbt's semantic layer declares it
-    is_overruled: bool = False  # by an entity on the same columns, so it is only for a view that has it already
+    is_overruled: bool = False  # an entity has its columns, so only a view that has it already keeps it
 
 
 class Partition(NamedTuple):
@@ -171,7 +171,7 @@ class Metric(NamedTuple):
     sql: Expression
     label: str = ""
     description: str = ""
-    is_part: bool = False  # of the next metric that is not
+    is_part: bool = False  # it is a part of the next metric that is not itself a part
     hidden: bool = False
     approximate: bool = False
     filters: tuple[MetricFilter, ...] = ()
@@ -180,10 +180,10 @@ class Metric(NamedTuple):
     is_borrowed: bool = False  # from another tool's meta
     # From dbt's semantic layer.
     sources: tuple[MetricSource, ...] = ()  # the metric that it is or is part of, then those that go into that
-    is_piece: bool = False  # of a metric that needs joins
+    is_piece: bool = False  # it is a hidden field that a metric reads across a join
     rows_of: tuple[JoinStep, ...] = ()  # among joins, the way to the view whose rows it aggregates
     period: tuple[str, str] = ("", "")  # the time column and the period, if it looks back
-    differences: tuple[str, ...] = ()  # from dbt's number. With any, it is only shown to a person
+    differences: tuple[str, ...] = ()  # how it departs from dbt's number; with any, it is only offered to paste
 
 
 @dataclass(slots=True)
@@ -196,7 +196,7 @@ class Table:
     tags: frozenset[str] = NO_TAGS
     unusable: str = ""  # why it can get no view now, though it exists
     other_keys: list[tuple[str, ...]] = field(default_factory=list)  # each could be the primary key; best first
-    unique: list[tuple[str, ...]] = field(default_factory=list)  # but perhaps NULL
+    unique: list[tuple[str, ...]] = field(default_factory=list)  # keys that are unique, but may be NULL
     merge_key: tuple[str, ...] = ()  # may repeat, so it is the key only of a view that has it already
     nested: dict[str, Note] = field(default_factory=dict)  # by lower-case dotted path
     partition: Partition | None = None
@@ -209,11 +209,11 @@ class Table:
     id: str = ""
     aliases: tuple[str, ...] = ()
     meta: dict[str, Any] = field(default_factory=dict)  # a rule, as it was written
-    column_meta: dict[str, Any] = field(default_factory=dict)  # likewise, for exactly that column
+    column_meta: dict[str, Any] = field(default_factory=dict)  # the rule of each column, by its exact name
     metrics: list[Metric] = field(default_factory=list)
-    joined_metrics: list[Metric] = field(default_factory=list)  # that need joins, and so belong to its explore
-    skipped_metrics: dict[str, str] = field(default_factory=dict)  # that nothing in LookML comes near, and why
-    defines_metrics: bool = False  # in dbt's semantic layer
+    joined_metrics: list[Metric] = field(default_factory=list)  # those that need joins, which belong to its explore
+    skipped_metrics: dict[str, str] = field(default_factory=dict)  # why no LookML comes near each of these
+    defines_metrics: bool = False  # its model has metrics in dbt's semantic layer
     not_null: tuple[str, ...] = ()  # columns that are tested or declared so
     unoffered: str = ""  # why it gets a new view only if a rule asks for one
     borrowed_rules: list[Any] = field(default_factory=list)  # typed rules, from another tool's meta
@@ -221,5 +221,5 @@ class Table:
 
     @property
     def readable(self) -> bool:
-        """False if the login sees its columns, but may read none."""
+        """Whether the login may read the table. It may not if it sees columns, but may read none of them."""
         return not self.columns or any(column.readable for column in self.columns)

@@ -122,7 +122,7 @@ def kind_of_result(sql: str, kinds: Mapping[str, Kind], grammar: str) -> Kind | 
 
 
 def names_in_its_unit(sql: str, grammar: str) -> set[str]:
-    """The names whose values the SQL only picks among, adds or subtracts. Empty if it does more, such as divide."""
+    """Gives the names whose values the SQL only picks among, adds or subtracts, and none if it does more."""
     names = set(_terms(tree)) if (tree := _parsed(sql, grammar)) else set()
     return set() if "" in names else names
 

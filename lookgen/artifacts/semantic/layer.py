@@ -26,17 +26,17 @@ def get(holder: Json, *keys: str) -> Any:
 
 
 def own_rule(holder: Json) -> Any:
-    """The `meta.lookgen` of anything in the semantic layer, as it was written."""
+    """Gives the `meta.lookgen` of anything in the semantic layer, as it was written."""
     return get(holder, "config", "meta", "lookgen") or get(holder, "meta", "lookgen")
 
 
 def sql_of(member: Json) -> str:
-    """The SQL of an entity, a dimension or a measure."""
+    """Gives the SQL of an entity, a dimension or a measure."""
     return str(member["name"] if member.get("expr") in (None, "") else member["expr"])
 
 
 def grain_of(dimension: Json) -> str:
-    """Empty for a dimension that is no time."""
+    """Gives the grain of a time dimension, and nothing for any other."""
     is_time = str(dimension.get("type")).lower() == "time"
     return str(get(dimension, "type_params", "time_granularity") or "day").lower() if is_time else ""
 
@@ -53,7 +53,7 @@ class Entity(NamedTuple):
 
     @property
     def column(self) -> str:
-        """Its column as SQL would name it. One that is computed gets a column of its own."""
+        """Names its column as SQL would. One that is computed gets a column of its own."""
         return f"{self.name}__entity" if self.is_computed else self.sql.strip()
 
     @property
@@ -82,12 +82,12 @@ class SemanticModel:
         return is_own or entity == str(self.about.get("primary_entity")).lower()
 
     def time_of(self, measure: Json) -> str:
-        """The dimension that is `metric_time` for one of its measures."""
+        """Names the dimension that is `metric_time` for one of its measures."""
         return str(measure.get("agg_time_dimension") or get(self.about, "defaults", "agg_time_dimension") or "").lower()
 
     @property
     def validity(self) -> tuple[str, str] | None:
-        """The dimensions that say from when and until when a row holds, if the model keeps versions."""
+        """Names the dimensions that say from when and until when a row holds, if the model keeps versions."""
         start, end = (
             next(
                 (name for name, each in self.dimensions.items() if get(each, "type_params", "validity_params", key)), ""
@@ -118,7 +118,7 @@ class SemanticLayer:
                 self._by_entity[name].append(model)
 
     def targets(self, model: SemanticModel, entity: str) -> list[SemanticModel]:
-        """The other models in which one of the model's entities finds one row, or the versions of one."""
+        """Finds the other models in which one of the model's entities finds one row, or the versions of one."""
         others = (each for each in self._by_entity.get(entity, ()) if each.model_id != model.model_id)
         found = (each for each in others if each.entities[entity].finds_one_row or each.validity)
         return list(found) if entity in model.entities else []
@@ -131,7 +131,7 @@ class SemanticLayer:
                 yield JoinStep(target.model_id, own, theirs), target
 
     def ways_from(self, model: SemanticModel) -> dict[SemanticModel, Path]:
-        """The models that it reaches in the two steps which MetricFlow takes, where one way is the shortest."""
+        """Finds the models that one reaches in the two steps which MetricFlow takes, where one way is the shortest."""
         ways: dict[SemanticModel, Path] = {model: ()}
         seen, level = {model}, [model]
         for _ in range(2):
@@ -169,7 +169,7 @@ class SemanticLayer:
         return self.measures.get(get(parameters, "measure", "name"))
 
     def all_within(self, metric: Json) -> list[Json]:
-        """The metric, and every metric that goes into it."""
+        """Lists the metric, and every metric that goes into it."""
         found = [metric]
         for each in found:
             named = (self.metrics.get(use["name"]) for use in inputs_of(each))
@@ -190,12 +190,12 @@ def _conversion_measures(metric: Json) -> list[Json]:
 
 
 def parts_of_conversion(metric: Json) -> list[Json]:
-    """The conversions and then the base events, as uses of a metric. The older YAML names measures for them."""
+    """Gives the conversions and then the base events, as uses of a metric. The older YAML names measures."""
     return inputs_of(metric) or [{"name": each["name"], "metric": each} for each in _conversion_measures(metric)]
 
 
 def inputs_of(metric: Json) -> list[Json]:
-    """Its uses of other metrics, each with a name, and perhaps an alias, a filter and an offset."""
+    """Gives a metric's uses of others, each with a name, and perhaps an alias, a filter and an offset."""
     parameters = metric.get("type_params") or {}
     places = (
         *(("numerator",), ("denominator",), ("cumulative_type_params", "metric")),

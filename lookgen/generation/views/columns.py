@@ -211,7 +211,7 @@ def _earlier_columns(leaves: Sequence[Leaf], view: ViewRecord, fold: Callable[[s
 
 
 def _only_for_joins(table: Table) -> set[str]:
-    """The columns of an entity's joins, unless they are the table's key or dbt declares them as dimensions."""
+    """Gives the columns of entities' joins, unless they are the table's key or dbt declares them as dimensions."""
     joining = {name for key in table.foreign_keys if key.is_entity for name in key.columns}
     shown_anyway = (column.name for column in table.columns if column.is_dimension)
     return joining.difference(shown_anyway, table.primary_key or next(iter(table.other_keys), ()))
