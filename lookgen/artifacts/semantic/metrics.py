@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lookgen.artifacts.expressions import UntranslatableError
 from lookgen.artifacts.semantic.dimensions import add_dimensions
-from lookgen.artifacts.semantic.layer import Json, SemanticLayer, SemanticModel, get, own_rule
+from lookgen.artifacts.semantic.layer import Json, SemanticLayer, get, own_rule
 from lookgen.artifacts.semantic.translation import MetricTranslator
 from lookgen.catalog import MetricSource, Table
 from lookgen.findings import Finding
@@ -18,27 +18,29 @@ def add_semantics(layer: SemanticLayer, tables: Sequence[Table], sql: SqlSyntax)
         model.table = by_id.get(model.model_id)
         if model.table:
             yield from add_dimensions(model, model.table, sql)
-    for name, metric in sorted(layer.metrics.items()):
-        within = layer.all_within(metric)
-        models = list(dict.fromkeys(found[0] for found in map(layer.measure_of, within) if found))
-        if models and not any(model.table for model in models):
-            continue  # it is about tables outside this run
-        try:
-            _add_metric(metric, models, MetricTranslator(layer, sql), tuple(_source(each, layer) for each in within))
-        except UntranslatableError as reason:
-            if table := next((model.table for model in models if model.table), None):
-                table.skipped_metrics[name] = str(reason)
-            else:
-                yield Finding("metric-skipped", f"metric {name} is skipped, because {reason}")
+    for _, metric in sorted(layer.metrics.items()):
+        yield from _add_metric(metric, layer, sql)
 
 
-def _add_metric(
-    metric: Json, models: list[SemanticModel], translator: MetricTranslator, sources: tuple[MetricSource, ...]
-) -> None:
-    for model, part, is_joined in translator.translate(metric, models):
+def _add_metric(metric: Json, layer: SemanticLayer, sql: SqlSyntax) -> Iterator[Finding]:
+    """Also translates a metric whose own table is outside the run, since it may filter on one that is inside."""
+    name, within = metric["name"], layer.all_within(metric)
+    models = list(dict.fromkeys(found[0] for found in map(layer.measure_of, within) if found))
+    tables = [model.table for model in models if model.table]
+    try:
+        translated = MetricTranslator(layer, sql).translate(metric, models)
+    except UntranslatableError as reason:
+        if tables:
+            tables[0].skipped_metrics[name] = str(reason)
+        elif not models:
+            yield Finding("metric-skipped", f"metric {name} is skipped, because {reason}")
+        return
+    is_in_the_run = any(each.model.table for each in translated)
+    sources = tuple(_source(each, layer) for each in within) if is_in_the_run else ()
+    for model, part, is_joined in translated:
         if model.table:
             (model.table.joined_metrics if is_joined else model.table.metrics).append(part._replace(sources=sources))
-    for table in filter(None, (model.table for model in models)):
+    for table in tables:
         table.defines_metrics = True
 
 
