@@ -163,7 +163,7 @@ class Table:
     history: History | None = None
     sql_name: str = ""  # if a query must call it something else, such as a wildcard
     shards: Shards | None = None
-    around_name: tuple[str, str] = ("", "")  # SQL to put before and after its name, if not all its rows are meant
+    row_conditions: tuple[str, ...] = ()  # as SQL, if not all its rows are meant
     is_metric_view: bool = False
     # From dbt or Dataform.
     id: str = ""

@@ -75,6 +75,7 @@ class HistoryRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     is_live: str = ""
     never: str = ""  # the valid_to that stands for no end, beside NULL
     is_guarded: bool = False  # whether those fields need an access grant
+    is_counted: str = ""  # the field that limits the measures which the view had before it was a history
 
 
 class PartitionRecord(msgspec.Struct, omit_defaults=True, frozen=True):
@@ -98,6 +99,7 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     links: tuple[Link, ...] = ()
     history: HistoryRecord | None = None
     partition: PartitionRecord | None = None
+    deleted: tuple[str, ...] = ()  # the columns that mark the rows which the view leaves out
     explore_name: str = ""  # if explores know it by another name than its own
     is_unexplored: bool = False  # no generated explore is to start from it, or join it
     # The fields that are the view's own, and no column's.
@@ -187,7 +189,12 @@ def has_displaced_header(text: str) -> bool:
 
 def is_beyond_the_first_release(record: ViewRecord) -> bool:
     """Whether it says something that the first release would pass over, and so undo."""
-    if record.is_unexplored or (record.history and (record.history.never or record.history.is_guarded)):
+    history = record.history
+    if (
+        record.is_unexplored
+        or record.deleted
+        or (history and (history.never or history.is_guarded or history.is_counted))
+    ):
         return True
     return any(_LATER_FLAG.search(as_utf8(view.column_lines)) for view in record.all_views)
 

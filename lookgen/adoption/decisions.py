@@ -52,6 +52,8 @@ class Decider:
             self._rule["measures"] = []
         if at_first.history:
             self._rule["history"] = False
+        if at_first.deleted:
+            self._rule["deleted"] = False
         for step in (self._pair_columns, self._keep_names, self._give_up_on_names, self._say_no_more):
             step()
             self._leave_out_others(add_columns)

@@ -199,3 +199,4 @@ class ExploreContext(NamedTuple):
     current_is_guarded: bool
     rollups: list[Rollup]
     tested_key: str
+    left_out: list[str]  # the counts that a join would multiply

@@ -23,6 +23,7 @@ _VARIABLES = {
     **dict.fromkeys(("view_extras", "dimensions/key", "dimensions/position"), ("view",)),
     "view": ("view", "extras"),
     "dimensions/history": ("view", "history"),
+    "dimensions/counted": ("view", "name", "history"),
     "dimensions/partition": ("view", "name", "field"),
     "measures/by_rule": ("view", "field", "measure"),
     "measures/metric": ("view", "metric"),

@@ -18,6 +18,8 @@ WrittenRule = Mapping[str, Any]
 _WIDTH = 120
 _LONGEST_PLAIN_KEY = 1000
 _MAY_BE_DEFAULTS = ("explore", "measures", "new_columns", "omit", "primary_key")
+# A hand-written view showed every row, whichever columns its table has or gains.
+_EVERY_ROW = {"deleted": False, "history": False}
 _HEADER = f"""\
 # What `lookgen adopt` decided, so that each generated view is as the hand-written one was. You may edit it.
 # These are rules, as in {FILE_NAME}, but each key is an exact name in the warehouse.
@@ -35,7 +37,7 @@ def read_adopted(content: bytes) -> dict[str, Any]:
     if others := sorted(defaults.keys() - {*_MAY_BE_DEFAULTS}):
         raise SettingsError(f"{ADOPTED_FILE}: defaults takes only {listed(_MAY_BE_DEFAULTS)}, and not {others[0]}.")
     READERS["tables"]({"defaults": defaults}, ADOPTED_FILE)  # so that an error names them, and not a table
-    rules = {key: defaults | rule if _names_a_view(rule) else rule for key, rule in tables.items()}
+    rules = {key: _EVERY_ROW | defaults | rule if _names_a_view(rule) else rule for key, rule in tables.items()}
     read = values.read_entries({"dialect": entries.get("dialect"), "tables": rules}, ADOPTED_FILE, READERS)
     return read | {"tables": tuple(map(bound, read["tables"]))}
 

@@ -110,6 +110,7 @@ class TableOptions(_Options):
     joins: Mapping[str, tuple[JoinOptions, RuleOrigin]] | None = None
     primary_key: tuple[tuple[str, ...], RuleOrigin] | None = None
     history: tuple[History | Literal[False], RuleOrigin] | None = None
+    deleted: tuple[str | Literal[False], RuleOrigin] | None = None  # the column that marks a row so
     partition_column: tuple[str, RuleOrigin] | None = None
     partition_period: tuple[str, RuleOrigin] | None = None
 

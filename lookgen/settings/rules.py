@@ -126,6 +126,12 @@ def _history(value: object, where: str) -> History | Literal[False]:
     return History(entity=given.pop("key", ()), **given)
 
 
+def _deleted(value: object, where: str) -> str | Literal[False]:
+    if value is True:
+        values.refuse(where, "the column that marks a row as deleted, or false")
+    return False if str(value).lower() in ("false", "no") else values.trimmed(value, where)
+
+
 def _rollup(value: object, where: str) -> RollupOptions:
     read = values.entries(
         {"measures": values.names},
@@ -175,6 +181,7 @@ _TABLE_READERS: dict[str, values.Reader] = {
     "columns": _column_rules,
     "joins": values.named(_join),
     "history": _history,
+    "deleted": _deleted,
     "partition_column": values.trimmed,
     "partition_period": values.trimmed,
     "aggregates": values.named(_rollup),
@@ -202,7 +209,7 @@ def _column_rule(key: str, entries: object, where: str) -> ColumnRule:
 
 def _table_rule(key: str, entries: object, where: str) -> TableRule:
     given, origin = _read(entries, where, _TABLE_READERS, parameters.VIEW_PARAMETERS), RuleOrigin(where, _is_exact(key))
-    for option in given.keys() & {"primary_key", "history", "partition_column", "partition_period"}:
+    for option in given.keys() & {"primary_key", "history", "deleted", "partition_column", "partition_period"}:
         given[option] = given[option], origin
     if "joins" in given:
         given["joins"] = {name: (join, origin) for name, join in given["joins"].items()}

@@ -39,6 +39,7 @@ parse_type = TypeParser(
 SQL = SqlSyntax(
     parse_type,
     grammar="bigquery",
+    unlisted_columns=("_PARTITIONTIME", "_TABLE_SUFFIX"),
     text_type="STRING",
     epoch="UNIX_SECONDS({})",
     json_value=lambda sql, _, keys: f"JSON_VALUE({sql}, {backslash_literal(json_path(keys))})",
@@ -159,9 +160,7 @@ def without_tables(wildcard: Table, names: Iterable[str]) -> Table:
     condition = f"LENGTH({_SHARD_DATE.name}) = {_SUFFIX_LENGTH}"
     if like_dates := [SQL.literal(suffix) for suffix in suffixes if len(suffix) == _SUFFIX_LENGTH]:
         condition += f" AND {_SHARD_DATE.name} NOT IN ({', '.join(like_dates)})"
-    unlisted = (each.name for each in wildcard.columns if each.name in (_SHARD_DATE.name, INGESTION_TIME.name))
-    selected = ", ".join(["*", *(f"{name} AS {name}" for name in sorted(unlisted))])  # * has no pseudo-column
-    return replace(wildcard, around_name=(f"(SELECT {selected} FROM ", f" WHERE {condition})"))
+    return replace(wildcard, row_conditions=(condition,))
 
 
 def _option_text(value: str | None) -> str:

@@ -1,11 +1,11 @@
 """How one warehouse writes SQL. Each dialect states its own; everything else only uses it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from lookgen.catalog import Kind, TableName, Type
+from lookgen.catalog import Column, Kind, TableName, Type
 
 KEYWORDS = frozenset(
     {
@@ -79,6 +79,7 @@ class SqlSyntax(Struct, frozen=True):
     now: str = "CURRENT_TIMESTAMP"
     epoch: str = "EXTRACT(EPOCH FROM {})"  # a timestamp, as seconds since 1970
     minding_width: frozenset[str] = frozenset()  # functions that refuse a BIGINT, or make a fraction of it
+    unlisted_columns: tuple[str, ...] = ()  # that a table may have, though * does not select them
     longest_alias: int = 127
     incremental: bool = True  # whether Looker can build a table on it in increments
     filter_demand: re.Pattern[str] | None = None  # finds the partition column in a refusal to read all of a table
@@ -154,6 +155,14 @@ class SqlSyntax(Struct, frozen=True):
         if kind is Kind.BOOLEAN:
             text = f"CASE LOWER({text}) WHEN 'true' THEN TRUE WHEN 'false' THEN FALSE END"
         return self.from_text.get(kind, "{}").format(text)
+
+    def rows_where(self, table: str, columns: Iterable[Column], conditions: Sequence[str]) -> str:
+        """Gives what stands in a table's place, with all its columns and only the rows that meet the conditions."""
+        if not conditions:
+            return table
+        unlisted = sorted(each.name for each in columns if each.name in self.unlisted_columns)
+        selected = ", ".join(["*", *(f"{name} AS {name}" for name in unlisted)])
+        return f"(SELECT {selected} FROM {table} WHERE {' AND '.join(conditions)})"
 
     def every_partition(self, sql: str) -> str:
         """Keeps every row, and yet counts as the filter that a partitioned table may demand."""

@@ -120,7 +120,7 @@ def carts(duck):
 def test_an_arrays_parent_gets_its_sums_only_once_it_has_a_key(project, duck, carts):
     carts("weights")
     assert codes(project.generate(duck)) == ["array-without-key"]
-    assert project.view("t").measures == {"count"}
+    assert project.view("t").measures == set()
     assert project.explore("t").query(duck, "t__weights.sum_value") == [(6,)]
     assert project.generate(duck).outcome == "unchanged"
     project.generate(duck, tables={"t": {"primary_key": ["id"]}})
@@ -131,7 +131,7 @@ def test_with_no_key_arrays_that_multiply_each_other_get_no_sums(project, duck, 
     carts("weights")
     carts("sizes")
     project.generate(duck)
-    assert [view.measures for view in project.views().values()] == [{"count"}] * 3
+    assert [view.measures for view in project.views().values()] == [set()] * 3
 
 
 @pytest.mark.parametrize("rules", [{}, {"fee": {"measures": ["sum"]}, "paid": {"measures": []}}])

@@ -69,7 +69,8 @@ class Explore:
 
     def _field(self, name):
         alias, _, field = name.partition(".")
-        return self.views[alias].sql(field)
+        assert f"-{name}" not in _values(self.block).get("fields", ()), f"the explore leaves out {name}"
+        return re.sub(r"(?<= )(?=\w+\._is_filtered)", f"{alias}.", self.views[alias].sql(field))
 
     def _is_measure(self, name):
         alias, _, field = name.partition(".")

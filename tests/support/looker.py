@@ -92,6 +92,7 @@ class View:
         places = ", ".join(str(place) for place, name in enumerate(names, 1) if name not in self.measures)
         tail = f" GROUP BY {places} ORDER BY {places}" if places else ""
         columns = ", ".join(f"{self.sql(name)} AS c{place}" for place, name in enumerate(names))
+        columns = re.sub(r"(?s)\{% if .*?\{% else %\}(.*?)\{% endif %\}", r"\1", columns)  # nothing is filtered
         return engine.run(f"SELECT {columns} FROM {self.parameters['sql_table_name']} AS t{tail}")
 
     def values(self, engine, name):

@@ -81,7 +81,16 @@ class ViewComparison:
             else:
                 is_query = difference.key.startswith(("derived_table.sql", "derived_table.explore_source"))
                 kind = difference.kind("view", ChangeKind.SQL_CHANGED if is_query else ChangeKind.PARAMETER_CHANGED)
-            yield difference.as_change(kind, f"view {self._new.name}", self._new.block)
+            change = difference.as_change(kind, f"view {self._new.name}", self._new.block)
+            yield self._with_deleted_rows_told(change) if kind is ChangeKind.REPOINTED else change
+
+    def _with_deleted_rows_told(self, change: Change) -> Change:
+        old, new = own_record(self._old), own_record(self._new)
+        if not (old and new and new.deleted and not old.deleted and old.sql_table_name == new.sql_table_name):
+            return change
+        message = f"view {new.view} now leaves out the rows that {listed(new.deleted)} marks as deleted"
+        fix = "Its numbers may fall. Merge by hand, or keep those rows with the table's rule `deleted: false`."
+        return replace(change, message=message, fix=fix)
 
     def _of_the_key(self) -> Iterator[Change]:
         """A key whose field stays, but reads something else, shows as a change of that field."""

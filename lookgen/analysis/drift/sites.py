@@ -7,7 +7,7 @@ from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.lineage.sites import Site, sites_in
 from lookgen.analysis.lineage.snippets import OWN_TABLE
 from lookgen.analysis.lineage.state import State
-from lookgen.analysis.lineage.tables import folded, word_of
+from lookgen.analysis.lineage.tables import folded, own_record, word_of
 from lookgen.analysis.lint.mends import without_the_field
 from lookgen.catalog import TableName
 from lookgen.delta import table_delta
@@ -74,6 +74,4 @@ def _names_a_changed_column(path: str, history: TableHistory) -> bool:
 
 def _is_an_orphan(site: Site) -> bool:
     """Whether it is a field with no SQL in a refinement of a generated view. Lint reports one whose column is gone."""
-    view = site.view
-    is_refining = view and view.record and view.block.get("sql_table_name") == view.record.sql_table_name
-    return bool(is_refining) and site.snippet.node.children is not None
+    return bool(own_record(site.view)) and site.snippet.node.children is not None

@@ -58,6 +58,7 @@ class ExploreWriter(Struct, frozen=True):
             current_is_guarded=bool(base.history and base.history.is_guarded),
             rollups=list(rollups.build(view.options.aggregates or {}, settings.datagroup)),
             tested_key=base.key_field if settings.data_tests else "",
+            left_out=view.multiplied_counts,
         )
         text = self.config.templates.render("explore", [explore], base.table)
         own = self.config.templates.own

@@ -43,6 +43,7 @@ class ArrayViews:
         }
         self._table_view = ""
         self.views: list[ArrayView] = []
+        self.multiplied_counts: list[str] = []
         self.paths: list[str] = []  # of those that had a view before, as their records spell them
 
     def add_those_of(self, parent: ViewBuilder, label: str = "", *, has_siblings: bool = False) -> bool:
@@ -61,13 +62,13 @@ class ArrayViews:
     def _mention_missing_key(self, parent: ViewBuilder, *, is_table: bool) -> None:
         problems = [
             f"the new array {shown(leaf.column.name)} gets no view, because the table has no primary key, "
-            "so the join would multiply the sums that are there"
+            "so the join would multiply the counts and sums that are there"
             for leaf in parent.unjoined_arrays
         ]
         if parent.arrays and not parent.key_field and is_table:
             problems.append(
                 f"it has the array {shown(parent.arrays[0].column.name)} but no primary key, so Looker cannot sum or "
-                "count it once that is joined, and new columns get no measures"
+                "count it once that is joined, and its explore has no count or new sum"
             )
         for problem in problems:
             fix = f"Add the rule `tables: {{{self._table_view}: {{primary_key: [COLUMN]}}}}`."
@@ -95,6 +96,7 @@ class ArrayViews:
             _restricts(leaf, array) for leaf in leaves
         )
         text, record = builder.finish(_covering(self._job.options, array))
+        self.multiplied_counts += builder.multiplied_count
         record = replace(record, array=array.column.name, named_by=wanted)
 
         source, requires = f"${{{parent.alias}.{array.claim.name}}}", ""

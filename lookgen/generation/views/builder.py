@@ -49,7 +49,7 @@ class ViewBuilder:
                     leaf.options = with_hidden_measures(leaf.options)
         add_grants_of_paths(self.columns.included)
         self.own = Claims(self.columns.space, VIEW, previous.fallbacks if previous else {})
-        self.own.claim("count")
+        self._count = self.own.claim("count")
         catalog, schema, table = map(prose, job.table.name)
         self.view = ViewContext(name, catalog, schema, table, self.own, job.table.tags, job.options)
         self.key_field = ""
@@ -57,6 +57,8 @@ class ViewBuilder:
         self.arrays: list[Leaf] = []
         self.unjoined_arrays: list[Leaf] = []
         self.is_multiplied = False  # by the join of an array, with no key for Looker to undo that
+        self.has_no_count = False  # since its rows are not what anybody would count
+        self.counted_by = ""  # the yesno field that limits what its measures add up
         self._key: Sequence[Leaf] = ()
         self._blocks = ColumnBlocks(job, self.view, self.columns.space)
         self._own_dimensions: list[str] = []
@@ -68,6 +70,21 @@ class ViewBuilder:
 
     def had(self, metric: Metric) -> bool:
         return self.previous is not None and metric_key(metric.name) in self.previous.fallbacks
+
+    @property
+    def multiplied_count(self) -> list[str]:
+        """A count that dashboards may use keeps its name, so the explore that joins the array must leave it out."""
+        return [f"{self.alias}.{self._count}"] * (self._is_count_multiplied and self._has_count)
+
+    @property
+    def _is_count_multiplied(self) -> bool:
+        return self.is_multiplied and self.job.options.explore is not False
+
+    @property
+    def _has_count(self) -> bool:
+        if self._count in (self.job.options.omit or ()):
+            return False
+        return not (self._is_count_multiplied or self.has_no_count) or bool(self.previous and _counts(self.previous))
 
     def set_key(self, leaves: Sequence[Leaf], sql: str) -> None:
         """Looker's key is one plain dimension. Any other key gets a hidden dimension of its own, with `sql`."""
@@ -154,8 +171,10 @@ class ViewBuilder:
     def _keeps_sums(self) -> bool:
         """In itself, or in the views of its arrays, which a further array would multiply too."""
         children = self.previous.children if self.previous else ()
+        views = self.previous.all_views if self.previous and self.job.options.explore is not False else ()
         return (
-            any(map(measures.keeps_sums, self.columns.included))
+            any(map(_counts, views))
+            or any(map(measures.keeps_sums, self.columns.included))
             or any(self.had(metric) and measures.counts_repeats(metric) for metric in self.job.table.metrics)
             or any(column.measures for view in children for column in view.columns if column.kind in measures.STANDARD)
         )
@@ -174,7 +193,10 @@ class ViewBuilder:
             text = self._with_parameters(text, "view", parameters)
         if self._renamed:
             text = edited(text, alias_edits(self._views_in(text), self._renamed))
-        if omissions := Omissions(self.job.options, self.columns.included, self._blocks.records):
+        if self.counted_by:
+            text = edited(text, measures.limited_to(self.counted_by, self._views_in(text)))
+        omitted = (*(self.job.options.omit or ()), *([] if self._has_count else [self._count]))
+        if omissions := Omissions(omitted, self.columns.included, self._blocks.records):
             text = edited(text, omissions.edits(self._views_in(text)))
         if self._has_users_fields or omissions:
             return self._with_fields_found(text)
@@ -210,3 +232,7 @@ class ViewBuilder:
         measure = own_measure(leaf, field, self.job.config.sql)
         self.add(self.view.measures, "measures/metric", for_own_measure(leaf.options), measure)
         self._blocks.record(leaf, (), (field.name,), {})
+
+
+def _counts(view: ViewRecord) -> bool:
+    return view.fallbacks.get("count", "count") in view.measures

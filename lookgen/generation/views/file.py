@@ -16,7 +16,8 @@ from lookgen.generation.rules import ColumnRules
 from lookgen.generation.templates import finished
 from lookgen.generation.views.arrays import ArrayJoin, ArrayViews
 from lookgen.generation.views.builder import ViewBuilder
-from lookgen.generation.views.history import add_history, history_of
+from lookgen.generation.views.deleted_rows import deletion_marks, is_live
+from lookgen.generation.views.history import add_history, history_of, is_a_log_of_changes
 from lookgen.generation.views.job import UNREFINED, Refinements, TableJob
 from lookgen.generation.views.leaves import Flattener, Leaf
 from lookgen.generation.views.links import links_of
@@ -48,6 +49,7 @@ class RenderedView(Struct):
     dropped: list[tuple[str, str]]  # view and column: gone from the table itself
     protection: TableProtection
     is_metric_view: bool = False
+    multiplied_counts: list[str] = []  # as its explore would call them
     wants_joins: bool = False
 
     @property
@@ -90,14 +92,19 @@ def render_file(
     job = TableJob(table, options, config, Flattener(table, rules, config, previous), grains, refinements)
     builder = ViewBuilder(job, claim.name, job.flattener.of_table(), previous)
     _describe(builder, has_own_name=bool(claim.asked))
+    marks, written_name = deletion_marks(job), builder.view.sql_table_name
+    conditions = [*table.row_conditions, *(is_live(mark, config.sql) for mark in marks)]
+    builder.view.sql_table_name = config.sql.rows_where(written_name, table.columns, conditions)
 
-    history = None if table.is_metric_view else history_of(job, builder.columns)
+    history = None if table.is_metric_view else history_of(builder)
     key = builder.columns.key((*history.entity, history.valid_from) if history and history.entity else ())
     builder.set_key(key, config.sql.key(list(map(_key_part, key))))
     key_names, links = tuple(leaf.column.name for leaf in key), links_of(job, builder.columns, previous)
     included = {leaf.column.name for leaf in builder.columns.included}
     # A plain sum over a history would count an entity once for each of its versions.
-    builder.render_columns(included if history else set(key_names).union(*(link.columns for link in links)))
+    builder.has_no_count = is_a_log_of_changes(job)
+    has_versions = history or builder.has_no_count
+    builder.render_columns(included if has_versions else set(key_names).union(*(link.columns for link in links)))
     versions, partition = history and add_history(builder, history), add_partition(builder)
     add_metrics(builder)
     arrays = ArrayViews(job, previous, taken)
@@ -109,6 +116,7 @@ def render_file(
     stays_unique = builder.columns.stays_unique
     record = replace(
         record,
+        sql_table_name=written_name if marks else record.sql_table_name,
         inputs=config.inputs,
         id=table.id,
         key=key_names,
@@ -117,6 +125,7 @@ def render_file(
         links=links,
         history=versions,
         partition=partition,
+        deleted=tuple(mark.name for mark in marks),
         is_unexplored=options.explore is False,
         children=tuple(each.record for each in arrays.views),
     )
@@ -127,13 +136,14 @@ def render_file(
         packed,
         record,
         is_stock(job, record),
-        follows_its_record(job),
+        follows_its_record(job) and not builder.counted_by,
         options,
         [each.join for each in arrays.views],
         job.findings,
         _dropped_columns(job, previous, arrays.paths) if previous and previous != record else [],
         protection_of(job, previous, record),
         table.is_metric_view,
+        [*builder.multiplied_count, *arrays.multiplied_counts],
     )
 
 
@@ -145,8 +155,7 @@ def _key_part(leaf: Leaf) -> tuple[str, Type]:
 def _describe(builder: ViewBuilder, *, has_own_name: bool) -> None:
     table, options, config, view = builder.job.table, builder.job.options, builder.job.config, builder.view
     name = table.name._replace(table=table.sql_name or table.name.table)
-    written = table_name(name, options.sql_table_name or config.settings.sql_table_name, config.sql)
-    view.sql_table_name = written.join(table.around_name)
+    view.sql_table_name = table_name(name, options.sql_table_name or config.settings.sql_table_name, config.sql)
     if needs_label(table.name.table) and not has_own_name:
         view.label = prose(table.name.table)
     if comment := one_line(table.comment if options.description is None else options.description):

@@ -1,12 +1,14 @@
 """The fields of a table that has a row for each version of each entity."""
 
+import re
+from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from lookgen.catalog import History, Type
 from lookgen.generation.context import Versions
 from lookgen.generation.templates import verbatim
 from lookgen.generation.views.builder import ViewBuilder
-from lookgen.generation.views.columns import Columns
 from lookgen.generation.views.fields import how_stored
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
@@ -17,6 +19,13 @@ from lookgen.lookml.tree import Node
 from lookgen.record import HistoryRecord
 
 _SNAPSHOT = History("dbt_valid_from", "dbt_valid_to", version="dbt_scd_id", deleted="dbt_is_deleted")
+# Names in lower case and without underscores, as in VALID_FROM, dw_valid_from_ts and ValidFrom.
+_START = re.compile(
+    r"(?P<before>(?:dbt|dlt|dwh?|etl|row|record|scd2?|sys|meta)?(?:valid|validity|effective|eff)"
+    r"|fivetran|scd2?|sys|dwh?|row)(?:from|start|begin|since)(?P<after>at|on|date|dt|ts|time|timestamp|datetime|dttm|utc)?"
+)
+_ENDS = ("to", "end", "until", "till", "thru", "through")
+_PAIRS = {"__start_at": "__end_at"}  # of Databricks. Without the underscores, it is any event's.
 
 
 class Period(NamedTuple):
@@ -34,9 +43,10 @@ class Period(NamedTuple):
         return [f"({one.start} IS NULL OR {two.never_ends} OR {one.start} < {two.end})" for one, two in pairs]
 
 
-def history_of(job: TableJob, columns: Columns) -> History | None:
-    """With its columns spelled as the table spells them."""
-    history = job.table.history or _by_its_columns(job)
+def history_of(builder: ViewBuilder) -> History | None:
+    """Gives the table's history, with its columns spelled as the table spells them."""
+    job, columns = builder.job, builder.columns
+    history = job.table.history or _by_its_columns(builder)
     if job.options.history:
         asked, origin = job.options.history
         if asked is False:
@@ -61,17 +71,49 @@ def history_of(job: TableJob, columns: Columns) -> History | None:
     )
 
 
-def _by_its_columns(job: TableJob) -> History | None:
-    """A snapshot is known by them, also where no manifest says that it is one."""
-    times = {column.name.lower() for column in job.table.columns if column.type.kind.is_time}
-    return _SNAPSHOT if {_SNAPSHOT.valid_from, _SNAPSHOT.valid_to} <= times else None
+def _by_its_columns(builder: ViewBuilder) -> History | None:
+    """A history is known by the names of its columns, also where nothing declares it."""
+    table = builder.job.table
+    names = {column.name.lower(): column for column in table.columns}
+    if all(name in names and names[name].type.kind.is_time for name in _SNAPSHOT[:2]):
+        return _SNAPSHOT
+    # A model's metrics say themselves which rows they add up.
+    if table.metrics and not (builder.previous and builder.previous.history):
+        return None
+    start, end = next(
+        ((start, end) for start in sorted(filter(_is_a_start, names)) for end in _ends(start, names)), ("", "")
+    )
+    if not start:
+        return None
+    keys = (table.primary_key, *table.other_keys)
+    of_a_version = next((key for key in keys if start in map(str.lower, key)), ())
+    return History(start, end, entity=tuple(name for name in of_a_version if name.lower() not in (start, end)))
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_a_start(name: str) -> bool:
+    return name in _PAIRS or _START.fullmatch(name.replace("_", "")) is not None
+
+
+def _ends(start: str, names: Collection[str]) -> list[str]:
+    parts = _START.fullmatch(start.replace("_", ""))
+    wanted = {f"{parts['before']}{word}{parts['after'] or ''}" for word in _ENDS} if parts else set()
+    return sorted(name for name in names if name == _PAIRS.get(start) or name.replace("_", "") in wanted)
+
+
+def is_a_log_of_changes(job: TableJob) -> bool:
+    """Whether Datastream appends a row for each change. No row says that a later one has replaced it."""
+    if job.options.history:
+        return False
+    about = (column.type for column in job.table.columns if column.name == "datastream_metadata")
+    return any(name.lower() in ("change_type", "is_deleted") for each in about for name, _ in each.fields)
 
 
 def add_history(builder: ViewBuilder, history: History) -> HistoryRecord | None:
     find, sql = builder.columns.find, builder.job.config.sql
     start, end = find(history.valid_from), find(history.valid_to)
     if not (start and end and start.claim.timeframes and end.claim.timeframes) or ";;" in history.current:
-        fix = "Leave its valid-from and valid-to columns in, and name them in a history rule."
+        fix = "Leave its valid-from and valid-to columns in, and name them in a history rule. Or say `history: false`."
         builder.job.warn("history-unusable", "it has versions, but no two time columns say when each was valid", fix)
         return None
     marker = find(history.deleted) if history.deleted else None
@@ -85,6 +127,7 @@ def add_history(builder: ViewBuilder, history: History) -> HistoryRecord | None:
         is_live=builder.claim_dimension("is_live") if marker else "",
         never=history.current,
         is_guarded=bool(grants),
+        is_counted=builder.claim_dimension("is_counted") if _had_plain_measures(builder) else "",
     )
     period = Period(_instant(start), _instant(end), sql.never_ends(end.masked_sql, verbatim(history.current)))
     live = [f"${{{names.is_live}}}"] if marker else []
@@ -106,7 +149,18 @@ def add_history(builder: ViewBuilder, history: History) -> HistoryRecord | None:
         return {**_time_parameters(start), **grants} if block.key == "filter" else grants
 
     builder.add(builder.view.dimensions, "dimensions/history", parameters_for, versions)
+    if names.is_counted:
+        builder.add(builder.view.dimensions, "dimensions/counted", grants, names.is_counted, versions)
+        builder.counted_by = names.is_counted
     return names
+
+
+def _had_plain_measures(builder: ViewBuilder) -> bool:
+    """Whether the view is older than its history, so that explores which know nothing of versions may use it."""
+    had = builder.previous
+    if had and had.history:
+        return bool(had.history.is_counted)
+    return had is not None and not builder.job.options.history  # whoever writes a rule has the explores in mind
 
 
 def as_of_moment(filter_name: str, of: Type) -> str:

@@ -1,6 +1,6 @@
 """Which measures a column gets."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from lookgen.catalog import Kind, Metric, MetricRef
@@ -8,6 +8,9 @@ from lookgen.generation.context import FieldContext, Measure
 from lookgen.generation.names.fields import ColumnClaim
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.meaning import Meaning, meaning_of
+from lookgen.lookml.editing import Edit, Quoted, set_parameters, written
+from lookgen.lookml.language import BLOCKS
+from lookgen.lookml.tree import Node
 from lookgen.record import KEY_FROM_THE_START, RATE_FROM_THE_START
 
 # These are written by the template of their kind, and any others by measures/by_rule.
@@ -60,6 +63,18 @@ def counts_repeats(metric: Metric) -> bool:
     """Whether repeated rows would alter it. For a formula, its parts decide."""
     is_formula = not metric.aggregate and any(isinstance(piece, MetricRef) for piece in metric.sql)
     return not is_formula and metric.aggregate not in _IGNORE_REPEATS
+
+
+def limited_to(flag: str, views: Sequence[Node]) -> Iterator[Edit]:
+    """Has every measure that takes filters add up only the rows where a yesno field is yes."""
+    condition = written(flag, Quoted("yes"))
+    for measure in (measure for view in views for measure in view.each("measure")):
+        if BLOCKS["measure"].fits("filters", measure.get("type")):
+            own = next((each for each in measure.each("filters") if each.items), None)
+            if own and own.items:
+                yield Edit(own.items[0].start, own.items[0].start, f"{condition}, ")
+            else:
+                yield from set_parameters(measure, (("filters", f"filters: [{condition}]"),))
 
 
 def _by_name(leaf: Leaf) -> Meaning:

@@ -6,12 +6,11 @@ from lookgen.generation.views.leaves import Leaf
 from lookgen.lookml.editing import Edit, removal
 from lookgen.lookml.tree import Node
 from lookgen.record import ColumnRecord
-from lookgen.settings.options import TableOptions
 
 
 class Omissions:
-    def __init__(self, options: TableOptions, leaves: Sequence[Leaf], columns: Sequence[ColumnRecord]) -> None:
-        self._of_view, self._columns = options.omit or (), columns
+    def __init__(self, of_view: Sequence[str], leaves: Sequence[Leaf], columns: Sequence[ColumnRecord]) -> None:
+        self._of_view, self._columns = of_view, columns
         self._by_dimension = {leaf.claim.name: leaf.options.omit for leaf in leaves if leaf.options.omit}
 
     def __bool__(self) -> bool:

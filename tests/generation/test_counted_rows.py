@@ -1,0 +1,183 @@
+"""Rows that must not be counted: deleted ones, past versions, and those that an array's join repeats."""
+
+import pytest
+
+import lookgen
+from lookgen.errors import SettingsError
+from lookgen.warehouse import bigquery
+from tests.support.workspace import codes, held, table
+
+FLAGS = "(1, 10, FALSE), (2, 20, NULL), (3, 400, TRUE)"
+STAMPS = "(1, 10, NULL), (2, 20, NULL), (3, 400, '2024-01-01')"
+
+
+@pytest.fixture
+def duck(duck_in_memory):
+    return duck_in_memory
+
+
+@pytest.mark.parametrize(
+    ("mark", "rows"),
+    [
+        ("_fivetran_deleted BOOLEAN", FLAGS),
+        ("_FIVETRAN_DELETED BOOLEAN", FLAGS),
+        ("__hevo__marked_deleted BOOLEAN", FLAGS),
+        ("_metadata_deleted BOOLEAN", FLAGS),
+        ("_peerdb_is_deleted UTINYINT", "(1, 10, 0), (2, 20, NULL), (3, 400, 1)"),
+        ("__deleted TEXT", "(1, 10, 'false'), (2, 20, NULL), (3, 400, 'True')"),
+        ("_sdc_deleted_at TIMESTAMP", STAMPS),
+        ("_ab_cdc_deleted_at TEXT", "(1, 10, NULL), (2, 20, ''), (3, 400, '2024-01-01T00:00:00Z')"),
+        ("_sling_deleted_at BIGINT", "(1, 10, NULL), (2, 20, NULL), (3, 400, 1700000000)"),
+    ],
+)
+def test_a_row_that_a_loader_marks_as_deleted_is_in_no_number(project, duck, mark, rows):
+    duck.run(f"CREATE TABLE t (id INT PRIMARY KEY, amount INT, {mark}); INSERT INTO t VALUES {rows}")
+    project.generate(duck)
+    assert project.view("t").query(duck, "count", "sum_amount") == [(2, 30)]
+
+
+def test_a_join_finds_no_deleted_row_and_drops_none_of_its_own(project, duck):
+    duck.run("""
+        CREATE TABLE users (id INT PRIMARY KEY, name TEXT, _fivetran_deleted BOOLEAN);
+        CREATE TABLE orders (id INT PRIMARY KEY, user_id INT REFERENCES users, tags INT[], amount INT, __deleted TEXT);
+        INSERT INTO users VALUES (1, 'a', FALSE), (2, 'b', TRUE);
+        INSERT INTO orders VALUES (1, 1, [1], 10, 'false'), (2, 2, [2], 20, 'false'), (3, 1, [4], 400, 'true');
+    """)
+    project.generate(duck, explores=True, tables={"*": {"columns": {"_fivetran_*": {"exclude": True}}}})
+    orders = project.explore("orders")
+    assert orders.query(duck, "users.name", "orders.sum_amount") == [("a", 10), (None, 20)]
+    assert orders.query(duck, "orders__tags.count") == [(2,)]
+    assert (project.lint(), project.verify(duck).outcome) == ([], "passed")
+
+
+def test_a_mark_that_arrives_is_held_and_no_name_changes(project):
+    before = project.view_of("id integer, amount integer", ["id"])
+    plan = project.build(table("t", "id integer, amount integer, _fivetran_deleted boolean", ["id"]))
+    assert held(plan) == ["repointed"]
+    assert plan.changes[0].message == "view t now leaves out the rows that _fivetran_deleted marks as deleted"
+    assert set(project.view("t").fields) > set(before.fields)
+
+
+def test_a_rule_keeps_the_deleted_rows_or_names_another_mark(project, duck):
+    duck.run("CREATE TABLE t (amount INT, _fivetran_deleted BOOLEAN, removed_on DATE)")
+    duck.run("INSERT INTO t VALUES (1, TRUE, NULL), (2, FALSE, '2024-01-01'), (4, FALSE, NULL)")
+    for rule, total in (False, 7), ("Removed_On", 5):
+        project.generate(duck, tables={"t": {"deleted": rule}})
+        assert project.view("t").query(duck, "sum_amount") == [(total,)]
+    project.generate(duck, tables={"*": {"deleted": "gone"}})
+    assert project.view("t").query(duck, "sum_amount") == [(6,)]
+    with pytest.raises(SettingsError, match='deleted names gone'):
+        project.generate(duck, tables={"t": {"deleted": "gone"}})
+
+
+@pytest.mark.parametrize(("others", "is_a_mark"), [("", False), (", _fivetran_synced timestamp", True)])
+def test_is_deleted_is_a_mark_only_where_fivetran_has_no_other(project, others, is_a_mark):
+    assert ("WHERE" in project.view_of(f"is_deleted boolean{others}").parameters["sql_table_name"]) is is_a_mark
+
+
+def test_a_pseudo_column_can_still_be_read(project):
+    project.build(table("t", "_PARTITIONTIME TIMESTAMP, _fivetran_deleted BOOL", dialect=bigquery), dialect=bigquery)
+    assert project.view("t").parameters["sql_table_name"].startswith("(SELECT *, _PARTITIONTIME AS _PARTITIONTIME FROM")
+
+
+@pytest.mark.parametrize("at_first", [True, False])
+def test_an_adopted_view_shows_every_row_whenever_the_columns_come(project, duck, at_first):
+    more = "".join(f"ALTER TABLE t ADD {each};" for each in ("__deleted TEXT", "valid_from DATE", "valid_to DATE"))
+    duck.run(f"CREATE TABLE t (id INT); {more * at_first}")
+    project.write("m.model.lkml", 'connection: "c"\ninclude: "/t.view"\nexplore: t {}')
+    project.write("t.view.lkml", "view: t { sql_table_name: main.t ;; measure: count { type: count } }")
+    duck.call(lookgen.adopt, project=project.root, all=True)
+    if not at_first:
+        duck.run(more)
+    assert all(change.harmless for change in project.generate(duck).changes)
+    text = project.files()["base/main/t.view.lkml"].decode()
+    assert "WHERE" not in text
+    assert "is_current" not in text
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("valid_from", "valid_to"),
+        ("VALID_FROM_TS", "VALID_TO_TS"),
+        ("ValidFrom", "ValidUntil"),
+        ("effective_start_date", "effective_end_date"),
+        ("_dlt_valid_from", "_dlt_valid_to"),
+        ("_fivetran_start", "_fivetran_end"),
+        ("__START_AT", "__END_AT"),
+        ("SysStartTime", "SysEndTime"),
+    ],
+)
+def test_a_table_with_versions_gets_no_sum_and_counts_the_current_ones(project, duck, start, end):
+    duck.run(f"CREATE TABLE t (id INT, seats INT, {start} TIMESTAMP, {end} TIMESTAMP)")
+    duck.run("INSERT INTO t VALUES (1, 5, '2020-01-01', '2021-01-01'), (1, 7, '2021-01-01', '9999-12-31')")
+    project.generate(duck)
+    assert project.view("t").measures == {"count"}
+    assert project.explore("t").query(duck, "t.seats", "t.count") == [(7, 1)]
+
+
+@pytest.mark.parametrize("pair", ["start_at date, end_at date", "valid_from date, effective_to date"])
+def test_other_pairs_of_times_are_no_versions(project, pair):
+    assert "sum_seats" in project.view_of(f"seats integer, {pair}")
+
+
+def test_versions_that_are_not_told_by_times_get_no_sum(project):
+    plan = project.build(table("t", "seats integer, valid_from text, valid_to text"))
+    assert (codes(plan), project.view("t").measures) == (["history-unusable"], {"count"})
+
+
+def test_a_key_with_the_start_in_it_tells_what_a_join_goes_to(project, duck):
+    duck.run("""
+        CREATE TABLE plans (id INT, plan TEXT, valid_from DATE, valid_to DATE, PRIMARY KEY (id, valid_from));
+        CREATE TABLE sales (plan_id INT, amount INT);
+        INSERT INTO plans VALUES (1, 'old', '2020-01-01', '2021-01-01'), (1, 'new', '2021-01-01', NULL);
+        INSERT INTO sales VALUES (1, 10), (2, 20);
+    """)
+    project.generate(duck, tables={"sales": {"joins": {"plans": {"to": "plans", "columns": "plan_id"}}}})
+    assert project.explore("sales").query(duck, "plans.plan", "sales.sum_amount") == [("new", 10), (None, 20)]
+
+
+def test_the_measures_of_a_view_that_gains_versions_add_up_one_of_each(project, duck):
+    duck.run("CREATE TABLE t (id INT, seats INT, paid BOOLEAN)")
+    project.generate(duck)
+    duck.run("ALTER TABLE t ADD valid_from DATE; ALTER TABLE t ADD valid_to DATE")
+    duck.run("INSERT INTO t VALUES (1, 5, TRUE, '2020-01-01', '2021-01-01'), (1, 7, TRUE, '2021-01-01', NULL)")
+    assert held(project.generate(duck)) == ["sql-changed", "parameter-changed"]
+    assert project.view("t").query(duck, "count", "sum_seats", "avg_seats", "count_paid") == [(1, 7, 7, 1)]
+    explore = project.explore("t")
+    assert explore.query(duck, "t.sum_seats", filters={"t.as_of": "2020-06-01"}) == [(5,)]
+    assert explore.query(duck, "t.count", filters={"t.is_current": "yes, no"}) == [(2,)]
+    assert (project.generate(duck).outcome, project.lint(), project.verify(duck).outcome) == ("unchanged", [], "passed")
+    project.generate(duck, tables={"t": {"history": False}})
+    assert project.view("t").query(duck, "sum_seats") == [(12,)]
+
+
+def test_a_log_of_changes_gets_no_number(project, duck):
+    duck.run("CREATE TABLE t (amount INT, datastream_metadata STRUCT(uuid TEXT, change_type TEXT))")
+    duck.run("CREATE TABLE merged (amount INT, datastream_metadata STRUCT(uuid TEXT))")
+    project.generate(duck)
+    assert (project.view("t").measures, project.view("merged").measures) == (
+        set(),
+        {"count", "sum_amount", "avg_amount"},
+    )
+
+
+def test_no_count_is_offered_that_an_arrays_join_would_multiply(project):
+    assert project.view_of("name text, tags text[]").measures == set()
+    assert project.view("t__tags").measures == {"count"}
+    assert project.view_of("name text, tags text[]", ["name"]).measures == {"count"}
+
+
+def test_a_count_that_is_there_stays_and_a_new_array_is_not_joined(project):
+    project.view_of("name text")
+    plan = project.build(table("t", "name text, tags text[]"))
+    assert (held(plan), codes(plan), list(project.views())) == ([], ["array-without-key"], ["t"])
+    assert project.view("t").measures == {"count"}
+
+
+def test_a_count_that_a_joined_array_comes_to_multiply_leaves_the_explore(project, duck):
+    project.view_of("name text, tags text[]", ["name"])
+    assert held(project.build(table("t", "name text, tags text[]")))
+    assert (project.view("t").measures, project.lint()) == ({"count"}, [])
+    with pytest.raises(AssertionError, match=r"leaves out t\.count"):
+        project.explore("t").query(duck, "t__tags.count", "t.count")
