@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from lookgen.commands.demo import demo
     from lookgen.commands.diff import diff
     from lookgen.commands.doctor import doctor
+    from lookgen.commands.exposures import exposures
     from lookgen.commands.generate import generate
     from lookgen.commands.graph import graph
     from lookgen.commands.init import init
@@ -31,6 +32,7 @@ __all__ = [
     "demo",
     "diff",
     "doctor",
+    "exposures",
     "generate",
     "graph",
     "init",

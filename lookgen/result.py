@@ -108,6 +108,19 @@ class Use:
         return f"{self.place}:{self.line}: {self.kind} {self.name}" + (f", {self.how}" if self.how else "")
 
 
+@dataclass(frozen=True)
+class DbtExposure:
+    """An explore or a dashboard, with the keys of dbt's YAML."""
+
+    name: str
+    label: str
+    type: str
+    description: str
+    url: str
+    owner: dict[str, str]
+    depends_on: list[str]
+
+
 class Health(StrEnum):
     OK = "ok"
     WARNING = "warning"
@@ -148,6 +161,8 @@ class Result:
     usage: Usage | None = None  # what Looker adds to `uses`
     diagnoses: list[Diagnosis] = field(default_factory=list)
     by_model: bool = False  # whether the changes are all that there is to tell, and are listed so
+    exposures: list[DbtExposure] = field(default_factory=list)
+    is_document: bool = False  # whether the summary is a file's whole text, which nothing may be printed beside
     steps: list[tuple[str, "Result"]] = field(default_factory=list)  # the demo's, each with its title
 
     @property
@@ -161,7 +176,7 @@ class Result:
         document = {**msgspec.to_builtins(self), "needs_person": self.needs_person}
         document["changes"] = [{**msgspec.to_builtins(each), "harmless": each.harmless} for each in self.changes]
         document["harmless_part"] = self.harmless_part and self.harmless_part.as_dict()
-        del document["by_model"]
+        del document["by_model"], document["is_document"]
         return document
 
     def __repr__(self) -> str:

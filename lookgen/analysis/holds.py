@@ -1,6 +1,6 @@
 """Which changes may merge with nobody watching, and why the others wait."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lookgen.changes import ADDITIONS, EXPOSURES, HARMLESS, REMOVALS, Change, ChangeKind
 from lookgen.findings import NOT_BREAKAGE, Finding, Severity
@@ -50,6 +50,15 @@ def holds_for(changes: Sequence[Change], findings: Sequence[Finding], merge_remo
         breakage = hold("breakage", f"your LookML or rules need mending in {counted(broken, 'place')}", fix)
         holds.insert(sum(change.kind in EXPOSURES for change in held), breakage)
     return holds
+
+
+def removals_in_use(changes: Sequence[Change]) -> Iterator[Finding]:
+    """Where no merge waits for a person, as in `generate`, these are the errors that call one."""
+    for change in changes:
+        if change.kind in REMOVALS and change.usage and change.usage.may_be_in_use:
+            use = "Looker shows it in use" if change.usage.fields else "Looker could not tell whether it is in use"
+            fix = "Mend the dashboards and Looks that use it first."
+            yield Finding("removal-in-use", f"{change.message}, and {use}", fix, severity=Severity.ERROR)
 
 
 def _of_renamings(changes: Sequence[Change]) -> list[Finding]:

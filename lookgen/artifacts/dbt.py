@@ -49,11 +49,7 @@ def read_manifest(folder: Path) -> tuple[Artifacts, str]:
     """Also gives the name of dbt's adapter."""
     manifest = read_artifact(folder, Manifest)
     nodes = manifest.nodes | manifest.sources
-    models = {
-        id_: _model(id_, node, inherits=manifest.metadata.is_dbt_2)
-        for id_, node in nodes.items()
-        if node.resource_type in _RESOURCES and (node.config or _NO_CONFIG).materialized != "ephemeral"
-    }
+    models = {id_: _model(id_, node, manifest.metadata.is_dbt_2) for id_, node in built_nodes(manifest).items()}
     adapter = manifest.metadata.adapter_type or ""
     finder = ModelFinder(models, nodes)
     add_keys(models, nodes, adapter, finder)
@@ -71,7 +67,20 @@ def read_manifest(folder: Path) -> tuple[Artifacts, str]:
                 yield from add_borrowed(table, borrowed, by_name, sql)
 
     findings = list(_unknown_version(manifest.metadata))
-    return Artifacts("dbt", list(models.values()), _own_package(manifest), exposures, metrics, findings), adapter
+    return Artifacts("dbt", list(models.values()), own_package(manifest), exposures, metrics, findings), adapter
+
+
+def built_nodes(manifest: Manifest) -> dict[str, ManifestNode]:
+    """Gives the models, seeds, snapshots and sources that stand for a table, by id."""
+    return {
+        id_: node
+        for id_, node in (manifest.nodes | manifest.sources).items()
+        if node.resource_type in _RESOURCES and (node.config or _NO_CONFIG).materialized != "ephemeral"
+    }
+
+
+def table_of(node: ManifestNode) -> TableName:
+    return TableName(node.database or "", node.schema or "", node.identifier or node.alias or node.name)
 
 
 def read_catalog(folder: Path, parse_type: Callable[[str], Type], models: Sequence[ProjectModel]) -> list[Table]:
@@ -110,7 +119,7 @@ def _unknown_version(about: Metadata) -> Iterator[Finding]:
         yield Finding("manifest-newer", message, fix)
 
 
-def _own_package(manifest: Manifest) -> str | None:
+def own_package(manifest: Manifest) -> str | None:
     """Older manifests give only a hash of the project's name."""
     about = manifest.metadata
     packages = {node.package_name for node in manifest.nodes.values()}
@@ -124,7 +133,7 @@ def _model(id_: str, node: ManifestNode, inherits: bool) -> ProjectModel:
     meta = (node.meta or {}) | (config.meta or {})
     model = ProjectModel(
         id=id_,
-        name=TableName(node.database or "", node.schema or "", node.identifier or node.alias or node.name),
+        name=table_of(node),
         own_name=node.name,
         resource=_RESOURCES[node.resource_type],
         package=node.package_name,

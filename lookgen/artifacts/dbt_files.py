@@ -80,6 +80,7 @@ class ManifestNode(_Lenient):
     source_name: str | None = None
     version: Any = None
     latest_version: Any = None
+    access: str | None = None
     description: str | None = None
     meta: dict[str, Any] | None = None
     tags: Any = None

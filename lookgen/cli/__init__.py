@@ -41,6 +41,7 @@ def main() -> None:
 @click.option("--check", is_flag=True, help="Write nothing, and exit 3 if the views are out of date.")
 @click.option("--diff", is_flag=True, help="Write nothing, and print the diff and what it would break.")
 @click.option("--fix", is_flag=True, help="Also mend your LookML and rules, where that takes no decision.")
+@click.option("--markdown", is_flag=True, help="Print a comment for a pull request, with only this change's findings.")
 @options.generating
 @options.as_json
 def generate(**given: Any) -> None:
@@ -204,6 +205,21 @@ def verify(**given: Any) -> None:
 def graph(**given: Any) -> None:
     """Print the explores and their joins as a Mermaid diagram."""
     _run("graph", given)
+
+
+@main.command(epilog="lookgen exposures --project ../looker --dbt target > models/looker_exposures.yml")
+@options.dbt
+@click.option("--owner", metavar="NAME", help="Or Name <address>, for what has none in Looker. [default: Looker]")
+@options.environments
+@options.dialect
+@options.ignore
+@options.looker_url
+@options.config
+@options.project
+@options.as_json
+def exposures(**given: Any) -> None:
+    """Print dbt's exposures, for each explore and dashboard."""
+    _run("exposures", given)
 
 
 @main.command(epilog="lookgen migrate sessions --to dbt --out ../dbt/models/looker --schema analytics")

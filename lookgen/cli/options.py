@@ -42,6 +42,10 @@ dialect = _value("--dialect", "NAME", "The warehouse's, such as snowflake, so th
 warehouse = _value("--warehouse", "URL", "A SQLAlchemy URL. If it holds a secret, use LOOKGEN_WAREHOUSE.")
 looker_url = _value("--looker-url", "URL", "Ask this Looker what is in use. [default: LOOKERSDK_BASE_URL]")
 ignore = _repeated("--ignore", "ignore", "CODE", "Leave out the findings with this code.")
+dbt = _value("--dbt", "DIR", "dbt's target folder.")
+environments = _repeated(
+    "--environment", "environments", "BUILT=PRODUCTION", "Schemas to read in place of production's."
+)
 
 sources_and_rules = _together(
     config,
@@ -51,9 +55,9 @@ sources_and_rules = _together(
     _repeated("--schema", "schemas", "GLOB", "A schema to read."),
     _repeated("--include", "include", "GLOB", "Only these tables."),
     _repeated("--exclude", "exclude", "GLOB", "Not these tables."),
-    _repeated("--environment", "environments", "BUILT=PRODUCTION", "Schemas to read in place of production's."),
+    environments,
     _repeated("--secret-column", "secret_columns", "GLOB", "Also hold new columns with such a name."),
-    _value("--dbt", "DIR", "dbt's target folder."),
+    dbt,
     _value("--dataform", "FILE", "The output of `dataform compile --json`."),
     _repeated("--resource", "resources", "KIND", "models, seeds, snapshots or sources. [default: the first two]"),
     _repeated("--tag", "tags", "GLOB", "Only models with this tag."),

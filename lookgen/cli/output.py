@@ -12,7 +12,7 @@ import click
 from lookgen.cli.progress import progress
 from lookgen.errors import LookgenError, NeedsPersonError
 from lookgen.report.annotations import FORMATS, annotated
-from lookgen.report.terminal import lines
+from lookgen.report.terminal import finding_lines, lines
 from lookgen.result import Result
 from lookgen.text import inert
 
@@ -26,7 +26,7 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
         with (
             _cleaning_up_when_stopped(),
             progress(_printable),
-            redirect_stdout(sys.stderr) if as_json else nullcontext(),
+            redirect_stdout(sys.stderr) if as_json or given.get("markdown") else nullcontext(),
         ):
             result = command(**given)
     except LookgenError as raised:
@@ -41,6 +41,9 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
         click.echo("\n".join([*map(annotate, annotated(result)), result.summary]))
     elif result and given.get("markdown"):
         click.echo(_printable(result.summary))
+    elif result and result.is_document:
+        click.echo(_printable(result.summary))
+        click.echo("".join(f"{_printable(text)}\n" for text, _ in finding_lines(result)), nl=False, err=True)
     elif result:
         click.echo("".join(f"{click.style(_printable(text), fg=colour)}\n" for text, colour in lines(result)), nl=False)
     if failure:

@@ -1,9 +1,10 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lookgen.analysis.holds import holds_for
+from lookgen.analysis.holds import holds_for, removals_in_use
 from lookgen.changes import LIFTED_PROTECTIONS
 from lookgen.commands.running import public
 from lookgen.findings import Finding
@@ -14,6 +15,7 @@ from lookgen.project.edits import editing
 from lookgen.project.plan import Plan
 from lookgen.project.reach import first_model
 from lookgen.project.turns import make_whole, taking_turns
+from lookgen.report.novelty import of_this_change
 from lookgen.report.summary import tally
 from lookgen.result import Outcome, Result
 from lookgen.settings.layers import CallerSettings, load
@@ -27,34 +29,44 @@ def generate(
     check: bool = False,
     diff: bool = False,
     fix: bool = False,
+    markdown: bool = False,
     command: str | Sequence[str] = (),
     **settings: Any,
 ) -> Result:
     """Brings the generated views in a local Looker project up to date.
 
     With `check` or `diff` nothing is written. `fix` also makes the edits that findings carry, in people's own files.
+    With `markdown`, the summary is a whole comment for a pull request.
     `command` is a dbt command to run first. Any setting may be given as a keyword.
     """
     caller = after_command(load(config, settings, local_project=True), command)
     root, is_preview = Path(caller.settings.project), check or diff
     run = Run(caller, root, reading_once())
-    if not fix:
+    of_sources: set[Finding] = set()
+
+    def checked(plan: Plan) -> Plan:
+        of_sources.update(plan.findings)
+        return run.check(plan) if plan.paths else plan
+
+    if fix:
+        with editing(root, config, is_preview=is_preview) as editor:
+            plan, draft, fixed = run.mend(checked(run.plan()), run.check)
+            if editor:
+                editor.write(draft.file_edits(plan.texts, plan.deletes))
+        result = _with_fixes(_report(plan, caller, check=check, diff=diff), draft, fixed, check=check, diff=diff)
+    else:
         make_whole(root)
         with nullcontext() if is_preview else taking_turns(root):
-            plan = _checked(run)
+            plan = checked(run.plan())
             if not is_preview:
                 apply(plan)
-        return _report(plan, caller, check=check, diff=diff)
-    with editing(root, config, is_preview=is_preview) as editor:
-        plan, draft, fixed = run.mend(_checked(run), run.check)
-        if editor:
-            editor.write(draft.file_edits(plan.texts, plan.deletes))
-    return _with_fixes(_report(plan, caller, check=check, diff=diff), draft, fixed, check=check, diff=diff)
+        result = _report(plan, caller, check=check, diff=diff)
+    if markdown:
+        from lookgen.report.markdown import as_text, describe_diff
 
-
-def _checked(run: Run) -> Plan:
-    plan = run.plan()
-    return run.check(plan) if plan.paths else plan
+        own = of_this_change(result.findings, of_sources, plan)
+        result.summary = describe_diff(replace(result, summary=as_text(result.summary), findings=own))
+    return result
 
 
 def _with_fixes(result: Result, draft: Draft, fixed: list[Finding], *, check: bool, diff: bool) -> Result:
@@ -77,6 +89,7 @@ def _report(plan: Plan, caller: CallerSettings, *, check: bool, diff: bool) -> R
 
         with Looker(caller.settings) as looker:
             plan.changes = looker.with_usage(plan.changes, plan.project.resolved)
+        plan.findings += (each for each in removals_in_use(plan.changes) if each.code not in plan.ignore)
     base = f"{(root / plan.project.base).as_posix()}/"
     if not plan.paths:
         result = plan.result(Outcome.UNCHANGED, f"{base} is up to date, with {counted(plan.views, 'view')}.")

@@ -8,6 +8,7 @@ from os.path import relpath
 from pathlib import Path, PurePath
 
 from lookgen.errors import LookgenError
+from lookgen.project.dbt_survey import PROJECT_FILE, DbtProject
 from lookgen.project.revision import remote_of
 from lookgen.project.survey import Suggested
 from lookgen.publish.remote import parse_remote
@@ -65,24 +66,37 @@ def has_lookml(folder: Path) -> bool:
     return any(any(folder.glob("[!.]*/" * depth + "*.lkml")) for depth in range(3))
 
 
-def for_the_job(project: Path, config: Path) -> Iterator[Suggested]:
+def for_dbt(dbt: DbtProject, config: Path, *, is_the_jobs: bool, has_views: bool) -> Iterator[Suggested]:
+    """Only the job's own file may name dbt's folder. Beside views that people wrote, the rest is theirs to decide."""
+    if is_the_jobs:
+        yield Suggested("dbt", path_from(config.parent, dbt.target), "Where dbt writes its manifest and catalog.")
+    else:
+        reason = f"A dbt project is nearby. To read its models, give --dbt {shlex.quote(path_from(Path(), dbt.target))}"
+        yield Suggested("dbt", path_from(config.parent, dbt.target), reason, is_set=False)
+    explores = Suggested("explores", True, "An explore for each of those models, with the joins that dbt declares.")
+    yield from (each._replace(is_set=not has_views) for each in (*dbt.selection(), explores))
+
+
+def first_model_file(name: str, base: str) -> str:
+    return (
+        f'# Give the name that the connection has in Looker, under Admin > Connections.\nconnection: "{name}"\n\n'
+        f'# The views and explores that lookgen writes.\ninclude: "/{base}/**/*.lkml"\n'
+    )
+
+
+def for_the_job(project: Path) -> Iterator[Suggested]:
     """As comments, since these are not among the settings that a project's own file may give."""
-    if dbt := _dbt_project(project.resolve()):
-        reason = (
-            f"A dbt project is nearby. To read its models, give --dbt {shlex.quote(path_from(Path(), dbt / 'target'))}"
-        )
-        yield Suggested("dbt", path_from(config.parent, dbt / "target"), reason, is_set=False)
     with suppress(LookgenError):  # no git, no remote, or one that sync could not use
         if (remote := parse_remote(remote_of(project), None)).host:
             reason = f"Where git pushes to. For sync, give --repo {shlex.quote(remote.url)}"
             yield Suggested("repo", remote.url, reason, is_set=False)
 
 
-def _dbt_project(project: Path) -> Path | None:
+def dbt_project_near(project: Path) -> DbtProject | None:
     """The nearest in the repository or beside it. Of several as near, none is more likely than another."""
     folders = [project, *project.parents]
     top = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), 0)
     for folder in folders[: top + 2]:
-        if found := [*folder.glob("dbt_project.yml")] or [*folder.glob("[!.]*/dbt_project.yml")]:
-            return found[0].parent if len(found) == 1 else None
+        if found := [*folder.glob(PROJECT_FILE)] or [*folder.glob(f"[!.]*/{PROJECT_FILE}")]:
+            return DbtProject(found[0].parent) if len(found) == 1 else None
     return None

@@ -50,9 +50,14 @@ class LookerApi:
         self._workspace = "production"
         self._silences = 0  # requests in a row that got no answer
 
+    @property
+    def address(self) -> str:
+        """Where people open Looker."""
+        return self._url.removesuffix(_API_PORT)
+
     def content(self, kind: str, key: object, title: object) -> SavedContent:
         """A Look or a dashboard."""
-        url = f"{self._url.removesuffix(_API_PORT)}/{kind.lower()}s/{segment(key)}"
+        url = f"{self.address}/{kind.lower()}s/{segment(key)}"
         return SavedContent(kind, str(key), one_line(str(title or key)), url)
 
     def sign_in(self) -> None:

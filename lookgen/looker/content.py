@@ -30,7 +30,7 @@ _QUERY = f"query(model,view,fields,{','.join(_PARTS)})"
 _WIRING = "filterables(model,view,listen(field))"
 _FILTERS = "dashboard_filters(model,explore,dimension)"
 _TILE = f"id,merge_result_id,{_QUERY},look({_QUERY}),result_maker(merge_result_id,{_QUERY},{_WIRING})"
-_DASHBOARD = f"id,title,{_FILTERS},dashboard_elements({_TILE})"
+DASHBOARD = f"id,title,{_FILTERS},dashboard_elements({_TILE})"
 _LOOKML_DASHBOARD = f"id,title,{_FILTERS},dashboard_elements(lookml_link_id,{_QUERY},result_maker({_QUERY},{_WIRING}))"
 _ALERT = "id,custom_title,field,applied_dashboard_filters,dashboard_element_id,lookml_dashboard_id,lookml_link_id"
 _SCHEDULE = "id,name,look_id,dashboard_id,lookml_dashboard_id,filters_string"
@@ -44,6 +44,11 @@ class AskedQuery:
     is_cut_off: bool = False
     saved_in: SavedContent | None = None
     runs: int = 0
+
+    @property
+    def is_of_a_project(self) -> bool:
+        """Whether it asks an explore that somebody wrote, and not one of Looker's own."""
+        return bool(self.model and self.explore) and self.model not in (_ACTIVITY, "i__looker")
 
 
 class Inventory:
@@ -77,13 +82,15 @@ class Inventory:
                     break
 
     def _add(self, query: AskedQuery) -> None:
-        if query.model and query.explore and query.model not in (_ACTIVITY, "i__looker"):
+        if query.is_of_a_project:
             self.queries.append(query)
             if query.saved_in:
                 self._of_content[query.saved_in.kind, query.saved_in.id].append(query)
 
     def _looks(self, action: str) -> Iterator[AskedQuery]:
-        for row, query in self._activity(action, "look", ["look.id", "look.title"], {"look.deleted_date": "NULL"}):
+        for row, query in _activity(
+            self._api, action, "look", ["look.id", "look.title"], {"look.deleted_date": "NULL"}
+        ):
             self._known_looks.add(str(row["look.id"]))
             yield replace(query, saved_in=self._api.content("Look", row["look.id"], row["look.title"]))
 
@@ -99,20 +106,17 @@ class Inventory:
             )
 
     def _tiles(self, action: str) -> Iterator[AskedQuery]:
-        """A tile's `query` is its own, its Look's, or each of those that it merges."""
-        fields = ["dashboard.id", "dashboard.title", "dashboard_element.id"]
-        for row, query in self._activity(action, "dashboard", fields, {"dashboard.deleted_date": "NULL"}):
-            dashboard = self._api.content("dashboard", row["dashboard.id"], row["dashboard.title"])
+        for tile, query in queries_of_tiles(self._api, action):
             if query.model:
-                self._known_tiles.add(str(row["dashboard_element.id"]))
-            yield self._on_tile(str(row["dashboard_element.id"]), replace(query, saved_in=dashboard))
+                self._known_tiles.add(tile)
+            yield self._on_tile(tile, query)
 
     def _dashboards(self, action: str) -> Iterator[AskedQuery]:
         """The API gives each tile's query as it is now, unless the tile merges several."""
         unknown = []
-        for each in self._api.pages(action, "/dashboards/search", fields=_DASHBOARD, deleted="false", sorts="id"):
+        for each in self._api.pages(action, "/dashboards/search", fields=DASHBOARD, deleted="false", sorts="id"):
             yield from self._of_dashboard(each)
-            merged = {str(tile["id"]) for tile in each["dashboard_elements"] or () if _is_merged(tile)}
+            merged = {str(tile["id"]) for tile in each["dashboard_elements"] or () if is_merged(tile)}
             unknown += [str(each["id"])] * bool(merged - self._known_tiles)
         if unknown:
             raise LookgenError(
@@ -125,18 +129,7 @@ class Inventory:
 
     def _of_dashboard(self, found: Any) -> Iterator[AskedQuery]:
         dashboard = self._api.content("dashboard", found["id"], found.get("title"))
-        for each in found["dashboard_filters"] or ():
-            yield _naming(each.get("model"), each.get("explore"), [each.get("dimension")], dashboard)
-        for tile in found["dashboard_elements"] or ():
-            key, maker = (
-                tile.get("id") or f"{dashboard.id} {tile.get('lookml_link_id')}",
-                tile.get("result_maker") or {},
-            )
-            for query in filter(None, (tile.get("query"), maker.get("query"), (tile.get("look") or {}).get("query"))):
-                yield self._on_tile(str(key), _of_query(query, dashboard))
-            for each in maker.get("filterables") or ():  # the field that a filter acts on need not be in the query
-                fields = [wire.get("field") for wire in each.get("listen") or ()]
-                yield self._on_tile(str(key), _naming(each.get("model"), each.get("view"), fields, dashboard))
+        return (self._on_tile(tile, query) for tile, query in queries_of(found, dashboard))
 
     def _on_tile(self, tile: str, query: AskedQuery) -> AskedQuery:
         self._of_tile[tile].append(query)
@@ -162,24 +155,49 @@ class Inventory:
 
     def _history(self, action: str) -> Iterator[AskedQuery]:
         filters = {"history.created_date": f"{HISTORY_DAYS} days", "history.workspace_id": "production"}
-        for row, query in self._activity(action, "history", ["history.query_run_count"], filters):
+        for row, query in _activity(self._api, action, "history", ["history.query_run_count"], filters):
             yield replace(query, runs=int(row["history.query_run_count"]))
 
-    def _activity(
-        self, action: str, explore: str, fields: list[str], filters: dict[str, str]
-    ) -> Iterator[tuple[Any, AskedQuery]]:
-        parts = [f"query.{part}" for part in ("formatted_fields" if explore == "history" else "fields", *_PARTS)]
-        fields = [*fields, "query.model", "query.view", *parts]
-        body = {"model": _ACTIVITY, "view": explore, "fields": fields, "filters": filters, "limit": str(MOST_ROWS)}
-        # A cached answer may be 12 hours old.
-        answer = self._api.call_slowly(action, "POST", "/queries/run/json", _ACTIVITY_LIMIT, body, cache="false")
-        rows = as_listing(action, answer)
-        for row in rows:
-            if "looker_error" in row:
-                raise LookgenError(f"Looker did not {action}: {self._api.quoted(row['looker_error'])}.")
-            yield row, _naming(row["query.model"], row["query.view"], [row[part] for part in parts])
-        if len(rows) >= MOST_ROWS or len(rows) == _USUAL_ROWS:
-            raise LookgenError(f"Looker did not {action} in full: its answer stops at {len(rows):,} rows.")
+
+def queries_of(found: Any, dashboard: SavedContent) -> Iterator[tuple[str, AskedQuery]]:
+    """Yields what a dashboard asks for, as the API gives it, each with its tile. A filter is on no tile."""
+    for each in found["dashboard_filters"] or ():
+        yield "", _naming(each.get("model"), each.get("explore"), [each.get("dimension")], dashboard)
+    for tile in found["dashboard_elements"] or ():
+        key, maker = (
+            str(tile.get("id") or f"{dashboard.id} {tile.get('lookml_link_id')}"),
+            tile.get("result_maker") or {},
+        )
+        for query in filter(None, (tile.get("query"), maker.get("query"), (tile.get("look") or {}).get("query"))):
+            yield key, _of_query(query, dashboard)
+        for each in maker.get("filterables") or ():  # the field that a filter acts on need not be in the query
+            fields = [wire.get("field") for wire in each.get("listen") or ()]
+            yield key, _naming(each.get("model"), each.get("view"), fields, dashboard)
+
+
+def queries_of_tiles(api: LookerApi, action: str) -> Iterator[tuple[str, AskedQuery]]:
+    """Asks System Activity, where a tile's query is its own, its Look's, or each of those that it merges."""
+    fields = ["dashboard.id", "dashboard.title", "dashboard_element.id"]
+    for row, query in _activity(api, action, "dashboard", fields, {"dashboard.deleted_date": "NULL"}):
+        dashboard = api.content("dashboard", row["dashboard.id"], row["dashboard.title"])
+        yield str(row["dashboard_element.id"]), replace(query, saved_in=dashboard)
+
+
+def _activity(
+    api: LookerApi, action: str, explore: str, fields: list[str], filters: dict[str, str]
+) -> Iterator[tuple[Any, AskedQuery]]:
+    parts = [f"query.{part}" for part in ("formatted_fields" if explore == "history" else "fields", *_PARTS)]
+    fields = [*fields, "query.model", "query.view", *parts]
+    body = {"model": _ACTIVITY, "view": explore, "fields": fields, "filters": filters, "limit": str(MOST_ROWS)}
+    # A cached answer may be 12 hours old.
+    answer = api.call_slowly(action, "POST", "/queries/run/json", _ACTIVITY_LIMIT, body, cache="false")
+    rows = as_listing(action, answer)
+    for row in rows:
+        if "looker_error" in row:
+            raise LookgenError(f"Looker did not {action}: {api.quoted(row['looker_error'])}.")
+        yield row, _naming(row["query.model"], row["query.view"], [row[part] for part in parts])
+    if len(rows) >= MOST_ROWS or len(rows) == _USUAL_ROWS:
+        raise LookgenError(f"Looker did not {action} in full: its answer stops at {len(rows):,} rows.")
 
 
 def _is_recent(look: Any) -> bool:
@@ -188,7 +206,7 @@ def _is_recent(look: Any) -> bool:
     return datetime.now(UTC) - saved.replace(tzinfo=saved.tzinfo or UTC) < _RECENT
 
 
-def _is_merged(tile: Any) -> bool:
+def is_merged(tile: Any) -> bool:
     return bool(tile.get("merge_result_id") or (tile.get("result_maker") or {}).get("merge_result_id"))
 
 

@@ -11,6 +11,7 @@ from lookgen.changes import Change
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
 from lookgen.looker.api import LookerApi
+from lookgen.looker.dashboards import SavedDashboard, saved_dashboards
 from lookgen.looker.matching import QueryIndex
 from lookgen.looker.models import LookerModels
 from lookgen.looker.scope import Affected, Scopes, affected_by_readers
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class Looker:
-    """Without `looker_url` it does nothing. A fault of Looker's is never raised: it is a doubt, or a hold."""
+    """Without `looker_url` it does nothing. In judging a change, a fault of Looker's is a doubt or a hold."""
 
     def __init__(self, job: Settings) -> None:
         self._job = job
@@ -53,6 +54,19 @@ class Looker:
     def usage_of(self, readers: Uses, project: ResolvedProject) -> Usage | None:
         """Of all the fields that `readers` has come to."""
         return self._usage(affected_by_readers(project, readers), project) if self._job.looker_url else None
+
+    @property
+    def address(self) -> str:
+        return self._api.address
+
+    def saved_dashboards(self) -> list[SavedDashboard]:
+        return saved_dashboards(self._api)
+
+    def views_of(self, project: ResolvedProject, model: str, explore: str) -> dict[str, str]:
+        """The project's views in an explore of any project, by alias and in lower case."""
+        if isinstance(self._models, LookgenError):
+            raise self._models
+        return self._models.views_of(project, model, explore)
 
     def validate(self, project: ResolvedProject, branch: str, commit: str) -> list[Finding]:
         """With `looker_validate`, the holds on a commit that is the tip of a pushed branch."""

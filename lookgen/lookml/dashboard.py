@@ -1,10 +1,15 @@
 """Reads LookML dashboards, which are YAML, into the same tree as the rest."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from lookgen.lookml.tree import Node
 from lookgen.lookml.yaml_tree import parse_yaml
+
+# What the query is made of. Its chart may name fields that have gone, and does no harm.
+_FIELD_KEYS = ("field", "fields", "dimensions", "measures", "pivots", "fill_fields", "based_on")
+_EXPRESSION_KEYS = ("filter_expression", "expression")
+FIELD = re.compile(r"-?(\w+\.\w+)(?![\w.])")
 
 
 def dashboards_among(files: Mapping[str, str]) -> set[str]:
@@ -22,3 +27,21 @@ def parse_dashboards(text: str, path: str) -> list[Node]:
 
 def items_of(node: Node, key: str) -> list[Node]:
     return [item for child in node.each(key) for item in child.items or ()]
+
+
+def fields_in(query: Node) -> Iterator[tuple[str, Node]]:
+    """Yields each field that the query of an element or a filter is made of, as alias.field, with where it stands."""
+    for part in (query, *items_of(query, "dynamic_fields")):
+        yield from ((field[1], node) for text, node in _named_fields(part) if (field := FIELD.match(text)))
+
+
+def _named_fields(query: Node) -> Iterator[tuple[str, Node]]:
+    for node in query.children or ():
+        if node.key in _FIELD_KEYS:
+            yield from ((item.value, item) for item in node.listed)
+        elif node.key in _EXPRESSION_KEYS:
+            yield from ((name, node) for name in re.findall(r"\$\{([^}]*)\}", node.value))
+        elif node.key == "dynamic_fields":  # older ones are JSON in a string
+            yield from ((name, node) for name in re.findall(r'(?:\$\{|"based_on":\s*")([\w.]+)', node.value))
+        elif node.key in ("filters", "listen"):
+            yield from ((entry.key if node.key == "filters" else entry.value, entry) for entry in node.children or ())

@@ -103,6 +103,9 @@ def _survivors(plan: Plan, before: Records, reading: Reading, config: RunConfig)
     in_reach = read | selected if settings.prune else selected
     staying = {key: view for key, view in before.items() if key in present or key not in in_reach}
     accounted_for = present | {key for key in selected if reading.selection.withholds(before[key].table)}
+    # A model that the manifest still has is not missing: `prune` was given to take its view away.
+    models = reading.selection.models.known if reading.selection.models else ()
+    accounted_for |= {key for key in in_reach - selected if before[key].id in models}
     if not settings.allow_mass_deletion:
         standing = present | {identity(view.table) for view in staying.values()}
         guard.check_deletions(reading, sorted(in_reach - accounted_for), len(in_reach), standing)

@@ -21,7 +21,7 @@ from lookgen.warehouse.quoting import dialect_by_quoting
 
 class Suggested(NamedTuple):
     setting: str
-    value: str | list[str]
+    value: bool | str | list[str]
     reason: str
     is_set: bool = True  # else it is written as a comment, for a person to decide
 

@@ -38,11 +38,15 @@ def lines(result: Result) -> Iterator[Line]:
     )
     for text in sentences(result.usage or of_changes(result.changes), str, lambda each: f'"{each.title}" ({each.url})'):
         yield f"looker: {text}", None
-    for finding in result.findings:
-        yield from _finding(finding, finding.severity, _COLOURS[finding.severity])
+    yield from finding_lines(result)
     for hold, with_fix in with_last_of_each_fix(result.holds):
         yield from _finding(hold, "held" if result.outcome is Outcome.HELD else "review", "yellow", with_fix=with_fix)
     yield result.summary, None
+
+
+def finding_lines(result: Result) -> Iterator[Line]:
+    for finding in result.findings:
+        yield from _finding(finding, finding.severity, _COLOURS[finding.severity])
 
 
 def _changes(changes: list[Change]) -> Iterator[Line]:

@@ -135,3 +135,35 @@ def test_it_refuses_a_project_with_no_lookml_and_a_second_settings_file(project,
     with pytest.raises(lookgen.SettingsError, match="yaml already exists"):
         lookgen.init()
     assert list(project.files()) == ["lookgen.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("models", "expected"),
+    [
+        ("staging/stg_a marts/core/a utils/b", {"folders": ["marts"]}),
+        ("sales/01_staging/a sales/03_Gold/b hr/marts/c", {"folders": ["hr/marts", "sales/03_Gold"]}),
+        ("staging/a intermediate/b finance/c", {"folders": ["finance"]}),
+        ("staging/stg_a orders", {"resources": ["models"], "exclude": ["stg_*"]}),
+        ("orders", {}),
+    ],
+)
+def test_in_a_dbt_project_it_proposes_the_marts_and_a_model_that_includes_them(project, monkeypatch, models, expected):
+    project.write("dbt_project.yml", "\ufeffname: Big-Shop\r\ntarget-path: out\r\nmodel-paths: [sql]\r\n")
+    for name in models.split():
+        project.write(f"sql/{name}.sql", "select 1")
+    monkeypatch.chdir(project.root)
+    assert lookgen.init().written == ["looker/big_shop.model.lkml", "lookgen.yml"]
+    settings = yaml.safe_load(project.files()["lookgen.yml"])
+    assert settings == {"project": "looker", "dbt": "out", "explores": True, **expected}
+    assert b'include: "/base/**/*.lkml"' in project.files()["looker/big_shop.model.lkml"]
+
+
+@pytest.mark.parametrize(("lookml", "is_set"), [("", True), ("explore: a {}", True), ("view: a {}", False)])
+def test_beside_a_dbt_project_it_leaves_peoples_model_and_views_to_them(project, monkeypatch, lookml, is_set):
+    project.write("dbt/dbt_project.yml", "name: [")
+    project.write("dbt/models/marts/a.sql", "")
+    project.write("bi/ours.model.lkml" if lookml else "bi/README.md", lookml)
+    monkeypatch.chdir(project.root / "bi")
+    assert lookgen.init().written == ["dbt.model.lkml"] * (not lookml) + ["lookgen.yml"]
+    settings = yaml.safe_load(project.files()["bi/lookgen.yml"])
+    assert settings == ({"folders": ["marts"], "explores": True} if is_set else None)

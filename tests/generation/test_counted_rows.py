@@ -66,7 +66,7 @@ def test_a_rule_keeps_the_deleted_rows_or_names_another_mark(project, duck):
         assert project.view("t").query(duck, "sum_amount") == [(total,)]
     project.generate(duck, tables={"*": {"deleted": "gone"}})
     assert project.view("t").query(duck, "sum_amount") == [(6,)]
-    with pytest.raises(SettingsError, match='deleted names gone'):
+    with pytest.raises(SettingsError, match="deleted names gone"):
         project.generate(duck, tables={"t": {"deleted": "gone"}})
 
 

@@ -50,6 +50,7 @@ class LookerStandIn(GitHost):
         self.looks, self.dashboards, self.lookml_dashboards, self.plans, self.alerts, self.history = (
             [] for _ in range(6)
         )
+        self.users = []
         self.longest_page, self.longest_text = 1000, 10_000
         self.remote, self.branch = None, "dev-personal"
         self.lookml_errors = lambda files: []
@@ -129,6 +130,8 @@ class LookerStandIn(GitHost):
             ]
         if named := re.fullmatch(r"/lookml_models/(\w+)/explores/(\w+)", path):
             return self.explores.get(named.groups())
+        if path == "/users":
+            return [each for each in self.users if each["id"] in asked["ids"].split(",")]
         if path == "/scheduled_plans":
             return self.plans if asked.get("all_users") == "true" else []
         if named := re.fullmatch(r"/looks/(\d+)", path):

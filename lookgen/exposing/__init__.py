@@ -1,0 +1,1 @@
+"""Tells dbt what in Looker reads its models, as exposures."""
