@@ -7,11 +7,27 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import lookgen
+from tests.support.engines import tool
+from tests.support.explore import Explore
+from tests.support.looker import views_in
 
 ROOT = Path(__file__).parents[1]
+
+
+def follow(page, **variables):
+    """Runs a page's commands in one shell, and checks that they print what it shows."""
+    lines = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL)).splitlines()
+    script = "\n".join(line[2:] for line in lines if line.startswith(("$ ", "> ")))
+    environment = os.environ | variables
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+    ran = subprocess.run(
+        ["bash", "-c", script], env=environment, capture_output=True, text=True, timeout=240, check=False
+    )
+    assert (ran.stdout.splitlines(), ran.stderr) == ([line for line in lines if not line.startswith(("$ ", "> "))], "")
 
 
 @pytest.mark.engines
@@ -19,14 +35,22 @@ def test_the_tutorial_gives_the_output_that_it_shows():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         page = (ROOT / "docs/tutorial.md").read_text().replace("8321", str(free.getsockname()[1]))
-    lines = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL)).splitlines()
-    script = "\n".join(line[2:] for line in lines if line.startswith(("$ ", "> ")))
     identity = {f"GIT_{role}_{part}": "a@example.com" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
-    environment = os.environ | identity | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    ran = subprocess.run(
-        ["bash", "-c", script], env=environment, capture_output=True, text=True, timeout=120, check=False
+    follow(page, **identity)
+
+
+@pytest.mark.engines
+def test_the_dbt_tutorial_gives_the_output_that_it_shows_and_its_explore_gives_that_answer():
+    page, path = (
+        (ROOT / "docs/dbt-tutorial.md").read_text(),
+        f"{tool('dbt/bin/dbt').parent}{os.pathsep}{os.environ['PATH']}",
     )
-    assert (ran.stdout.splitlines(), ran.stderr) == ([line for line in lines if not line.startswith(("$ ", "> "))], "")
+    follow(page, PATH=path, DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false")
+    base = Path("looker/base/main")
+    views = views_in("".join(each.read_text() for each in base.glob("*.view.lkml")))
+    sql = Explore((base / "rides.explore.lkml").read_text(), views).sql(["stations.district", "rides.sum_fare"], {})
+    with duckdb.connect("bikes.duckdb") as database:
+        assert "".join(f"\n{name}: ${fare:.2f}" for name, fare in database.execute(sql).fetchall()) + "\n```" in page
 
 
 def test_the_readme_shows_a_real_view_and_a_real_pull_request(azure, duck):

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from math import inf
-from typing import Any
 
 from lookgen.lookml.spelling import short_hash
 from lookgen.result import DbtExposure
 from lookgen.text import one_line
 
-_HEADER = "# Written by `lookgen exposures`. Run that again, rather than edit this file.\n"
+_HEADER = "# Written by `lookgen exposures`. Run that again, rather than edit this file."
 _STARTS_JINJA = re.compile(r"\{(?=[{%#])")
 
 
@@ -25,19 +25,29 @@ def with_fit_names(exposures: Iterable[DbtExposure]) -> list[DbtExposure]:
     return sorted({each.name: each for each in named}.values(), key=lambda each: each.name)
 
 
-def as_document(exposures: Iterable[DbtExposure]) -> str:
+def as_document(exposures: Sequence[DbtExposure]) -> str:
     """It is all ASCII, so that a shell saves the same bytes in any locale."""
+    lines = [_HEADER, "version: 2", "exposures:" if exposures else "exposures: []"]
+    for exposure in exposures:
+        first, *others = _lines(exposure)
+        lines += [f"- {first}", *(f"  {line}" for line in others)]
+    return "\n".join(lines)
+
+
+def _lines(exposure: DbtExposure) -> Iterator[str]:
+    for key, value in vars(exposure).items():
+        if isinstance(value, dict):
+            yield from (f"{key}:", *(f"  {name}: {_scalar(text)}" for name, text in value.items()))
+        elif isinstance(value, list):
+            yield from (f"{key}:" if value else f"{key}: []", *(f"- {_scalar(text)}" for text in value))
+        elif value:
+            yield f"{key}: {_scalar(value)}"
+
+
+@lru_cache(maxsize=1 << 14)  # most recur, and PyYAML is slow to write
+def _scalar(text: str) -> str:
+    """dbt renders every string as Jinja, so a brace that would open a tag is printed by one."""
     import yaml
 
-    entries = [{key: value for key, value in asdict(each).items() if value != ""} for each in exposures]
-    document = {"version": 2, "exposures": _as_text(entries)}
-    return _HEADER + yaml.safe_dump(document, sort_keys=False, width=inf).rstrip("\n")
-
-
-def _as_text(value: Any) -> Any:
-    """dbt renders every string as Jinja, so a brace that would open a tag is printed by one."""
-    if isinstance(value, dict):
-        return {key: _as_text(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_text, value))
-    return _STARTS_JINJA.sub("{{ '{' }}", one_line(value))
+    literal = _STARTS_JINJA.sub("{{ '{' }}", one_line(text))
+    return yaml.safe_dump([literal], width=inf).removeprefix("- ").rstrip("\n")

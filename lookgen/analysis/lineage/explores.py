@@ -22,6 +22,7 @@ class ExploreReads:
     def __init__(self, state: State) -> None:
         self._state, self._lineage = state, state.lineage
         self.of_view, self._of_rows = cache(self._of_view), cache(self._rows)
+        self._querying = cache(_fields_that_may_query)  # models share most views
 
     def of_explore(self, explore: Explore, model: Model) -> TablesRead:
         views = filter(None, explore.views.values())
@@ -68,8 +69,7 @@ class ExploreReads:
 
     def _of_view(self, view: View, model: Model) -> TablesRead:
         """Only a field with a subquery can read a table that the explore's views do not."""
-        fields = (block for block in view.field_blocks if any(_may_query(node.value) for node in block.walk()))
-        origins = (origin for block in fields for origin in self._lineage.of_field(view, block.name, model))
+        origins = (origin for name in self._querying(view) for origin in self._lineage.of_field(view, name, model))
         return self._of_rows(view, model) | _tables(origins)
 
     def _of_subqueries(self, explore: Explore, model: Model, aliases: Collection[str]) -> TablesRead:
@@ -77,6 +77,10 @@ class ExploreReads:
         sites = sites_of_explore(explore, model, self._state.snippets)
         own = (site for site in sites if site.subject.part in ("", *aliases) and _may_query(site.snippet.text))
         return _tables(origin for site in own for origin in self._lineage.of_site(site))
+
+
+def _fields_that_may_query(view: View) -> list[str]:
+    return [block.name for block in view.field_blocks if _may_query(" ".join(node.value for node in block.walk()))]
 
 
 def _may_query(sql: str) -> bool:
