@@ -1,7 +1,7 @@
 """How one warehouse writes SQL. Each dialect states its own; everything else only uses it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -156,12 +156,14 @@ class SqlSyntax(Struct, frozen=True):
             text = f"CASE LOWER({text}) WHEN 'true' THEN TRUE WHEN 'false' THEN FALSE END"
         return self.from_text.get(kind, "{}").format(text)
 
-    def rows_where(self, table: str, columns: Iterable[Column], conditions: Sequence[str]) -> str:
+    def rows_where(self, table: str, columns: Sequence[Column], conditions: Sequence[str]) -> str:
         """Gives what stands in a table's place, with all its columns and only the rows that meet the conditions."""
         if not conditions:
             return table
         unlisted = sorted(each.name for each in columns if each.name in self.unlisted_columns)
-        selected = ", ".join(["*", *(f"{name} AS {name}" for name in unlisted)])
+        readable = [self.quote(each.name) for each in columns if each.readable and each.name not in unlisted]
+        is_star_refused = readable and not all(each.readable for each in columns)
+        selected = ", ".join([*(readable if is_star_refused else ["*"]), *(f"{name} AS {name}" for name in unlisted)])
         return f"(SELECT {selected} FROM {table} WHERE {' AND '.join(conditions)})"
 
     def every_partition(self, sql: str) -> str:

@@ -136,5 +136,5 @@ def test_a_columns_exclusion_and_grants_reach_its_metrics(generate, project):
 def test_a_metric_that_an_arrays_join_would_multiply_needs_a_key(generate, project, duck):
     duck.run("ALTER TABLE orders ADD tags TEXT[] DEFAULT ['a', 'b']")
     assert set(codes(generate(simple("buyers")))) == {"array-without-key", "metric-skipped"}
-    assert project.view("orders").measures == {"count", "m"}
+    assert project.view("orders").measures == {"m"}
     assert project.explore("orders").query(duck, "orders.m", every_join=True) == [(3,)]

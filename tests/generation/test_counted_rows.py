@@ -75,6 +75,13 @@ def test_is_deleted_is_a_mark_only_where_fivetran_has_no_other(project, others, 
     assert ("WHERE" in project.view_of(f"is_deleted boolean{others}").parameters["sql_table_name"]) is is_a_mark
 
 
+def test_a_column_that_may_not_be_read_is_not_selected(project):
+    guarded = table("t", "id integer, pay integer, __deleted text")
+    guarded.columns[1].readable = False
+    project.build(guarded)
+    assert project.view("t").parameters["sql_table_name"].startswith('(SELECT "id", "__deleted" FROM')
+
+
 def test_a_pseudo_column_can_still_be_read(project):
     project.build(table("t", "_PARTITIONTIME TIMESTAMP, _fivetran_deleted BOOL", dialect=bigquery), dialect=bigquery)
     assert project.view("t").parameters["sql_table_name"].startswith("(SELECT *, _PARTITIONTIME AS _PARTITIONTIME FROM")
@@ -119,6 +126,10 @@ def test_a_table_with_versions_gets_no_sum_and_counts_the_current_ones(project, 
 @pytest.mark.parametrize("pair", ["start_at date, end_at date", "valid_from date, effective_to date"])
 def test_other_pairs_of_times_are_no_versions(project, pair):
     assert "sum_seats" in project.view_of(f"seats integer, {pair}")
+
+
+def test_any_period_is_one_of_versions_beside_a_flag_for_the_current_one(project):
+    assert "sum_seats" not in project.view_of("seats integer, start_date date, end_date date, is_current boolean")
 
 
 def test_versions_that_are_not_told_by_times_get_no_sum(project):

@@ -1,7 +1,7 @@
 """The fields of a table that has a row for each version of each entity."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,6 +26,10 @@ _START = re.compile(
 )
 _ENDS = ("to", "end", "until", "till", "thru", "through")
 _PAIRS = {"__start_at": "__end_at"}  # of Databricks. Without the underscores, it is any event's.
+# These tell of versions only beside a flag for the current one.
+_ANY_STARTS = ("effective_date", "effective_at", "start_date", "start_at", "from_date")
+_ANY_ENDS = ("expiration_date", "expiry_date", "expired_at", "end_date", "end_at", "to_date")
+_CURRENT_FLAGS = ("is_current", "current_flag", "is_current_version", "is_current_row", "is_current_record")
 
 
 class Period(NamedTuple):
@@ -80,14 +84,18 @@ def _by_its_columns(builder: ViewBuilder) -> History | None:
     # A model's metrics say themselves which rows they add up.
     if table.metrics and not (builder.previous and builder.previous.history):
         return None
-    start, end = next(
-        ((start, end) for start in sorted(filter(_is_a_start, names)) for end in _ends(start, names)), ("", "")
-    )
+    start, end = next(_periods(names), ("", ""))
     if not start:
         return None
     keys = (table.primary_key, *table.other_keys)
     of_a_version = next((key for key in keys if start in map(str.lower, key)), ())
     return History(start, end, entity=tuple(name for name in of_a_version if name.lower() not in (start, end)))
+
+
+def _periods(names: Collection[str]) -> Iterator[tuple[str, str]]:
+    yield from ((start, end) for start in sorted(filter(_is_a_start, names)) for end in _ends(start, names))
+    if any(flag in names for flag in _CURRENT_FLAGS):
+        yield from ((start, end) for start in _ANY_STARTS for end in _ANY_ENDS if start in names and end in names)
 
 
 @lru_cache(maxsize=1 << 14)
