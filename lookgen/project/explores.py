@@ -8,6 +8,7 @@ from lookgen.generation.config import RunConfig
 from lookgen.generation.explores.file import ExploreWriter
 from lookgen.generation.explores.joins import ViewIndex
 from lookgen.generation.views.file import RenderedView
+from lookgen.project.files import Project
 from lookgen.project.plan import Plan
 from lookgen.record import EXPLORE_SUFFIX, VIEW_SUFFIX, ViewRecord
 
@@ -35,6 +36,8 @@ def plan_explores(
     for view_path, view in written.items():
         path = view_path.removesuffix(VIEW_SUFFIX) + EXPLORE_SUFFIX
         previous = leftover.get(path)
+        if view.record.history and not view.needs_explore and _has_peoples_explore(view.record, project):
+            continue
         if explore := writer.render(view, previous):
             leftover.pop(path, None)
             plan.findings += explore.findings if plan.write(path, explore) else ()
@@ -50,3 +53,7 @@ def plan_explores(
             message = f"explore {record.view} is outside this run, and its join {stale[0]} no longer holds"
             fix = "Run with both tables selected."
             plan.findings.append(Finding("explore-stale", message, fix, path, severity=Severity.ERROR))
+
+
+def _has_peoples_explore(view: ViewRecord, project: Project) -> bool:
+    return any(node.path not in project.records for node in project.resolved.whole.definitions("explore", view.alias))

@@ -163,6 +163,13 @@ def test_the_measures_of_a_view_that_gains_versions_add_up_one_of_each(project, 
     assert project.view("t").query(duck, "sum_seats") == [(12,)]
 
 
+def test_peoples_explore_of_such_a_view_gets_no_namesake(project):
+    project.write("m.model.lkml", 'connection: "c"\ninclude: "/base/**/*.lkml"\nexplore: t {}')
+    project.view_of("seats integer")
+    project.view_of("seats integer, valid_from date, valid_to date")
+    assert (project.lint(), project.view("t")["sum_seats"]["filters"]) == ([], [("is_counted", "yes")])
+
+
 def test_a_log_of_changes_gets_no_number(project, duck):
     duck.run("CREATE TABLE t (amount INT, datastream_metadata STRUCT(uuid TEXT, change_type TEXT))")
     duck.run("CREATE TABLE merged (amount INT, datastream_metadata STRUCT(uuid TEXT))")

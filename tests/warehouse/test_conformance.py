@@ -52,6 +52,14 @@ def test_measures_give_the_right_numbers(build, engine):
 
 
 @on(ENGINES)
+def test_a_row_with_any_mark_of_deletion_is_left_out(build, engine):
+    marks = {"_fivetran_deleted": "boolean", "__deleted": "text", "_ab_cdc_deleted_at": "text"}
+    rows = [(1, False, "false", None), (2, None, None, ""), (4, True, None, None), (8, False, "true", None)]
+    view = build({"n": "int", **marks}, [*rows, (16, False, None, "2024-01-01")])
+    assert numbers(view.query(engine, "count", "sum_n")) == [2, 3]
+
+
+@on(ENGINES)
 def test_odd_names_read_their_own_columns(build, engine):
     names = {"Order Total": "order_total", "préço": "preco", "2fa": "column_2fa", "select": "select"}
     names |= {f"a{engine.quote}b": "a_b", "50% :x": "column_50_percent_x", "count": "count_column"}

@@ -66,9 +66,15 @@ class RenderedView(Struct):
     @property
     def has_explore(self) -> bool:
         """Some tables get one unasked, since without it their numbers are wrong or their queries fail."""
-        record = self.record
-        return not record.is_unexplored and bool(
-            self.wants_joins or self.array_joins or record.history or record.partition or self.is_metric_view
+        return not self.record.is_unexplored and (self.needs_explore or bool(self.record.history))
+
+    @property
+    def needs_explore(self) -> bool:
+        """Whether people's own explore would not do. It does for a history whose measures limit themselves."""
+        history = self.record.history
+        has_versions = history and not history.is_counted
+        return bool(
+            self.wants_joins or self.array_joins or has_versions or self.record.partition or self.is_metric_view
         )
 
 
