@@ -14,6 +14,8 @@ from lookgen.findings import Finding, Severity
 from lookgen.looker.content import AskedQuery
 from lookgen.looker.instance import Looker
 from lookgen.lookml.dashboard import fields_in, items_of
+from lookgen.lookml.escape import unescaped
+from lookgen.lookml.spelling import title
 from lookgen.lookml.tree import Node
 from lookgen.result import DbtExposure
 from lookgen.text import listed, one_line
@@ -35,9 +37,9 @@ class LookerContent:
                 if explore.is_defined and not model.is_abstract("explore", explore.name):
                     yield DbtExposure(
                         name=_name("explore", model_name, explore.name),
-                        label=_unescaped(explore.block.get("label")) or _titled(explore.name),
+                        label=unescaped(explore.block.get("label")) or title(explore.name),
                         type="analysis",
-                        description=_unescaped(explore.block.get("description")),
+                        description=unescaped(explore.block.get("description")),
                         url=self._url(f"explore/{quote(model_name)}/{quote(explore.name)}") if model_name else "",
                         owner=self._owner,
                         depends_on=self._dbt.references(self._reads.of_explore(explore, model)),
@@ -50,7 +52,7 @@ class LookerContent:
                     layers = _with_parents(name, model)
                     yield DbtExposure(
                         name=_name("dashboard", model_name, name),
-                        label=_last(layers, "title") or _titled(name),
+                        label=_last(layers, "title") or title(name),
                         type="dashboard",
                         description=_last(layers, "description"),
                         url=self._url(f"dashboards/{quote(model_name)}::{quote(name)}") if model_name else "",
@@ -116,14 +118,6 @@ class LookerContent:
 
 def _name(kind: str, *parts: str) -> str:
     return f"looker_{kind}_{'__'.join(filter(None, parts))}"
-
-
-def _titled(name: str) -> str:
-    return name.replace("_", " ").title()
-
-
-def _unescaped(text: str) -> str:
-    return "\\".join(part.replace('\\"', '"') for part in text.split("\\\\"))
 
 
 def _last(layers: Iterable[Node], key: str) -> str:
