@@ -7,10 +7,11 @@ from lookgen.analysis.lint.new_faults import Linted
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.changes import Change, ChangeKind
+from lookgen.delta import column_delta
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.blocks import Block, alias_names, field_names, has_own_sql
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.record import NAMED_BY_RULE
+from lookgen.record import NAMED_BY_RULE, ViewRecord
 
 
 class Impact:
@@ -23,7 +24,10 @@ class Impact:
         return [each for each in found if (each.place, each.line) not in clashes]
 
     def _collisions(self) -> Iterator[Finding]:
-        """Looker would merge a new generated field with a hand-written one of its name, without a word."""
+        """Yields a finding where a new generated view or field takes a name that people's LookML already has.
+
+        Looker would merge a new generated field with a hand-written one of its name, without a word.
+        """
         old, new = self._old.sources.generated_views, self._new.sources.generated_views
         mentioning = self._old.sources.mentioning(new.keys() - old.keys(), self._linted.earlier)
         reports = lint_files(self._old, mentioning, report=LintReport(searches_left=0)), self._linted.after
@@ -39,7 +43,8 @@ class Impact:
                 and (added := record.fields.keys() - old[view].fields.keys())
             ):
                 had, has = _definitions(self._old, view), _definitions(self._new, view)
-                for name in added & had.keys():  # one written along with this change is meant
+                # A field that is written along with this change is meant, and so is a name that a rule now gives.
+                for name in (added & had.keys()) - _given_by_rule(old[view], record):
                     fix = "Rename it, remove its sql to refine the new field, or rename the column with a rule."
                     message = f"has the name of the new generated field {view}.{name}"
                     yield from _at(has.get(name, ()), "name-collision", message, fix)
@@ -62,8 +67,14 @@ class Impact:
                 )
 
 
+def _given_by_rule(old: ViewRecord, new: ViewRecord) -> set[str]:
+    """Lists the fields of the columns that a view had before, and that a rule names."""
+    stayed = column_delta(old.columns, new.columns).stayed
+    return {name for _, column in stayed if NAMED_BY_RULE in column.flags for name in column.fields}
+
+
 def _definitions(project: ResolvedProject, view: str) -> dict[str, set[ReferencePlace]]:
-    """The names that people have given to fields of their own in a generated view, or in one that extends it."""
+    """Finds the names and places of people's own fields in a generated view, or in one that extends it."""
     model, names = project.whole, [view]
     found: dict[str, set[ReferencePlace]] = {}
     for name in names:

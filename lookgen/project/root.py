@@ -12,7 +12,10 @@ from lookgen.settings.search import file_in
 
 
 def enclosing_project() -> Path:
-    """The nearest folder of the repository with a manifest or settings. Where that is in doubt, it does not guess."""
+    """Finds the nearest folder of the repository with a manifest or settings, or else gives the current one.
+
+    Where that is in doubt, it raises an error and does not guess.
+    """
     here = Path.cwd().resolve()
     top = top_of(here) or here
     for folder in (each for each in (here, *here.parents) if each.is_relative_to(top)):
@@ -22,7 +25,7 @@ def enclosing_project() -> Path:
             return Path(os.path.relpath(project))
     if here != top and (outside := lookml_outside(here)):
         raise SettingsError(
-            f"this folder may be only a part of the Looker project, since the repository also has {outside[0]}.\n"
-            f"Set --project to its folder: {os.path.relpath(top)} for the whole repository, or . for this one."
+            f"this folder may be only a part of the Looker project, since the repository also has {outside[0]}.",
+            advice=f"Set --project to its folder: {os.path.relpath(top)} for the whole repository, or . for this one.",
         )
     return Path()

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lookgen.project.deeds import Deed, Version, arrivals, deeds_between, version_of
-from lookgen.publish.folders import Stay, files_in, stays_of
+from lookgen.publish.folders import FolderPeriod, files_in, folder_periods
 from lookgen.publish.git import Git
 from lookgen.publish.marker import OPENING
 from lookgen.publish.trailers import TREE_TRAILER
@@ -42,35 +42,35 @@ FileSteps = defaultdict[str, list[FileStep]]  # by the file's name, newest first
 
 
 class FileHistory:
-    """`project` and `base` are folders of the repository, as they are at `tip`."""
+    """The history of the generated files up to `tip`. `project` and `base` are folders of the repository there."""
 
     def __init__(self, git: Git, tip: str, project: str, base: str) -> None:
         self.git, self.tip = git, tip
-        self._stays = stays_of(git, tip, project, base)
-        self.folders = list(dict.fromkeys(stay.folder for stay in self._stays))
+        self._periods = folder_periods(git, tip, project, base)
+        self.folders = list(dict.fromkeys(each.folder for each in self._periods))
 
     @cached_property
     def steps(self) -> FileSteps:
-        """Those of every commit, also on the branches that were merged."""
-        return by_name(step for stay in self._stays for step in self._during(stay, _EVERY_COMMIT))
+        """Gives every commit's changes to the files, including the commits of merged branches."""
+        return by_name(step for period in self._periods for step in self._during(period, _EVERY_COMMIT))
 
     @cached_property
     def main_line(self) -> FileSteps:
-        """Those that the branch itself went through, where a merge is one step."""
-        return by_name(step for stay in self._stays for step in self._during(stay, _MAIN_LINE))
+        """Gives the changes to the files along the branch's first parents, where a merge is one step."""
+        return by_name(step for period in self._periods for step in self._during(period, _MAIN_LINE))
 
     def outside(self, heads: Sequence[str]) -> FileSteps:
-        """The steps that lead to those commits, and that a squash has left out of the branch."""
+        """Gives the steps that lead to those commits, and that a squash has left out of the branch."""
         revisions = ("--ignore-missing", *heads, f"^{self.tip}")
         return by_name(_log(self.git, self.folders, *_EVERY_COMMIT, *revisions) if heads else ())
 
     def between(self, first: str, last: str) -> list[FileStep]:
-        """The difference of two commits, as one step for each file."""
+        """Gives the difference between two commits, as one step for each file."""
         raw = self.git("diff", "-z", "--raw", "--no-abbrev", "--no-renames", first, last, "--", *self.folders)
         return list(_steps_in(raw))
 
     def since(self, moment: Moment, names: Iterable[str]) -> list[FileStep]:
-        """The steps of those files that the branch has gone through after that moment."""
+        """Lists the steps of those files that the branch has gone through after that moment."""
         steps = [step for name in names for step in self.main_line[name]]
         if not steps:
             return []
@@ -87,7 +87,7 @@ class FileHistory:
         return self.git.text_of(blob) if blob else ""
 
     def fetch_texts(self, steps: Iterable[FileStep]) -> None:
-        """Fetches them in one request, ahead of reading them."""
+        """Fetches the contents on both sides of the steps in one request, ahead of reading them."""
         self.git.fetch_blobs({blob for step in steps for blob in (step.before, step.after) if blob})
 
     def version(self, blob: str, name: str) -> Version | None:
@@ -115,14 +115,17 @@ class FileHistory:
         """Fetches every version that a file with one of these names has had, for a git that cannot fetch."""
         self.git.fetch_blobs({step.after for name in names for step in self.main_line[name] if step.after})
 
-    def _during(self, stay: Stay, options: Sequence[str]) -> Iterator[FileStep]:
-        if not stay.moved_by:
-            yield from _log(self.git, [stay.folder], *options, stay.last)
+    def _during(self, period: FolderPeriod, options: Sequence[str]) -> Iterator[FileStep]:
+        if not period.moved_by:
+            yield from _log(self.git, [period.folder], *options, period.last)
             return
-        yield from _log(self.git, [stay.folder], *options, stay.last, f"^{stay.moved_by}")
-        old, new = files_in(self.git, f"{stay.moved_by}^", stay.origin), files_in(self.git, stay.moved_by, stay.folder)
+        yield from _log(self.git, [period.folder], *options, period.last, f"^{period.moved_by}")
+        old, new = (
+            files_in(self.git, f"{period.moved_by}^", period.origin),
+            files_in(self.git, period.moved_by, period.folder),
+        )
         old, new = ({posixpath.basename(path): blob for path, blob in side.items()} for side in (old, new))
-        moment = self.moment_of(stay.moved_by)
+        moment = self.moment_of(period.moved_by)
         for name in sorted(old.keys() | new.keys()):
             if old.get(name) != new.get(name):
                 yield FileStep(name, old.get(name, ""), new.get(name, ""), moment)

@@ -11,7 +11,7 @@ from lookgen.analysis.lineage.state import State
 from lookgen.analysis.resolve.constants import filled
 from lookgen.lookml.editing import Edit, edited
 from lookgen.lookml.tree import Form, Node
-from lookgen.renaming.mentions import peoples_files
+from lookgen.renaming.mentions import Mentions, peoples_files
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.tokens import Sort, Token, blanked, is_reserved, masked, tokens_of
 from lookgen.warehouse.trace import Trace
@@ -61,9 +61,18 @@ class NamedSql:
 
     def respelling(self, part: NamePart, name: str) -> Edit:
         """Gives a part of a name other text, in the quotes and the letter case that it has."""
-        if part.is_quoted:
-            return Edit(part.start, part.end, self._syntax.escape(name))
-        return Edit(part.start, part.end, spelled_like(self.text[part.start : part.end], name, self._syntax))
+        written = self.text[part.start : part.end]
+        if not part.is_quoted:
+            return Edit(part.start, part.end, spelled_like(written, name, self._syntax))
+        styled = _in_the_case_of(written, name)
+        is_the_same = self._syntax.fold(styled) == self._syntax.fold(name)
+        return Edit(part.start, part.end, self._syntax.escape(styled if is_the_same and name.islower() else name))
+
+    def change(self, mentions: Mentions, position: int, edits: Iterable[Edit]) -> None:
+        mentions.change(self.node, self.node.value_start + position, self.in_file(edits))
+
+    def doubt(self, mentions: Mentions, position: int, reason: str) -> None:
+        mentions.doubt(self.node, self.node.value_start + position, reason)
 
     def in_file(self, edits: Iterable[Edit]) -> list[Edit]:
         shift = self.node.value_start
@@ -77,7 +86,7 @@ class NamedSql:
                 start, end = found.span()
                 can_break = not any(token.start <= start < token.end for token in self._in_one_mode)
                 before, after = can_break and start > 0, can_break
-                self._breaks += [Edit(start, start, "\n")] * before + [Edit(end, end, "\n")] * after
+                self._breaks += (Edit(at, at, "\n") for at, breaks in ((start, before), (end, after)) if breaks)
                 first = line + self._filled(self.text[position:start]).count("\n") + before
                 last = first + self._filled(self.text[start:end]).count("\n")
                 line, position = last + after, end
@@ -101,8 +110,12 @@ def spelled_like(written: str, name: str, syntax: SqlSyntax) -> str:
     """Writes a name in the letter case of one that has no quotes, or else in quotes if it needs them."""
     if not (name.isascii() and name.isidentifier() and syntax.reads_bare(name)) or is_reserved(name, syntax):
         return syntax.quote(name)
-    styled = name.lower() if written.islower() else name.upper() if written.isupper() else name
+    styled = _in_the_case_of(written, name)
     return styled if syntax.fold(syntax.unquoted(styled)) == syntax.fold(name) else name
+
+
+def _in_the_case_of(written: str, name: str) -> str:
+    return name.lower() if written.islower() else name.upper() if written.isupper() else name
 
 
 def sites_naming(state: State, names: Sequence[str]) -> Iterator[Site]:

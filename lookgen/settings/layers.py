@@ -53,7 +53,7 @@ class CallerSettings:
         return list(dict.fromkeys(path.resolve() for path in paths if path.is_file()))
 
     def over_project(self, project: Path, within: Path | None) -> tuple[Settings, list[Finding]]:
-        """Adds the project's own files beneath. In a clone, their paths must stay `within` that.
+        """Gives these settings laid over the project's own files. In a clone, their paths must stay `within` it.
 
         Whoever can edit the project must not gain the job's access, so they only select and shape.
         """
@@ -80,13 +80,14 @@ class CallerSettings:
         return Settings(**_merge(*layers, self.given, known)), findings
 
     def project_in(self, clone: Path) -> Path:
-        """The folder that the job names, or else the one that the repository's own file does."""
+        """Finds the project's folder in a clone, as the job names it, or else as the repository's own file does."""
         own = file_in(clone)
         name = self.given.get("project") or (_read_file(own, _shown(own)).get("project") if own else None)
         if not (name or (clone / self.settings.base).is_dir()) and (found := projects_below(clone)):
             raise SettingsError(
                 f"the repository has a Looker project with its own {FILE_NAME} in {listed(found)}, "
-                "whose rules this run would not follow.\nSet --project to that folder, or to . for the root."
+                "whose rules this run would not follow.",
+                advice="Set --project to that folder, or to . for the root.",
             )
         root = (clone / (name or ".")).resolve()
         if not root.is_relative_to(clone) or ".git" in root.relative_to(clone).parts or not root.is_dir():
@@ -106,7 +107,8 @@ class CallerSettings:
             return True
         raise SettingsError(
             f'the {path.name} above the project says project: "{name}", which is no folder, '
-            "so its rules would not be followed.\nMend that, with / between folders, or remove it."
+            "so its rules would not be followed.",
+            advice="Mend that, with / between folders, or remove it.",
         )
 
     def _shared(self, entries: dict[str, Any], path: Path, within: Path | None) -> dict[str, Any]:
@@ -124,8 +126,8 @@ def _refuse_misplaced(project: Path) -> None:
         name = path.relative_to(project).as_posix()
         if _read_file(path, name).keys() & {"tables", "exclude", "secret_columns"}:
             raise SettingsError(
-                f"the repository has rules in {name}, which this run would not follow.\n"
-                "Move the file to the top of the Looker project, or name a copy of it with --config."
+                f"the repository has rules in {name}, which this run would not follow.",
+                advice="Move the file to the top of the Looker project, or name a copy of it with --config.",
             )
 
 
@@ -140,7 +142,9 @@ def load(
     local_project: bool,
     faults: list[SettingsError] | None = None,
 ) -> CallerSettings:
-    """`local_project` says whether `project` is a folder on this machine, or one in the repository.
+    """Reads the caller's settings from their file, the environment and the keywords.
+
+    `local_project` says whether `project` is a folder on this machine, or one in the repository.
 
     Given `faults`, what is wrong is noted there and left out.
     """
@@ -160,7 +164,7 @@ def load(
 
 
 def local_settings(config: str | Path | None, **keywords: Any) -> Settings:
-    """For a command that reads a project in a local folder."""
+    """Gives the merged settings for a command that reads a project in a local folder."""
     caller = load(config, keywords, local_project=True)
     return caller.over_project(Path(caller.settings.project), within=None)[0]
 
