@@ -49,7 +49,7 @@ def exposures(
         looker_client_secret=looker_client_secret,
     )
     if not settings.dbt:
-        raise SettingsError("exposures needs dbt's manifest. Set --dbt to the dbt project's target folder.")
+        raise SettingsError("exposures needs dbt's manifest.", advice="Set --dbt to the dbt project's target folder.")
     root, syntax = Path(settings.project), dialect_named(settings.dialect).sql if settings.dialect else None
     resolved, findings = resolve_folder(root)
     models = DbtModels(target_folder(settings.dbt), resolved, settings.environments)

@@ -14,7 +14,7 @@ from lookgen.settings.model import Settings
 from lookgen.settings.options import NewColumnPolicy
 
 _NAMING_COLUMNS = (
-    *(("primary_key",), ("partition_column",)),
+    *(("primary_key",), ("partition_column",), ("deleted",)),
     *(("history", key) for key in ("valid_from", "valid_to", "key", "deleted")),
 )
 _OF_A_ROLL_UP = ("dimensions", "measures")

@@ -1,5 +1,7 @@
 """Rows that must not be counted: deleted ones, past versions, and those that an array's join repeats."""
 
+from functools import partial
+
 import pytest
 
 import lookgen
@@ -68,6 +70,15 @@ def test_a_rule_keeps_the_deleted_rows_or_names_another_mark(project, duck):
     assert project.view("t").query(duck, "sum_amount") == [(6,)]
     with pytest.raises(SettingsError, match="deleted names gone"):
         project.generate(duck, tables={"t": {"deleted": "gone"}})
+
+
+def test_the_rule_follows_its_column_when_that_is_renamed(project, duck):
+    duck.run("CREATE TABLE t (amount INT, gone BOOLEAN); INSERT INTO t VALUES (1, TRUE), (2, FALSE)")
+    project.write("lookgen.yml", "tables: {t: {deleted: gone}}")
+    project.generate(duck)
+    duck.run("ALTER TABLE t RENAME gone TO removed")
+    duck.call(partial(lookgen.rename, "column", "main.t.gone", "removed"), project=project.root)
+    assert project.view("t").query(duck, "sum_amount") == [(2,)]
 
 
 @pytest.mark.parametrize(("others", "is_a_mark"), [("", False), (", _fivetran_synced timestamp", True)])

@@ -4,7 +4,7 @@ The view's table leaves them out, so that no measure, join or explore can count 
 """
 
 from lookgen.catalog import Column, Kind, Table
-from lookgen.errors import SettingsError
+from lookgen.errors import MissingColumnError
 from lookgen.generation.views.job import TableJob
 from lookgen.lookml.escape import unwritable_part
 from lookgen.text import listed, shown
@@ -38,7 +38,7 @@ def deletion_marks(job: TableJob) -> list[Column]:
         return []
     alike = [each for each in table.columns if each.name.lower() == name.lower() and not unwritable_part(each.name)]
     if not alike and origin.is_exact:
-        raise SettingsError(
+        raise MissingColumnError(
             f"{origin.where}: deleted names {shown(name)}, but {shown(table.name)} has no such column. "
             f"It has: {listed([each.name for each in table.columns], 20)}."
         )
