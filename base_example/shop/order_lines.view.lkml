@@ -8,7 +8,7 @@ view: order_lines {
     type: string
     primary_key: yes
     hidden: yes
-    sql: COALESCE(CAST(${TABLE}."order_id" AS VARCHAR), '~0') || '|' || COALESCE(CAST(${TABLE}."line_no" AS VARCHAR), '~0') ;;
+    sql: NULLIF(COALESCE(CAST(${TABLE}."order_id" AS VARCHAR), '~0') || '|' || COALESCE(CAST(${TABLE}."line_no" AS VARCHAR), '~0'), '~0|~0') ;;
   }
 
   dimension: line_no {

@@ -137,7 +137,10 @@ class SqlSyntax(Struct, frozen=True):
         return of.exact_text.format(sql) if of.exact_text else self.as_text(of.select.format(sql))
 
     def key(self, parts: Sequence[tuple[str, Type]]) -> str:
-        """Different keys give different text, whatever their parts hold, and a NULL part gives no NULL."""
+        """Different keys give different text, whatever their parts hold.
+
+        It is NULL only if every part is, as where an outer join found no row. Looker would count any other value.
+        """
         if len(parts) < 2:
             return "".join(self.exact_text(*part) for part in parts)
         pieces = []
@@ -146,7 +149,8 @@ class SqlSyntax(Struct, frozen=True):
             if of.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP):
                 text = f"REPLACE(REPLACE({text}, '~', '~~'), '|', '~|')"
             pieces += ["'|'", f"COALESCE({text}, '~0')"]
-        return self.concat(pieces[1:])
+        of_no_row = "|".join(["~0"] * len(parts))
+        return f"NULLIF({self.concat(pieces[1:])}, '{of_no_row}')"
 
     def element_key(self, parent_key: str, position: str) -> str:
         """NULL where the parent has no element, so that such a row is not counted."""
