@@ -206,7 +206,10 @@ def test_a_count_that_is_there_stays_and_a_new_array_is_not_joined(project):
 
 def test_a_count_that_a_joined_array_comes_to_multiply_leaves_the_explore(project, duck):
     project.view_of("name text, tags text[]", ["name"])
-    assert held(project.build(table("t", "name text, tags text[]")))
+    plan = project.build(
+        table("t", "name text, tags text[]"), tables={"t": {"aggregates": {"r": {"measures": "count"}}}}
+    )
+    assert ("key-changed" in held(plan), codes(plan)) == (True, ["array-without-key", "rollup-broken"])
     assert (project.view("t").measures, project.lint()) == ({"count"}, [])
     with pytest.raises(AssertionError, match=r"leaves out t\.count"):
         project.explore("t").query(duck, "t__tags.count", "t.count")

@@ -41,9 +41,14 @@ def grains_needed(options: TableOptions) -> defaultdict[str, set[str]]:
 
 class Rollups:
     def __init__(
-        self, views: Mapping[str, ViewRecord], block_of: Callable[[str], Block | None], incremental: bool
+        self,
+        views: Mapping[str, ViewRecord],
+        block_of: Callable[[str], Block | None],
+        incremental: bool,
+        left_out: Sequence[str],
     ) -> None:
-        """`views` are the explore's, by alias, its own first."""
+        """`views` are the explore's, by alias, its own first. `left_out` are fields that it does not offer."""
+        self._left_out = left_out
         self._views, self._block_of, self._incremental = views, cache(block_of), incremental
         self._base = next(iter(views.values()))
         self.findings: list[Finding] = []
@@ -64,6 +69,8 @@ class Rollups:
         dimensions = [self._dimension(text) for text in rule.dimensions]
         filters = {self._dimension(text): in_quotes(value) for text, value in rule.filters.items()}
         measures = [self._measure(text) for text in rule.measures]
+        if multiplied := [measure for measure in measures if measure in self._left_out]:
+            raise _GoneError(f"the explore leaves out {listed(multiplied)}, for lack of a primary key")
         if stuck := [measure for measure in measures if not self._rolls_up(measure)]:
             message = f"the roll-up {name} goes without {listed(stuck)}, which cannot be added up from parts"
             self._report("rollup-partial", message, "Only counts, sums, averages, minimums and maximums can.")
