@@ -23,11 +23,46 @@ if TYPE_CHECKING:
     from lookgen.commands.uses import uses
     from lookgen.commands.verify import verify
     from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
+    from lookgen.result import Outcome, Result
+    from lookgen.result.kinds import (
+        AdoptResult,
+        DemoResult,
+        DiffResult,
+        DoctorResult,
+        ExposuresResult,
+        GenerateResult,
+        GraphResult,
+        InitResult,
+        LintResult,
+        MigrateResult,
+        RenameResult,
+        ShowResult,
+        SyncResult,
+        UsesResult,
+        VerifyResult,
+    )
 
 __all__ = [
+    "AdoptResult",
+    "DemoResult",
+    "DiffResult",
+    "DoctorResult",
+    "ExposuresResult",
+    "GenerateResult",
+    "GraphResult",
+    "InitResult",
+    "LintResult",
     "LookgenError",
+    "MigrateResult",
     "NeedsPersonError",
+    "Outcome",
+    "RenameResult",
+    "Result",
     "SettingsError",
+    "ShowResult",
+    "SyncResult",
+    "UsesResult",
+    "VerifyResult",
     "__version__",
     "adopt",
     "demo",
@@ -51,8 +86,14 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Each is imported on first use, so that `lookgen --help` starts at once.
     if name in __all__:
-        return getattr(import_module("lookgen.errors" if name.endswith("Error") else f"lookgen.commands.{name}"), name)
+        return getattr(import_module(f"lookgen.{_module_of(name)}"), name)
     raise AttributeError(f"module 'lookgen' has no attribute {name!r}")
+
+
+def _module_of(name: str) -> str:
+    if name in ("Outcome", "Result"):
+        return "result"
+    return "errors" if name.endswith("Error") else "result.kinds" if name.endswith("Result") else f"commands.{name}"
 
 
 def __dir__() -> list[str]:

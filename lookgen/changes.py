@@ -1,8 +1,9 @@
 """One difference that a Looker user could see, and whether it is harmless."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from lookgen.findings import Finding
 from lookgen.lookml.tree import Node
 from lookgen.usage import Usage
 
@@ -75,6 +76,17 @@ class Change:
 
     def at(self, node: Node, before: str | None = None, after: str | None = None) -> "Change":
         return replace(self, place=node.path, line=node.line, before=before, after=after)
+
+
+@dataclass(frozen=True, slots=True)
+class Hold(Finding):
+    """A reason why a merge waits for a person."""
+
+    change: Change | None = field(default=None, compare=False, repr=False)  # if the reason is one change
+
+
+def change_behind(hold: Finding) -> Change | None:
+    return hold.change if isinstance(hold, Hold) else None
 
 
 def by_importance(change: Change) -> tuple[bool, int, str, str, str]:

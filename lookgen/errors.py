@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lookgen.result import Result
+from lookgen.result.kinds import SyncResult
 from lookgen.text import inert
 
 
@@ -16,7 +16,7 @@ class LookgenError(Exception):
 
     exit_code = 1
 
-    def __init__(self, message: str, result: Result | None = None, *, advice: str = "") -> None:
+    def __init__(self, message: str, result: SyncResult | None = None, *, advice: str = "") -> None:
         self.message, self.advice = inert(message), inert(advice)
         super().__init__(f"{self.message}\n{self.advice}" if advice else self.message)
         self.result = result
@@ -25,7 +25,7 @@ class LookgenError(Exception):
 class TransientError(LookgenError):
     """Trying again may help. `wait` is the least pause before that, in seconds."""
 
-    def __init__(self, message: str, result: Result | None = None, wait: float = 0, *, advice: str = "") -> None:
+    def __init__(self, message: str, result: SyncResult | None = None, wait: float = 0, *, advice: str = "") -> None:
         super().__init__(message, result, advice=advice)
         self.wait = wait
 

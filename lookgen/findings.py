@@ -47,10 +47,14 @@ class Finding:
     severity: Severity = Severity.WARNING
     missing: str = field(default="", compare=False)  # the view, field, table, column or file that is not there
     edits: tuple[FileEdit, ...] = field(default=(), compare=False)  # that mend it, if that takes no decision
+    is_standing: bool = field(default=False, compare=False)  # every run says it, whatever changes
+
+    @property
+    def location(self) -> str:
+        return self.place if self.line is None else f"{self.place}:{self.line}"
 
     def __str__(self) -> str:
-        place = self.place if self.line is None else f"{self.place}:{self.line}"
-        return f"{place}: {self.message}" if place else self.message
+        return f"{self.location}: {self.message}" if self.location else self.message
 
 
 def by_importance(finding: Finding) -> tuple[int, str, int, str]:

@@ -38,7 +38,9 @@ def advise(plan: Plan, reading: Reading, config: RunConfig) -> None:
         if str(table) not in warned:
             message = f"it has the generated view {generated[table]}, and view {view.name} in {view.node.path}"
             plan.findings.append(
-                Finding(VIEW_HANDWRITTEN, message, advice[str(table)], str(table), None, Severity.NOTE)
+                Finding(
+                    VIEW_HANDWRITTEN, message, advice[str(table)], str(table), None, Severity.NOTE, is_standing=True
+                )
             )
 
 

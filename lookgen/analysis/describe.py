@@ -14,7 +14,7 @@ from lookgen.lookml.escape import unescaped
 from lookgen.lookml.through_lkml import value_text
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.result import Described, DescribedParameter
+from lookgen.result.items import Described, DescribedParameter
 
 # Other defaults would only bury what people have set.
 _TELLING = ("type", "sql", "sql_table_name", "label", "hidden", "relationship", "convert_tz", "datatype")

@@ -109,7 +109,7 @@ def diff(**given: Any) -> None:
 @click.argument("views", nargs=-1, metavar="[VIEW]...")
 @click.option("--all", is_flag=True, help="Every hand-written view over a selected table.")
 @click.option("--undo", is_flag=True, help="Make adopted views plain hand-written ones again. Needs no warehouse.")
-@click.option("--diff", is_flag=True, help="Write nothing, and print the diff.")
+@options.diff
 @click.option("--add-columns", is_flag=True, help="Also give a field to each column that the view leaves out.")
 @click.option("--add-tables", is_flag=True, help="With --all, let the next run give a view to tables that have none.")
 @options.sources_and_rules
@@ -129,7 +129,7 @@ def adopt(**given: Any) -> None:
 @click.argument("kind")
 @click.argument("old")
 @click.argument("new")
-@click.option("--diff", is_flag=True, help="Write nothing, and print the diff.")
+@options.diff
 @options.sources_and_rules
 @options.as_json
 def rename(**given: Any) -> None:
@@ -236,6 +236,7 @@ def exposures(**given: Any) -> None:
 @click.option("--schema", metavar="NAME", help="Where the models are built, for the views to read.")
 @click.option("--split", is_flag=True, help="Make each top-level CTE a model of its own.")
 @click.option("--write", is_flag=True, help="Write the models and change the views. Without it, only show the diff.")
+@options.diff
 @options.config
 @options.project
 @options.as_json
@@ -251,6 +252,7 @@ def migrate(**given: Any) -> None:
 @click.option("--config", metavar="FILE", help="The file to write. [default: lookgen.yml]")
 @options.project
 @click.option("--templates", metavar="DIR", help="Also copy the templates here, to edit.")
+@options.diff
 @options.as_json
 def init(**given: Any) -> None:
     """Write a lookgen.yml, with the settings that suit the project."""

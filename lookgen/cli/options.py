@@ -31,6 +31,7 @@ def _together(*options: Decorator[Any]) -> Decorator[Any]:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+diff = click.option("--diff", is_flag=True, help="Write nothing, and print the diff.")
 annotations = click.option(
     "--annotations",
     type=click.Choice(["github", "azure"]),

@@ -14,6 +14,7 @@ from lookgen.errors import LookgenError, NeedsPersonError
 from lookgen.report.annotations import FORMATS, annotated
 from lookgen.report.terminal import finding_lines, lines
 from lookgen.result import Result
+from lookgen.result.kinds import ExposuresResult
 from lookgen.text import inert
 
 
@@ -43,9 +44,9 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
         click.echo(result.summary.encode())
     elif result and given.get("markdown"):
         click.echo(_printable(result.summary))
-    elif result and result.is_document:
+    elif isinstance(result, ExposuresResult):  # a file's text, which nothing may be printed beside
         click.echo(_printable(result.summary))
-        click.echo("".join(f"{_printable(text)}\n" for text, _ in finding_lines(result)), nl=False, err=True)
+        click.echo("".join(f"{_printable(text)}\n" for text, _ in finding_lines(result.findings)), nl=False, err=True)
     elif result:
         click.echo("".join(f"{click.style(_printable(text), fg=colour)}\n" for text, colour in lines(result)), nl=False)
     if failure:

@@ -20,7 +20,8 @@ from lookgen.project.edits import FileEdits, ProjectEditor, editing
 from lookgen.project.files import Project, load_project
 from lookgen.project.handwritten import TableView, table_views
 from lookgen.project.local import seen_from_here
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import AdoptResult
 from lookgen.selection import glob_matches
 from lookgen.settings import values
 from lookgen.settings.adopted import WrittenRule, with_rules
@@ -42,7 +43,7 @@ def adopt(
     add_tables: bool = False,
     config: str | Path | None = None,
     **settings: Any,
-) -> Result:
+) -> AdoptResult:
     """Turns hand-written views into generated ones with refinements, so that Looker's users see no difference.
 
     `undo` makes them plain hand-written views again. With `diff` nothing is written.
@@ -63,7 +64,7 @@ def adopt(
 
 def _adopt(
     caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | None, *, add_columns: bool, add_tables: bool
-) -> Result:
+) -> AdoptResult:
     """Adopts every view if there are no globs, and only shows the edit if there is no editor."""
     root = Path(caller.settings.project)
     job, findings = caller.over_project(root, within=None)
@@ -77,7 +78,7 @@ def _adopt(
     handover = adopter.adopt(chosen, named=globs)
 
     findings += _findings(adopter, handover, reading.sql, Severity.ERROR if globs else Severity.WARNING)
-    result = Result(Outcome.UNCHANGED, "", len(adopter.adopted), findings=seen_from_here(findings, root))
+    result = AdoptResult(Outcome.UNCHANGED, "", views=len(adopter.adopted), findings=seen_from_here(findings, root))
     lines = handover.lines_removed
     if adopter.adopted:
         _add_rules(handover.draft, adopter.rules, dialect_writing(reading.sql).name)
@@ -88,7 +89,7 @@ def _adopt(
     return result
 
 
-def _undo(caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | None) -> Result:
+def _undo(caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | None) -> AdoptResult:
     """Gives back every adopted view if there are no globs. It reads only the project."""
     root = Path(caller.settings.project)
     job, findings = caller.over_project(root, within=None)
@@ -97,7 +98,7 @@ def _undo(caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | 
     severity, files = Severity.ERROR, giving_back.after.sources.files
     findings += (_left(name, "stays generated", reason, files, severity) for name, reason in undoer.left.items())
     findings += undoer.idle_rules()
-    result = Result(Outcome.UNCHANGED, "", len(undoer.undone), findings=seen_from_here(findings, root))
+    result = AdoptResult(Outcome.UNCHANGED, "", views=len(undoer.undone), findings=seen_from_here(findings, root))
     if undoer.undone:
         _add_rules(giving_back.draft, undoer.rules, job.dialect)
         _carry_out(giving_back.draft.file_edits(giving_back.generated, giving_back.deletes), editor, root, result)
@@ -120,7 +121,7 @@ def _add_rules(draft: Draft, rules: Mapping[str, WrittenRule], dialect: str | No
         draft.edit(ADOPTED_FILE, [Edit(0, len(text), with_rules(text, rules, dialect))])
 
 
-def _carry_out(edits: FileEdits, editor: ProjectEditor | None, root: Path, result: Result) -> None:
+def _carry_out(edits: FileEdits, editor: ProjectEditor | None, root: Path, result: AdoptResult) -> None:
     if editor:
         editor.write(edits)
     result.outcome, result.diff = (Outcome.WRITTEN, None) if editor else (Outcome.PREVIEW, edits.diff())
@@ -169,7 +170,7 @@ def _findings(adopter: Adopter, handover: Handover, syntax: SqlSyntax, severity:
             yield replace(found, severity=Severity.WARNING)
 
 
-def _conclude(result: Result, lines: int, viewless: int) -> None:
+def _conclude(result: AdoptResult, lines: int, viewless: int) -> None:
     left, missing = (sum(each.code == code for each in result.findings) for code in ("view-left", "column-missing"))
     result.counts = {
         "adopted": result.views,

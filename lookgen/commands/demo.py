@@ -8,7 +8,8 @@ from lookgen.commands.sync import sync
 from lookgen.errors import LookgenError, NeedsPersonError, SettingsError
 from lookgen.publish.git import Git
 from lookgen.publish.remote import parse_remote
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import DemoResult, SyncResult
 
 _SHOP = Path(__file__).with_name("shop")
 _STEPS = (
@@ -20,7 +21,7 @@ _STEPS = (
 
 
 @public
-def demo(*, folder: str | Path | None = None) -> Result:
+def demo(*, folder: str | Path | None = None) -> DemoResult:
     """Runs the whole job on an embedded DuckDB and a local git repository, in `folder` or a temporary one."""
     try:
         import duckdb
@@ -46,7 +47,7 @@ def demo(*, folder: str | Path | None = None) -> Result:
         "The held change is on the branch lookgen/sync.\n"
         f"To go on, change warehouse.duckdb and run: lookgen sync --config {config}"
     )
-    return Result(Outcome.WRITTEN, summary, views=steps[-1][1].views, steps=steps)
+    return DemoResult(Outcome.WRITTEN, summary, views=steps[-1][1].views, steps=steps)
 
 
 def _empty_folder(folder: str | Path | None) -> Path:
@@ -69,7 +70,7 @@ def _publish_project(git: Git, repository: Path) -> None:
     git("config", "--file", str(repository / "config"), "core.bare", "true")
 
 
-def _sync(config: Path, warehouse: Path) -> Result:
+def _sync(config: Path, warehouse: Path) -> SyncResult:
     try:
         # The keywords keep the warehouse and the Looker of the environment out of the demo.
         return sync(config=config, warehouse=f"duckdb:///{warehouse}", looker_url=False)

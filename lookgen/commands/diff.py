@@ -16,7 +16,8 @@ from lookgen.project.root import enclosing_project
 from lookgen.project.states import RANGE, ends_of, is_folder, reader_of, with_imports
 from lookgen.project.trees import tree_in
 from lookgen.project.unapplied import RULES_NOT_APPLIED, unapplied_rules
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import DiffResult
 from lookgen.settings.layers import local_settings
 from lookgen.text import counted, listed
 from lookgen.warehouse.dialects import dialect_named
@@ -35,7 +36,7 @@ def diff(
     looker_url: str | None = None,
     looker_client_id: str | None = None,
     looker_client_secret: str | None = None,
-) -> Result:
+) -> DiffResult:
     """What changes for a Looker user from `old` to `new`. Each is a folder or a git revision.
 
     `new` is the project's working tree by default. `old` may instead be a range, as in git: "A..B", "A...B" or "A...".
@@ -84,7 +85,7 @@ def diff(
     with Looker(settings) as looker:
         changes = hidden_changes(old_tree, new_tree) + looker.with_usage(_each_once(reviewed.changes), before, syntax)
     changes = [replace(each, place=str(folder / each.place)) if each.place else each for each in changes]
-    result = Result(Outcome.UNCHANGED, "", changes=changes, findings=seen_from_here(findings, root), by_model=True)
+    result = DiffResult(Outcome.UNCHANGED, "", changes=changes, findings=seen_from_here(findings, root))
     _conclude(result, {str(folder / each.place) for each in findings if _is_an_old_syntax_error(each, before, after)})
     if markdown:
         from lookgen.report.markdown import describe_diff  # which imports Jinja
@@ -111,7 +112,7 @@ def _is_an_old_syntax_error(finding: Finding, before: ResolvedProject, after: Re
     return bool(was and now and was.message == now.message == finding.message)
 
 
-def _conclude(result: Result, unreadable: Collection[str]) -> None:
+def _conclude(result: DiffResult, unreadable: Collection[str]) -> None:
     """`unreadable` are the files that could not be parsed before either. They hold a change, but are no new faults."""
     held = sum(not change.harmless for change in result.changes)
     faults = sum(finding.severity is Severity.ERROR for finding in result.findings) - len(unreadable)

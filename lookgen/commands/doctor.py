@@ -12,7 +12,9 @@ from lookgen.diagnosis.setup import examine_installation, examine_settings, exam
 from lookgen.diagnosis.sources import examine_sources
 from lookgen.project.files import load_project
 from lookgen.publish.clone import Clone
-from lookgen.result import Diagnosis, Health, Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.items import Diagnosis, Health
+from lookgen.result.kinds import DoctorResult
 from lookgen.retries import without_retrying
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import SECRET_VARIABLES
@@ -20,7 +22,7 @@ from lookgen.text import counted
 
 
 @public
-def doctor(*, config: str | Path | None = None, **settings: Any) -> Result:
+def doctor(*, config: str | Path | None = None, **settings: Any) -> DoctorResult:
     """Tries each configured part, changing nothing, and says how to mend what fails. It shows no secret.
 
     A part that fails raises nothing: see `needs_person` and `diagnoses`. Any setting may be given as a keyword.
@@ -55,10 +57,10 @@ def _project_folder(exam: Examination, caller: CallerSettings, clone: Clone | No
     return None
 
 
-def _concluded(lines: list[Diagnosis]) -> Result:
+def _concluded(lines: list[Diagnosis]) -> DoctorResult:
     tally = Counter(each.status for each in lines)
     failing = list(dict.fromkeys(each.part for each in lines if each.status is Health.FAILED))
     warnings = f", with {counted(tally[Health.WARNING], 'warning')}" * bool(tally[Health.WARNING])
     summary = f"To mend: {', '.join(failing)}." if failing else f"All that was tried works{warnings}."
     counts = {str(status): tally[status] for status in Health}
-    return Result(Outcome.FAILED if failing else Outcome.PASSED, summary, counts=counts, diagnoses=lines)
+    return DoctorResult(Outcome.FAILED if failing else Outcome.PASSED, summary, counts=counts, diagnoses=lines)

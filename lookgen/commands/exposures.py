@@ -13,7 +13,8 @@ from lookgen.findings import Finding
 from lookgen.looker.instance import Looker
 from lookgen.project.links import unread_folders
 from lookgen.project.local import resolve_folder, seen_from_here
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import ExposuresResult
 from lookgen.settings import values
 from lookgen.settings.layers import local_settings
 from lookgen.warehouse.dialects import dialect_named
@@ -32,7 +33,7 @@ def exposures(
     looker_url: str | None = None,
     looker_client_id: str | None = None,
     looker_client_secret: str | None = None,
-) -> Result:
+) -> ExposuresResult:
     """Each explore and dashboard, with the dbt models that it reads. The result's summary is YAML for dbt.
 
     `owner` is a name, or `Name <address>`, for what has no owner in Looker.
@@ -65,7 +66,7 @@ def exposures(
     findings += (Finding("lookml-unread", each.problem, each.fix, each.path) for each in unread_folders(root))
     findings = seen_from_here((each for each in findings if each.code not in settings.ignore), root)
     found = with_fit_names(found)
-    return Result(Outcome.PASSED, as_document(found), findings=findings, exposures=found, is_document=True)
+    return ExposuresResult(Outcome.PASSED, as_document(found), findings=findings, exposures=found)
 
 
 def _owner(given: str) -> dict[str, str]:

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,9 @@ from lookgen.project.edits import editing
 from lookgen.project.plan import Plan
 from lookgen.project.reach import first_model
 from lookgen.project.turns import make_whole, taking_turns
-from lookgen.report.novelty import of_this_change
 from lookgen.report.summary import tally
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import GenerateResult
 from lookgen.settings.layers import CallerSettings, load
 from lookgen.text import counted
 
@@ -32,7 +33,7 @@ def generate(
     markdown: bool = False,
     command: str | Sequence[str] = (),
     **settings: Any,
-) -> Result:
+) -> GenerateResult:
     """Brings the generated views in a local Looker project up to date.
 
     With `check` or `diff` nothing is written. `fix` also makes the edits that findings carry, in people's own files.
@@ -42,34 +43,35 @@ def generate(
     caller = after_command(load(config, settings, local_project=True), command)
     root, is_preview = Path(caller.settings.project), check or diff
     run = Run(caller, root, reading_once())
-    of_sources: set[Finding] = set()
-
-    def checked(plan: Plan) -> Plan:
-        of_sources.update(plan.findings)
-        return run.check(plan) if plan.paths else plan
-
     if fix:
         with editing(root, config, is_preview=is_preview) as editor:
-            plan, draft, fixed = run.mend(checked(run.plan()), run.check)
+            plan, draft, fixed = run.mend(_checked(run), run.check)
             if editor:
                 editor.write(draft.file_edits(plan.texts, plan.deletes))
         result = _with_fixes(_report(plan, caller, check=check, diff=diff), draft, fixed, check=check, diff=diff)
     else:
         make_whole(root)
         with nullcontext() if is_preview else taking_turns(root):
-            plan = checked(run.plan())
+            plan = _checked(run)
             if not is_preview:
                 apply(plan)
         result = _report(plan, caller, check=check, diff=diff)
     if markdown:
         from lookgen.report.markdown import as_text, describe_diff
 
-        own = of_this_change(result.findings, of_sources, plan)
+        own = [each for each in result.findings if not each.is_standing]
         result.summary = describe_diff(replace(result, summary=as_text(result.summary), findings=own))
     return result
 
 
-def _with_fixes(result: Result, draft: Draft, fixed: list[Finding], *, check: bool, diff: bool) -> Result:
+def _checked(run: Run) -> Plan:
+    plan = run.plan()
+    return run.check(plan) if plan.paths else plan
+
+
+def _with_fixes(
+    result: GenerateResult, draft: Draft, fixed: list[Finding], *, check: bool, diff: bool
+) -> GenerateResult:
     if not fixed:
         return result
     edits = draft.file_edits()
@@ -82,7 +84,7 @@ def _with_fixes(result: Result, draft: Draft, fixed: list[Finding], *, check: bo
     return result
 
 
-def _report(plan: Plan, caller: CallerSettings, *, check: bool, diff: bool) -> Result:
+def _report(plan: Plan, caller: CallerSettings, *, check: bool, diff: bool) -> GenerateResult:
     root = plan.project.root
     if plan.changes and caller.settings.looker_url:
         from lookgen.looker.instance import Looker
@@ -91,14 +93,15 @@ def _report(plan: Plan, caller: CallerSettings, *, check: bool, diff: bool) -> R
             plan.changes = looker.with_usage(plan.changes, plan.project.resolved)
         plan.findings += (each for each in removals_in_use(plan.changes) if each.code not in plan.ignore)
     base = f"{(root / plan.project.base).as_posix()}/"
+    ending = partial(plan.result, GenerateResult, views=plan.views)
     if not plan.paths:
-        result = plan.result(Outcome.UNCHANGED, f"{base} is up to date, with {counted(plan.views, 'view')}.")
+        result = ending(Outcome.UNCHANGED, f"{base} is up to date, with {counted(plan.views, 'view')}.")
     elif check:
-        result = plan.result(Outcome.OUT_OF_DATE, f"{base} is out of date: {tally(plan)}. Nothing was written.")
+        result = ending(Outcome.OUT_OF_DATE, f"{base} is out of date: {tally(plan)}. Nothing was written.")
     elif diff:
-        result = plan.result(Outcome.PREVIEW, f"{base} would have {tally(plan)}. Nothing was written.")
+        result = ending(Outcome.PREVIEW, f"{base} would have {tally(plan)}. Nothing was written.")
     else:
-        result = plan.result(Outcome.WRITTEN, f"Updated {base}: {tally(plan)}.")
+        result = ending(Outcome.WRITTEN, f"Updated {base}: {tally(plan)}.")
         if plan.new_views and not plan.project.resolved.models:
             result.summary += f" {first_model(plan.project.base, min(plan.new_views.values()))}"
         result.holds = holds_for([each for each in plan.changes if each.kind in LIFTED_PROTECTIONS], [], False)

@@ -9,7 +9,8 @@ from lookgen.analysis.resolve.objects import Explore
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.project.local import models_named, resolve_folder
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import GraphResult
 from lookgen.selection import glob_matches
 from lookgen.settings import values
 from lookgen.settings.layers import project_folder
@@ -32,7 +33,7 @@ def graph(
     config: str | Path | None = None,
     project: str | Path | None = None,
     explores: str | Sequence[str] = (),
-) -> Result:
+) -> GraphResult:
     """Draws one explore with its joins, or those that match `explores`, or else all, each as its model sees it.
 
     The result's summary is a Mermaid diagram.
@@ -53,7 +54,7 @@ def graph(
     for number, drawing in enumerate(sorted(drawings, key=lambda each: each.name)):
         title = f"{drawing.name} in {' and '.join(drawings[drawing])}" if versions[drawing.name] > 1 else drawing.name
         lines += _lines(number, title, drawing)
-    return Result(Outcome.PASSED, "\n".join(lines), counts={"explores": len(drawings)})
+    return GraphResult(Outcome.PASSED, "\n".join(lines), counts={"explores": len(drawings)})
 
 
 def _drawings(models: Mapping[str, Model], globs: Sequence[str]) -> dict[_Drawing, list[str]]:

@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
 
 from lookgen.commands.running import public
@@ -24,7 +25,8 @@ from lookgen.project.handwritten import table_views
 from lookgen.project.local import resolve_files, resolve_folder
 from lookgen.project.survey import Suggested, suggestions
 from lookgen.project.turns import taking_turns
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import InitResult
 from lookgen.settings.model import FILE_NAME, Settings
 from lookgen.settings.search import file_in
 from lookgen.text import counted, one_line
@@ -34,19 +36,23 @@ _NEW_PROJECT = "looker"
 
 @public
 def init(
-    *, config: str | Path | None = None, project: str | Path | None = None, templates: str | Path | None = None
-) -> Result:
+    *,
+    config: str | Path | None = None,
+    project: str | Path | None = None,
+    templates: str | Path | None = None,
+    diff: bool = False,
+) -> InitResult:
     """Writes a short commented lookgen.yml, and copies the templates to `templates`. Overwrites nothing.
 
     In an existing Looker project, the file has the settings that suit its views. In or beside a dbt project, it
-    has those that suit dbt's models, and a new Looker project gets a model's file too.
+    has those that suit dbt's models, and a new Looker project gets a model's file too. With `diff` nothing is written.
     """
     path = Path(config or file_in(Path()) or FILE_NAME)
-    with taking_turns(path.parent):
+    with nullcontext() if diff else taking_turns(path.parent):
         if path.exists() and templates is None:
             raise SettingsError(f"{path} already exists, and is left as it is.")
         suggested, advice, model = ([], "", {}) if path.exists() else _survey(project, path)
-        result = _write(path, starter(suggested, _templates_line(templates, path)), templates, model)
+        result = _write(path, starter(suggested, _templates_line(templates, path)), templates, model, is_preview=diff)
     for each in suggested:
         message = one_line(as_yaml(each)) + ("" if each.is_set else ", as a comment")
         result.findings.append(Finding("setting-proposed", message, each.reason, severity=Severity.NOTE))
@@ -85,13 +91,15 @@ def _survey(project: str | Path | None, config: Path) -> tuple[list[Suggested], 
     return [*suggested, *(for_the_job(root) if root.is_dir() else ())], advice, model
 
 
-def _write(path: Path, settings: str, templates: str | Path | None, model: dict[Path, bytes]) -> Result:
+def _write(
+    path: Path, settings: str, templates: str | Path | None, model: dict[Path, bytes], *, is_preview: bool
+) -> InitResult:
     files = dict(model)
     if templates is not None:
         sources = sorted(BUILT_IN.rglob("*.j2"))
         files |= {Path(templates) / source.relative_to(BUILT_IN): source.read_bytes() for source in sources}
     files[path] = settings.encode(errors="replace")  # last, so that it never names templates that are not there yet
-    result, edits = Result(Outcome.UNCHANGED, "Nothing was written."), FileEdits()
+    result, edits = InitResult(Outcome.UNCHANGED, "Nothing was written."), FileEdits()
     for target, content in files.items():
         if os.path.lexists(target):
             fix = f"Add to it: {_templates_line(templates, path)}" if target == path else ""
@@ -99,13 +107,17 @@ def _write(path: Path, settings: str, templates: str | Path | None, model: dict[
             result.findings.append(kept)
         else:
             edits.created[target] = content
-    edits.write(path.parent)
+    if is_preview:
+        result.diff = edits.diff()
+    else:
+        edits.write(path.parent)
     result.written = sorted(map(str, edits.created))
     if result.written:
         parts = [str(each) for each in (path, *model) if each in edits.created]
         copies = len(result.written) - len(parts)
         parts += [f"{counted(copies, 'template')} in {templates}"] * bool(copies)
-        result.outcome, result.summary = Outcome.WRITTEN, f"Wrote {' and '.join(parts)}."
+        result.outcome, verb = (Outcome.PREVIEW, "Would write") if is_preview else (Outcome.WRITTEN, "Wrote")
+        result.summary = f"{verb} {' and '.join(parts)}."
     return result
 
 

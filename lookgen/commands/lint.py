@@ -15,7 +15,8 @@ from lookgen.commands.running import public
 from lookgen.findings import Finding, Severity
 from lookgen.project.local import resolve_files, resolve_folder, seen_from_here
 from lookgen.project.states import tree_since, with_imports
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import LintResult
 from lookgen.settings.layers import local_settings
 from lookgen.text import counted
 from lookgen.warehouse.dialects import dialect_named
@@ -29,7 +30,7 @@ def lint(
     config: str | Path | None = None,
     project: str | Path | None = None,
     ignore: str | Sequence[str] | None = None,
-) -> Result:
+) -> LintResult:
     """Checks a Looker project's LookML, offline. The result needs a person if there are faults.
 
     With `since`, a git revision, only the faults that are new since then are reported.
@@ -49,7 +50,7 @@ def lint(
     faults = counted(errors, noun) if errors else f"No {noun}s"
     warnings = f", and {counted(len(findings) - errors, 'warning')}" if len(findings) > errors else ""
     summary, counts = f"{faults} in {counted(len(resolved.paths), 'file')}{warnings}.", {"files": len(resolved.paths)}
-    return Result(Outcome.FAILED if errors else Outcome.PASSED, summary, findings=findings, counts=counts)
+    return LintResult(Outcome.FAILED if errors else Outcome.PASSED, summary, findings=findings, counts=counts)
 
 
 def _new_since(

@@ -11,7 +11,9 @@ from lookgen.migration.derived import DerivedTable, Finder, with_all_they_need
 from lookgen.migration.move import Destination, plan_move
 from lookgen.project.edits import ProjectEditor, editing
 from lookgen.project.local import resolve_folder, seen_from_here
-from lookgen.result import ListedTable, Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.items import ListedTable
+from lookgen.result.kinds import MigrateResult
 from lookgen.settings import values
 from lookgen.settings.layers import project_folder
 from lookgen.text import counted, suggestion
@@ -28,17 +30,19 @@ def migrate(
     schema: str | None = None,
     split: bool = False,
     write: bool = False,
+    diff: bool = False,
     config: str | Path | None = None,
     project: str | Path | None = None,
-) -> Result:
+) -> MigrateResult:
     """Moves derived tables, and those that they need, to dbt or Dataform. With no `views`, lists them all.
 
-    Nothing is written without `write`, or if any of them cannot be moved.
+    Nothing is written without `write`, or with `diff`, or if any of them cannot be moved.
     """
     root = project_folder(config, project)
     names = values.names(views, "views")
     if write and not names:
         raise SettingsError("--write needs the views to move. `lookgen migrate` lists them.")
+    write = write and not diff
     with editing(root, config, is_preview=not write) as editor:
         resolved, _ = resolve_folder(root)
         if names:
@@ -59,7 +63,7 @@ def _move(
     editor: ProjectEditor | None,
     *,
     split: bool,
-) -> Result:
+) -> MigrateResult:
     """Moves those derived tables, or only shows the edit if there is no editor."""
     unreadable = _unreadable(resolved)
     tables = Finder(resolved, destination.model_of).in_order()
@@ -73,7 +77,7 @@ def _move(
     # A file that cannot be read may refine or extend one of them.
     findings = seen_from_here([*move.findings, *unreadable], root)
     if errors := [finding for finding in findings if finding.severity is Severity.ERROR]:
-        return Result(Outcome.FAILED, "Nothing was moved.", findings=errors)
+        return MigrateResult(Outcome.FAILED, "Nothing was moved.", findings=errors)
     what = f"{counted(len(chosen), 'derived table')} to {counted(len(move.models), 'model')} in {destination.folder}"
     if editor:
         editor.write(move)
@@ -81,7 +85,7 @@ def _move(
     outcome, summary = (
         (Outcome.WRITTEN, done) if editor else (Outcome.PREVIEW, f"Would move {what}. Add --write to do it.")
     )
-    return Result(
+    return MigrateResult(
         outcome, summary, written=list(map(str, (*move.created, *move.edited))), findings=findings, diff=move.diff()
     )
 
@@ -97,7 +101,7 @@ def _destination(to: str | None, out: str | Path | None, schema: str | None, wri
     return Destination(_TOOLS[values.one_of(*_TOOLS)(to, "to")], Path(values.path(out, "out")), schema)
 
 
-def _listing(tables: dict[str, DerivedTable], findings: list[Finding]) -> Result:
+def _listing(tables: dict[str, DerivedTable], findings: list[Finding]) -> MigrateResult:
     listed = [
         ListedTable(
             view=name,
@@ -112,6 +116,6 @@ def _listing(tables: dict[str, DerivedTable], findings: list[Finding]) -> Result
     movable = sum(each.reason is None for each in listed)
     summary = f"{counted(len(listed), 'derived table')}, of which {movable:,} can be moved."
     counts = {"movable": movable, "refused": len(listed) - movable}
-    return Result(
+    return MigrateResult(
         Outcome.FAILED if findings else Outcome.PASSED, summary, findings=findings, counts=counts, derived_tables=listed
     )

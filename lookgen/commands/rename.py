@@ -20,7 +20,8 @@ from lookgen.renaming.of_field import rename_field
 from lookgen.renaming.of_table import rename_schema, rename_table
 from lookgen.renaming.of_view import rename_view
 from lookgen.renaming.planning import plan_rename
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import RenameResult
 from lookgen.settings import values
 from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import Settings
@@ -35,7 +36,7 @@ _MOST_SHOWN = 10
 @public
 def rename(
     kind: str, old: str, new: str, *, diff: bool = False, config: str | Path | None = None, **settings: Any
-) -> Result:
+) -> RenameResult:
     """Follows a column, a table or a schema that the warehouse has renamed, or renames a field or a view in Looker.
 
     With `diff` nothing is written. Any setting may be given as a keyword.
@@ -59,7 +60,9 @@ def rename(
 
     written = [*edits.created, *edits.edited]
     result = plan.result(
-        Outcome.PREVIEW if diff else Outcome.WRITTEN if written or edits.deleted else Outcome.UNCHANGED, ""
+        RenameResult,
+        Outcome.PREVIEW if diff else Outcome.WRITTEN if written or edits.deleted else Outcome.UNCHANGED,
+        "",
     )
     result.written, result.deleted = (sorted(map(job.draft.name_of, each)) for each in (written, edits.deleted))
     result.findings = seen_from_here([*plan.findings, *job.findings, *_flags_to_change(caller, job)], root)
@@ -116,7 +119,7 @@ def _flags_to_change(caller: CallerSettings, job: RenameJob) -> list[Finding]:
     ]
 
 
-def _summary(result: Result, what: str) -> str:
+def _summary(result: RenameResult, what: str) -> str:
     files, left = counted(result.counts["files"], "file"), result.counts["left"]
     to_check = f" Left for you to check: {counted(left, 'place')}." if left else ""
     if result.outcome is Outcome.PREVIEW:

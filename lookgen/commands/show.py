@@ -10,7 +10,8 @@ from lookgen.errors import SettingsError
 from lookgen.lookml.through_lkml import file_text
 from lookgen.project.local import models_named, resolve_folder, seen_from_here
 from lookgen.report.lookml import as_lookml
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import ShowResult
 from lookgen.settings import values
 from lookgen.settings.layers import project_folder
 from lookgen.text import listed, shown, suggestion
@@ -24,7 +25,7 @@ def show(
     model: str | None = None,
     config: str | Path | None = None,
     project: str | Path | None = None,
-) -> Result:
+) -> ShowResult:
     """Shows a view, an explore, `view.field` or `explore.join` as Looker sees it, with where each parameter was set.
 
     With `flat`, the result's summary is plain LookML, with no places or defaults. With no name, it is the whole model.
@@ -34,7 +35,7 @@ def show(
     root = project_folder(config, project)
     resolved, _ = resolve_folder(root)
     if name is None:
-        return Result(Outcome.PASSED, file_text(whole_model(resolved, model, root)))
+        return ShowResult(Outcome.PASSED, file_text(whole_model(resolved, model, root)))
     name, models = values.trimmed(name, "name"), models_named(resolved, model)
     found = describe(resolved, name, models)
     if not (found or model):
@@ -46,8 +47,8 @@ def show(
         where = f"model {model}" if model else "the project"
         raise SettingsError(f"{where} has nothing called {shown(name)}.{_nearest(name, resolved)}", advice=doubt)
     if flat:
-        return Result(Outcome.PASSED, _flat(name, models, resolved, root), objects=found)
-    return Result(Outcome.PASSED, "\n\n".join(map(as_lookml, found)), findings=unreadable, objects=found)
+        return ShowResult(Outcome.PASSED, _flat(name, models, resolved, root), objects=found)
+    return ShowResult(Outcome.PASSED, "\n\n".join(map(as_lookml, found)), findings=unreadable, objects=found)
 
 
 def _flat(name: str, models: Mapping[str, Model], project: ResolvedProject, root: Path) -> str:

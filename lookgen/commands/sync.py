@@ -19,7 +19,7 @@ from lookgen.publish.lanes import Lanes, Planned, harmless_branch
 from lookgen.publish.pulls import stop_automatic_merges
 from lookgen.publish.remote import Remote, parse_remote
 from lookgen.record import split_record
-from lookgen.result import Result
+from lookgen.result.kinds import SyncResult
 from lookgen.retries import retrying
 from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import Settings
@@ -34,7 +34,7 @@ def sync(
     fix: bool = False,
     command: str | Sequence[str] = (),
     **settings: Any,
-) -> Result:
+) -> SyncResult:
     """Clones the Looker project, generates, pushes, and opens or updates one pull request.
 
     Raises `NeedsPersonError`, which carries the result, when the pull request needs a person: a
@@ -74,11 +74,11 @@ def _disarm(forge_for: ForgeFor, job: Settings, error: Exception) -> None:
             error.add_note("If an earlier run set its pull request to merge by itself, that could not be turned off.")
 
 
-def _run(caller: CallerSettings, remote: Remote, lanes: Lanes, looker: Looker) -> Result:
+def _run(caller: CallerSettings, remote: Remote, lanes: Lanes, looker: Looker) -> SyncResult:
     """After a passing fault it starts again from the clone, so that a write is never repeated blindly."""
     job = caller.settings
 
-    def attempt() -> Result:
+    def attempt() -> SyncResult:
         with temporary_clone(remote, job.branch, job.target_branch, job.commit_author) as clone:
             publish = partial(lanes.publish, clone, partial(_plan, caller=caller, reader=reading_once(), looker=looker))
             return publish() if lanes.dry_run else deploy_after(publish, clone, caller)

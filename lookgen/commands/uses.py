@@ -10,7 +10,9 @@ from lookgen.findings import Finding
 from lookgen.looker.instance import Looker
 from lookgen.project.links import unread_folders
 from lookgen.project.local import from_here, resolve_folder, seen_from_here
-from lookgen.result import Outcome, Result, Use
+from lookgen.result import Outcome
+from lookgen.result.items import Use
+from lookgen.result.kinds import UsesResult
 from lookgen.settings import values
 from lookgen.settings.layers import local_settings
 from lookgen.text import counted, shown, suggestion
@@ -28,7 +30,7 @@ def uses(
     looker_url: str | None = None,
     looker_client_id: str | None = None,
     looker_client_secret: str | None = None,
-) -> Result:
+) -> UsesResult:
     """What reads a column, a table, a view or a field, directly and through other fields, with file and line."""
     settings = local_settings(
         config,
@@ -63,7 +65,7 @@ def uses(
     with Looker(settings) as looker:
         usage = looker.usage_of(search, resolved)
     summary = _summary(name, meant, found, is_asked=usage is not None)
-    return Result(Outcome.PASSED, summary, findings=findings, counts=counts, uses=found, usage=usage)
+    return UsesResult(Outcome.PASSED, summary, findings=findings, counts=counts, uses=found, usage=usage)
 
 
 def _summary(name: str, meant: list[Referent], found: list[Use], *, is_asked: bool) -> str:

@@ -14,7 +14,8 @@ from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.project.local import resolve_folder, seen_from_here
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import VerifyResult
 from lookgen.settings import values
 from lookgen.settings.layers import local_settings
 from lookgen.settings.model import Settings
@@ -30,7 +31,7 @@ Check = Callable[[Query, SqlSyntax], Tally]
 @public
 def verify(
     *, config: str | Path | None = None, keys: bool = False, views: str | Sequence[str] = (), **settings: Any
-) -> Result:
+) -> VerifyResult:
     """Has the warehouse compile every field and join. With `keys`, also reads rows to prove each primary key.
 
     `views` are globs on view names. It sends only SELECTs.
@@ -60,7 +61,7 @@ def verify(
     if keys:
         counts["keys"] = tally.keys
         summary += f" {counted(tally.keys, 'primary key')} proved."
-    return Result(outcome, summary, len(chosen), findings=seen_from_here(findings, root), counts=counts)
+    return VerifyResult(outcome, summary, views=len(chosen), findings=seen_from_here(findings, root), counts=counts)
 
 
 def _verify_view(view: View, models: list[Model], keys: bool, query: Query, sql: SqlSyntax) -> Tally:

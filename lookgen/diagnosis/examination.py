@@ -10,7 +10,7 @@ from traceback import extract_tb
 from lookgen.errors import LookgenError, from_machine
 from lookgen.findings import Finding, Severity
 from lookgen.redaction import redact
-from lookgen.result import Diagnosis, Health
+from lookgen.result.items import Diagnosis, Health
 from lookgen.text import one_line
 
 log = logging.getLogger(__name__)

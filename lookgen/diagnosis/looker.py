@@ -9,7 +9,7 @@ from lookgen.looker.api import LookerApi
 from lookgen.looker.content import Inventory
 from lookgen.looker.instance import check_can_validate
 from lookgen.looker.models import LookerModels
-from lookgen.result import Health
+from lookgen.result.items import Health
 from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
 

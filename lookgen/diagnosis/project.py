@@ -10,7 +10,7 @@ from lookgen.packing import PackedFiles
 from lookgen.project.files import Project
 from lookgen.project.reach import nothing_to_explore, views_not_included
 from lookgen.record import VIEW_SUFFIX
-from lookgen.result import Health
+from lookgen.result.items import Health
 from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
 

@@ -10,7 +10,7 @@ from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullState, Terms
 from lookgen.publish.forges import ForgeFor, choose_forge
 from lookgen.publish.merging import forbidden_by
 from lookgen.publish.remote import parse_remote
-from lookgen.result import Health
+from lookgen.result.items import Health
 from lookgen.settings.model import Settings
 from lookgen.text import either
 

@@ -6,7 +6,7 @@ from lookgen.catalog import Table
 from lookgen.diagnosis.examination import Examination
 from lookgen.findings import Finding
 from lookgen.pipeline import read_selection, read_warehouse
-from lookgen.result import Health
+from lookgen.result.items import Health
 from lookgen.selection import Selection
 from lookgen.settings.model import Settings
 from lookgen.text import counted, listed

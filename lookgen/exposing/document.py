@@ -8,7 +8,7 @@ from functools import lru_cache
 from math import inf
 
 from lookgen.lookml.spelling import short_hash
-from lookgen.result import DbtExposure
+from lookgen.result.items import DbtExposure
 from lookgen.text import one_line
 
 _HEADER = "# Written by `lookgen exposures`. Run that again, rather than edit this file."

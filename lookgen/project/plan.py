@@ -1,6 +1,7 @@
 """What a run would write and delete. Every command that generates consumes one of these."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
@@ -17,6 +18,8 @@ from lookgen.result import Outcome, Result
 from lookgen.selection import Selection
 from lookgen.text import file_diff
 from lookgen.warehouse.reading import Reading
+
+AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 def header_displaced(path: str) -> Finding:
@@ -104,9 +107,10 @@ class Plan:
     def paths(self) -> list[str]:
         return sorted([*self.texts, *self.deletes])
 
-    def result(self, outcome: Outcome, summary: str) -> Result:
+    def result(self, kind: type[AnyResult], outcome: Outcome, summary: str, **own: Any) -> AnyResult:
+        """Makes a command's result. `own` are the fields that only its kind has."""
         findings = sorted(dict.fromkeys(self.findings), key=by_importance)
-        return Result(outcome, summary, self.views, sorted(self.texts), self.deletes, self.changes, findings)
+        return kind(outcome, summary, findings, self.changes, written=sorted(self.texts), deleted=self.deletes, **own)
 
     def diff(self) -> str:
         old, new = (

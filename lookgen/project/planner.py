@@ -20,6 +20,7 @@ from lookgen.project.refinements import refinements_in
 from lookgen.project.remembering import remember
 from lookgen.project.renames import moved_schemas, of_a_table, renamed_columns, renamed_tables
 from lookgen.project.shards import settle_shards
+from lookgen.project.standing import with_standing_marked
 from lookgen.record import ViewRecord
 from lookgen.settings.model import Settings
 from lookgen.text import counted, shown
@@ -71,7 +72,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
         raise NeedsPersonError(f"{frozen}, and cannot be deleted.\n{frozen.fix}")
     remember(plan, reading, rendering, before, has_templates=bool(config.settings.templates))
     plan.exposures += guard.unchosen_schemas(project, config.settings, after.values())
-    plan.findings = [finding for finding in plan.findings if finding.code not in plan.ignore]
+    plan.findings = [finding for finding in with_standing_marked(plan) if finding.code not in plan.ignore]
     return plan
 
 

@@ -12,7 +12,8 @@ from lookgen.project.files import is_lookml
 from lookgen.publish.clone import Clone
 from lookgen.publish.linked import read_linked
 from lookgen.publish.webhook import call_webhook, deployed_by
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import SyncResult
 from lookgen.retries import retrying
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
@@ -24,7 +25,9 @@ _MARKS = "refs/lookgen/deployed/"
 _EARLIER = "Deployed an earlier merge."
 
 
-def deploy_after(publish: Callable[[Callable[[], None]], Result], clone: Clone, caller: CallerSettings) -> Result:
+def deploy_after(
+    publish: Callable[[Callable[[], None]], SyncResult], clone: Clone, caller: CallerSettings
+) -> SyncResult:
     """Runs `publish`, and then deploys what it merged, or what was merged since the last deploy.
 
     `publish` is given a function to call before it merges.
@@ -63,7 +66,7 @@ def wrong_branch(job: Settings, clone: Clone) -> Finding | None:
     return Finding("deploy-refused", message, fix, severity=Severity.ERROR)
 
 
-def _summary(result: Result) -> str:
+def _summary(result: SyncResult) -> str:
     if result.outcome is Outcome.MERGED:
         return f"{'Merged and deployed' if result.deployed else 'Merged, not deployed'} {result.summary}"
     if result.merged_commit:
@@ -73,7 +76,7 @@ def _summary(result: Result) -> str:
 
 def _deploy_despite(error: LookgenError, deployer: "_Deployer") -> None:
     """Deploys an earlier merge although the run has failed, and adds what came of that to the run's error."""
-    aside = Result(Outcome.FAILED, "")
+    aside = SyncResult(Outcome.FAILED, "")
     try:
         deployer.deploy_if_due(aside, has_merged=False)
         news = [_EARLIER] * aside.deployed
@@ -109,7 +112,7 @@ class _Deployer:
             with suppress(LookgenError):
                 self._push(f"{start}:{self._marks[1]}")
 
-    def deploy_if_due(self, result: Result, *, has_merged: bool) -> None:
+    def deploy_if_due(self, result: SyncResult, *, has_merged: bool) -> None:
         """Deploys after this run's merge, and whenever the target's `base` is not what was last deployed."""
         root = self._caller.project_in(self._clone.root)
         settings, _ = self._caller.over_project(root, within=self._clone.root)
@@ -175,7 +178,7 @@ class _Deployer:
         linked = read_linked(git, commit, project, submodules=self._caller.settings.submodules)
         yield from ((name, text) for name, text in linked.files.items() if not root_of(name))
 
-    def _call(self, commit: str, result: Result) -> bool:
+    def _call(self, commit: str, result: SyncResult) -> bool:
         # Unless the address names the commit, Looker takes whatever the branch holds by then.
         if not self._git("ls-remote", "--", self._remote, f"refs/heads/{self._clone.target}").startswith(commit):
             raise TransientError(f'"{self._clone.target}" moved while it was checked.')

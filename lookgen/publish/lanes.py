@@ -18,7 +18,8 @@ from lookgen.publish.merged import MERGE_NOT_RECORDED
 from lookgen.publish.proposal import Proposal, Validate
 from lookgen.publish.pulls import Pulls
 from lookgen.report.summary import tally
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import SyncResult
 from lookgen.retries import ATTEMPTS
 from lookgen.settings.model import Settings
 
@@ -45,8 +46,8 @@ class Lanes:
     dry_run: bool
     validate: Validate
     fix: bool = False
-    _asked: Result | None = None
-    _harmless: Result | None = None
+    _asked: SyncResult | None = None
+    _harmless: SyncResult | None = None
     _before_merge: Callable[[], None] = lambda: None
     _failures: int = 0  # of the harmless lane
 
@@ -54,7 +55,7 @@ class Lanes:
     def may_have_merged(self) -> bool:
         return bool(self._asked or self._harmless)
 
-    def publish(self, clone: Clone, plan_in: Planner, before_merge: Callable[[], None] = lambda: None) -> Result:
+    def publish(self, clone: Clone, plan_in: Planner, before_merge: Callable[[], None] = lambda: None) -> SyncResult:
         self._before_merge = before_merge
         proposal, (plan, _, mend) = self._prepared(clone, plan_in)
         harmless, findings = self._try_harmless(clone, proposal, plan, plan_in)
@@ -91,7 +92,7 @@ class Lanes:
 
     def _try_harmless(
         self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner
-    ) -> tuple[Result | None, list[Finding]]:
+    ) -> tuple[SyncResult | None, list[Finding]]:
         """Publishes the harmless part, and gives a failure there as a result or a finding where it can.
 
         Whatever stops that part, a person still has to be asked about the rest.
@@ -118,7 +119,7 @@ class Lanes:
 
     def _publish_harmless(
         self, clone: Clone, proposal: Proposal, plan: Plan, plan_in: Planner, is_split: bool
-    ) -> Result | None:
+    ) -> SyncResult | None:
         """Proposes the harmless part on its own branch.
 
         If there is none, it withdraws what an earlier run left there.
@@ -161,16 +162,16 @@ class Lanes:
     def _forge(self, branch: str, target: str) -> Forge | None:
         return self.forge_for(Terms(branch, target, self.job.merge_method, self.job.labels, self.job.reviewers))
 
-    def _remember(self, result: Result) -> None:
+    def _remember(self, result: SyncResult) -> None:
         self._before_merge()
         self._asked = result
 
-    def _remember_harmless(self, result: Result) -> None:
+    def _remember_harmless(self, result: SyncResult) -> None:
         self._before_merge()
         self._harmless = result
 
 
-def _together(harmless: Result, rest: Result) -> Result:
+def _together(harmless: SyncResult, rest: SyncResult) -> SyncResult:
     if rest.outcome in (Outcome.UNCHANGED, Outcome.CLOSED, Outcome.DECLINED):
         return harmless
     rest.harmless_part, rest.merged_commit = harmless, harmless.merged_commit

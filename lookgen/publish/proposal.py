@@ -28,7 +28,8 @@ from lookgen.record import Record
 from lookgen.report.commit import columns_changed
 from lookgen.report.markdown import describe
 from lookgen.report.summary import tally
-from lookgen.result import Outcome, Result
+from lookgen.result import Outcome
+from lookgen.result.kinds import SyncResult
 from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
 
@@ -53,7 +54,7 @@ class Proposal:
         if self._clone.people:  # at once, since the run may yet be killed
             self.stop_automatic_merge()
 
-    def remember(self, plan: Plan, merged: Result) -> None:
+    def remember(self, plan: Plan, merged: SyncResult) -> None:
         """Records a merge, so that a forced push cannot take it away unseen."""
         project, base, *paths = self._in_clone(plan, [".", plan.project.base, *merged.written, *merged.deleted])
         merged.findings += remember_merge(self._clone, project, base, paths)
@@ -77,8 +78,8 @@ class Proposal:
         return {path for path in files_of(plan) if self._clone.path_of(plan.project.root / path) in pending}
 
     def publish(
-        self, plan: Plan, settings: Settings, before_merge: Callable[[Result], None], *, after_merge: bool = False
-    ) -> Result:
+        self, plan: Plan, settings: Settings, before_merge: Callable[[SyncResult], None], *, after_merge: bool = False
+    ) -> SyncResult:
         """Brings the branch and its pull request in step with the plan, and merges them if that is safe.
 
         `before_merge` is given the result as it will be if the merge happens, since the reply may get lost.
@@ -86,7 +87,8 @@ class Proposal:
         The summary of a merge says only what merged, since its first words depend on the deploy.
         """
         self.refuse_other_jobs_changes(plan, settings.prune)
-        result = plan.result(Outcome.UNCHANGED, f"Nothing to do: {counted(plan.views, 'view')} up to date.")
+        summary = f"Nothing to do: {counted(plan.views, 'view')} up to date."
+        result = plan.result(SyncResult, Outcome.UNCHANGED, summary, views=plan.views)
         result.pull_request = self._open.url if self._open else None
         if not plan.paths and not (self._clone.people and self._is_pending):
             return self._withdraw(result)
@@ -106,8 +108,13 @@ class Proposal:
         return self._propose(plan, settings, result, before_merge, after_merge)
 
     def _propose(
-        self, plan: Plan, settings: Settings, result: Result, before_merge: Callable[[Result], None], rebuild: bool
-    ) -> Result:
+        self,
+        plan: Plan,
+        settings: Settings,
+        result: SyncResult,
+        before_merge: Callable[[SyncResult], None],
+        rebuild: bool,
+    ) -> SyncResult:
         changes = tally(plan)
         title = settings.title.replace("{changes}", changes)
         message = (settings.commit_message or settings.title + "\n\n{columns}").replace("{changes}", changes)
@@ -158,13 +165,13 @@ class Proposal:
             raise TransientError(result.holds[-1].message, result)
         return result
 
-    def _is_valid(self, plan: Plan, result: Result) -> bool:
+    def _is_valid(self, plan: Plan, result: SyncResult) -> bool:
         if holds := self._validate(plan.project.resolved, self._clone.branch, result.commit or ""):
             result.holds += holds
             self.stop_automatic_merge()
         return not holds
 
-    def _waiting(self, result: Result, what: str, reason: str) -> Result:
+    def _waiting(self, result: SyncResult, what: str, reason: str) -> SyncResult:
         because = f": {reason}" if reason else ""
         if self._open and datetime.now(UTC) - self._open.opened > _LONGEST_WAIT:
             message = f"the pull request has been open for over {_LONGEST_WAIT.days} days, and still waits on a policy"
@@ -173,7 +180,7 @@ class Proposal:
         summary = f"Waiting on policies, and set to merge then {what}"
         return _ended(result, Outcome.WAITING, summary + (f"\nIt is not merged yet{because}." if reason else ""))
 
-    def _push(self, plan: Plan, result: Result, message: str, *, on_target: bool) -> None:
+    def _push(self, plan: Plan, result: SyncResult, message: str, *, on_target: bool) -> None:
         paths, fixes = self._in_clone(plan, plan.paths), self.mended.draft.paths if self.mended else ()
         commit = self._clone.commit(
             paths, message, self.recalled.waiting, on_target=on_target, fixes=list(map(self._clone.path_of, fixes))
@@ -227,7 +234,7 @@ class Proposal:
                 f"{drop} and run again.",
             )
 
-    def _withdraw(self, result: Result) -> Result:
+    def _withdraw(self, result: SyncResult) -> SyncResult:
         """Closes whatever is pending, for when the target needs no change."""
         clone = self._clone
         if not self._is_pending:
@@ -260,6 +267,6 @@ def _texts(forge: Forge, plan: Plan, title: str, holds: list[Finding]) -> tuple[
     return title, marker + describe(plan, holds, forge.text_limit - forge.size_of(title + marker), forge.size_of)
 
 
-def _ended(result: Result, outcome: Outcome, summary: str) -> Result:
+def _ended(result: SyncResult, outcome: Outcome, summary: str) -> SyncResult:
     result.outcome, result.summary = outcome, summary
     return result

@@ -4,7 +4,7 @@ from lookgen.errors import SettingsError, TransientError
 from lookgen.publish.clone import Clone
 from lookgen.publish.forge import Forge, PullRequest, PullState
 from lookgen.publish.forge_api import RefusedError
-from lookgen.result import Result
+from lookgen.result.kinds import SyncResult
 
 
 def stop_automatic_merges(forge: Forge) -> None:
@@ -53,7 +53,7 @@ class Pulls:
         """Gives the latest pull request, unless one is open."""
         return self.history[0] if self.history and not self.open else None
 
-    def has_merged(self, asked: Result) -> bool:
+    def has_merged(self, asked: SyncResult) -> bool:
         """Whether the merge that an earlier attempt asked for did happen."""
         if self._forge is None:
             self._clone.fetch_history()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lookgen.result import Described
+from lookgen.result.items import Described
 
 _WIDEST = 64
 

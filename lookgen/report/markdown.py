@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from lookgen.changes import ADDITIONS, EXPOSURES, REMOVALS, Change, ChangeKind
+from lookgen.changes import ADDITIONS, EXPOSURES, REMOVALS, Change, ChangeKind, change_behind
 from lookgen.findings import TABLE_UNREADABLE, Finding, Severity, by_importance
 from lookgen.project.plan import Plan
-from lookgen.report.grouping import by_model, not_among, with_last_of_each_fix
+from lookgen.report.grouping import by_model, folded_findings, not_among, with_last_of_each_fix
 from lookgen.report.summary import reshaped_tables, tally
 from lookgen.report.usage import of_changes, sentences
 from lookgen.result import Result
@@ -57,24 +57,27 @@ def as_text(message: str) -> str:
 def describe(plan: Plan, holds: Sequence[Finding], limit: int, size_of: Callable[[str], int]) -> str:
     """`size_of` counts text as the service counts it against `limit`."""
     findings = sorted(dict.fromkeys(plan.findings), key=by_importance)
-    exposing = [hold for hold in holds if hold.code.removeprefix("held-") in EXPOSURES]
+    exposing, others = ([hold for hold in holds if _is_of_an_exposure(hold) is wanted] for wanted in (True, False))
     sections = {
         "Check who may see this": list(_reasons(exposing)),
         "This breaks": _of_severity((each for each in findings if each.code != TABLE_UNREADABLE), Severity.ERROR),
-        "Why this needs a person": list(
-            _reasons([hold for hold in holds if hold.code.removeprefix("held-") not in EXPOSURES])
-        ),
+        "Why this needs a person": list(_reasons(others)),
         "Use in Looker": _of_usage(plan.changes),
-        "Could not be read": [_with_fix(each) for each in findings if each.code == TABLE_UNREADABLE],
+        "Could not be read": [
+            _with_fix(each) for each in folded_findings(f for f in findings if f.code == TABLE_UNREADABLE)
+        ],
     }
     for change in not_among(plan.changes, holds):
         sections.setdefault(_HEADINGS.get(change.kind, "Also changed"), []).append(change.message)
-    sections["Warnings"] = _of_severity(findings, Severity.WARNING)
+    sections["Warnings"] = _of_severity((each for each in findings if not each.is_standing), Severity.WARNING)
     if plan.writes or plan.deletes or plan.ledger is None:
         opening = f"lookgen brings the generated views in step with the warehouse: {tally(plan)}."
     else:
         opening = _ONLY_THE_LEDGER
         sections["Tables under hand-written SQL"] = list(map(str, reshaped_tables(plan)))
+    sections["Warnings, as on earlier runs"] = _of_severity(
+        (each for each in findings if each.is_standing), Severity.WARNING
+    )
     return _fitted(opening, sections, limit, size_of)
 
 
@@ -92,6 +95,11 @@ def describe_diff(result: Result) -> str:
     return _fitted(f"**What changes in Looker.** {result.summary}", sections, _LONGEST_COMMENT, utf16_length).rstrip()
 
 
+def _is_of_an_exposure(hold: Finding) -> bool:
+    change = change_behind(hold)
+    return change is not None and change.kind in EXPOSURES
+
+
 def _of_usage(changes: Iterable[Change]) -> list[str]:
     def link(saved: SavedContent) -> str:
         return f"[{as_text(saved.title[:_LONGEST_TITLE])}]({saved.url})"
@@ -100,7 +108,7 @@ def _of_usage(changes: Iterable[Change]) -> list[str]:
 
 
 def _of_severity(findings: Iterable[Finding], severity: Severity) -> list[str]:
-    return [_with_fix(each) for each in findings if each.severity is severity]
+    return list(map(_with_fix, folded_findings(each for each in findings if each.severity is severity)))
 
 
 def _reasons(holds: Sequence[Finding]) -> Iterable[str]:

@@ -1,12 +1,15 @@
 """A result as lines of text, each with the colour that a terminal should give it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lookgen.changes import ADDITIONS, REMOVALS, Change
 from lookgen.findings import Finding, Severity
-from lookgen.report.grouping import by_model, not_among, with_last_of_each_fix
+from lookgen.report.grouping import by_model, folded_findings, not_among, with_last_of_each_fix
 from lookgen.report.usage import of_changes, sentences
-from lookgen.result import Health, Outcome, Result
+from lookgen.result import Outcome, Result
+from lookgen.result.items import Health
+from lookgen.result.kinds import DemoResult, DiffResult, DoctorResult, MigrateResult, SyncResult, UsesResult
+from lookgen.usage import Usage
 
 Line = tuple[str, str | None]
 
@@ -16,37 +19,53 @@ _HEALTH_COLOURS = {Health.OK: "green", Health.WARNING: "yellow", Health.FAILED: 
 
 
 def lines(result: Result) -> Iterator[Line]:
-    for title, step in result.steps:
-        yield title, "cyan"
-        yield from ((f"  {text}", colour) for text, colour in lines(step))
-        yield "", None
-    if part := result.harmless_part:
-        yield from _changes(part.changes)
-    for each in result.diagnoses:
-        yield f"{each.status:<9}{each.part:<15}{each.message}", _HEALTH_COLOURS.get(each.status)
-        if each.fix:
-            yield f"{'':<24}{each.fix}", None
-    for table in result.derived_tables:
-        yield str(table), "yellow" if table.reason else None
-    for use in result.uses:
-        yield str(use), None if use.certain else "yellow"
-        yield from ((f"  {offer}", None) for offer in use.offers)
+    """Warnings that every run repeats come first, so that the news is what stays on the screen."""
+    yield from finding_lines(each for each in result.findings if each.is_standing)
+    yield from _own_lines(result)
     for text in (result.diff or "").splitlines():
         yield text, {"+": "green", "-": "red", "@": "cyan"}.get(text[:1])
-    yield from (
-        _changes_by_model(result.changes) if result.by_model else _changes(not_among(result.changes, result.holds))
-    )
-    for text in sentences(result.usage or of_changes(result.changes), str, lambda each: f'"{each.title}" ({each.url})'):
-        yield f"looker: {text}", None
-    yield from finding_lines(result)
+    if isinstance(result, DiffResult):
+        yield from _changes_by_model(result.changes)
+    else:
+        yield from _changes(not_among(result.changes, result.holds))
+    yield from _usage(of_changes(result.changes))
+    yield from finding_lines(each for each in result.findings if not each.is_standing)
     for hold, with_fix in with_last_of_each_fix(result.holds):
         yield from _finding(hold, "held" if result.outcome is Outcome.HELD else "review", "yellow", with_fix=with_fix)
     yield result.summary, None
 
 
-def finding_lines(result: Result) -> Iterator[Line]:
-    for finding in result.findings:
+def finding_lines(findings: Iterable[Finding]) -> Iterator[Line]:
+    for finding in folded_findings(findings):
         yield from _finding(finding, finding.severity, _COLOURS[finding.severity])
+
+
+def _own_lines(result: Result) -> Iterator[Line]:
+    """Yields the lines for what only one kind of result has."""
+    match result:
+        case DemoResult():
+            for title, step in result.steps:
+                yield title, "cyan"
+                yield from ((f"  {text}", colour) for text, colour in lines(step))
+                yield "", None
+        case SyncResult(harmless_part=SyncResult() as part):
+            yield from _changes(part.changes)
+        case DoctorResult():
+            for each in result.diagnoses:
+                yield f"{each.status:<9}{each.part:<15}{each.message}", _HEALTH_COLOURS.get(each.status)
+                if each.fix:
+                    yield f"{'':<24}{each.fix}", None
+        case MigrateResult():
+            yield from ((str(table), "yellow" if table.reason else None) for table in result.derived_tables)
+        case UsesResult():
+            for use in result.uses:
+                yield str(use), None if use.certain else "yellow"
+                yield from ((f"  {offer}", None) for offer in use.offers)
+            yield from _usage(result.usage)
+
+
+def _usage(usage: Usage | None) -> Iterator[Line]:
+    return ((f"looker: {text}", None) for text in sentences(usage, str, lambda each: f'"{each.title}" ({each.url})'))
 
 
 def _changes(changes: list[Change]) -> Iterator[Line]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.lineage.origins import Step, StepKind
 from lookgen.analysis.resolve.objects import View
-from lookgen.result import Offer
+from lookgen.result.items import Offer
 
 
 def offers_of(views: Iterable[View], field: str, access: Access) -> list[Offer]:

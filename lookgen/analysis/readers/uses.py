@@ -25,7 +25,7 @@ from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import is_sql
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.result import Use
+from lookgen.result.items import Use
 
 Through = tuple[str, ...]
 MOST_THROUGH = 20
