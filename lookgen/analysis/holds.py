@@ -1,8 +1,8 @@
 """Decides which changes may merge with nobody watching, and says why the others wait."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from lookgen.changes import ADDITIONS, EXPOSURES, HARMLESS, REMOVALS, Change, ChangeKind
+from lookgen.changes import ADDITIONS, EXPOSURES, HARMLESS, REMOVALS, Change, ChangeKind, Hold
 from lookgen.findings import NOT_BREAKAGE, Finding, Severity
 from lookgen.text import counted, listed
 
@@ -22,8 +22,8 @@ _ADVICE = {
 }
 
 
-def hold(code: str, message: str, fix: str = _REVIEW) -> Finding:
-    return Finding(f"held-{code}", message, fix, severity=Severity.ERROR)
+def hold(code: str, message: str, fix: str = _REVIEW, change: Change | None = None) -> Finding:
+    return Hold(f"held-{code}", message, fix, severity=Severity.ERROR, change=change)
 
 
 def is_held(change: Change, merge_removals: bool) -> bool:
@@ -44,7 +44,7 @@ def _advice_for(change: Change) -> str:
 
 def holds_for(changes: Sequence[Change], findings: Sequence[Finding], merge_removals: bool) -> list[Finding]:
     held = [change for change in changes if is_held(change, merge_removals)]
-    holds = [hold(each.kind, each.message, _advice_for(each)) for each in held if not each.renaming]
+    holds = [hold(each.kind, each.message, _advice_for(each), each) for each in held if not each.renaming]
     holds += _of_renamings([each for each in held if each.renaming])
     if broken := len({each for each in findings if each.severity is Severity.ERROR and each.code not in NOT_BREAKAGE}):
         fix = "Commit the fix on the pull request's branch, then merge it by hand."
@@ -53,6 +53,15 @@ def holds_for(changes: Sequence[Change], findings: Sequence[Finding], merge_remo
         breakage = hold("breakage", f"your LookML or rules need mending in {counted(broken, 'place')}", fix)
         holds.insert(sum(change.kind in EXPOSURES for change in held), breakage)
     return holds
+
+
+def removals_in_use(changes: Sequence[Change]) -> Iterator[Finding]:
+    """Where no merge waits for a person, as in `generate`, these are the errors that call one."""
+    for change in changes:
+        if change.kind in REMOVALS and change.usage and change.usage.may_be_in_use:
+            use = "Looker shows it in use" if change.usage.fields else "Looker could not tell whether it is in use"
+            fix = "Mend the dashboards and Looks that use it first."
+            yield Finding("removal-in-use", f"{change.message}, and {use}", fix, severity=Severity.ERROR)
 
 
 def _of_renamings(changes: Sequence[Change]) -> list[Finding]:

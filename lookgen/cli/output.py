@@ -12,8 +12,9 @@ import click
 from lookgen.cli.progress import progress
 from lookgen.errors import LookgenError, NeedsPersonError
 from lookgen.report.annotations import FORMATS, annotated
-from lookgen.report.terminal import lines
+from lookgen.report.terminal import finding_lines, lines
 from lookgen.result import Result
+from lookgen.result.kinds import ExposuresResult
 from lookgen.text import inert
 
 
@@ -26,7 +27,7 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
         with (
             _cleaning_up_when_stopped(),
             progress(_printable),
-            redirect_stdout(sys.stderr) if as_json else nullcontext(),
+            redirect_stdout(sys.stderr) if as_json or given.get("markdown") else nullcontext(),
         ):
             result = command(**given)
     except LookgenError as raised:
@@ -43,6 +44,9 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
         click.echo(result.summary.encode())
     elif result and given.get("markdown"):
         click.echo(_printable(result.summary))
+    elif isinstance(result, ExposuresResult):  # a file's text, which nothing may be printed beside
+        click.echo(_printable(result.summary))
+        click.echo("".join(f"{_printable(text)}\n" for text, _ in finding_lines(result.findings)), nl=False, err=True)
     elif result:
         click.echo("".join(f"{click.style(_printable(text), fg=colour)}\n" for text, colour in lines(result)), nl=False)
     if failure:

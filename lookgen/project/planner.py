@@ -20,6 +20,7 @@ from lookgen.project.refinements import refinements_in
 from lookgen.project.remembering import remember
 from lookgen.project.renames import moved_schemas, of_a_table, renamed_columns, renamed_tables
 from lookgen.project.shards import settle_shards
+from lookgen.project.standing import with_standing_marked
 from lookgen.record import ViewRecord
 from lookgen.settings.model import Settings
 from lookgen.text import counted, shown
@@ -71,7 +72,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
         raise NeedsPersonError(f"{frozen}, and cannot be deleted.\n{frozen.fix}")
     remember(plan, reading, rendering, before, has_templates=bool(config.settings.templates))
     plan.exposures += guard.unchosen_schemas(project, config.settings, after.values())
-    plan.findings = [finding for finding in plan.findings if finding.code not in plan.ignore]
+    plan.findings = [finding for finding in with_standing_marked(plan) if finding.code not in plan.ignore]
     return plan
 
 
@@ -106,6 +107,9 @@ def _survivors(plan: Plan, before: Records, reading: Reading, config: RunConfig)
     in_reach = read | selected if settings.prune else selected
     staying = {key: view for key, view in before.items() if key in present or key not in in_reach}
     accounted_for = present | {key for key in selected if reading.selection.withholds(before[key].table)}
+    # A model that the manifest still has is not missing: `prune` was given to take its view away.
+    models = reading.selection.models.known if reading.selection.models else ()
+    accounted_for |= {key for key in in_reach - selected if before[key].id in models}
     if not settings.allow_mass_deletion:
         standing = present | {identity(view.table) for view in staying.values()}
         guard.check_deletions(reading, sorted(in_reach - accounted_for), len(in_reach), standing)

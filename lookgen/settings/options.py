@@ -116,6 +116,7 @@ class TableOptions(_Options):
     joins: Mapping[str, tuple[JoinOptions, RuleOrigin]] | None = None
     primary_key: tuple[tuple[str, ...], RuleOrigin] | None = None
     history: tuple[History | Literal[False], RuleOrigin] | None = None
+    deleted: tuple[str | Literal[False], RuleOrigin] | None = None  # the column that marks a row so
     partition_column: tuple[str, RuleOrigin] | None = None
     partition_period: tuple[str, RuleOrigin] | None = None
     metrics: tuple[MetricRule, ...] | None = None
@@ -126,7 +127,7 @@ NO_COLUMN_OPTIONS, NO_TABLE_OPTIONS = ColumnOptions(), TableOptions()
 
 
 def merged(layers: Iterable[Options], nothing: Options) -> Options:
-    """Merges options, of which later ones win. Parameters, joins, variables, renames and metric rules add up."""
+    """Merges options, of which later ones win. Parameters, joins, variables, renamed fields and metrics add up."""
     result = nothing
     for layer in layers:
         if result is not nothing:

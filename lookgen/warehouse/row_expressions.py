@@ -9,7 +9,8 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.annotate_types import annotate_types
 
-from lookgen.catalog import Kind
+from lookgen.catalog import Kind, Type
+from lookgen.warehouse.syntax import SqlSyntax
 
 # Each gives NULL on every warehouse if an operand is NULL.
 _KEEPING_NULL = (
@@ -18,7 +19,7 @@ _KEEPING_NULL = (
     *(exp.Lower, exp.Upper, exp.Trim, exp.Length, exp.Substring, exp.MD5, exp.SHA2, exp.Date, exp.Extract),
     *(exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc),
 )
-_TYPE_NAMES = {Kind.NUMBER: "DOUBLE", Kind.BOOLEAN: "BOOLEAN", Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP"}
+_TYPE_NAMES = {Kind.NUMBER: "DOUBLE", Kind.BOOLEAN: "BOOLEAN", Kind.DATE: "DATE"}
 _TYPES_OF_KINDS = (
     (Kind.BOOLEAN, {exp.DataType.Type.BOOLEAN}),
     (Kind.NUMBER, exp.DataType.NUMERIC_TYPES),
@@ -108,17 +109,22 @@ def _first_match(branches: list[exp.If], subject: exp.Expr | None, otherwise: ex
     return possible.pop() if len(possible) == 1 else Blank.UNKNOWN
 
 
-def kind_of_result(sql: str, kinds: Mapping[str, Kind], grammar: str) -> Kind | None:
-    """Infers the kind of the SQL's value from those of the columns that it names. None if that cannot be told."""
+def type_of_result(sql: str, types: Mapping[str, Type], syntax: SqlSyntax) -> Type | None:
+    """Infers the type of the SQL's value from those of the columns that it names. None if that cannot be told."""
 
     def typed(node: exp.Expr) -> exp.Expr:
-        if isinstance(node, exp.Column) and node.name in kinds:
-            return exp.cast(exp.null(), _TYPE_NAMES.get(kinds[node.name], "TEXT"))
-        return node
+        if not (isinstance(node, exp.Column) and (of := types.get(node.name))):
+            return node
+        name = of.datatype if of.kind is Kind.TIMESTAMP else _TYPE_NAMES.get(of.kind, "TEXT")
+        return exp.cast(exp.null(), name, dialect=syntax.grammar)
 
-    tree = _parsed(sql, grammar)
-    found = tree and annotate_types(tree.transform(typed), dialect=grammar).type
-    return next((kind for kind, types in _TYPES_OF_KINDS if found and found.this in types), None)
+    tree = _parsed(sql, syntax.grammar)
+    found = tree and annotate_types(tree.transform(typed), dialect=syntax.grammar).type
+    kind = next((kind for kind, its_types in _TYPES_OF_KINDS if found and found.this in its_types), None)
+    # Looker has to be told how a time is stored.
+    if found and kind and kind.is_time and (time := syntax.parse_type(found.sql(syntax.grammar))).kind is kind:
+        return time
+    return kind and Type(kind, text=kind.value)
 
 
 def names_in_its_unit(sql: str, grammar: str) -> set[str]:

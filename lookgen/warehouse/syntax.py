@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from lookgen.catalog import Kind, TableName, Type
+from lookgen.catalog import Column, Kind, TableName, Type
 
 KEYWORDS = frozenset(
     {
@@ -83,6 +83,7 @@ class SqlSyntax(Struct, frozen=True):
     now: str = "CURRENT_TIMESTAMP"
     epoch: str = "EXTRACT(EPOCH FROM {})"  # a timestamp, as seconds since 1970
     minding_width: frozenset[str] = frozenset()  # functions that refuse a BIGINT, or make a fraction of it
+    unlisted_columns: tuple[str, ...] = ()  # that a table may have, though * does not select them
     truncated: Callable[[str, str], str] | None = date_trunc  # a time and a grain, to the start of that period
     has_full_join: bool = True
     longest_alias: int = 127
@@ -164,6 +165,16 @@ class SqlSyntax(Struct, frozen=True):
         if kind is Kind.BOOLEAN:
             text = f"CASE LOWER({text}) WHEN 'true' THEN TRUE WHEN 'false' THEN FALSE END"
         return self.from_text.get(kind, "{}").format(text)
+
+    def rows_where(self, table: str, columns: Sequence[Column], conditions: Sequence[str]) -> str:
+        """Gives what stands in a table's place, with all its columns and only the rows that meet the conditions."""
+        if not conditions:
+            return table
+        unlisted = sorted(each.name for each in columns if each.name in self.unlisted_columns)
+        readable = [self.quote(each.name) for each in columns if each.readable and each.name not in unlisted]
+        is_star_refused = readable and not all(each.readable for each in columns)
+        selected = ", ".join([*(readable if is_star_refused else ["*"]), *(f"{name} AS {name}" for name in unlisted)])
+        return f"(SELECT {selected} FROM {table} WHERE {' AND '.join(conditions)})"
 
     def every_partition(self, sql: str) -> str:
         """Keeps every row, and yet counts as the filter that a partitioned table may demand."""

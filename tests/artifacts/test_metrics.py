@@ -163,5 +163,5 @@ def test_a_metric_that_an_arrays_join_would_multiply_needs_a_key(generate, dbt, 
     del dbt.manifest["semantic_models"]["a"]["entities"][0]
     duck.run("ALTER TABLE orders ADD tags TEXT[] DEFAULT ['a', 'b']")
     assert set(codes(generate(simple("buyers")))) == {"array-without-key", "metric-skipped"}
-    assert project.view("orders").measures == {"count", "m"}
+    assert project.view("orders").measures == {"m"}
     assert project.explore("orders").query(duck, "orders.m", every_join=True) == [(3,)]

@@ -183,6 +183,20 @@ def test_two_semantic_models_of_one_table_share_its_view(shop, project, duck):
     assert project.view("orders").values(duck, "headroom") == [45]
 
 
+def test_on_bigquery_a_computed_time_is_declared_as_it_is_stored(shop, dbt, project):
+    times = {
+        "local": "cast(placed_at as datetime)",
+        "day": "date(placed_at)",
+        "known": "coalesce(placed_at, placed_at)",
+    }
+    shop.orders["dimensions"] = [{"name": name, "type": "time", "expr": expr} for name, expr in times.items()]
+    dbt.model("orders", "id INT64, customer_id INT64, amount INT64, placed_at TIMESTAMP")
+    dbt.manifest["metadata"]["adapter_type"] = "bigquery"
+    dbt.manifest["semantic_models"] = {"a": shop.orders}
+    dbt.generate()
+    assert [project.view("orders")[f"{name}_date"]["datatype"] for name in times] == ["datetime", "date", "timestamp"]
+
+
 def test_relationships_where_gives_a_join(shop, dbt, project):
     arguments = {"to": "ref('staged')", "field": "id", "from_condition": "id > 1", "namespace": "dbt_utils"}
     dbt.test(shop.ids["customers"], "relationships_where", "id", None, [shop.ids["staged"]], **arguments)

@@ -58,9 +58,11 @@ def _column_for(dimension: Json, model: SemanticModel, table: Table, stored: Col
         value == (ColumnRef(namesake.name),) or (grain in CALENDAR_GRAINS and _is_date_of(value, namesake))
     ):
         return namesake
-    column = computed_column(name, value, table.columns, sql, Kind.TIMESTAMP if grain else Kind.STRING)
+    likely = namesake.type.kind if namesake and namesake.type.kind.is_time else Kind.TIMESTAMP if grain else Kind.STRING
+    column = computed_column(name, value, table.columns, sql, likely)
     if namesake and not _serves_a_join(namesake, table):
-        of = replace(namesake.type, select="{}") if column.type.kind is namesake.type.kind else column.type
+        is_alike = column.type.kind is namesake.type.kind and not grain
+        of = replace(namesake.type, select="{}") if is_alike else column.type
         table.redefined[namesake.name] = structs.replace(
             namesake, type=of, expression=value, values=(), precedes_joins=True
         )

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from lookgen.artifacts.expressions import UntranslatableError, inferred_kind, over_columns
+from lookgen.artifacts.expressions import UntranslatableError, inferred_type, over_columns
 from lookgen.artifacts.model import bare
-from lookgen.catalog import Expression, JoinStep, Kind, Table
+from lookgen.catalog import Expression, JoinStep, Kind, Table, Type
 from lookgen.warehouse.syntax import SqlSyntax
 
 Json = dict[str, Any]
@@ -101,7 +101,8 @@ class SemanticModel:
         return over_columns(text, self.table.columns, syntax) if self.table else ("NULL",)
 
     def kind_of(self, sql: Expression, syntax: SqlSyntax) -> Kind | None:
-        return inferred_kind(sql, self.table.columns, syntax) if self.table else Kind.NUMBER
+        found = inferred_type(sql, self.table.columns, syntax) if self.table else Type(Kind.NUMBER)
+        return found.kind if found else None
 
 
 class SemanticLayer:

@@ -47,7 +47,7 @@ class ExploreWriter(Struct, frozen=True):
         planner = self._planner(base, previous)
         joins = planner.plan(settings.join_depth) if view.wants_joins else []
         views = {base.alias: base} | {join.name: join.view for join in joins}
-        rollups = Rollups(views, self._block_of, self.config.sql.incremental)
+        rollups = Rollups(views, self._block_of, self.config.sql.incremental, view.multiplied_counts)
         writer = JoinedMetricWriter(view, joins, self.index.by_model, cache(self._block_of), self.config.sql)
         joined = writer.write() if view.joined_metrics and view.wants_joins else None
         needed = (*views.values(), *(join.view for join in writer.joins_back))
@@ -64,6 +64,7 @@ class ExploreWriter(Struct, frozen=True):
             current_is_guarded=bool(base.history and base.history.is_guarded),
             rollups=list(rollups.build(view.options.aggregates or {}, settings.datagroup)),
             tested_key=base.key_field if settings.data_tests else "",
+            left_out=view.multiplied_counts,
         )
         text = self.config.templates.render("explore", [explore], base.table)
         own = self.config.templates.own
