@@ -30,7 +30,7 @@ def expression(sql: str, resolve: Callable[[str], Reference | None], quote_mark:
         earlier, before, word, after = words[place : place + 4]
         is_name = token.sort is Sort.WORD and after != "(" and word not in KEYWORDS
         is_name |= token.sort is Sort.QUOTED and token.text[0] in ("`", quote_mark)  # the other mark makes a string
-        is_name &= before != "::" and (earlier, before) != ("extract", "(")  # a type, or a part of a date
+        is_name &= before not in ("::", "as") and (earlier, before) != ("extract", "(")  # a type, or a part of a date
         if word in _NOT_ROW_BY_ROW and (after == "(" or word == "select"):
             raise UntranslatableError(f"its SQL uses {word.upper()}")
         if mark := _obstacle(token):

@@ -124,7 +124,7 @@ def type_of_result(sql: str, types: Mapping[str, Type], syntax: SqlSyntax) -> Ty
     # Looker has to be told how a time is stored.
     if found and kind and kind.is_time and (time := syntax.parse_type(found.sql(syntax.grammar))).kind is kind:
         return time
-    return kind and Type(kind, text=kind.value)
+    return Type(kind, text=kind.value) if kind else None
 
 
 def names_in_its_unit(sql: str, grammar: str) -> set[str]:
