@@ -77,6 +77,10 @@ class Run:
         check_reach(plan)
         return plan
 
+    def checked_plan(self) -> Plan:
+        plan = self.plan()
+        return self.check(plan) if plan.paths else plan
+
     def check(self, plan: Plan) -> Plan:
         check_plan(plan, self.before or self._project, plan.reading.sql if plan.reading else None)
         return plan

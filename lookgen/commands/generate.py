@@ -45,14 +45,14 @@ def generate(
     run = Run(caller, root, reading_once())
     if fix:
         with editing(root, config, is_preview=is_preview) as editor:
-            plan, draft, fixed = run.mend(_checked(run), run.check)
+            plan, draft, fixed = run.mend(run.checked_plan(), run.check)
             if editor:
                 editor.write(draft.file_edits(plan.texts, plan.deletes))
         result = _with_fixes(_report(plan, caller, check=check, diff=diff), draft, fixed, check=check, diff=diff)
     else:
         make_whole(root)
         with nullcontext() if is_preview else taking_turns(root):
-            plan = _checked(run)
+            plan = run.checked_plan()
             if not is_preview:
                 apply(plan)
         result = _report(plan, caller, check=check, diff=diff)
@@ -62,11 +62,6 @@ def generate(
         own = [each for each in result.findings if not each.is_standing]
         result.summary = describe_diff(replace(result, summary=as_text(result.summary), findings=own))
     return result
-
-
-def _checked(run: Run) -> Plan:
-    plan = run.plan()
-    return run.check(plan) if plan.paths else plan
 
 
 def _with_fixes(

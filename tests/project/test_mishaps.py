@@ -11,6 +11,7 @@ from lookgen import LookgenError, NeedsPersonError
 from lookgen.project.apply import apply
 from lookgen.project.recreated import repointed_since_deletion
 from lookgen.project.turns import taking_turns
+from lookgen.result import Result
 from tests.support.git_host import git
 from tests.support.job import Job
 from tests.support.workspace import codes, held, table
@@ -35,7 +36,7 @@ def test_a_line_above_the_header_needs_a_person_and_stops_no_other_view(project,
     project.write(ORDERS, edited := above + project.files()[ORDERS])
     plan = project.build(table("orders", "id integer, note text"), table("users", "id integer, note text"))
     assert (codes(plan), held(plan), plan.paths) == (["header-displaced"], [], ["base/public/users.view.lkml"])
-    assert plan.result("written", "").needs_person
+    assert plan.result(Result, "written", "").needs_person
     with pytest.raises(NeedsPersonError, match="cannot be deleted"):
         project.build(users)
     assert project.files()[ORDERS] == edited
@@ -53,7 +54,7 @@ def test_such_a_line_deletes_no_explore(project, kind):
 def test_a_file_without_the_header_is_the_persons(project):
     project.build(orders)
     project.write(ORDERS, project.files()[ORDERS].partition(b"\n")[2])
-    assert not project.plan(orders).result("unchanged", "").needs_person
+    assert not project.plan(orders).result(Result, "unchanged", "").needs_person
 
 
 @pytest.mark.parametrize("is_committed", [True, False])

@@ -117,7 +117,8 @@ def test_a_sound_file_is_linted_once(project, outcome, monkeypatch, shaping, is_
     monkeypatch.setattr(lint, "check_words", lambda path, *more: linted.append(path) or check(path, *more))
     plan = outcome(shaping)
     views = [path for path in linted if path.startswith("base/")]
-    assert (plan.findings, sorted(views)) == ([], sorted(plan.writes))
+    assert sorted(views) == sorted(plan.writes)
+    assert {each.code for each in plan.findings} <= {"nothing-to-explore"}
 
 
 @pytest.mark.parametrize("is_first_run", [True, False])

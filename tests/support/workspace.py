@@ -3,12 +3,8 @@
 import lookgen
 from lookgen.analysis.holds import holds_for
 from lookgen.catalog import Column, Table, TableName
-from lookgen.generation.config import RunConfig
-from lookgen.generation.templates import Templates
+from lookgen.pipeline import Run
 from lookgen.project.apply import apply
-from lookgen.project.checking import check_plan
-from lookgen.project.files import load_project
-from lookgen.project.planner import make_plan
 from lookgen.settings.layers import load
 from lookgen.warehouse import databricks, postgres
 from lookgen.warehouse.reading import Reading
@@ -67,17 +63,13 @@ class Workspace:
         return Explore(text.decode(), self.views())
 
     def plan(self, *given, dialect=postgres, **keywords):
-        settings = load(None, keywords, local_project=True).settings
-        selected = [each for each in given if settings.selection.covers(each.name)]
-        others = [each for each in given if not settings.selection.covers(each.name)]
-        reading = Reading(
-            selected, settings.selection, [each.name[:2] for each in given], dialect.SQL, unselected=others
-        )
-        config = RunConfig(settings, dialect.SQL, Templates(settings.templates), reading.inputs)
-        plan = make_plan(load_project(self.root, settings.base), reading, config)
-        if plan.paths:
-            check_plan(plan, plan.project, dialect.SQL)
-        return plan
+        def read(settings):
+            selected = [each for each in given if settings.selection.covers(each.name)]
+            others = [each for each in given if not settings.selection.covers(each.name)]
+            schemas = [each.name[:2] for each in given]
+            return Reading(selected, settings.selection, schemas, dialect.SQL, unselected=others)
+
+        return Run(load(None, keywords, local_project=True), self.root, read).checked_plan()
 
     def build(self, *given, **keywords):
         plan = self.plan(*given, **keywords)
