@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 PIP_OPTIONS := --quiet --disable-pip-version-check --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test python-engines test-engines simulate bench lint check-wheel check-pythons check-extras base-example clean
+.PHONY: demo test python-engines test-engines simulate bench lint check-wheel check-pythons check-extras base-example docs clean
 
 demo: $(VENV)/.duckdb
 	$(BIN)/lookgen demo
@@ -44,6 +44,9 @@ check-extras: $(VENV)/.dev
 base-example: $(VENV)/.duckdb
 	folder=$$(mktemp -d) && $(BIN)/lookgen demo --folder $$folder >/dev/null \
 		&& rm -rf base_example && cp -r $$folder/looker/base base_example && rm -rf $$folder
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m tests.findings_page
 
 clean:
 	rm -rf $(VENV) build dist

@@ -17,7 +17,7 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Table, TableName
 from lookgen.changes import Change
 from lookgen.errors import SettingsError
-from lookgen.findings import TABLE_UNREADABLE
+from lookgen.findings.codes import TABLE_UNREADABLE
 from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.tables import Handwritten, TableRenderer

@@ -7,7 +7,8 @@ from dataclasses import replace
 from lookgen.adoption.adopter import Adopter
 from lookgen.catalog import TableName
 from lookgen.errors import LookgenError
-from lookgen.findings import VIEW_HANDWRITTEN, Finding, Severity
+from lookgen.findings import Finding, Severity
+from lookgen.findings.codes import VIEW_HANDWRITTEN
 from lookgen.generation.config import RunConfig
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableIndex, TableView, table_views

@@ -7,12 +7,12 @@ from typing import Any
 
 from lookgen.adoption.likeness import DIMENSIONS, HOW_IT_IS_SELECTED, MEMBERS, Likeness, Part, Side
 from lookgen.adoption.reasons import CannotAdoptError
-from lookgen.analysis.compare.parameters import GRANTS
 from lookgen.analysis.compare.sql import inputs_of, meaning_of
 from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Kind
 from lookgen.generation.views.file import RenderedView
 from lookgen.lookml.blocks import Block, field_names
+from lookgen.lookml.language import GRANTS
 from lookgen.lookml.parser import parse
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
 from lookgen.record import ColumnRecord

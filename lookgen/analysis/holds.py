@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from lookgen.changes import ADDITIONS, EXPOSURES, HARMLESS, REMOVALS, Change, ChangeKind
-from lookgen.findings import NOT_BREAKAGE, Finding, Severity
+from lookgen.findings import Finding, Severity
+from lookgen.findings.codes import NOT_BREAKAGE
 from lookgen.text import counted, listed
 
 _REVIEW = "Review it and merge it by hand."

@@ -6,10 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from lookgen.analysis.resolve.sources import Sources
-from lookgen.findings import Finding, can_be_ignored
+from lookgen.findings import Finding
+from lookgen.findings.codes import CODES, can_be_ignored
 from lookgen.lookml.tree import Form, Node
+from lookgen.text import shown, suggestion
 
 _MARK = re.compile(r"(?:#|--|/\*)[ \t]*lookgen[: \t-]+ignore[:=(\[ \t]+([\w, \t-]+)", re.IGNORECASE)
+_IGNORABLE = list(filter(can_be_ignored, CODES))
 
 
 class Silence:
@@ -23,6 +26,15 @@ class Silence:
 
     def others(self, findings: Sequence[Finding]) -> list[Finding]:
         return [finding for finding in findings if not self.covers(finding)]
+
+
+def unknown_codes(ignored: Collection[str]) -> list[Finding]:
+    """Warns of each code in `ignore` that does not exist. It is no error, since another release may have that code."""
+    return [
+        Finding("unknown-code", f"ignore has {shown(code)}, which is no code", suggestion(code, _IGNORABLE).strip())
+        for code in dict.fromkeys(ignored)
+        if code not in CODES
+    ]
 
 
 def _marks(path: str, sources: Sources) -> set[tuple[str, int]]:

@@ -17,7 +17,8 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.analysis.silence import Silence
 from lookgen.changes import Change, ChangeKind, by_importance
-from lookgen.findings import NOT_UNDERSTOOD, Finding, Severity
+from lookgen.findings import Finding, Severity
+from lookgen.findings.codes import NOT_UNDERSTOOD
 from lookgen.ledger import FILE_NAME as LEDGER
 from lookgen.ledger import How, Ledger
 from lookgen.warehouse.syntax import SqlSyntax

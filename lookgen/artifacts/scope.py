@@ -9,7 +9,8 @@ from msgspec import Struct
 from lookgen.artifacts.model import ColumnFinder, ProjectModel, add_keys, enrich
 from lookgen.catalog import Column, Table, TableName
 from lookgen.errors import SettingsError
-from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
+from lookgen.findings import Finding, Severity
+from lookgen.findings.codes import TABLE_UNREADABLE
 from lookgen.selection import ModelScope, Selection, glob_matches
 from lookgen.settings.model import Settings
 from lookgen.text import listed, shown, suggestion

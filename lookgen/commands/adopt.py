@@ -12,7 +12,8 @@ from lookgen.analysis.drift.faults import drift
 from lookgen.analysis.lineage.state import State
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
-from lookgen.findings import VIEW_HANDWRITTEN, Finding, Severity
+from lookgen.findings import Finding, Severity
+from lookgen.findings.codes import VIEW_HANDWRITTEN
 from lookgen.lookml.editing import Edit
 from lookgen.pipeline import read_sources
 from lookgen.project.drafts import Draft

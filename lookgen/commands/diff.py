@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.analysis.silence import unknown_codes
 from lookgen.analysis.verdict import verdict
 from lookgen.changes import EXPOSURES, Change, ChangeKind
 from lookgen.commands.running import public
@@ -80,7 +81,7 @@ def diff(
         message = f"no model includes {listed(reviewed.unseen)}, so Looker does not see what changed there"
         findings.append(Finding("file-not-included", message, severity=Severity.NOTE))
     unapplied = unapplied_rules(old_tree.settings, new_tree.settings, before, after)
-    findings += (each for each in unapplied if each.code not in settings.ignore)
+    findings += (each for each in (*unapplied, *unknown_codes(settings.ignore)) if each.code not in settings.ignore)
     with Looker(settings) as looker:
         changes = hidden_changes(old_tree, new_tree) + looker.with_usage(_each_once(reviewed.changes), before, syntax)
     changes = [replace(each, place=str(folder / each.place)) if each.place else each for each in changes]

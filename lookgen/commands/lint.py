@@ -10,7 +10,7 @@ from lookgen.analysis.lint.faults import once_each
 from lookgen.analysis.lint.new_faults import new_faults
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.analysis.silence import Silence
+from lookgen.analysis.silence import Silence, unknown_codes
 from lookgen.commands.running import public
 from lookgen.findings import Finding, Severity
 from lookgen.project.local import resolve_files, resolve_folder, seen_from_here
@@ -43,6 +43,7 @@ def lint(
         findings += unguarded_readers(Access(State(resolved, syntax)))
     else:
         findings = _new_since(since, root, resolved, findings, syntax)
+    findings += unknown_codes(settings.ignore)
     findings = seen_from_here(Silence(resolved.sources, settings.ignore).others(findings), root)
     errors = sum(finding.severity is Severity.ERROR for finding in findings)
     noun = "fault" if since is None else "new fault"

@@ -7,7 +7,7 @@ from typing import Any
 
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
-from lookgen.analysis.silence import Silence
+from lookgen.analysis.silence import Silence, unknown_codes
 from lookgen.analysis.verify.checks import Tally, ViewVerifier, explores_to_verify, verify_explore, views_to_verify
 from lookgen.analysis.verify.compiling import Query
 from lookgen.commands.running import public
@@ -45,7 +45,7 @@ def verify(
     checks: list[Check] = [partial(_verify_view, view, [model, resolved.whole], keys) for view, model in chosen]
     checks += [partial(verify_explore, explore, model) for explore, model in explores_to_verify(resolved, globs)]
     tally = _run(checks, job)
-    findings += tally.findings
+    findings += tally.findings + unknown_codes(job.ignore)
     findings = Silence(resolved.sources, job.ignore).others(findings + resolved.sources.faults_so_far())
     outcome = Outcome.FAILED if any(each.severity is Severity.ERROR for each in findings) else Outcome.PASSED
     for reason, number in tally.skipped.items():

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from lookgen.catalog import NO_TAGS, Column, Table, TableName, Type
 from lookgen.errors import UnusableTableError
-from lookgen.findings import TABLE_UNREADABLE, VIEW_HANDWRITTEN, Finding, Severity
+from lookgen.findings import Finding, Severity
+from lookgen.findings.codes import TABLE_UNREADABLE, VIEW_HANDWRITTEN
 from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.names.views import ViewClaim, name_views, natural_name

@@ -5,17 +5,11 @@ from collections.abc import Iterator, Sequence
 from lkml.keys import PLURAL_KEYS
 from msgspec.structs import replace
 
+from lookgen.lookml.language import ALSO_REPEATABLE, BLOCKS, TYPES_NEEDING_NO_SQL
 from lookgen.lookml.tree import Node
-from lookgen.lookml.vocabulary import CUSTOM_TIMEFRAMES, DEFAULT_TIMEFRAMES, FIELD_KEYS, INTERVALS, TIMEFRAMES
+from lookgen.lookml.vocabulary import CUSTOM_TIMEFRAMES, DEFAULT_TIMEFRAMES, INTERVALS, TIMEFRAMES
 
-REPEATABLE = frozenset({*PLURAL_KEYS, "dev_filters", "sort", "sorts", "visualization"})
-# A later layer adds to these, by the block that they are in. It replaces any other.
-_ADDITIVE = {
-    **dict.fromkeys(FIELD_KEYS, ("action", "allowed_value", "filters", "link")),
-    "view": ("extends",),
-    "explore": ("access_filter", "extends"),
-    "explore_source": ("bind_filters", "dev_filters", "filters", "sort", "sorts"),
-}
+REPEATABLE = frozenset({*PLURAL_KEYS, *ALSO_REPEATABLE})
 _LOCATION_PARTS = ("latitude", "longitude", "latitude_min", "latitude_max", "longitude_min", "longitude_max")
 _LONGEST_VALUE = 1 << 20
 
@@ -48,7 +42,7 @@ class Block:
     def _repeat(self, node: Node, layer: Node) -> None:
         earlier = self.repeated.setdefault(node.key, [])
         is_same_layer = earlier and earlier[-1].source is layer.source and layer.start < earlier[-1].start < layer.end
-        if not (is_same_layer or node.key in _ADDITIVE.get(self.key, ())):
+        if not (is_same_layer or (self.key in BLOCKS and node.key in BLOCKS[self.key].additive)):
             earlier.clear()
         earlier.append(node)
 
@@ -117,7 +111,7 @@ def has_own_sql(field: Block) -> bool:
     """Or needs none."""
     return (
         field.key in ("filter", "parameter")
-        or field.get("type") in ("count", "list", "distance", "period_over_period")
+        or field.get("type") in TYPES_NEEDING_NO_SQL
         or any(key.startswith("sql") and "${EXTENDED}" not in node.value for key, node in field.parameters.items())
         or ("case", "") in field.blocks
     )

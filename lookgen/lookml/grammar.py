@@ -39,6 +39,7 @@ class Grammar:
     """What one kind of block takes. Each text is words with blanks between them, and `a|b` stands for either.
 
     `presents` are the parameters that change how a thing is shown or found, and never what a query asks.
+    `additive` are the repeated ones that a refinement or an heir adds to. It replaces any other.
 
     Looker is known to refuse a block that goes against one of these:
 
@@ -77,6 +78,7 @@ class Grammar:
         is_lenient: bool = False,
         default_type: str = "",
         presents: str = "",
+        additive: str = "",
         **shapes: str,
     ) -> None:
         self.parameters: dict[str, Takes] = {key: takes for each in shared for key, takes in each.parameters.items()}
@@ -84,6 +86,7 @@ class Grammar:
         for shape, enumerated in ((Shape.WORD, one_of), (Shape.WORDS, some_of)):
             self.parameters |= {key: Takes(shape, frozenset(words.split())) for key, words in _each(enumerated)}
         self.presents: frozenset[str] = frozenset(presents.split()).union(*(each.presents for each in shared))
+        self.additive: frozenset[str] = frozenset(additive.split()).union(*(each.additive for each in shared))
         self.needs = _needs(needs)
         self.needs_by_type = {kind: _needs(keys) for kind, keys in _each(needs_by_type)}
         self.needs_beside = {key: _needs(keys) for key, keys in _each(needs_beside)}

@@ -1,7 +1,10 @@
-"""The table of LookML: what each block takes. It follows Looker's reference, and grammar.py explains its terms."""
+"""The table of LookML: what each block takes, and what each parameter means.
+
+It follows Looker's reference, and grammar.py explains its terms.
+"""
 
 from lookgen.lookml.grammar import Grammar
-from lookgen.lookml.vocabulary import CUSTOM_TIMEFRAMES, INTERVALS, TIMEFRAMES
+from lookgen.lookml.vocabulary import CUSTOM_TIMEFRAMES, FIELD_KEYS, INTERVALS, TIMEFRAMES
 
 _DATES = " ".join(("date", *(f"date_{frame}" for frame in TIMEFRAMES)))
 _DURATIONS = " ".join(f"duration_{interval}" for interval in INTERVALS)
@@ -11,6 +14,9 @@ _AGGREGATES = "count count_distinct sum sum_distinct average average_distinct mi
 _AFTER_THE_QUERY = "percent_of_total percent_of_previous running_total"
 
 AGGREGATE_TYPES = frozenset(f"{_AGGREGATES} {_PERCENTILES}".split())
+POST_QUERY_TYPES = tuple(_AFTER_THE_QUERY.split())  # Looker works these measures out from a query's result
+ADDITIVE_TYPES = ("count", "sum", "average", "min", "max")  # Looker can add these measures up from a roll-up
+TYPES_NEEDING_NO_SQL = ("count", "list", "distance", "period_over_period")
 
 # Looker allows old words in new places every few months. These belong to one level of a project by what they mean.
 _OF_A_MANIFEST = "project_name constant local_dependency remote_dependency"
@@ -30,6 +36,7 @@ _FIELD = Grammar(
     words="alias required_access_grants",
     strings="tags",
     string_or_strings="synonyms",
+    additive="action allowed_value filters link",
     presents="label description view_label group_label group_item_label hidden tags synonyms drill_fields link html"
     " value_format value_format_name label_from_parameter map_layer_name"
     " suggest_dimension suggest_explore suggestable suggest_persist_for suggestions",
@@ -183,6 +190,7 @@ _EXTENDED = Grammar(
     words="extends required_access_grants",
     one_of={"extension": "required"},
     presents="label view_label description",
+    additive="extends",
 )
 _PERSISTED = Grammar(
     string="distribution",
@@ -249,6 +257,7 @@ _VIEWS = {
         block="bind_filters",
         named="column derived_column",
         overriding="bind_all_filters|bind_filters",
+        additive="bind_filters dev_filters filters sort sorts",
     ),
     "column": Grammar(word="field"),
     "derived_column": Grammar(sql="sql", needs="sql"),
@@ -274,6 +283,7 @@ _EXPLORES = {
         block="access_filter always_filter conditionally_filter",
         named="join aggregate_table query",
         presents="group_label hidden tags",
+        additive="access_filter",
         overriding="persist_for|persist_with always_filter|conditionally_filter",
         never=f"{_OF_A_MANIFEST} {_OF_A_MODEL} {_OF_A_VIEW} {_OF_A_JOIN} {_OF_A_FIELD}",
     ),
@@ -393,6 +403,85 @@ def only_presents(block: str, key: str) -> bool:
     """Whether a parameter of that kind of block changes how a thing is shown or found, and never what a query asks."""
     return block in BLOCKS and key in BLOCKS[block].presents
 
+
+# What a parameter means, in whichever block it stands. tests/lookml/test_table.py holds these names to BLOCKS.
+
+GRANTS = "required_access_grants"
+# The kind of definition that each of these names.
+DEFINED_BY = {
+    GRANTS: "access_grant",
+    "persist_with": "datagroup",
+    "datagroup_trigger": "datagroup",
+    "value_format_name": "named_value_format",
+    "map_layer_name": "map_layer",
+}
+DEFINITIONS = tuple(dict.fromkeys(DEFINED_BY.values()))
+FORMATS = ("value_format", "value_format_name")
+PERSISTENCE = tuple(_PERSISTENCE.split("|"))
+RESOLVING = ("extends", "extension", "final")  # these say how blocks merge, and mean nothing once they have
+ALSO_REPEATABLE = ("dev_filters", "sort", "sorts", "visualization")  # beside those that lkml knows
+IN_ANY_ORDER = (GRANTS, "tags", "required_joins", "required_fields", "always_join", "unless", "allowed_values")
+REPEATED_IN_ANY_ORDER = ("filters", "access_filter", "bind_filters")
+BLANK_IS_UNSET = (GRANTS, "description", "filters", "tags")
+
+# Blocks.
+DIMENSION_KEYS = ("dimension", "dimension_group")
+SELECTABLE_KEYS = (*DIMENSION_KEYS, "measure")
+COLUMN_KEYS = ("column", "derived_column")  # of a native derived table
+REFERRED_TO = frozenset(
+    {*FIELD_KEYS, "view", "explore", "join", "set"}
+)  # so each needs a name that a reference can hold
+ONCE_BY_NAME = frozenset({"set", *COLUMN_KEYS, "aggregate_table", "constant"})  # two of one name are not merged
+
+# Parameters that name fields, joins or columns.
+FIELD_INPUTS = ("list_field", "based_on", "based_on_time", "start_location_field", "end_location_field")
+# Each item of these is one field, where other lists may name a whole dimension group.
+OF_ONE_FIELD = ("filters", "dev_filters", "field", "to_field", "dimensions", "pivots", "list_field", "foreign_key")
+SELECTING_LISTS = ("required_fields", "dimensions", "measures")  # Looker selects all of their fields
+WATCHING_LISTS = ("cancel_grouping_fields", "unless")  # Looker only looks for their fields in a query
+LISTS_WITHIN_A_VIEW = ("drill_fields", "required_fields")  # which may name the view's sets
+FIELD_LISTS = frozenset(
+    {
+        *(*FIELD_INPUTS, *OF_ONE_FIELD, *SELECTING_LISTS, *WATCHING_LISTS, *LISTS_WITHIN_A_VIEW),
+        *("fields", "sorts", "order_by_field", "label_from_parameter"),
+    }
+)
+# The kinds of field that each of these may name.
+TAKES_FIELDS = {
+    "label_from_parameter": ("parameter",),
+    **dict.fromkeys(("based_on", "measures"), ("measure",)),
+    **dict.fromkeys(("pivots", "foreign_key"), DIMENSION_KEYS),
+    **dict.fromkeys(("dimensions", "list_field", "based_on_time", "suggest_dimension"), (*DIMENSION_KEYS, "filter")),
+}
+FORCING_JOINS = ("always_join", "required_joins")
+NAMING_COLUMNS = ("indexes", "sortkeys", "distribution", "partition_keys", "cluster_keys")  # of a persisted table
+
+# Parameters that hold SQL or Liquid.
+EXPLORE_CONDITIONS = ("sql_always_where", "sql_always_having")
+JOIN_CONDITIONS = ("sql_where", "sql_having")
+BEFORE_GROUPING = ("sql_on", "sql_where", "sql_always_where")  # so they cannot read an aggregate
+STATEMENTS = ("sql_create", "sql_step", "sql_preamble")  # unlike a query, these may do all that the connection can
+TRIGGER_QUERIES = ("sql_trigger", "sql_trigger_value")
+CAPTIONS = ("label", "description", "view_label", "group_label", "group_item_label")
+WITH_LIQUID = frozenset({*CAPTIONS, "html", "url", "icon_url", "form_url", "value", "default"})  # beside SQL
+BLOCKS_WITHOUT_LIQUID = ("allowed_value", "datagroup", "map_layer")
+
+# LookML dashboards, which are not in BLOCKS.
+DASHBOARD_LAYOUT = (
+    *("title", "description", "layout", "preferred_viewer", "ui_config", "embed_style", "rows", "tabs"),
+    *("tile_size", "width", "filters_bar_collapsed", "filters_location_top"),
+)
+# What a tile asks for, and which of that it shows. Its hundreds of other keys are options of its chart.
+TILE_QUERY = (
+    *("model", "explore", "fields", "dimensions", "measures", "pivots", "fill_fields", "subtotals", "sorts"),
+    *("filters", "filter_expression", "listen", "limit", "column_limit", "total", "row_total", "query_timezone"),
+    *("dynamic_fields", "merged_queries", "look_id", "extension_id"),
+    *("hidden_fields", "hidden_pivots", "hidden_series", "hidden_points_if_no"),
+    *("limit_displayed_rows", "limit_displayed_rows_values"),
+)
+# The fields that a dashboard's query is made of. Its chart may name fields that have gone, and does no harm.
+TILE_FIELDS = ("field", "fields", "dimensions", "measures", "pivots", "fill_fields", "based_on")
+TILE_EXPRESSIONS = ("filter_expression", "expression")
 
 # What people bring from SQL and elsewhere, and the word that LookML has. No new release will make these right.
 FALSE_FRIENDS = {

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lookgen.lookml.language import BLOCKS_WITHOUT_LIQUID, FIELD_LISTS, WITH_LIQUID
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 
@@ -49,29 +50,6 @@ class Reference(Struct, frozen=True, gc=False):
         return ".".join(filter(None, (self.view, self.name))) + "*" * (self.wants is Wants.SET)
 
 
-FIELD_LISTS = frozenset(
-    {
-        *("drill_fields", "fields", "required_fields", "unless", "cancel_grouping_fields", "foreign_key"),
-        *("dimensions", "measures", "pivots", "sorts", "filters", "dev_filters", "field", "to_field"),
-        *("order_by_field", "label_from_parameter", "list_field", "based_on", "based_on_time"),
-        *("start_location_field", "end_location_field"),
-    }
-)
-_LIQUID_KEYS = frozenset(
-    {
-        "html",
-        "label",
-        "description",
-        "view_label",
-        "group_label",
-        "group_item_label",
-        "url",
-        "icon_url",
-        "form_url",
-        "value",
-        "default",
-    }
-)
 _LISTED = re.compile(r"\w+(\.\w+)?\*?")
 _SUBSTITUTION = re.compile(r"\$\{(?!TABLE\})\s*(\w+(?:\.\w+)?)(?:::\w+)?\s*\}")
 # Before Liquid, a $ is a dollar sign.
@@ -113,9 +91,9 @@ def runs_liquid(key: str, parent: str) -> bool:
     """`parent` is the key of the block or list that the parameter is in."""
     if key == "description":
         return parent in FIELD_KEYS
-    if parent in ("", "allowed_value", "datagroup", "map_layer"):
+    if not parent or parent in BLOCKS_WITHOUT_LIQUID:
         return False
-    return key in _LIQUID_KEYS or key.startswith("sql") or key == "default_value" or parent == "filters"
+    return key in WITH_LIQUID or key.startswith("sql") or key == "default_value" or parent == "filters"
 
 
 def reference(text: str, wants: Wants, node: Node, position: int = 0, parameter: str = "") -> Reference:
@@ -131,8 +109,8 @@ def aliases_in(sql: str) -> list[str]:
 def references_in(node: Node) -> Iterator[Reference]:
     if node.key in FIELD_LISTS:
         yield from _listed(node)
-    elif "{" in node.value and (node.key in _LIQUID_KEYS or is_sql(node.key)):
-        if node.key not in _LIQUID_KEYS or node.key == "html":
+    elif "{" in node.value and (node.key in WITH_LIQUID or is_sql(node.key)):
+        if node.key not in WITH_LIQUID or node.key == "html":
             yield from substitutions_in(node)
         if "{{" in node.value or "{%" in node.value:
             yield from _in_liquid(node)

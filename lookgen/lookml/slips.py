@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lookgen.lookml.blocks import REPEATABLE
 from lookgen.lookml.grammar import Shape, Takes
-from lookgen.lookml.language import BLOCKS, FALSE_FRIENDS
+from lookgen.lookml.language import BLOCKS, FALSE_FRIENDS, ONCE_BY_NAME, REFERRED_TO
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import either, is_typo_of, shown, with_article
@@ -18,8 +18,6 @@ NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _DURATION = re.compile(r"\s*\d+(?:\.\d+)?\s*(?:second|minute|hour|day|week)s?\s*", re.IGNORECASE)
 _NEAR = 0.74  # takes two letters swapped in a word of four
 _NAME = re.compile(r"[\w.]+")  # Looker's reference allows less than Looker does
-_REFERRED_TO = frozenset({*FIELD_KEYS, "view", "explore", "join", "set"})
-_ONCE_BY_NAME = frozenset({"set", "column", "derived_column", "aggregate_table", "constant"})
 _SCALAR = (Form.WORD, Form.STRING)  # Looker takes a word in quotes
 # For each shape: its forms, the shape of a list's items, and how to write it.
 _SHAPES: dict[Shape, tuple[tuple[Form, ...], Shape | None, str]] = {
@@ -73,7 +71,7 @@ def slips_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) ->
             message = f"{node.key} takes {_SHAPES[takes.shape][2]}"
             found.append(Slip("invalid-value", node, node.key, node.key, message, within=within))
         elif node.children is not None:
-            if node.key in _REFERRED_TO and not node.value.isidentifier() and not _is_name(node, kind):
+            if node.key in REFERRED_TO and not node.value.isidentifier() and not _is_name(node, kind):
                 message, fix = f'{with_article(node.key)} cannot be called "{node.value}"', "Use letters, digits and _."
                 found.append(Slip("invalid-name", node, node.key, node.value, message, fix, within=within))
             found += slips_in(node.children, node.key, (*within, node))
@@ -92,7 +90,7 @@ def clashes_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) 
         key = node.key
         if key not in grammar.parameters:
             continue
-        if key in _ONCE_BY_NAME:
+        if key in ONCE_BY_NAME:
             first = seen.setdefault((key, node.value), node)
             if first is not node and not (within and within[0].is_refinement):
                 message = f"{key} {node.value} is declared twice: here, and on line {first.line}"

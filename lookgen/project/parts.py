@@ -9,7 +9,8 @@ from msgspec import structs
 from lookgen.analysis.holds import holds_for, is_held
 from lookgen.catalog import TableName
 from lookgen.changes import ChangeKind
-from lookgen.findings import NOT_BREAKAGE, Severity
+from lookgen.findings import Severity
+from lookgen.findings.codes import NOT_BREAKAGE
 from lookgen.ledger import FORMAT, Entry, Ledger, TableShape, digests, key_of
 from lookgen.project.plan import Plan
 from lookgen.record import ExploreRecord, Record, ViewRecord

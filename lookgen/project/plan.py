@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
 from lookgen.changes import Change
-from lookgen.findings import HEADER_DISPLACED, Finding, Severity, by_importance
+from lookgen.findings import Finding, Severity, by_importance
+from lookgen.findings.codes import HEADER_DISPLACED
 from lookgen.generation.explores.file import RenderedExplore
 from lookgen.generation.rule_use import IdleRule
 from lookgen.generation.views.file import RenderedView

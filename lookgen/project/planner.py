@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from lookgen.analysis.silence import unknown_codes
 from lookgen.catalog import TableName
 from lookgen.errors import NeedsPersonError, SettingsError
 from lookgen.findings import Finding, Severity
@@ -66,7 +67,7 @@ def make_plan(project: Project, reading: Reading, config: RunConfig) -> Plan:
     records = {new_paths[identity]: record for identity, record in after.items()}
     plan_explores(plan, records, written, rendering.kept, config)
     plan.deletes.sort()
-    plan.findings += reading.findings
+    plan.findings += reading.findings + unknown_codes(plan.ignore)
     if frozen := next(map(header_displaced, sorted(project.frozen.intersection(plan.deletes))), None):
         raise NeedsPersonError(f"{frozen}, and cannot be deleted.\n{frozen.fix}")
     remember(plan, reading, rendering, before, has_templates=bool(config.settings.templates))

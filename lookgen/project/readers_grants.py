@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from lookgen.analysis.access.paths import Access, Path
-from lookgen.analysis.lineage.origins import GRANTS, StepKind
+from lookgen.analysis.lineage.origins import StepKind
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.steps import generated_from
 from lookgen.analysis.lineage.tables import folded
@@ -16,6 +16,7 @@ from lookgen.forking import on_all_cores
 from lookgen.generation.views.file import RenderedView
 from lookgen.generation.views.job import UNREFINED, Refinements
 from lookgen.lookml.editing import Edit, edited, set_parameters, statements
+from lookgen.lookml.language import GRANTS
 from lookgen.packing import pack
 from lookgen.record import VIEW_SUFFIX
 from lookgen.warehouse.syntax import SqlSyntax

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
-from lookgen.analysis.compare.parameters import GRANTS
 from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.objects import View
 from lookgen.generation.views.job import Refined, Refinements, WrittenField
+from lookgen.lookml.language import GRANTS
 from lookgen.project.files import Project
 from lookgen.project.written_fields import written_fields
 from lookgen.warehouse.syntax import SqlSyntax

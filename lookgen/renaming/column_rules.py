@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from lookgen.catalog import TableName
-from lookgen.lookml.references import FIELD_LISTS
+from lookgen.lookml.language import FIELD_LISTS
 from lookgen.project.rule_files import Known, RuleFiles, RulePlace, picked_by
 from lookgen.renaming.table_rules import own_rule, own_rules, set_name
 from lookgen.selection import is_glob, path_matches

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from lookgen.changes import ADDITIONS, EXPOSURES, REMOVALS, Change, ChangeKind
-from lookgen.findings import TABLE_UNREADABLE, Finding, Severity, by_importance
+from lookgen.findings import Finding, Severity, by_importance
+from lookgen.findings.codes import TABLE_UNREADABLE
 from lookgen.project.plan import Plan
 from lookgen.report.grouping import by_model, not_among, with_last_of_each_fix
 from lookgen.report.summary import reshaped_tables, tally

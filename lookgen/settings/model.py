@@ -7,7 +7,7 @@ from typing import Any
 
 from lookgen.environments import Environment
 from lookgen.errors import SettingsError
-from lookgen.findings import can_be_ignored
+from lookgen.findings.codes import can_be_ignored
 from lookgen.lookml.vocabulary import USUAL_TIME_SUFFIXES, USUAL_TIMEFRAMES
 from lookgen.selection import Selection
 from lookgen.settings import parameters, patterns, rules, values

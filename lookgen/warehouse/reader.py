@@ -8,7 +8,8 @@ from dataclasses import replace
 from lookgen.catalog import Table, TableName
 from lookgen.environments import Environment, Environments, Schema
 from lookgen.errors import LookgenError, QueryError, SettingsError
-from lookgen.findings import TABLE_UNREADABLE, Finding, Severity
+from lookgen.findings import Finding, Severity
+from lookgen.findings.codes import TABLE_UNREADABLE
 from lookgen.selection import Selection, path_matches
 from lookgen.text import listed, shown, suggestion
 from lookgen.warehouse.connection import Connection

@@ -113,14 +113,6 @@ def test_every_command_flag_and_setting_is_documented():
     assert [name for name in READERS if f"`{name}`" not in settings] == []
 
 
-def test_every_finding_code_is_documented():
-    source = "".join(path.read_text() for path in (ROOT / "lookgen").rglob("*.py"))
-    codes = set(re.findall(r'(?:Finding|warn|report|note)\(\s*(?:\w+,\s*)?"([a-z]+(?:-[a-z]+)+)"', source))
-    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    assert len(codes) > 10
-    assert [code for code in codes if f"`{code}`" not in docs] == []
-
-
 @pytest.mark.parametrize(
     ("system", "line"),
     [

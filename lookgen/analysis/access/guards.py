@@ -8,7 +8,6 @@ from functools import cache, cached_property
 from lookgen.analysis.lineage.following import Lineage
 from lookgen.analysis.lineage.origins import (
     A_SUBQUERY,
-    GRANTS,
     OF_ROWS,
     ROWS,
     USER_ATTRIBUTES,
@@ -23,15 +22,14 @@ from lookgen.analysis.lint.faults import Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.language import EXPLORE_CONDITIONS, GRANTS, JOIN_CONDITIONS
 from lookgen.lookml.references import aliases_in
 from lookgen.lookml.tree import Node
 from lookgen.record import is_generated
 from lookgen.text import one_line
 from lookgen.warehouse.tokens import conjuncts
 
-_OF_AN_EXPLORE = ("sql_always_where", "sql_always_having")
-_OF_A_JOIN = ("sql_where", "sql_having")
-_LIMITING = (GRANTS, "access_filter", "always_join", "fields", *_OF_AN_EXPLORE, *_OF_A_JOIN)
+_LIMITING = (GRANTS, "access_filter", "always_join", "fields", *EXPLORE_CONDITIONS, *JOIN_CONDITIONS)
 _NAME = re.compile(r"""\$\{\s*(?:(\w+)\.)?(\w+)\s*\}|(?<![\w.$"`'])["`]?(\w+)["`]?\.["`]?(\w+)["`]?""")
 
 
@@ -123,7 +121,7 @@ class ExploreGuards:
     @cached_property
     def _of_the_explore(self) -> list[tuple[Step, set[str]]]:
         block, base = self._explore.block, self._explore.base
-        found = [self._condition(block.parameters[key], base) for key in _OF_AN_EXPLORE if key in block.parameters]
+        found = [self._condition(block.parameters[key], base) for key in EXPLORE_CONDITIONS if key in block.parameters]
         for node in block.repeated.get("access_filter", ()):
             field = node.get("field") if "." in node.get("field") else f"{base}.{node.get('field')}"
             meaning = self._meaning(f"${{{field}}}", base), node.get("user_attribute")
@@ -143,7 +141,7 @@ class ExploreGuards:
         limits_all = join is None or is_on_the_way or join.get("type") == "inner"
         for node in join.parameters.values() if join else ():
             is_limiting = node.key in ("sql_on", "sql") and limits_all and _limits_rows(node)
-            if (is_limiting or node.key in _OF_A_JOIN) and (condition := self._condition(node, name)):
+            if (is_limiting or node.key in JOIN_CONDITIONS) and (condition := self._condition(node, name)):
                 yield condition
         if join and join.get("type") == "inner" and name in self._explore.block.items("always_join"):
             yield Step(StepKind.CONDITION, "always_join", f"always_join: [{name}]"), {name}
@@ -209,7 +207,7 @@ def _may_tell(node: Node) -> bool:
     """lookgen's own joins are on declared keys, which it masks alike or leaves out."""
     if node.key == "sql_on":
         return _limits_rows(node) or not is_generated(node.source.text)
-    return node.key in ("foreign_key", *_OF_AN_EXPLORE, *_OF_A_JOIN) and not _is_a_default(node)
+    return node.key in ("foreign_key", *EXPLORE_CONDITIONS, *JOIN_CONDITIONS) and not _is_a_default(node)
 
 
 def _limits_rows(condition: Node) -> bool:

@@ -9,10 +9,11 @@ from lookgen.analysis.access.names import tells_of_a_copy
 from lookgen.analysis.access.namesakes import namesakes
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.access.protected import Protected
-from lookgen.analysis.lineage.origins import GRANTS, StepKind
+from lookgen.analysis.lineage.origins import StepKind
 from lookgen.catalog import NO_TAGS
 from lookgen.changes import Change, ChangeKind
 from lookgen.ledger import Entry, How, digest, digests
+from lookgen.lookml.language import GRANTS
 from lookgen.lookml.spelling import lookml_name
 from lookgen.record import ColumnRecord, ViewRecord
 from lookgen.secret_names import why_secret

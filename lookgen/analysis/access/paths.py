@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from lookgen.analysis.access.guards import ExploreGuards, grants
-from lookgen.analysis.lineage.origins import ANOTHER_EXPLORE, GRANTS, OF_FIELD, ROWS, Origin, Step, StepKind
+from lookgen.analysis.lineage.origins import ANOTHER_EXPLORE, OF_FIELD, ROWS, Origin, Step, StepKind
 from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.steps import generated_from
@@ -15,6 +15,7 @@ from lookgen.analysis.lineage.tables import folded, is_same_table, own_record
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.lookml.blocks import Block, field_names
+from lookgen.lookml.language import GRANTS
 from lookgen.lookml.tree import Node
 from lookgen.record import is_generated
 from lookgen.warehouse.trace import EVERY_COLUMN, Parts

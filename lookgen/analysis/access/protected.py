@@ -11,11 +11,12 @@ from lookgen.analysis.access.names import Names, is_common, telling_name, word_d
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.undisputed import may_override, may_protect
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
-from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, Origin, Step, StepKind
+from lookgen.analysis.lineage.origins import OF_FIELD, ROWS, Origin, Step, StepKind
 from lookgen.analysis.lineage.snippets import OF_VIEW
 from lookgen.analysis.lineage.tables import folded, is_pattern, spelled, word_of
 from lookgen.analysis.resolve.project import with_heirs
 from lookgen.ledger import Entry, How, Ledger, Withheld, digest
+from lookgen.lookml.language import GRANTS
 from lookgen.warehouse.trace import Parts
 
 

@@ -7,10 +7,11 @@ from functools import cache, cached_property
 from lookgen.analysis.access.guards import may_guard
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.lineage.known import outer_paths
-from lookgen.analysis.lineage.origins import GRANTS, USER_ATTRIBUTES
+from lookgen.analysis.lineage.origins import USER_ATTRIBUTES
 from lookgen.analysis.lineage.tables import names_of
 from lookgen.analysis.resolve.project import ResolvedProject, views_named_by
 from lookgen.ledger import How, digest, key_of
+from lookgen.lookml.language import GRANTS
 from lookgen.record import ViewRecord, is_generated
 from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS
 

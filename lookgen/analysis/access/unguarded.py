@@ -6,11 +6,12 @@ from dataclasses import replace
 from lookgen.analysis.access.easier import lacking
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
-from lookgen.analysis.lineage.origins import GRANTS, OF_FIELD, ROWS, StepKind
+from lookgen.analysis.lineage.origins import OF_FIELD, ROWS, StepKind
 from lookgen.analysis.lineage.tables import folded, spelled
 from lookgen.analysis.lint.mends import with_grants
 from lookgen.findings import Finding
 from lookgen.ledger import How, key_of
+from lookgen.lookml.language import GRANTS
 from lookgen.record import is_generated
 from lookgen.text import listed
 from lookgen.warehouse.trace import Parts

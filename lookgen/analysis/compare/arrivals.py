@@ -14,14 +14,14 @@ from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.changes import Change, ChangeKind
+from lookgen.lookml.language import CAPTIONS, FORCING_JOINS
 from lookgen.lookml.liquid import has_liquid
 from lookgen.lookml.references import LIQUID_TAG, is_sql, references_in, variables_in
 from lookgen.lookml.tree import Node
 from lookgen.warehouse.syntax import KEYWORDS, TYPES_AND_UNITS, SqlSyntax
 from lookgen.warehouse.tokens import names_in
 
-_ALWAYS_JOINED = ("always_join", "required_joins")
-_ONLY_NAMING = ("label", "description", "view_label", "group_label", "group_item_label", "drill_fields", "fields")
+_ONLY_NAMING = (*CAPTIONS, "drill_fields", "fields")
 
 
 def with_arrivals_judged(
@@ -71,7 +71,7 @@ class _EarlierUses:
         if old is None or new is None:
             return
         for node in nodes_in(old):
-            if node.key in _ALWAYS_JOINED:
+            if node.key in FORCING_JOINS:
                 yield from (item for item in node.listed if item.value == alias)
             elif _has_acting_liquid(node) and alias in node.value:
                 yield from (node for each in references_in(node) if (each.view or each.name) == alias)

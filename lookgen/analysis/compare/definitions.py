@@ -6,24 +6,13 @@ from lookgen.analysis.compare.parameters import Difference, Parameter, differenc
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.dashboard import items_of
+from lookgen.lookml.language import DASHBOARD_LAYOUT, TILE_QUERY
 from lookgen.lookml.tree import Node
 from lookgen.text import shown
 
 # No query can tell that one has come or gone. Lint reports a field that still names it.
 _HARMLESS_TO_REMOVE = ("test", "named_value_format", "map_layer")
 _HARMLESS_TO_ADD = (*_HARMLESS_TO_REMOVE, "access_grant", "dashboard", "datagroup")
-_LAYOUT = (
-    *("title", "description", "layout", "preferred_viewer", "ui_config", "embed_style", "rows", "tabs"),
-    *("tile_size", "width", "filters_bar_collapsed", "filters_location_top"),
-)
-# What a tile asks for, and which of that it shows. Its hundreds of other keys are options of its chart.
-_QUERY = (
-    *("model", "explore", "fields", "dimensions", "measures", "pivots", "fill_fields", "subtotals", "sorts"),
-    *("filters", "filter_expression", "listen", "limit", "column_limit", "total", "row_total", "query_timezone"),
-    *("dynamic_fields", "merged_queries", "look_id", "extension_id"),
-    *("hidden_fields", "hidden_pivots", "hidden_series", "hidden_points_if_no"),
-    *("limit_displayed_rows", "limit_displayed_rows_values"),
-)
 _DASHBOARD_PARTS = {"elements": "tile", "filters": "filter"}
 
 
@@ -110,7 +99,9 @@ def _of_entries(
         {key: Parameter(text := _flat(each), text, each) for key, each in _entries(node, skip)} for node in (old, new)
     )
     for difference in differences(before, after):
-        is_layout = difference.key.partition(".")[0] not in _QUERY if is_tile else difference.key in _LAYOUT
+        is_layout = (
+            difference.key.partition(".")[0] not in TILE_QUERY if is_tile else difference.key in DASHBOARD_LAYOUT
+        )
         kind = ChangeKind.RESTYLED if is_layout else ChangeKind.PARAMETER_CHANGED
         yield difference.as_change(kind, subject, Block([new]))
 
@@ -120,7 +111,7 @@ def _entries(node: Node, skip: tuple[str, ...]) -> Iterator[tuple[str, Node]]:
     for entry in (each for each in node.children or () if each.key not in skip):
         if entry.key == "limit_displayed_rows" and entry.value == "false":  # as Looker's export spells the default
             continue
-        if entry.key not in _QUERY or entry.value or entry.items:
+        if entry.key not in TILE_QUERY or entry.value or entry.items:
             yield entry.key, entry
         else:
             yield from ((f"{entry.key}.{each.key}", each) for each in entry.children or ())

@@ -8,12 +8,9 @@ from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.language import SELECTING_LISTS, WATCHING_LISTS
 from lookgen.lookml.tree import Node
 from lookgen.text import contrasted
-
-# Looker selects all of the first kind. It only looks for the others in a query, so a new field among them is idle.
-_SELECTED = ("required_fields", "dimensions", "measures")
-_LOOKED_FOR = ("cancel_grouping_fields", "unless")
 
 
 def lists_that_differ(old: ResolvedProject, new: ResolvedProject, views: Collection[str]) -> list[Change]:
@@ -24,7 +21,7 @@ def lists_that_differ(old: ResolvedProject, new: ResolvedProject, views: Collect
     if not explores:
         return []
     # Asking spares the parse of every view of every explore, in a project that has no such list.
-    paths = new.sources.mentioning(("required_fields", "aggregate_table", *_LOOKED_FOR), new.paths)
+    paths = new.sources.mentioning(("required_fields", "aggregate_table", *WATCHING_LISTS), new.paths)
     listing = with_heirs({name for path in paths for name in new.sources.declares(path)}, new)
     pairs = [(name, old.models[name], model) for name, model in new.models.items() if name in old.models]
     pairs += [("", old.whole, new.whole)] if not new.models else []
@@ -47,7 +44,8 @@ def _of_explore(name: str, before: Model, after: Model, listing: set[tuple[str, 
         if node.key == "required_fields" and not any("." in item or "ALL_FIELDS" in item for item in items):
             continue  # the view's own comparison can tell
         meant, means = old.named_by(items, home), new.named_by(items, home)
-        if (meant ^ means) & old.all_fields & new.all_fields if node.key in _LOOKED_FOR else meant != means:
+        # A new field is idle in a list that Looker only watches.
+        if (meant ^ means) & old.all_fields & new.all_fields if node.key in WATCHING_LISTS else meant != means:
             texts = [f"[{', '.join(sorted(each))}]" for each in (meant, means)]
             change = Change(
                 ChangeKind.PARAMETER_CHANGED,
@@ -73,5 +71,7 @@ def _lists(explore: Explore, listing: set[tuple[str, str]]) -> Iterator[tuple[st
             blocks += [(f"{alias}.{field.name}", alias, field) for field in view.field_blocks]
     for subject, home, block in blocks:
         yield from (
-            (subject, home, node) for key, node in block.parameters.items() if key in (*_SELECTED, *_LOOKED_FOR)
+            (subject, home, node)
+            for key, node in block.parameters.items()
+            if key in (*SELECTING_LISTS, *WATCHING_LISTS)
         )

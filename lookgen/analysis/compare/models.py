@@ -6,7 +6,7 @@ from dataclasses import replace
 from lookgen.analysis.compare.columns import own_record, source_of
 from lookgen.analysis.compare.definitions import compare_definitions
 from lookgen.analysis.compare.explores import compare_explores
-from lookgen.analysis.compare.parameters import GRANTS, differences, emptied, parameters_of
+from lookgen.analysis.compare.parameters import differences, emptied, parameters_of
 from lookgen.analysis.compare.sides import Sides
 from lookgen.analysis.compare.statements import new_statements
 from lookgen.analysis.compare.views import ViewComparison
@@ -17,6 +17,7 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.language import GRANTS
 from lookgen.lookml.tree import Form, Node, Source
 from lookgen.text import counted, listed
 

@@ -7,12 +7,10 @@ from lookgen.analysis.compare.surroundings import ModelPair, bare_among, nodes_i
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.changes import Change
 from lookgen.lookml.blocks import Block
-from lookgen.lookml.language import AGGREGATE_TYPES
+from lookgen.lookml.language import AGGREGATE_TYPES, COLUMN_KEYS, JOIN_CONDITIONS
 from lookgen.lookml.references import is_sql, references_in
 from lookgen.warehouse.further_columns import gain_of
 from lookgen.warehouse.syntax import SqlSyntax
-
-_COLUMNS = ("column", "derived_column")
 
 
 def further_native_columns(
@@ -23,10 +21,10 @@ def further_native_columns(
     explore = models.new.explore(new.name) if new else None
     if old is None or new is None or explore is None or old.name != new.name:
         return None
-    added = [block for key, block in new.blocks.items() if key[0] in _COLUMNS and key not in old.blocks]
+    added = [block for key, block in new.blocks.items() if key[0] in COLUMN_KEYS and key not in old.blocks]
     own = {f"derived_table.{new}.{block}{key}" for block in added for key in ("", ".field", ".sql")}
     names = frozenset(block.name.lower() for block in added)
-    had = list(old.each(*_COLUMNS))
+    had = list(old.each(*COLUMN_KEYS))
     if (
         any(change.parameter not in own for change in changes)
         or len(names | {block.name.lower() for block in had}) < len(added) + len(had)
@@ -70,7 +68,7 @@ def _leaves_the_rows(field: tuple[str, str], selected: Sequence[tuple[str, str]]
     for alias in joined:
         join = explore.joins[alias]
         is_lookup = join.get("type") in ("", "left_outer") and not join.get("relationship").endswith("many")
-        if not is_lookup or join.parameters.keys() & {"sql", "sql_where", "sql_having"}:
+        if not is_lookup or join.parameters.keys() & {"sql", *JOIN_CONDITIONS}:
             return False
         joined += (each for each in explore.joined_to(join) if each not in there and each not in joined)
     # Liquid may ask what is in the query, and a roll-up may no longer answer it.

@@ -18,19 +18,21 @@ from lookgen.analysis.resolve.objects import View, expanded
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import unescaped
-from lookgen.lookml.language import only_presents
+from lookgen.lookml.language import (
+    BLANK_IS_UNSET,
+    GRANTS,
+    IN_ANY_ORDER,
+    LISTS_WITHIN_A_VIEW,
+    REPEATED_IN_ANY_ORDER,
+    RESOLVING,
+    only_presents,
+)
 from lookgen.lookml.references import is_sql
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import contrasted
 from lookgen.warehouse.syntax import SqlSyntax
 
-GRANTS = "required_access_grants"
-
-_SETTLED_BY_RESOLVING = ("extends", "extension", "final")
-_IN_ANY_ORDER = (GRANTS, "tags", "required_joins", "required_fields", "always_join", "unless", "allowed_values")
-_REPEATED_IN_ANY_ORDER = ("filters", "access_filter", "bind_filters")
-_FIELD_LISTS = ("drill_fields", "required_fields")
 _BLANKS_OR_LITERAL = re.compile(r"""(<(pre|textarea)\b.*?(?:</\2|\Z)|"[^"\n]*"|'[^'\n]*')|\s+""", re.DOTALL | re.I)
 
 
@@ -127,9 +129,7 @@ def parameters_of(
     return {
         key: each
         for key, each in found.items()
-        if key not in skip
-        and key not in _SETTLED_BY_RESOLVING
-        and (key not in (GRANTS, "description", "filters", "tags") or each.meaning not in is_blank)
+        if key not in skip and key not in RESOLVING and (key not in BLANK_IS_UNSET or each.meaning not in is_blank)
     }
 
 
@@ -150,7 +150,7 @@ def keys_alike(old: Block, new: Block, old_defaults: Mapping[str, str], new_defa
     before, after = old.parameters, new.parameters
     alike = {key for key, _ in old_defaults.items() & new_defaults.items()}.difference(before, after)
     for key in before.keys() & after.keys():
-        if before[key].form is after[key].form and _is_same(before[key], after[key]) and key not in _FIELD_LISTS:
+        if before[key].form is after[key].form and _is_same(before[key], after[key]) and key not in LISTS_WITHIN_A_VIEW:
             alike.add(key)
     return alike
 
@@ -186,11 +186,11 @@ def _parameter(node: Node, syntax: SqlSyntax | None, view: View | None) -> Param
         return _of_sql(node.key, node.value, syntax, node)
     if node.form is Form.RAW:
         return Parameter(_without_layout(node.value), node.value, node)
-    if node.items is None and node.key not in _IN_ANY_ORDER:
+    if node.items is None and node.key not in IN_ANY_ORDER:
         return Parameter(unescaped(node.value), unescaped(node.value), node)
     items = [_item(item) if item is not node else item.value for item in node.listed]
-    meant = expanded(items, view.members) if view and node.key in _FIELD_LISTS else items
-    meaning = repr(sorted(set(meant)) if node.key in _IN_ANY_ORDER else meant)
+    meant = expanded(items, view.members) if view and node.key in LISTS_WITHIN_A_VIEW else items
+    meaning = repr(sorted(set(meant)) if node.key in IN_ANY_ORDER else meant)
     return Parameter(meaning, f"[{', '.join(meant)}]", node)
 
 
@@ -219,7 +219,7 @@ def _of_entries(key: str, nodes: Sequence[Node], syntax: SqlSyntax | None) -> Pa
 
     def meaning() -> str:
         meanings = [entry.meaning for entry in entries]
-        return "\n".join(sorted(meanings) if key in _REPEATED_IN_ANY_ORDER else meanings)
+        return "\n".join(sorted(meanings) if key in REPEATED_IN_ANY_ORDER else meanings)
 
     text = f"[{', '.join(entry.text for entry in entries)}]"
     return Parameter(meaning, text, nodes[-1], tuple(entry.wording for entry in entries))

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.language import STATEMENTS
 from lookgen.lookml.tree import Node
 from lookgen.text import excerpt, one_line
-
-_STATEMENTS = ("sql_create", "sql_step", "sql_preamble")
 
 
 def new_statements(block: Block, find_old: Callable[[str], View | Explore | None]) -> Iterator[Change]:
@@ -22,4 +21,4 @@ def new_statements(block: Block, find_old: Callable[[str], View | Explore | None
 
 
 def _statements(block: Block) -> Iterator[Node]:
-    return (node for node in block.walk() if node.key in _STATEMENTS)
+    return (node for node in block.walk() if node.key in STATEMENTS)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from lookgen.analysis.compare.columns import own_record, table_change, type_changes
 from lookgen.analysis.compare.parameters import (
-    GRANTS,
     Difference,
     Parameter,
     differences,
@@ -24,6 +23,7 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.changes import Change, ChangeKind
 from lookgen.delta import column_delta
 from lookgen.lookml.blocks import Block, alias_names, field_names, has_own_sql, other_names
+from lookgen.lookml.language import GRANTS
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import contrasted, listed, shown
 from lookgen.warehouse.syntax import SqlSyntax

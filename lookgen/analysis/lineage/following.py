@@ -8,7 +8,6 @@ from lookgen.analysis.lineage.binding import Binder, Certainty, Holder, SourceCo
 from lookgen.analysis.lineage.origins import (
     A_SUBQUERY,
     ANOTHER_EXPLORE,
-    GRANTS,
     OF_FIELD,
     ROWS,
     Origin,
@@ -24,6 +23,7 @@ from lookgen.analysis.lineage.tables import folded, own_record
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block, alias_names, field_names
+from lookgen.lookml.language import GRANTS
 from lookgen.lookml.references import Reference, Wants, is_sql, reference
 from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Trace, Treatment
 

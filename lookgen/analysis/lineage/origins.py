@@ -11,7 +11,6 @@ from lookgen.warehouse.trace import EVERY_COLUMN, Parts
 
 ROWS = ""  # as a path: that a table has the rows, whatever is in them
 OF_FIELD = "_looker_result_"  # as the schema of a "table" whose columns are a view's guarded fields
-GRANTS = "required_access_grants"
 USER_ATTRIBUTES = "_user_attributes"
 # These stand in for an alias, where a value does not come from a row of the explore.
 A_SUBQUERY = "(a subquery)"

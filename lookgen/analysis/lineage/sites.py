@@ -10,10 +10,8 @@ from lookgen.analysis.resolve.model import Model, Name
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.lookml.blocks import Block, has_own_sql
+from lookgen.lookml.language import NAMING_COLUMNS
 from lookgen.warehouse.trace import ColumnRead
-
-# These name columns of the derived table itself.
-_TABLE_KEYS = ("indexes", "sortkeys", "distribution", "partition_keys", "cluster_keys")
 
 
 @dataclass(eq=False)
@@ -110,7 +108,9 @@ def sites_of_view(
             yield Site(snippets.of(trigger, table.key), whole, model)
         for column in (each for source in table.each("explore_source") for each in source.each("derived_column")):
             yield from (Site(each, whole, model, view) for each in snippets.within(column))
-        for item in (item for key in _TABLE_KEYS if key in table.parameters for item in table.parameters[key].listed):
+        for item in (
+            item for key in NAMING_COLUMNS if key in table.parameters for item in table.parameters[key].listed
+        ):
             yield Site(snippets.of_column(item), whole, model, view)
     for block in view.field_blocks:
         if written_in is None or any(layer.path in written_in for layer in block.layers):

@@ -8,6 +8,7 @@ from itertools import accumulate, count, islice
 
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.language import STATEMENTS, TRIGGER_QUERIES
 from lookgen.lookml.liquid import branches, combinations
 from lookgen.lookml.references import aliases_in
 from lookgen.lookml.tree import Form, Node, Source
@@ -28,7 +29,7 @@ _TABLE = ("SELECT * FROM {}",)
 _COLUMN = ("SELECT {}",)
 _FORMS: dict[str, tuple[str, ...]] = {
     "sql_table_name": _TABLE,
-    **dict.fromkeys(("sql_create", "sql_step", "sql_trigger", "sql_trigger_value", "sql_preamble"), _QUERY),
+    **dict.fromkeys((*STATEMENTS, *TRIGGER_QUERIES), _QUERY),
 }
 _FORMS_OF_SQL: dict[str, tuple[str, ...]] = {
     "derived_table": _QUERY,

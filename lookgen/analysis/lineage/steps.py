@@ -7,14 +7,12 @@ from lookgen.analysis.lineage.origins import USER_ATTRIBUTES, Origin, Step, Step
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.language import FIELD_INPUTS
 from lookgen.lookml.references import is_sql
 from lookgen.record import is_generated
 from lookgen.warehouse.trace import Treatment
 
-NAMING_AN_INPUT = (
-    *("filters", "field", "list_field", "based_on", "based_on_time"),
-    *("start_location_field", "end_location_field"),
-)
+NAMING_AN_INPUT = ("filters", "field", *FIELD_INPUTS)
 _SHOWING_THE_VALUE = ("", "string", "number", "zipcode", "time", "date_raw", "date_time", "location")
 # People cut these up to get at their parts, and not to hide the rest.
 _MADE_OF_PARTS = re.compile(r"(?<![a-z])(?:version|url|uri|path|agent|referr?er|sku|slug|locale|campaign)s?(?![a-z])")

@@ -1,11 +1,13 @@
-"""Finds what is defined in terms of itself: fields, sets, derived tables and joins."""
+"""Finds what is defined in terms of itself: fields, sets, derived tables, joins and `extends`."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, TypeVar
 
-from lookgen.analysis.lint.faults import Fault, Subject
+from lookgen.analysis.lint.faults import Subject
 from lookgen.analysis.lint.lookup import Lookup
+from lookgen.analysis.lint.rule import Violation
+from lookgen.analysis.resolve.model import MAX_EXTENDS, Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Wants, substitutions_in
@@ -21,7 +23,7 @@ class _Link(NamedTuple):
     node: Node
 
 
-def check_circles_in_view(view: View, lookup: Lookup) -> None:
+def of_fields(view: View, lookup: Lookup) -> Iterator[Violation]:
     def reads(block: Block) -> Iterable[Block]:
         if block.key != "set":
             return view.reads(block)
@@ -37,11 +39,13 @@ def check_circles_in_view(view: View, lookup: Lookup) -> None:
         for found in own
         if block.key == "set" or fields.get(found.name) in references
     ]
-    _report([_link(view, block, block.name) for block in _circle(chained, reads)], lookup)
+    yield from _violation([_link(view, block, block.name) for block in _circle(chained, reads)], lookup)
 
 
-def check_circle_of_tables(view: View, lookup: Lookup) -> None:
-    """A table's own steps may name it."""
+def of_derived_tables(view: View, lookup: Lookup) -> Iterator[Violation]:
+    """A derived table that names itself is no circle, since its own steps may do that."""
+    if not view.derived_table:
+        return
 
     def reads(each: View) -> Iterable[View]:
         query = each.derived_table.parameters.get("sql") if each.derived_table else None
@@ -49,11 +53,13 @@ def check_circle_of_tables(view: View, lookup: Lookup) -> None:
         return (other for name in names if name != each.name and (other := lookup.model.view(name)))
 
     tables = ((each.name, each.derived_table) for each in _circle([view], reads))
-    _report([_Link(Subject("view", name), name, table.parameters["sql"]) for name, table in tables if table], lookup)
+    yield from _violation(
+        [_Link(Subject("view", name), name, table.parameters["sql"]) for name, table in tables if table], lookup
+    )
 
 
-def check_circles_in_explore(explore: Explore, lookup: Lookup) -> None:
-    """Fields of several views meet only in an explore."""
+def of_joined_fields(explore: Explore, lookup: Lookup) -> Iterator[Violation]:
+    """Finds a circle through the fields of several views, which meet only in an explore."""
     views = {alias: view for alias, view in explore.views.items() if view}
 
     def reads(field: tuple[str, Block]) -> Iterable[tuple[str, Block]]:
@@ -65,8 +71,10 @@ def check_circles_in_explore(explore: Explore, lookup: Lookup) -> None:
 
     circle = _circle(((alias, block) for alias, view in views.items() for block, _ in view.reads_elsewhere), reads)
     if len({alias for alias, _ in circle}) > 1:
-        _report([_link(views[alias], block, f"{alias}.{block.name}") for alias, block in circle], lookup)
+        yield from _violation([_link(views[alias], block, f"{alias}.{block.name}") for alias, block in circle], lookup)
 
+
+def of_joins(explore: Explore, lookup: Lookup) -> Iterator[Violation]:
     def needs(join: Block) -> Iterable[Block]:
         condition = join.parameters.get("sql_on")
         is_fixed = condition and "{%" not in condition.value  # else each branch may need other joins
@@ -74,7 +82,13 @@ def check_circles_in_explore(explore: Explore, lookup: Lookup) -> None:
         return (explore.joins[alias] for alias in aliases if alias in explore.joins and alias != join.name)
 
     whole, joins = Subject("explore", explore.name), _circle(explore.joins.values(), needs)
-    _report([_Link(whole.within(join), join.name, join.parameters["sql_on"]) for join in joins], lookup)
+    yield from _violation([_Link(whole.within(join), join.name, join.parameters["sql_on"]) for join in joins], lookup)
+
+
+def of_extends(model: Model, lookup: Lookup) -> Iterator[Violation]:
+    for node in model.cycles:
+        message = f"extending {node.value} leads in a circle, or over {MAX_EXTENDS} deep"
+        yield Violation(node, message, subject=Subject("extends", node.value), target=node.value)
 
 
 def _circle(starts: Iterable[_Item], reads: Callable[[_Item], Iterable[_Item]]) -> list[_Item]:
@@ -98,11 +112,9 @@ def _link(view: View, block: Block, name: str) -> _Link:
     return _Link(Subject("view", view.name).within(block), name, node)
 
 
-def _report(circle: list[_Link], lookup: Lookup) -> None:
+def _violation(circle: list[_Link], lookup: Lookup) -> Iterator[Violation]:
     if circle:
         last = max(circle, key=lambda each: (lookup.is_handwritten(each.node), each.name))
         through = [each.name for each in circle if each is not last]
         message = f"{last.subject} refers to itself" + (f", through {listed(through)}" if through else "")
-        lookup.report.add(
-            Fault("circular-reference", last.subject, f"{last.subject.name}.{last.name}"), last.node, message
-        )
+        yield Violation(last.node, message, subject=last.subject, target=f"{last.subject.name}.{last.name}")

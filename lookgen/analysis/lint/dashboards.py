@@ -1,52 +1,64 @@
-"""Checks the queries of a LookML dashboard."""
+"""Checks the parts and the queries of a LookML dashboard."""
 
 import re
 from collections.abc import Iterator
 
-from lookgen.analysis.lint.faults import Fault, Subject
+from lookgen.analysis.lint.faults import Subject
 from lookgen.analysis.lint.lookup import Lookup
+from lookgen.analysis.lint.rule import Violation
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.dashboard import items_of
+from lookgen.lookml.language import TILE_EXPRESSIONS, TILE_FIELDS
 from lookgen.lookml.references import Reference, Wants, reference
 from lookgen.lookml.tree import Node
 
-# What the query is made of. Its chart may name fields that have gone, and does no harm.
-_FIELD_KEYS = ("field", "fields", "dimensions", "measures", "pivots", "fill_fields", "based_on")
-_EXPRESSION_KEYS = ("filter_expression", "expression")
 _FIELD = re.compile(r"-?(\w+\.\w+)(?![\w.])")
 
 
-def check_dashboard(dashboard: Block, lookup: Lookup) -> None:
+def duplicate_elements(dashboard: Block, lookup: Lookup) -> Iterator[Violation]:
+    for layer in _whole_layers(dashboard):
+        named: dict[str, Node] = {}
+        for element in items_of(layer, "elements"):
+            if (name := element.get("name")) and named.setdefault(name, element) is not element:
+                yield _warning(dashboard, element, f"has two elements called {name}")
+
+
+def missing_parts(dashboard: Block, lookup: Lookup) -> Iterator[Violation]:
+    for layer in _whole_layers(dashboard):
+        elements = items_of(layer, "elements")
+        named = {each.get("name") for each in elements} - {""}
+        for item in (item for row in items_of(layer, "rows") for item in items_of(row, "elements")):
+            if item.value not in named:
+                yield _warning(dashboard, item, f"has no element {item.value} to put in a row")
+        offered = {each.get("name") for each in items_of(layer, "filters")}
+        for entry in (entry for each in elements for listen in each.each("listen") for entry in listen.children or ()):
+            if entry.key not in offered:
+                yield _warning(dashboard, entry, f"has no filter {entry.key} to listen to")
+
+
+def filters_without_a_field(dashboard: Block, lookup: Lookup) -> Iterator[Violation]:
+    for each in (each for layer in _whole_layers(dashboard) for each in items_of(layer, "filters")):
+        if each.get("type") == "field_filter" and not (each.get("explore") and each.get("field")):
+            yield _warning(dashboard, each, f"needs explore and field for its filter {each.get('name')}")
+
+
+def follow_references(dashboard: Block, lookup: Lookup) -> None:
     for layer in dashboard.layers:
-        for code, node, problem in _loose_ends(layer):
-            subject = Subject("dashboard", dashboard.name)
-            lookup.report.add(Fault(code, subject, problem), node, f"{subject} {problem}", severity=Severity.WARNING)
         for part in (*items_of(layer, "elements"), *items_of(layer, "filters")):
             for query in (part, *items_of(part, "merged_queries")):
                 _check_query(query, Subject("dashboard", dashboard.name), lookup)
 
 
-def _loose_ends(dashboard: Node) -> Iterator[tuple[str, Node, str]]:
-    """Where its parts do not fit one another, each with its code. Looker shows the rest of such a dashboard."""
-    if any(dashboard.each("extends")):  # its parent may have what it lacks
-        return
-    elements, filters = items_of(dashboard, "elements"), items_of(dashboard, "filters")
-    named: dict[str, Node] = {}
-    for element in elements:
-        if (name := element.get("name")) and named.setdefault(name, element) is not element:
-            yield "duplicate-definition", element, f"has two elements called {name}"
-    for item in (item for row in items_of(dashboard, "rows") for item in items_of(row, "elements")):
-        if item.value not in named:
-            yield "unfit-value", item, f"has no element {item.value} to put in a row"
-    offered = {each.get("name") for each in filters}
-    for entry in (entry for each in elements for listen in each.each("listen") for entry in listen.children or ()):
-        if entry.key not in offered:
-            yield "unfit-value", entry, f"has no filter {entry.key} to listen to"
-    for each in filters:
-        if each.get("type") == "field_filter" and not (each.get("explore") and each.get("field")):
-            yield "missing-parameter", each, f"needs explore and field for its filter {each.get('name')}"
+def _whole_layers(dashboard: Block) -> Iterator[Node]:
+    """Leaves out each layer that extends another dashboard, since the parent may have what it lacks."""
+    return (layer for layer in dashboard.layers if not any(layer.each("extends")))
+
+
+def _warning(dashboard: Block, node: Node, problem: str) -> Violation:
+    """Looker shows the rest of a dashboard whose parts do not fit one another, so that is only a warning."""
+    return Violation(node, f"dashboard {dashboard.name} {problem}", severity=Severity.WARNING, target=problem)
 
 
 def _check_query(query: Node, subject: Subject, lookup: Lookup) -> None:
@@ -55,7 +67,7 @@ def _check_query(query: Node, subject: Subject, lookup: Lookup) -> None:
     model = lookup.project.models.get(query.get("model") or lookup.model.name)
     if name is None or model is None or not re.fullmatch(r"\w+", name.value):
         return
-    lookup = Lookup(lookup.project, model, lookup.report, lookup.dropped)
+    lookup = lookup.within(model)
     explore = model.explore(name.value)
     if explore is None:
         lookup.require("explore", name.value, name, subject)
@@ -78,9 +90,9 @@ def _check_sort(found: Reference, explore: Explore, subject: Subject, lookup: Lo
 
 def _named_fields(query: Node) -> Iterator[tuple[str, Node]]:
     for node in query.children or ():
-        if node.key in _FIELD_KEYS:
+        if node.key in TILE_FIELDS:
             yield from ((item.value, item) for item in node.listed)
-        elif node.key in _EXPRESSION_KEYS:
+        elif node.key in TILE_EXPRESSIONS:
             yield from ((name, node) for name in re.findall(r"\$\{([^}]*)\}", node.value))
         elif node.key == "dynamic_fields":  # older ones are JSON in a string
             yield from ((name, node) for name in re.findall(r'(?:\$\{|"based_on":\s*")([\w.]+)', node.value))

@@ -6,6 +6,8 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from lookgen.analysis.lint.faults import Fault, LintReport, Subject
+from lookgen.analysis.lint.lookup import Lookup
+from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names
@@ -14,6 +16,18 @@ from lookgen.lookml.language import BLOCKS
 from lookgen.lookml.slips import Slip, clashes_in, slips_in
 from lookgen.lookml.tree import Node
 from lookgen.text import either
+
+
+def check_file(path: str, lookup: Lookup) -> None:
+    check_words(path, lookup.project.sources, lookup.report)
+
+
+def check_view(view: View, lookup: Lookup) -> None:
+    _check(view.block, Subject("view", view.name), lookup.report, view.is_open)
+
+
+def check_explore(explore: Explore, lookup: Lookup) -> None:
+    _check(explore.block, Subject("explore", explore.name), lookup.report, explore.is_open)
 
 
 def check_words(path: str, sources: Sources, report: LintReport) -> None:
@@ -28,15 +42,11 @@ def check_words(path: str, sources: Sources, report: LintReport) -> None:
         _add(slip, subject, seen[subject, slip.word], report)
     for node in nodes:  # those that nothing refines or extends
         if node.children is not None and node.key in BLOCKS[kind].parameters and node.key not in ("view", "explore"):
-            check_parameters(Block([node]), Subject(node.key, node.name), report)
+            _check(Block([node]), Subject(node.key, node.name), report)
 
 
-def check_parameters(block: Block, subject: Subject, report: LintReport, *, is_open: bool = False) -> None:
-    """What it lacks, and what does not go with its type. An open one may have more in another project."""
-    _check(block, subject, report, is_open, 0)
-
-
-def _check(block: Block, subject: Subject, report: LintReport, is_open: bool, place: int) -> None:
+def _check(block: Block, subject: Subject, report: LintReport, is_open: bool = False, place: int = 0) -> None:
+    """Reports what a block lacks, and what does not go with its type. An open one may have more in another project."""
     if (grammar := BLOCKS.get(block.key)) is None:
         return
     for slip in () if is_open or (block.key == "join" and block.node.is_refinement) else _of_the_whole(block, grammar):

@@ -11,21 +11,21 @@ from lookgen.analysis.resolve.sources import root_of
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.built_ins import BUILT_IN
+from lookgen.lookml.language import DEFINED_BY, OF_ONE_FIELD
 from lookgen.lookml.references import LIQUID_VARIABLES, Reference, Wants, is_sql
 from lookgen.lookml.tree import Node
 from lookgen.text import is_typo_of
 
-# What each of these parameters names.
-DEFINED_BY = {
-    "required_access_grants": "access_grant",
-    "persist_with": "datagroup",
-    "datagroup_trigger": "datagroup",
-    "value_format_name": "named_value_format",
-    "map_layer_name": "map_layer",
+_CODE_IF_UNKNOWN = {
+    "view": "unknown-view",
+    "explore": "unknown-explore",
+    "test": "unknown-test",
+    "access_grant": "unknown-access-grant",
+    "datagroup": "unknown-datagroup",
+    "named_value_format": "unknown-named-value-format",
+    "map_layer": "unknown-map-layer",
 }
 _SHORTEST_MISTYPED = 5  # any short word is one letter away from some short name
-# These take one field, where other lists may name a whole dimension group.
-_OF_ONE_FIELD = ("filters", "dev_filters", "field", "to_field", "dimensions", "pivots", "list_field", "foreign_key")
 
 
 class Lookup:
@@ -33,6 +33,9 @@ class Lookup:
 
     def __init__(self, project: ResolvedProject, model: Model, report: LintReport, dropped: Collection[str]) -> None:
         self.project, self.model, self.report, self.dropped = project, model, report, dropped
+
+    def within(self, model: Model) -> "Lookup":
+        return Lookup(self.project, model, self.report, self.dropped)
 
     def is_handwritten(self, node: Node) -> bool:
         return node.source.path not in self.project.sources.records
@@ -66,7 +69,7 @@ class Lookup:
         if "@{" in name or root_of(node.path) or self.model.base_of(key, name):
             return
         fault, is_dropped = (
-            Fault(f"unknown-{key.replace('_', '-')}", subject, name),
+            Fault(_CODE_IF_UNKNOWN[key], subject, name),
             key == "view" and name in self.dropped,
         )
         severity = Severity.ERROR if is_dropped else severity
@@ -104,20 +107,22 @@ class Lookup:
             return Severity.ERROR
         return Severity.ERROR if subject.name in model.views_in_use else Severity.WARNING
 
-    def require_definitions(self, node: Node, subject: Subject) -> bool:
-        """Tells whether the model has the grants, datagroups, formats or map layers that a parameter names.
+    def undefined(self, node: Node) -> list[Node]:
+        """Picks the grants, datagroups, formats or map layers that a parameter names and that the model lacks.
 
         Those are a model's, so a file that is in none cannot lack one.
         """
         key = DEFINED_BY.get(node.key, "")
         named = node.listed if key and self.model.root.endswith(".model.lkml") else ()
         own = (item for item in named if item.value and item.value not in BUILT_IN.get(key, ()))
-        missing = [item for item in own if not self.model.base_of(key, item.value)]
-        for item in missing:
+        return [item for item in own if not self.model.base_of(key, item.value)]
+
+    def require_definitions(self, node: Node, subject: Subject) -> None:
+        for item in self.undefined(node):
+            key = DEFINED_BY[node.key]
             is_another_models = self.project.whole.base_of(key, item.value) is not None
             severity = self.severity_for(subject) if is_another_models else Severity.ERROR
             self.require(key, item.value, item, subject, severity=severity)
-        return not missing
 
     def from_view(self, found: Reference, view: View, subject: Subject) -> Block | None:
         """Gives the field, if known. Another view's name means what it does in the explores that join this one."""
@@ -228,7 +233,7 @@ class Lookup:
             return view.is_open or ("set", found.name) in view.block.blocks
         if self.dropped and self._is_left_by_a_drop(view, found.name):
             return False
-        may_be_a_group = found.wants is Wants.LISTED and found.parameter not in _OF_ONE_FIELD
+        may_be_a_group = found.wants is Wants.LISTED and found.parameter not in OF_ONE_FIELD
         is_group = may_be_a_group and ("dimension_group", found.name) in view.block.blocks
         return (
             found.name in view.fields

@@ -7,6 +7,7 @@ from lookgen.analysis.compare.project import Comparison
 from lookgen.analysis.lint.affected import affected
 from lookgen.analysis.lint.faults import Fault, LintReport, Subject
 from lookgen.analysis.lint.project import lint_files
+from lookgen.analysis.lint.rules import stock_passes_all
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.liquid import has_liquid
@@ -21,11 +22,11 @@ class Linted:
     after: LintReport  # of the new project's files that could have
 
 
-def new_faults(old: ResolvedProject, new: ResolvedProject, comparison: Comparison, sound: Collection[str]) -> Linted:
-    """The `sound` files are known to have no fault of their own."""
+def new_faults(old: ResolvedProject, new: ResolvedProject, comparison: Comparison, stock: Collection[str]) -> Linted:
+    """Finds the faults that the new project has and the old one lacks. `stock` are the stock files among its paths."""
     checked = _in_question(old, new, comparison)
     dropped = set(_dropped(old, new, comparison.paths))
-    sound = _still_sound(sound, new, dropped)
+    sound = _still_sound(stock, new, dropped) if stock_passes_all() else set()
     for paths in (affected(old, new, comparison.paths, checked), checked):
         after = lint_files(new, [path for path in paths if path not in sound], dropped)
         earlier = [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files]
@@ -54,7 +55,8 @@ def _still_sound(paths: Collection[str], project: ResolvedProject, dropped: Coll
 
 def _in_question(old: ResolvedProject, new: ResolvedProject, comparison: Comparison) -> list[str]:
     """People's files, and the generated ones that differ or that mention a view which does."""
-    sources, paths = new.sources, [path for path in new.paths if path not in new.sources.stock]
+    sources, skipped = new.sources, new.sources.stock if stock_passes_all() else ()
+    paths = [path for path in new.paths if path not in skipped]
     due = {path for path in paths if path not in sources.records}
     if not due.isdisjoint(comparison.paths):  # a model may have come to include other explores
         due.update(path for path in paths if path not in sources.plain)

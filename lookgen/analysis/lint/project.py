@@ -1,24 +1,25 @@
-"""Checks a project, model by model."""
+"""Runs the lint rules over a project, model by model."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from functools import cache
 from itertools import compress
+from weakref import WeakSet
 
-from lookgen.analysis.lint.dashboards import check_dashboard
-from lookgen.analysis.lint.explores import check_explore, check_test
-from lookgen.analysis.lint.faults import Fault, LintReport, Subject
-from lookgen.analysis.lint.language import check_parameters, check_words
-from lookgen.analysis.lint.lookup import DEFINED_BY, Lookup
-from lookgen.analysis.lint.mends import without_the_include
-from lookgen.analysis.lint.text import check_text
-from lookgen.analysis.lint.views import ViewChecker
+from lookgen.analysis.lint.faults import LintReport, Subject
+from lookgen.analysis.lint.lookup import Lookup
+from lookgen.analysis.lint.rule import LintPass, LintRule, On
+from lookgen.analysis.lint.rules import RULES
+from lookgen.analysis.lint.views import names_nothing_outside
 from lookgen.analysis.resolve.constants import uses_constants
-from lookgen.analysis.resolve.model import MAX_EXTENDS, Model, parents_in
+from lookgen.analysis.resolve.model import Model, parents_in
+from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.forking import on_all_cores
 from lookgen.lookml.blocks import Block
-from lookgen.lookml.references import Wants, references_in
+from lookgen.lookml.language import DEFINITIONS
+
+_ON_BLOCKS = {"test": On.TEST, "datagroup": On.DATAGROUP, "dashboard": On.DASHBOARD}
 
 
 def lint_files(
@@ -46,20 +47,18 @@ def _lint(project: ResolvedProject, paths: Collection[str], dropped: Collection[
     sources = project.sources
     # The text of a plain file is checked along with its views, so that it is parsed once and can then go.
     later = {path for path in paths if path in sources.plain and not uses_constants(sources.files[path])}
+    linter = _Linter(project, report, dropped)
     for path in (path for path in paths if path not in later):
-        _check_file(path, project, report)
-    blocks = _BlockChecker(project, report, dropped)
+        linter.check_file(path)
     finished = _finished_after(paths, project) if report.followed is None else {}  # those hold on to their nodes
     for path, declared in project.declared_by_file(paths):
         if path in later:
-            _check_file(path, project, report)
-        for model, name in () if blocks.settles(path) else declared:
-            blocks.check(model, *name)
+            linter.check_file(path)
+        for model, name in () if linter.checks_for_all_models(path) else declared:
+            linter.check(model, *name)
         for each in finished.get(path, ()):
             project.release(each)
-    for node in (node for model in blocks.lookups for node in model.cycles):
-        message = f"extending {node.value} leads in a circle, or over {MAX_EXTENDS} deep"
-        report.add(Fault("circular-reference", Subject("extends", node.value), node.value), node, message)
+    linter.check_models()
     return report
 
 
@@ -72,18 +71,30 @@ def _finished_after(paths: Collection[str], project: ResolvedProject) -> dict[st
     return finished
 
 
-class _BlockChecker:
-    """What many models see alike is checked in the first of them."""
+class _Linter:
+    """Gives each rule the things that it looks at. What many models see alike is checked in the first of them."""
 
     def __init__(self, project: ResolvedProject, report: LintReport, dropped: Collection[str]) -> None:
-        self._project, self._report, self._dropped, self._views = project, report, dropped, ViewChecker()
-        self.lookups: dict[Model, Lookup] = {}
+        self._project, self._report = project, report
+        self._rules: defaultdict[On, list[LintRule | LintPass]] = defaultdict(list)
+        for rule in RULES:
+            self._rules[rule.on].append(rule)
+        self._whole = Lookup(project, project.whole, report, dropped)
+        self._lookups: dict[Model, Lookup] = {}
         outlooks: dict[Hashable, int] = {}
         self._outlook = cache(lambda model, key: outlooks.setdefault(model.outlook(key), len(outlooks)))
         self._settled: set[tuple[object, ...]] = set()
         self._checked: set[tuple[Model, str, str]] = set()
+        self._views = WeakSet[View]()  # those that are checked, held weakly since a view may be released
 
-    def settles(self, path: str) -> bool:
+    def check_file(self, path: str) -> None:
+        self._run(On.FILE, path, Subject("file", path), self._whole)
+
+    def check_models(self) -> None:
+        for model, lookup in self._lookups.items():
+            self._run(On.MODEL, model, Subject("model", model.name), lookup)
+
+    def checks_for_all_models(self, path: str) -> bool:
         """Checks a file that is left alone in one model of each sort, and tells whether that stands for them all."""
         project = self._project
         if not project.is_left_alone(path):
@@ -93,76 +104,37 @@ class _BlockChecker:
         return bool(models) and all(checks)
 
     def check(self, model: Model, key: str, name: str) -> bool:
-        """Tells whether the outcome stands for each model that has the same outlook."""
-        if model not in self.lookups:
-            self.lookups[model] = Lookup(self._project, model, self._report, self._dropped)
+        """Checks a block in a model, and tells whether the outcome stands for each model that has the same outlook."""
+        if model not in self._lookups:
+            self._lookups[model] = self._whole.within(model)
         nodes = model.declarations(key, name)
         seen = self._outlook(model, key), name, *[(node.source.path, node.start) for node in nodes]
         if seen not in self._settled and (model, key, name) not in self._checked:
             self._checked.add((model, key, name))
-            is_closed = _check_block(key, name, self.lookups[model], self._views) and not any(parents_in(nodes))
+            is_closed = self._check_block(Subject(key, name), self._lookups[model]) and not any(parents_in(nodes))
             if is_closed and not (key == "explore" and self._report.followed is not None):  # those are wanted by model
                 self._settled.add(seen)
         return seen in self._settled
 
+    def _check_block(self, subject: Subject, lookup: Lookup) -> bool:
+        """Runs a block's rules, and tells whether the outcome hangs on no more than its layers and the outlook."""
+        model, key, name = lookup.model, subject.key, subject.name
+        if key in ("view", "explore", "test", *DEFINITIONS):
+            self._run(On.DECLARATION, subject, subject, lookup)
+        if key == "view" and (view := model.view(name)) and model.stands_alone(key, name):
+            if view not in self._views:
+                self._views.add(view)
+                self._run(On.VIEW, view, subject, lookup)
+            self._run(On.VIEW_IN_MODEL, view, subject, lookup)
+            return view.is_defined and names_nothing_outside(view, lookup)
+        if key == "explore" and (explore := model.explore(name)) and model.stands_alone(key, name):
+            self._run(On.EXPLORE, explore, subject, lookup)
+            read = (found.view for view in explore.views.values() if view for _, found in view.reads_elsewhere)
+            return all(alias in explore.views for alias in read)
+        if key in _ON_BLOCKS and (nodes := model.declarations(key, name)):
+            self._run(_ON_BLOCKS[key], Block(nodes), subject, lookup)
+        return False
 
-def _check_block(key: str, name: str, lookup: Lookup, views: ViewChecker) -> bool:
-    """Tells whether the outcome hangs on no more than its layers and the model's outlook."""
-    model, subject = lookup.model, Subject(key, name)
-    if key in ("view", "explore", "test", *DEFINED_BY.values()):
-        _check_declarations(subject, lookup)
-    if key == "view" and (view := model.view(name)) and model.stands_alone(key, name):
-        return views.check(view, lookup) and view.is_defined
-    if key == "explore" and (explore := model.explore(name)) and model.stands_alone(key, name):
-        check_explore(explore, lookup)
-        check_parameters(explore.block, subject, lookup.report, is_open=explore.is_open)
-        read = (found.view for view in explore.views.values() if view for _, found in view.reads_elsewhere)
-        return all(alias in explore.views for alias in read)
-    if key in ("test", "datagroup", "dashboard") and (nodes := model.declarations(key, name)):
-        {"test": check_test, "datagroup": _check_datagroup, "dashboard": check_dashboard}[key](Block(nodes), lookup)
-    return False
-
-
-def _check_file(path: str, project: ResolvedProject, report: LintReport) -> None:
-    subject = Subject("file", path)
-    if finding := project.sources.fault(path):
-        report.faults[Fault(finding.code, subject, "")] = finding
-    check_text(path, project.sources, report)
-    models = project.models.values() if path.endswith(".model.lkml") else ()
-    for model in (model for model in models if model.root == path):
-        for node in model.parameters.values():
-            Lookup(project, model, report, ()).require_definitions(node, Subject("model", model.name))
-    for node in project.includes.of(path).missing:
-        fault, message = (
-            Fault("missing-include", subject, node.value),
-            f'it includes "{node.value}", which does not exist',
-        )
-        stem = node.value.rpartition("/")[2].partition(".")[0]
-        report.add(fault, node, message, missing=stem, edits=without_the_include(node, project))
-    check_words(path, project.sources, report)
-
-
-def _check_declarations(subject: Subject, lookup: Lookup) -> None:
-    key, name = subject.key, subject.name
-    nodes = lookup.model.declarations(key, name)
-    definitions = [node for node in nodes if not node.is_refinement]
-    for node in definitions[1:]:
-        message = f"{subject} is declared twice: here, and in {definitions[0].path}"
-        fix = f"Rename one, or make this one a refinement ({key}: +{name})." if key in ("view", "explore") else ""
-        lookup.report.add(Fault(f"duplicate-{key if fix else 'definition'}", subject, name), node, message, fix)
-    final = None
-    for node in nodes:
-        if node.is_refinement:
-            lookup.require(key, name, node, subject, "this refines")
-        if node.is_refinement and final:
-            message = f"this refines {subject}, which {final.path}:{final.line} has made final"
-            lookup.report.add(Fault("refined-after-final", subject, name), node, message, "Include it earlier.")
-        final = final or (node if node.get("final") == "yes" else None)
-    for parent in parents_in(nodes):
-        lookup.require(key, parent.value, parent, subject, f"{subject} extends")
-
-
-def _check_datagroup(datagroup: Block, lookup: Lookup) -> None:
-    for found in (each for node in datagroup.walk() for each in references_in(node)):
-        if found.wants is Wants.VIEW:
-            lookup.require("view", found.name, found.node, Subject("datagroup", datagroup.name), line=found.line)
+    def _run(self, on: On, thing: object, subject: Subject, lookup: Lookup) -> None:
+        for rule in self._rules[on]:
+            rule.run(thing, subject, lookup)

@@ -6,19 +6,16 @@ from lookgen.analysis.lint.faults import Fault, LintReport, Subject
 from lookgen.analysis.lint.values import check_filter
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block
-from lookgen.lookml.language import AGGREGATE_TYPES
+from lookgen.lookml.language import (
+    AGGREGATE_TYPES,
+    BEFORE_GROUPING,
+    DIMENSION_KEYS,
+    POST_QUERY_TYPES,
+    SELECTABLE_KEYS,
+    TAKES_FIELDS,
+)
 from lookgen.lookml.references import Reference
 
-_AFTER_THE_QUERY = ("percent_of_total", "percent_of_previous", "running_total")
-_DIMENSIONS = ("dimension", "dimension_group")
-# By the parameter that names the field.
-_CALLS_FOR = {
-    "label_from_parameter": ("parameter",),
-    "based_on": ("measure",),
-    "measures": ("measure",),
-    **dict.fromkeys(("pivots", "foreign_key"), _DIMENSIONS),
-    **dict.fromkeys(("dimensions", "list_field", "based_on_time", "suggest_dimension"), (*_DIMENSIONS, "filter")),
-}
 _IN_LIQUID = re.compile(
     r"\{%-?\s*(?P<date>date_start|date_end)\b|(?P<chosen>\{%-?\s*parameter\b|[\w.]+\._parameter_value\b)"
 )
@@ -40,7 +37,7 @@ def check_role(found: Reference, used: Block | None, user: Block, subject: Subje
 def is_surely_sound(found: Reference, used: Block, user: Block) -> bool:
     """A shortcut for the commonest reference: a dimension that is put into SQL."""
     return (
-        used.key != "measure" and not found.parameter and found.is_in_sql and user.get("type") not in _AFTER_THE_QUERY
+        used.key != "measure" and not found.parameter and found.is_in_sql and user.get("type") not in POST_QUERY_TYPES
     )
 
 
@@ -51,18 +48,18 @@ def _doubtful_role(found: Reference, used: Block, user: Block) -> str:
         return f"{found.parameter} takes a dimension of type location"
     if found.parameter == "based_on_time" and not kind.startswith(("time", "date", "custom_calendar")):
         return "based_on_time takes a time"
-    if found.is_in_sql and user.get("type") in _AFTER_THE_QUERY and used.key in _DIMENSIONS:
+    if found.is_in_sql and user.get("type") in POST_QUERY_TYPES and used.key in DIMENSION_KEYS:
         return f"a {user.get('type')} is worked out from a measure"
     if use := _IN_LIQUID.match(found.node.value, found.position) if not found.parameter else None:
         if use["date"] and kind and not kind.startswith(("time", "date")):
             return f"{use['date']} takes a date"
-        if use["chosen"] and used.key in (*_DIMENSIONS, "measure"):
+        if use["chosen"] and used.key in SELECTABLE_KEYS:
             return "only a parameter has a value that the user chooses"
     return ""
 
 
 def _wrong_role(found: Reference, used: Block, user: Block) -> tuple[str, str] | None:
-    if (sorts := _CALLS_FOR.get(found.parameter)) and used.key not in sorts:
+    if (sorts := TAKES_FIELDS.get(found.parameter)) and used.key not in sorts:
         return f"{found.parameter} takes a {sorts[0]}", ""
     if used.key != "measure" or used is user:
         return None
@@ -70,12 +67,12 @@ def _wrong_role(found: Reference, used: Block, user: Block) -> tuple[str, str] |
         return "a measure can be filtered only by a dimension", ""
     if not found.is_in_sql:
         return None
-    if found.node.key in ("sql_on", "sql_where", "sql_always_where"):
+    if found.node.key in BEFORE_GROUPING:
         return f"{found.node.key} cannot read an aggregate", "Use a dimension, or sql_always_having."
-    if user.key in _DIMENSIONS:
+    if user.key in DIMENSION_KEYS:
         return "a dimension cannot read an aggregate", "Make it a measure of type number."
     if user.key == "measure" and user.get("type") in (*AGGREGATE_TYPES, "list"):
         return f"type {user.get('type')} cannot aggregate an aggregate", "Use a dimension, or make this of type number."
-    if user.key == "measure" and used.get("type") in _AFTER_THE_QUERY:
+    if user.key == "measure" and used.get("type") in POST_QUERY_TYPES:
         return f"a {used.get('type')} is worked out after the query, so no SQL can read it", ""
     return None

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from lookgen.analysis.lint.faults import Fault, LintReport, Subject
+from lookgen.analysis.lint.faults import Subject
+from lookgen.analysis.lint.lookup import Lookup
+from lookgen.analysis.lint.rule import Violation
 from lookgen.analysis.resolve.constants import constants_in, uses_constants
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources
 from lookgen.findings import Severity
@@ -13,32 +15,70 @@ from lookgen.lookml.sql_slips import slip_in_sql
 from lookgen.lookml.tree import Form, Node
 
 
-def check_text(path: str, sources: Sources, report: LintReport) -> None:
-    text = sources.files[path]
-    # A manifest's are checked where they are used, since a constant may be half of a tag.
-    if path in MANIFESTS:
-        return
-    if path not in sources.stock and path not in sources.dashboards:
-        _check_sql(sources.nodes(path), Subject("file", path), report)
-    if not (has_liquid(text) or uses_constants(text) or broken_substitution(text)):
-        return
-    for subject, parent, node in _with_braces(sources.nodes(path), Subject("file", path), ""):
-        if "@{" in node.value:
-            _check_constants(node, subject, sources, report)
-        elif path not in sources.dashboards and runs_liquid(node.key, parent):
-            _check_liquid(node, subject, report)
-        if node.form is Form.RAW and is_sql(node.key):
-            _check_substitutions(node, subject, report)
+def malformed_sql(path: str, lookup: Lookup) -> Iterator[Violation]:
+    """Looker leaves these slips to the warehouse, so they are warnings."""
+    sources = lookup.project.sources
+    if path not in MANIFESTS and path not in sources.dashboards:
+        yield from _slips_in_sql(sources.nodes(path), Subject("file", path))
 
 
-def _check_sql(nodes: Sequence[Node], subject: Subject, report: LintReport) -> None:
-    """Looker leaves these to the warehouse, so they are warnings."""
+def unknown_constants(path: str, lookup: Lookup) -> Iterator[Violation]:
+    sources = lookup.project.sources
+    if not uses_constants(sources.files[path]) or sources.fault(MANIFESTS[0]):
+        return
+    for subject, _, node in _values_with_braces(path, sources):
+        for name, position in constants_in(node.value):
+            if name not in (known := sources.constants(node.path)):
+                message = f"{subject} uses constant {name}, which {MANIFESTS[0]} does not define"
+                fix, line = lookup.report.nearest(name, known), node.line_in_value(position)
+                yield Violation(node, message, fix, line=line, subject=subject, target=name)
+
+
+def faulty_liquid(path: str, lookup: Lookup) -> Iterator[Violation]:
+    sources = lookup.project.sources
+    if path in sources.dashboards or not _may_have_liquid(sources.files[path]):
+        return
+    for subject, parent, node in _values_with_braces(path, sources):
+        is_run = "@{" not in node.value and runs_liquid(node.key, parent)
+        if is_run and (fault := fault_in(node.value if node.form is Form.RAW else unescaped(node.value))):
+            verdict, severity = ("is not valid", Severity.ERROR) if fault.is_sure else ("is in doubt", Severity.WARNING)
+            message = f"the Liquid in {node.key or 'a list'} of {subject} {verdict}: {fault.message}"
+            yield Violation(node, message, fault.fix, severity, node.line_in_value(fault.position), subject, node.key)
+
+
+def broken_substitutions(path: str, lookup: Lookup) -> Iterator[Violation]:
+    """Looker leaves a `${ }` that is closed but has no name in it to the warehouse, so that is only a warning."""
+    sources = lookup.project.sources
+    if not (_may_have_liquid(text := sources.files[path]) or broken_substitution(text)):
+        return
+    for subject, _, node in _values_with_braces(path, sources):
+        if node.form is Form.RAW and is_sql(node.key) and (broken := broken_substitution(node.value)):
+            problem, severity = (
+                ("has no field's name in it", Severity.WARNING) if broken[1] else ("is never closed", Severity.ERROR)
+            )
+            message = f"a ${{ in the {node.key} of {subject} {problem}"
+            yield Violation(node, message, "", severity, node.line_in_value(broken.start()), subject, node.key)
+
+
+def _slips_in_sql(nodes: Sequence[Node], subject: Subject) -> list[Violation]:
+    found = []
     for node in nodes:
         if node.children is not None:
-            _check_sql(node.children, subject.entering(node), report)
+            found += _slips_in_sql(node.children, subject.entering(node))
         elif node.form is Form.RAW and is_sql(node.key) and (slip := slip_in_sql(node.key, node.value)):
             message, line = f"the {node.key} of {subject} {slip[0]}", node.line_in_value(slip[1])
-            report.add(Fault("malformed-sql", subject, node.key), node, message, "", line, Severity.WARNING)
+            found.append(Violation(node, message, "", Severity.WARNING, line, subject, node.key))
+    return found
+
+
+def _may_have_liquid(text: str) -> bool:
+    return has_liquid(text) or uses_constants(text)
+
+
+def _values_with_braces(path: str, sources: Sources) -> Iterator[tuple[Subject, str, Node]]:
+    """Yields each value that has a `{`, after its subject and the key of the block or list that it is in."""
+    # A manifest's are checked where they are used, since a constant may be half of a tag.
+    return _with_braces(() if path in MANIFESTS else sources.nodes(path), Subject("file", path), "")
 
 
 def _with_braces(nodes: Sequence[Node], subject: Subject, parent: str) -> Iterator[tuple[Subject, str, Node]]:
@@ -49,30 +89,3 @@ def _with_braces(nodes: Sequence[Node], subject: Subject, parent: str) -> Iterat
             yield from _with_braces(node.items, subject, node.key)
         elif "{" in node.value:
             yield subject, parent, node
-
-
-def _check_constants(node: Node, subject: Subject, sources: Sources, report: LintReport) -> None:
-    known = sources.constants(node.path)
-    for name, position in () if sources.fault(MANIFESTS[0]) else constants_in(node.value):
-        if name not in known:
-            message = f"{subject} uses constant {name}, which {MANIFESTS[0]} does not define"
-            line = node.line_in_value(position)
-            report.add(Fault("unknown-constant", subject, name), node, message, report.nearest(name, known), line)
-
-
-def _check_substitutions(node: Node, subject: Subject, report: LintReport) -> None:
-    """Looker leaves one that is closed but has no name in it to the warehouse, so projects live with that."""
-    if broken := broken_substitution(node.value):
-        problem, severity = (
-            ("has no field's name in it", Severity.WARNING) if broken[1] else ("is never closed", Severity.ERROR)
-        )
-        message, line = f"a ${{ in the {node.key} of {subject} {problem}", node.line_in_value(broken.start())
-        report.add(Fault("invalid-substitution", subject, node.key), node, message, "", line, severity)
-
-
-def _check_liquid(node: Node, subject: Subject, report: LintReport) -> None:
-    if fault := fault_in(node.value if node.form is Form.RAW else unescaped(node.value)):
-        verdict, severity = ("is not valid", Severity.ERROR) if fault.is_sure else ("is in doubt", Severity.WARNING)
-        message = f"the Liquid in {node.key or 'a list'} of {subject} {verdict}: {fault.message}"
-        line = node.line_in_value(fault.position)
-        report.add(Fault("liquid-error", subject, node.key), node, message, fault.fix, line, severity)

@@ -11,11 +11,9 @@ from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.lookml.blocks import Block, field_names, other_names
+from lookgen.lookml.language import FIELD_INPUTS
 from lookgen.lookml.references import is_sql
 from lookgen.lookml.tree import Node
-
-# Beside SQL and filters, these give a field its value.
-_SOURCES = ("list_field", "based_on", "based_on_time", "start_location_field", "end_location_field")
 
 
 class Field(NamedTuple):
@@ -75,7 +73,7 @@ def field_made_from(followed: FollowedReference) -> Block | None:
         return None
     filters = block.repeated.get("filters", ())
     is_filter = any(node in (*(each.items or ()), *(each.children or ())) for each in filters)
-    return block if is_filter or is_sql(node.key) or node.key in _SOURCES else None
+    return block if is_filter or is_sql(node.key) or node.key in FIELD_INPUTS else None
 
 
 def columns_made_from(followed: FollowedReference) -> list[str]:

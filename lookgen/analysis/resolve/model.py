@@ -13,6 +13,7 @@ from lookgen.analysis.resolve.includes import Includes
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.sources import Sources
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.language import DEFINITIONS
 from lookgen.lookml.parser import may_declare
 from lookgen.lookml.references import Wants
 from lookgen.lookml.tree import Node
@@ -280,7 +281,7 @@ class Model:
 
     @cached_property
     def _unreadable(self) -> set[Name]:
-        keys = ("view", "explore", "access_grant", "datagroup", "map_layer", "named_value_format")
+        keys = ("view", "explore", *DEFINITIONS)
         texts = self._unreadable_texts
         return {(key, name.lstrip("+")) for text in texts for key in keys for name in may_declare(text, key)}
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from lookgen.lookml.blocks import Block, field_names, has_own_sql, other_names
-from lookgen.lookml.references import FIELD_LISTS, Reference, aliases_in, references_in
+from lookgen.lookml.language import FIELD_LISTS
+from lookgen.lookml.references import Reference, aliases_in, references_in
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.record import ViewRecord
 

@@ -10,6 +10,7 @@ from lookgen.analysis.resolve.constants import constants_of, filled, uses_consta
 from lookgen.findings import Finding, Severity
 from lookgen.forking import on_all_cores
 from lookgen.lookml.dashboard import dashboards_among, parse_dashboards
+from lookgen.lookml.language import DEFINITIONS
 from lookgen.lookml.parser import LookmlSyntaxError, may_declare, may_declare_any, parse
 from lookgen.lookml.tree import Node
 from lookgen.record import Record, ViewRecord
@@ -24,7 +25,7 @@ MOST_KEPT = 50  # parsed files, each of which takes over ten times the memory of
 _WORD = re.compile(r"\w+")
 _BEYOND_PLAIN_VIEWS = (
     *("include", "explore", "extends", "test", "connection", "persist_with"),
-    *("access_grant", "datagroup", "map_layer", "named_value_format"),
+    *DEFINITIONS,
 )
 
 

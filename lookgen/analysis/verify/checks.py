@@ -17,11 +17,10 @@ from lookgen.analysis.verify.query_sql import QuerySql, query_for
 from lookgen.errors import QueryError
 from lookgen.findings import Finding
 from lookgen.lookml.blocks import Block, field_names
+from lookgen.lookml.language import SELECTABLE_KEYS
 from lookgen.selection import glob_matches
 from lookgen.text import counted
 from lookgen.warehouse.syntax import SqlSyntax
-
-_FIELD_KEYS = ("dimension", "dimension_group", "measure")
 
 
 @dataclass
@@ -110,7 +109,7 @@ def _failing_once_joined(
     compiler = Compiler(query, whole.source)
     for alias, fields in whole.fields.items():
         view = explore.views[alias]
-        blocks = view.block.each(*_FIELD_KEYS) if view else ()
+        blocks = view.block.each(*SELECTABLE_KEYS) if view else ()
         offered = (each for each in blocks if any(f"{alias}.{name}" in explore.fields for name in field_names(each)))
         failing = compiler.failing(selections(offered, fields, Counter()))
         failures = dict(failure for batch in failing for failure in compiler.narrowed(batch))
@@ -143,7 +142,7 @@ class ViewVerifier:
         return list(selections(fields, self._sql, self._tally.skipped))
 
     def run(self, check_key: bool) -> Tally:
-        selected = self._start(list(self._view.block.each(*_FIELD_KEYS)))
+        selected = self._start(list(self._view.block.each(*SELECTABLE_KEYS)))
         if not self._source:
             return self._tally
         selects, failing = {each.field for each in selected}, self._compiler.failing(selected)

@@ -11,12 +11,12 @@ from lookgen.generation.context import Rollup
 from lookgen.generation.names.fields import metric_key
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import in_quotes
+from lookgen.lookml.language import ADDITIVE_TYPES
 from lookgen.lookml.vocabulary import TIMEFRAMES
 from lookgen.record import ViewRecord
 from lookgen.settings.options import RollupOptions, TableOptions
 from lookgen.text import listed, shown
 
-_ADDITIVE = ("count", "sum", "average", "min", "max")
 _GROWING = ("hour", "date", "week", "month")
 _GRAIN = re.compile(r"::?(?=\w+$)")
 
@@ -125,7 +125,9 @@ class Rollups:
         alias, _, name = measure.partition(".")
         view = self._block_of(self._views[alias].view)
         block = view.blocks.get(("measure", name)) if view else None
-        return bool(block and (block.get("type") in _ADDITIVE or block.get("allow_approximate_optimization") == "yes"))
+        return bool(
+            block and (block.get("type") in ADDITIVE_TYPES or block.get("allow_approximate_optimization") == "yes")
+        )
 
     def _report(self, code: str, message: str, fix: str, severity: Severity = Severity.WARNING) -> None:
         self.findings.append(Finding(code, message, fix, str(self._base.table), severity=severity))

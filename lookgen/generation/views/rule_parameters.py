@@ -7,13 +7,12 @@ from functools import lru_cache
 from lookgen.generation.context import FieldContext
 from lookgen.generation.templates import verbatim
 from lookgen.lookml.editing import Parameters, Raw, Statements, statements
-from lookgen.lookml.language import BLOCKS
+from lookgen.lookml.language import BLOCKS, FORMATS
 from lookgen.lookml.tree import Node
 from lookgen.settings.options import ColumnOptions, TableOptions
 
 _FOR_EVERY_FIELD = ("hidden", "required_access_grants", "view_label")
-_FORMATS = ("value_format", "value_format_name")
-_FOR_SOME_MEASURES = (*_FOR_EVERY_FIELD, *_FORMATS, "datatype")
+_FOR_SOME_MEASURES = (*_FOR_EVERY_FIELD, *FORMATS, "datatype")
 
 
 def for_view(options: TableOptions) -> Parameters:
@@ -28,7 +27,7 @@ def for_field(options: ColumnOptions, field: FieldContext, key: str, name: str, 
     # An amount's sum is in the amount's unit. Its count is not.
     in_same_unit = field.kind == "number" and not name.startswith(("count_", "distinct_"))
     is_time = bool(field.timeframes) and name.startswith(("min_", "max_"))
-    return _for_block(options, _FOR_EVERY_FIELD + _FORMATS * in_same_unit + ("datatype",) * is_time, key, type_name)
+    return _for_block(options, _FOR_EVERY_FIELD + FORMATS * in_same_unit + ("datatype",) * is_time, key, type_name)
 
 
 @lru_cache(maxsize=1024)

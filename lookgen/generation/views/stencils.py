@@ -13,15 +13,15 @@ from lookgen.generation.context import FieldContext
 from lookgen.generation.views.rule_parameters import for_field
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.editing import Statements, edited, set_parameters
+from lookgen.lookml.language import CAPTIONS, FIELD_LISTS
 from lookgen.lookml.parser import LookmlSyntaxError, parse
-from lookgen.lookml.references import FIELD_LISTS
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.settings.options import ColumnOptions
 
 Names = tuple[tuple[str, ...], tuple[str, ...]]  # of dimensions, and of measures
 
-_PROSE_KEYS = frozenset({"url", "label", "description", "group_label", "group_item_label", "view_label", "suggestions"})
+_PROSE_KEYS = frozenset({*CAPTIONS, "url", "suggestions"})
 # Halves of surrogate pairs, which no text can hold.
 _DESCRIPTION, _SQL, _TITLE, _NAME = _STAND_INS = "\udc01", "\udc02", "\udc03", "\udc04"
 

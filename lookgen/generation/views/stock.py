@@ -5,11 +5,12 @@ from functools import lru_cache
 from lookgen.generation.views.job import TableJob
 from lookgen.lookml.built_ins import BUILT_IN
 from lookgen.lookml.editing import Quoted, Value
+from lookgen.lookml.language import DEFINED_BY, GRANTS
 from lookgen.record import ViewRecord
 from lookgen.settings.options import ColumnOptions, TableOptions
 
-_BUILT_IN = {"value_format_name": BUILT_IN["named_value_format"], "map_layer_name": BUILT_IN["map_layer"]}
-_NAMING_A_DEFINITION = ("required_access_grants", *_BUILT_IN)
+_BUILT_IN = {key: BUILT_IN[kind] for key, kind in DEFINED_BY.items() if kind in BUILT_IN}
+_NAMING_A_DEFINITION = (GRANTS, *_BUILT_IN)
 
 
 def is_stock(job: TableJob, record: ViewRecord) -> bool:

@@ -1,25 +1,8 @@
-"""Something that a person should know. The terminal, the pull request and JSON show the same ones."""
+"""A finding is something that a person should know. The terminal, the pull request and JSON show the same ones."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
-
-TABLE_UNREADABLE = "table-unreadable"
-HEADER_DISPLACED = "header-displaced"
-VIEW_HANDWRITTEN = "view-handwritten"
-NOT_BREAKAGE = (TABLE_UNREADABLE, HEADER_DISPLACED)  # they need a person, but break nothing and so hold nothing
-
-# As a warning, each of these says that lookgen cannot tell what Looker makes of a line. So a new one holds a merge.
-NOT_UNDERSTOOD = (
-    *("unknown-parameter", "unknown-value", "misplaced-parameter", "misplaced-type", "duplicate-parameter"),
-    *("liquid-error", "unknown-variable", "invalid-substitution"),
-)
-_UNREAD = (*NOT_BREAKAGE, "syntax-error", "damaged-record", "file-too-large", "lookml-unread")
-
-
-def can_be_ignored(code: str) -> bool:
-    """Nobody can switch off a hold, or the news that something could not be read."""
-    return not code.startswith("held-") and code not in _UNREAD
 
 
 class Severity(StrEnum):
@@ -39,7 +22,7 @@ class FileEdit(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    code: str
+    code: str  # one of those in codes.py
     message: str
     fix: str = ""
     place: str = ""  # a file in the project, or a table
