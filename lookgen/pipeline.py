@@ -30,7 +30,7 @@ from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import first_tag_rule
 from lookgen.text import listed
-from lookgen.warehouse.connection import connect
+from lookgen.warehouse.connecting import connect
 from lookgen.warehouse.dialect import Row
 from lookgen.warehouse.dialects import dialect_for_adapter
 from lookgen.warehouse.reader import read

@@ -31,7 +31,11 @@ class Silence:
 def unknown_codes(ignored: Collection[str]) -> list[Finding]:
     """Warns of each code in `ignore` that does not exist. It is no error, since another release may have that code."""
     return [
-        Finding("unknown-code", f"ignore has {shown(code)}, which is no code", suggestion(code, _IGNORABLE).strip())
+        Finding(
+            "unknown-code",
+            f"ignore has {shown(code)}, which is not a finding's code",
+            suggestion(code, _IGNORABLE).strip(),
+        )
         for code in dict.fromkeys(ignored)
         if code not in CODES
     ]

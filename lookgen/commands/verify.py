@@ -19,7 +19,7 @@ from lookgen.settings import values
 from lookgen.settings.layers import local_settings
 from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
-from lookgen.warehouse.connection import connection_per_thread
+from lookgen.warehouse.connecting import connection_per_thread
 from lookgen.warehouse.syntax import SqlSyntax
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ _LONGEST_VALUE = 1 << 20
 
 
 class Block:
-    """The same block from several places, weakest first. Parameters are replaced, and blocks merge by name."""
+    """One block, merged from its layers, weakest first. Parameters are replaced, and blocks merge by name."""
 
     __slots__ = ("blocks", "key", "layers", "name", "parameters", "repeated")
 
@@ -65,7 +65,7 @@ class Block:
         return (block for block in self.blocks.values() if block.key in keys)
 
     def walk(self, *, skip: tuple[str, ...] = ()) -> Iterator[Node]:
-        """Its parameters, and those of the blocks in it, other than blocks whose key is in `skip`."""
+        """Yields its parameters, and those of the blocks in it, other than blocks whose key is in `skip`."""
         yield from self.parameters.values()
         for node in (node for nodes in self.repeated.values() for node in nodes):
             if node.children is None:
@@ -78,7 +78,7 @@ class Block:
 
 
 def field_names(field: Block, name: str = "") -> dict[str, str]:
-    """The fields that a block makes, each with its timeframe or interval if it has one. `name` may be an alias."""
+    """Gives the fields that a block makes, each with its timeframe or interval, if any. `name` may be an alias."""
     name = name or field.name
     if field.key != "dimension_group":
         return {name: ""}
@@ -95,7 +95,7 @@ def alias_names(field: Block) -> dict[str, str]:
 
 
 def other_names(field: Block) -> list[str]:
-    """Those that it also answers to, or may."""
+    """Lists the further names that a field answers to, or may answer to, such as its aliases."""
     names = list(alias_names(field)) if "alias" in field.parameters else []
     if field.get("type") == "location":
         names += (f"{field.name}_{part}" for part in _LOCATION_PARTS)
@@ -108,7 +108,7 @@ def other_names(field: Block) -> list[str]:
 
 
 def has_own_sql(field: Block) -> bool:
-    """Or needs none."""
+    """Whether a field has SQL that it does not inherit, or is of a sort that needs none."""
     return (
         field.key in ("filter", "parameter")
         or field.get("type") in TYPES_NEEDING_NO_SQL
@@ -118,7 +118,7 @@ def has_own_sql(field: Block) -> bool:
 
 
 def _extending(node: Node, earlier: Node) -> Node:
-    """A value may take in the one that it replaces."""
+    """Puts the value that a parameter replaces in place of its `${EXTENDED}` or `EXTENDED*`."""
     if "${EXTENDED}" in node.value:
         return replace(node, value=node.value.replace("${EXTENDED}", earlier.value or "NULL")[:_LONGEST_VALUE])
     if node.items and any(item.value == "EXTENDED*" for item in node.items):

@@ -1,4 +1,4 @@
-"""What a model has without defining it."""
+"""The formats and map layers that a model has without defining them."""
 
 _CURRENCIES = ("usd", "gbp", "eur")
 

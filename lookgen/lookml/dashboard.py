@@ -13,7 +13,7 @@ def dashboards_among(files: Mapping[str, str]) -> set[str]:
 
 
 def parse_dashboards(text: str, path: str) -> list[Node]:
-    """A block for each dashboard. Raises LookmlSyntaxError."""
+    """Gives a block for each dashboard in a file, or raises LookmlSyntaxError."""
     dashboards = [item for document in parse_yaml(text, path) for item in document.items or () if item.children]
     for dashboard in dashboards:
         dashboard.key, dashboard.value = "dashboard", dashboard.get("dashboard")

@@ -50,7 +50,7 @@ def statements(parameters: Parameters) -> Statements:
 
 
 def set_parameters(block: Node, parameters: Statements) -> list[Edit]:
-    """Each takes the place of one of the same name, or else follows what says what the block is."""
+    """Gives the edits that set parameters. Each replaces its namesake, or else follows the block's type or table."""
     edits, pending, position = [], dict(parameters), block.value_start
     for child in block.children or ():
         if child.key in pending and child.children is None:
@@ -63,7 +63,7 @@ def set_parameters(block: Node, parameters: Statements) -> list[Edit]:
 
 
 def removal(node: Node) -> Edit:
-    """With its lines, if it has them to itself, and for a block also with a blank line after it."""
+    """Removes a statement, with its lines if it has them to itself, and a block also with a blank line after it."""
     text = node.source.text
     line_start = text.rfind("\n", 0, node.start) + 1
     before = text[line_start : node.start]
@@ -95,7 +95,7 @@ def renaming(block: Node, name: str) -> Edit:
 
 
 def insertion(block: Node, statement: str) -> Edit:
-    """As the block's first, laid out like the one that is first now."""
+    """Adds a statement at the start of a block, laid out like the one that is first now."""
     text, first = block.source.text, block.children[0].start if block.children else block.value_start
     line_start = text.rfind("\n", block.value_start, first) + 1
     if not line_start:

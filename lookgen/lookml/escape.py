@@ -10,28 +10,28 @@ _UNWRITABLE = re.compile(rf";;|{_OPENER.pattern}|[{CONTROL_CHARACTERS}]")
 
 
 def in_quotes(text: str) -> str:
-    """For between quotes. Liquid in it stays live."""
+    """Escapes text to stand between quotes, on one line. Liquid in it stays live."""
     return one_line(text).replace("\\", "\\\\").replace('"', '\\"')
 
 
 def unescaped(text: str) -> str:
-    """Of what stands between quotes."""
+    """Undoes the escapes in text that stood between quotes."""
     return re.sub(r'\\(["\\])', r"\1", text) if "\\" in text else text
 
 
-def inert(text: str) -> str:
-    """Looker has no escape for `{{`, so a space splits it."""
+def without_openers(text: str) -> str:
+    """Splits each `{{`, `{%`, `${` and `@{` with a space, since Looker has no escape for them."""
     return _OPENER.sub(r"\g<0> ", text) if "{" in text else text
 
 
 @lru_cache(maxsize=1 << 14)  # a column's comment often recurs from table to table
 def prose(text: str) -> str:
-    """For between quotes, shown as written."""
-    return in_quotes(inert(text))
+    """Escapes text to stand between quotes, so that Looker shows it and does not run it."""
+    return in_quotes(without_openers(text))
 
 
 def unwritable_part(name: str) -> str | None:
-    """What in a table's or column's name cannot stand in LookML's SQL, which has no escapes."""
+    """Says what in a table's or column's name cannot stand in LookML's SQL, which has no escapes."""
     match = None if name.isidentifier() else _UNWRITABLE.search(name)
     if match is None:
         return None

@@ -21,7 +21,7 @@ _NUMERIC_MEASURES = ("count", "sum", "average", "median", "percentile")
 
 
 def filter_kind(field: Block, name: str) -> str:
-    """Which expressions the field of that name takes: number, date or yesno. Empty for any other sort."""
+    """Tells which expressions the field of that name takes: number, date or yesno. It is empty for any other."""
     kind = field.get("type")
     if field.key == "dimension_group" and kind == "time":
         kind = f"date_{field_names(field).get(name, '')}"
@@ -33,7 +33,7 @@ def filter_kind(field: Block, name: str) -> str:
 
 
 def suits(expression: str, kind: str) -> bool:
-    """One that is empty filters nothing, and one with Liquid or a constant is not known yet."""
+    """Whether an expression can suit that kind of field. An empty one does, as does one with Liquid or a constant."""
     text = expression.strip().lower()
     if not text or "{" in text:
         return True

@@ -117,7 +117,7 @@ def _needs(text: str) -> Needs:
 
 
 def _opposed(text: str) -> dict[str, list[str]]:
-    """For each parameter, the others that are in an `a|b` with it."""
+    """Gives, for each parameter, the others that are in an `a|b` with it."""
     found: dict[str, list[str]] = {}
     for group in _needs(text):
         for key in group:

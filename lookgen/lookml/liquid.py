@@ -57,7 +57,7 @@ def fault_in(text: str) -> LiquidFault | None:
 
 @lru_cache(maxsize=4096)
 def _fault_in_tags(text: str) -> LiquidFault | None:
-    """A tag that is unknown, out of place or never closed, whatever its expression says."""
+    """Finds a tag that is unknown, out of place or never closed, whatever its expression says."""
     if fault := _left_open(text):
         return fault
     from liquid.exceptions import LiquidError
@@ -72,7 +72,7 @@ def _fault_in_tags(text: str) -> LiquidFault | None:
 
 
 def _slip_within_a_tag(text: str) -> LiquidFault | None:
-    """What Looker's catalogue of errors names: a substitution or Liquid within Liquid, and a misspelt variable."""
+    """Finds a substitution or Liquid within a tag, or a misspelt variable, as Looker's catalogue of errors has them."""
     from lookgen.lookml.liquid_tags import code_in_tags
 
     for start, code in code_in_tags(text):
@@ -87,7 +87,7 @@ def _slip_within_a_tag(text: str) -> LiquidFault | None:
 
 
 def _likely_slip(text: str) -> LiquidFault | None:
-    """Liquid that parses, but is unlikely to do what it seems to say."""
+    """Finds Liquid that parses, but is unlikely to do what it seems to say."""
     from lookgen.lookml.liquid_tags import code_in_tags
 
     if chained := re.search(r"\{%-?\s*else\s+if\b", text):
@@ -129,7 +129,10 @@ def _as_fault(error: LiquidError) -> LiquidFault:
 
 
 def _left_open(text: str) -> LiquidFault | None:
-    """The library reads to the end of the text for each, so it is left only a few, which may be in a comment."""
+    """Finds a tag that is never closed, if there are many.
+
+    The library reads to the end of the text for each, so it is left only a few, which may be in a comment.
+    """
     for name, opener, closer in _PAIRS if text.count("{") > _MOST_LEFT_OPEN else ():
         closed = max((match.end() for match in re.finditer(closer, text)), default=0)
         starts = [match.start() for match in re.compile(opener).finditer(text, closed)]
@@ -139,7 +142,7 @@ def _left_open(text: str) -> LiquidFault | None:
 
 
 def branches(text: str, filler: str) -> list[str] | None:
-    """Renderings that between them take every branch. None if it does not parse.
+    """Gives renderings that between them take every branch, or None if the Liquid does not parse.
 
     `filler` stands for whatever Looker would put in. What is kept stays on its line.
     """
@@ -161,7 +164,7 @@ def branches(text: str, filler: str) -> list[str] | None:
 
 
 def combinations(text: str, filler: str) -> Iterator[str]:
-    """Of Liquid that parses: a rendering for each way to choose its branches. Blocks that ask the same choose alike."""
+    """Renders valid Liquid once for each way to choose its branches. Blocks that ask the same choose alike."""
     pieces = list(_pieces(text, filler)) if has_liquid(text) else []
     steps = dict.fromkeys(step for piece in pieces for step in piece.way)
     asks = {block: one_line(text[block:].partition("%}")[0].strip("{%- ")) for block, _ in steps}

@@ -58,7 +58,7 @@ FILTERS = sorted({*LOOKER.filters, "encode_uri", "sql_boolean", "sql_quote"})
 
 
 def code_in_tags(text: str) -> Iterator[tuple[int, str]]:
-    """Each expression, with its place. Its strings are blank."""
+    """Yields each expression after its place, with its strings blanked."""
     return ((start, _blank_strings(expression)) for _, start, expression in _expressions(text))
 
 
@@ -87,7 +87,10 @@ def _without_ignored(text: str) -> str:
 
 
 def _expressions(text: str) -> Iterator[tuple[str, int, str]]:
-    """Each with its tag, which is empty for an output, and its place. A comment and a script of tags have none."""
+    """Yields each expression after its tag, which is empty for an output, and its place.
+
+    A comment and a script of tags have none.
+    """
     tag = ""
     for token in LOOKER.tokenizer()(text):
         if token.kind == TOKEN_EXPRESSION and token.value and tag not in ("#", "liquid"):

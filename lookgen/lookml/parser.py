@@ -51,7 +51,7 @@ class LookmlSyntaxError(Exception):
 
 
 def parse(text: str, path: str = "") -> list[Node]:
-    """Raises LookmlSyntaxError."""
+    """Gives the statements of a file of LookML, or raises LookmlSyntaxError."""
     source = Source(path, text)
     top: list[Node] = []
     siblings = top
@@ -94,7 +94,10 @@ def parse(text: str, path: str = "") -> list[Node]:
 
 @lru_cache(maxsize=64)
 def _items(listed: str) -> list[tuple[str, str, Form, int, int, int]]:
-    """With their places in the list. Most lists are timeframes, and the same as an earlier one."""
+    """Parses the items of a list, with their places in it.
+
+    Most lists are timeframes, and the same as an earlier one.
+    """
     found, end = [], 1
     while match := _NEXT_ITEM.match(listed, end):
         key, value = match.groups("")
@@ -127,7 +130,7 @@ def _fault(match: re.Match[str], source: Source, so_far: list[Node], block: Node
 
 
 def _runaway_strings(nodes: list[Node]) -> Iterator[Node]:
-    """Those that run over lines, to end where another should begin: the likely place of a lost quote."""
+    """Yields the strings that run over lines to end where another should begin, as after a lost quote."""
     for node in nodes:
         if node.form is Form.STRING and "\n" in node.value and node.value.rstrip().endswith(":"):
             yield node
@@ -135,14 +138,14 @@ def _runaway_strings(nodes: list[Node]) -> Iterator[Node]:
 
 
 def may_declare(text: str, key: str) -> Iterator[str]:
-    """With no parse: what follows each `key:` that may be a statement, in text that need not even be valid.
+    """Finds what follows each `key:` that may be a statement, with no parse, in text that need not even be valid.
 
     It may give too much and never too little, so it serves only to tell which files are worth parsing.
     """
     comment_ends: list[int] = []
 
     def past_gap(position: int) -> int:
-        """Comments are scanned once, however many keys stand in them."""
+        """Skips blanks and comments. The comments are scanned once, however many keys stand in them."""
         position = _end_of(_BLANKS, text, position)
         if not text.startswith("#", position):
             return position
@@ -161,13 +164,16 @@ def may_declare(text: str, key: str) -> Iterator[str]:
 
 
 def may_declare_any(text: str, keys: tuple[str, ...]) -> bool:
-    """Rougher still, but one pass for all the keys. It rules most files out."""
+    """Whether the text may have a statement with one of the keys. One rough pass rules most files out."""
     return bool(_colon_after(keys).search(text))
 
 
 @cache
 def _colon_after(keys: tuple[str, ...]) -> re.Pattern[str]:
-    """Or after a blank, which may hide one. Most colons are passed over by their last letters, at one glance."""
+    """Makes a pattern for a colon after one of the keys, or after a blank, which may hide one.
+
+    Most colons are passed over by the letters before them, at one glance.
+    """
     ending = "".join(f"[{''.join(letters)}]" for letters in zip(*(key[-4:] for key in keys), strict=True))
     return re.compile(rf":(?:(?<=\s:)|(?<={ending}:)(?:{'|'.join(f'(?<={key}:)' for key in keys)}))")
 

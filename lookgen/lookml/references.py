@@ -55,7 +55,7 @@ _SUBSTITUTION = re.compile(r"\$\{(?!TABLE\})\s*(\w+(?:\.\w+)?)(?:::\w+)?\s*\}")
 # Before Liquid, a $ is a dollar sign.
 _BROKEN_SUBSTITUTION = re.compile(r"\$\{(?![{%]|\s*(?:[\w.:]|@\{\w+\})+\s*\})[^{}$;]{0,200}(\})?")
 _NOT_A_FIELD = ("TABLE", "SQL_TABLE_NAME", "EXTENDED")
-_INERT_LIQUID = re.compile(
+_LIQUID_WITHOUT_CODE = re.compile(
     r"\{%-?\s*(raw|comment)\s*-?%\}.*?(?:\{%-?\s*end\1\s*-?%\}|\Z)|\{%-?\s*(?:#|end|else\b).*?(?:%\}|\Z)", re.DOTALL
 )
 TABLE_OF_VIEW = re.compile(r"\$\{\s*(\w+)\.SQL_TABLE_NAME\s*\}")
@@ -88,7 +88,7 @@ def is_sql(key: str) -> bool:
 
 
 def runs_liquid(key: str, parent: str) -> bool:
-    """`parent` is the key of the block or list that the parameter is in."""
+    """Whether Looker runs Liquid in a parameter. `parent` is the key of the block or list that it is in."""
     if key == "description":
         return parent in FIELD_KEYS
     if not parent or parent in BLOCKS_WITHOUT_LIQUID:
@@ -102,7 +102,7 @@ def reference(text: str, wants: Wants, node: Node, position: int = 0, parameter:
 
 
 def aliases_in(sql: str) -> list[str]:
-    """Each word that a dot follows, which may be a view's alias."""
+    """Lists each word that a dot follows, which may be a view's alias."""
     return re.findall(r"(?<![\w.])(\w+)\.", sql)
 
 
@@ -134,12 +134,12 @@ def substitutions_in(node: Node) -> Iterator[Reference]:
 
 
 def broken_substitution(sql: str) -> re.Match[str] | None:
-    """The first `${` that is not followed by a name and a `}`. Its group is the `}`, if it is closed all the same."""
+    """Finds the first `${` that lacks a name and a `}`. The match's group is the `}`, if it is closed all the same."""
     return _BROKEN_SUBSTITUTION.search(re.sub(r"--.*", _blank, sql) if "--" in sql else sql)
 
 
 def _in_liquid(node: Node) -> Iterator[Reference]:
-    text = _INERT_LIQUID.sub(_blank, node.value)
+    text = _LIQUID_WITHOUT_CODE.sub(_blank, node.value)
     if is_sql(node.key):
         text = re.sub(r"(?m)^[ \t]*--.*", _blank, text)
     variables = set(_LIQUID_VARIABLE.findall(text))
@@ -154,7 +154,7 @@ def _in_liquid(node: Node) -> Iterator[Reference]:
 
 
 def variables_in(text: str) -> set[str]:
-    """The variables that some Liquid sets, and those of Looker's that it uses."""
+    """Gives the variables that some Liquid sets, and those of Looker's that it uses."""
     tags = " ".join(LIQUID_TAG.findall(text))
     used = (use["plain"].partition(".")[0] for use in _LIQUID_USE.finditer(tags) if use["plain"])
     return {*_LIQUID_VARIABLE.findall(tags), *(name for name in used if name in LIQUID_VARIABLES)}

@@ -61,12 +61,12 @@ class Slip(NamedTuple):
 
 
 def slips_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) -> list[Slip]:
-    """Of the statements of a `kind` of block, at any depth. What is in a faulty block is not looked at."""
+    """Checks the statements of a `kind` of block, at any depth. What is in a faulty block is not looked at."""
     found, parameters = [], BLOCKS[kind].parameters
     for node in nodes:
         takes = parameters.get(node.key)
         if takes is None:
-            found.append(_stray(node, kind)._replace(within=within))
+            found.append(_unknown_parameter(node, kind)._replace(within=within))
         elif not _has_shape(node, takes.shape):
             message = f"{node.key} takes {_SHAPES[takes.shape][2]}"
             found.append(Slip("invalid-value", node, node.key, node.key, message, within=within))
@@ -78,12 +78,15 @@ def slips_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) ->
         elif takes.choices and node.value not in takes.choices:
             for item in node.listed:
                 if item.value not in takes.choices and item.value != "EXTENDED*" and "@{" not in item.value:
-                    found.append(_unlisted(item, node.key, takes, kind)._replace(within=within))
+                    found.append(_unknown_value(item, node.key, takes, kind)._replace(within=within))
     return found
 
 
 def clashes_in(nodes: Iterable[Node], kind: str, within: tuple[Node, ...] = ()) -> Iterator[Slip]:
-    """Statements of one block that cannot both hold. Fields, joins and a model's own are checked once resolved."""
+    """Finds statements of one block that cannot both hold.
+
+    Fields, joins and a model's own are checked once they are resolved.
+    """
     grammar = BLOCKS[kind]
     seen: dict[str | tuple[str, str], Node] = {}
     for node in nodes:
@@ -137,8 +140,11 @@ def _is_name(block: Node, parent: str) -> bool:
     return bool(_NAME.fullmatch(block.name if may_refine else block.value))
 
 
-def _stray(node: Node, kind: str) -> Slip:
-    """A slip of the hand is an error. Any other word may be one that Looker has gained, or now allows here."""
+def _unknown_parameter(node: Node, kind: str) -> Slip:
+    """Reports a parameter that a block does not take.
+
+    A typo is an error, but any other word may be one that Looker has gained, or now allows here.
+    """
     key, nearest = node.key, _nearest(node.key, frozenset(BLOCKS[kind].parameters))
     hint = f'Did you mean "{nearest}"?' if nearest else ""
     unknown = f"lookgen knows no parameter {key} of {with_article(kind)}"
@@ -152,7 +158,7 @@ def _stray(node: Node, kind: str) -> Slip:
     return Slip("unknown-parameter", node, key, key, unknown, hint or "Check it against Looker's reference.", False)
 
 
-def _unlisted(item: Node, key: str, takes: Takes, kind: str) -> Slip:
+def _unknown_value(item: Node, key: str, takes: Takes, kind: str) -> Slip:
     value, nearest = item.value, _nearest(item.value, takes.choices)
     refused = f"{with_article(kind)}'s {key} cannot {'be' if takes.shape is Shape.WORD else 'have'} {shown(value)}"
     unknown = f"lookgen does not know {shown(value)} for {with_article(kind)}'s {key}"

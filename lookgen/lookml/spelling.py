@@ -14,7 +14,7 @@ _RESERVED_FOLDERS = ("node_modules", "imported_projects")  # no tool looks into 
 
 
 def lookml_name(source: str, noun: str) -> str:
-    """`noun` goes in front of a name that would not start with a letter."""
+    """Spells any name as a LookML name. `noun` goes in front of one that would not start with a letter."""
     name = source.lower()
     is_plain = source.isidentifier() and source.isascii() and (source == name or source.isupper())
     if is_plain and name[0] != "_" != name[-1] and len(name) <= MAX_LENGTH:  # as nearly every name is
@@ -45,12 +45,12 @@ def short_hash(source: str, length: int = 6) -> str:
 
 
 def hashed(name: str, source: str) -> list[str]:
-    """The last resorts. The second is there for a name that happens to be spelled like the first."""
+    """Gives two names of last resort, with a hash. The second is for when another name is spelled like the first."""
     return [f"{name}_{short_hash(source, length)}" for length in (6, 24)]
 
 
 def title(source: str) -> str:
-    """A label, from a source name. One in another script stays as it is."""
+    """Makes a label from a source name. One in another script, or with a space, stays as it is."""
     if not source.isascii() or " " in source:
         return source
     return " ".join(word.capitalize() for word in _WORD_BREAK.sub("_", source).split("_") if word) or source
@@ -67,12 +67,12 @@ def folder_name(schema: str) -> str:
 
 
 def file_stem(view: str) -> str:
-    """No view's name has a hyphen, so this is no other view's."""
+    """Names a view's file so that Windows takes it. No view's name has a hyphen, so this is no other view's."""
     return f"{view}-table" if _DEVICE.fullmatch(view) else view
 
 
 def group_name(name: str, suffixes: tuple[str, ...]) -> str:
-    """`created_at` is the group `created`."""
+    """Names a dimension group without its suffix, so that `created_at` is the group `created`."""
     for suffix in suffixes:
         if name.endswith(suffix):
             stem = name.removesuffix(suffix)

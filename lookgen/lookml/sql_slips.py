@@ -9,7 +9,7 @@ _OPEN_CONSTANT = re.compile(r"@\{\w++(?!\})")
 
 
 def slip_in_sql(key: str, sql: str) -> tuple[str, int] | None:
-    """What is wrong with the value of a parameter, and where. SQL that dialects read differently gets less checking."""
+    """Says what is wrong with a parameter's SQL, and where. SQL that dialects read differently gets less checking."""
     code = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), sql)
     if found := _MISWRITTEN.search(code):
         return f"has {found[0]}, which Looker does not fill in", found.start()

@@ -36,7 +36,7 @@ class Source:
 
 
 class Node(Struct, eq=False, gc=False):
-    """`key: value`, `key: name { children }` or `key: [items]`. An item is `value` or `key: value`."""
+    """One statement: `key: value`, `key: name { children }` or `key: [items]`. An item is `value` or `key: value`."""
 
     key: str
     value: str  # a block's name; a string without its quotes, but with its escapes
@@ -62,7 +62,7 @@ class Node(Struct, eq=False, gc=False):
 
     @property
     def name(self) -> str:
-        """A block's, whether it defines or refines."""
+        """A block's name, without the + of a refinement."""
         return self.value.removeprefix("+")
 
     @property
@@ -71,7 +71,7 @@ class Node(Struct, eq=False, gc=False):
 
     @property
     def listed(self) -> Sequence[Node]:
-        """Its items, or itself where one value stands in place of a list."""
+        """The items of a list, or the node itself where one value stands in place of a list."""
         return self.items if self.items is not None else [] if self.children is not None else [self]
 
     def each(self, key: str) -> Iterator[Node]:
@@ -90,7 +90,7 @@ class Node(Struct, eq=False, gc=False):
             yield from child.walk()
 
     def comments(self) -> Iterator[str]:
-        """All those within a block or a list."""
+        """Yields all the comments within a block or a list."""
         position = self.value_start
         for part in self.children or self.items or ():
             yield from _COMMENT.findall(self.source.text, position, part.start)

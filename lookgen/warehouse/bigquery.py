@@ -14,6 +14,7 @@ from lookgen.warehouse.dialect import Address, ApiListing, Dialect, Query, Scope
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, backslash_literal, casts, json_path
 from lookgen.warehouse.type_parser import TypeParser, type_table
+from lookgen.warehouse.type_sizes import UNLIMITED, TypeSizes, sized
 
 _AS_TEXT = "CAST({} AS STRING)"
 _AS_JSON = "TO_JSON_STRING({})"
@@ -36,8 +37,19 @@ parse_type = TypeParser(
         (Type(Kind.OTHER, _AS_JSON, known=False), "unknown"),
     )
 )
+_OTHER_NAMES_OF_INT64 = ("int", "integer", "smallint", "bigint", "tinyint", "byteint")
+_SIZES = TypeSizes(
+    wholes=dict.fromkeys(("int64", *_OTHER_NAMES_OF_INT64), 2**63 - 1),
+    floats=sized(8, "float64, float"),
+    decimals=("numeric", "decimal", "bignumeric", "bigdecimal"),
+    unsized_decimals=sized((29, 9), "numeric, decimal") | sized((38, 38), "bignumeric, bigdecimal"),
+    texts=sized(UNLIMITED, "string"),
+    binaries=sized(UNLIMITED, "bytes"),
+    never_printed=(*_OTHER_NAMES_OF_INT64, "float", "decimal", "bigdecimal"),
+)
 SQL = SqlSyntax(
     parse_type,
+    _SIZES,
     grammar="bigquery",
     text_type="STRING",
     epoch="UNIX_SECONDS({})",
@@ -72,7 +84,10 @@ def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _list_datasets(driver: Any, project: str, wanted: Sequence[str]) -> list[str]:
-    """SCHEMATA would cover only one location. Plain names need no listing, which leaves out hidden datasets."""
+    """Lists datasets through the API, since SCHEMATA would cover only one location.
+
+    Plain names are taken as they are, because a listing leaves out hidden datasets.
+    """
     if wanted and not any(map(is_glob, wanted)):
         return list({name.rpartition(".")[2] for name in wanted})
     return [dataset.dataset_id for dataset in driver._client.list_datasets(project)]
@@ -130,7 +145,7 @@ def _read_dataset(query: Query, scope: Scope, dataset: str) -> list[Table]:
 
 
 def _wildcards(tables: dict[str, Table], stored: set[str]) -> Iterator[Table]:
-    """One for each prefix that a date follows. Whether it or its shards get a view is decided later."""
+    """Yields a wildcard for each prefix that a date follows. Whether it or its shards get a view is decided later."""
     shards: defaultdict[str, list[str]] = defaultdict(list)
     for name in sorted(stored & tables.keys()):
         if shard := _SHARD.fullmatch(name):
@@ -165,7 +180,7 @@ def without_tables(wildcard: Table, names: Iterable[str]) -> Table:
 
 
 def _option_text(value: str | None) -> str:
-    """An option's value is a string literal, in its quotes."""
+    """Reads an option's value, which is a string literal in its quotes."""
     try:
         return str(json.loads(value or '""', strict=False))
     except ValueError:

@@ -1,17 +1,14 @@
-"""Opens whatever `warehouse` is: a URL, an engine or a Spark session."""
+"""An open connection to a warehouse, whose errors keep no secret. connecting.py opens one."""
 
 import re
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lookgen.errors import QueryError, SettingsError
+from lookgen.errors import QueryError
 from lookgen.redaction import redact
 from lookgen.text import one_line
 from lookgen.warehouse.dialect import ApiListing, Dialect, Query, Row
-from lookgen.warehouse.dialects import SPARK_SESSION
 
 _ECHO_OR_STACK = re.compile(r"\n\s*(?:LINE \d+:|== SQL|\[SQL: |JVM stacktrace|at [\w.$]+\(|'?(?:Project|Aggregate) \[)")
 _LONGEST_MESSAGE = 2000
@@ -42,40 +39,7 @@ class Connection:
 
 
 def driver_message(error: Exception, secrets: Sequence[str | None]) -> str:
-    """Up to where it only repeats the query, or goes on with a Java stack."""
+    """Gives a driver's message without secrets, up to where it only repeats the query or goes on with a Java stack."""
     cause = getattr(error, "orig", None) or error
     said = _ECHO_OR_STACK.split(redact(str(cause), secrets).strip(), maxsplit=1)[0]
     return one_line(said)[:_LONGEST_MESSAGE].rstrip(".; ") or type(cause).__name__
-
-
-@contextmanager
-def connect(warehouse: Any, connect_args: dict[str, Any] | None) -> Iterator[Connection]:
-    if warehouse is None:
-        raise SettingsError(
-            "no warehouse is given. Set LOOKGEN_WAREHOUSE or --warehouse to a SQLAlchemy URL, "
-            "or pass warehouse=spark in a notebook."
-        )
-    # Asked of the class, since classic Spark and Spark Connect share no base that is there to import.
-    if hasattr(type(warehouse), "createDataFrame"):
-        yield Connection(SPARK_SESSION, lambda sql: warehouse.sql(sql).collect())
-        return
-    from lookgen.warehouse.engine import connect_engine
-
-    with connect_engine(warehouse, connect_args or {}) as connection:
-        yield connection
-
-
-@contextmanager
-def connection_per_thread(warehouse: Any, connect_args: dict[str, Any] | None) -> Iterator[Callable[[], Connection]]:
-    """Gives a function that returns the calling thread's own connection."""
-    connections: dict[int, Connection] = {}
-    opening = threading.Lock()
-    with ExitStack() as stack:
-
-        def own() -> Connection:
-            with opening:
-                if (thread := threading.get_ident()) not in connections:
-                    connections[thread] = stack.enter_context(connect(warehouse, connect_args))
-            return connections[thread]
-
-        yield own

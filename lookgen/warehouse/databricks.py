@@ -16,6 +16,7 @@ from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, backslash_literal, casts
 from lookgen.warehouse.transient import is_refusal, unless_refused
 from lookgen.warehouse.type_parser import NAME_BEFORE_COLON, TypeParser, type_table
+from lookgen.warehouse.type_sizes import UNLIMITED, TypeSizes, bits, sized
 
 _AS_TEXT = "CAST({} AS STRING)"
 parse_type = TypeParser(
@@ -48,8 +49,16 @@ def _split(sql: str, separator: str) -> str:
     return f"SPLIT({sql}, {backslash_literal(re.escape(separator))})"  # it takes a regular expression
 
 
+_SIZES = TypeSizes(
+    wholes=bits(8, "tinyint, byte") | bits(16, "smallint, short") | bits(32, "int, integer") | bits(64, "bigint, long"),
+    floats=sized(4, "float, real") | sized(8, "double"),
+    decimals=("decimal", "dec", "numeric"),
+    texts=sized(UNLIMITED, "string, varchar"),
+    padded_texts=("char",),
+)
 SQL = SqlSyntax(
     parse_type,
+    _SIZES,
     grammar="databricks",
     text_type="STRING",
     epoch="UNIX_SECONDS({})",
@@ -88,7 +97,7 @@ def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _credentials(address: Address, given: dict[str, Any]) -> dict[str, Any]:
-    """With no credentials the connector opens a browser and waits, so that case never reaches it."""
+    """Gives the connector's arguments for signing in. With none it would open a browser, so that is refused."""
     if given.get("auth_type") not in _BROWSER_SIGN_IN:
         if any(given.get(key) for key in ("access_token", "credentials_provider")):
             return {}
@@ -178,7 +187,7 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
 
 
 def _drop_stale_keys(table: Table) -> None:
-    """The catalog may still have a key or a partition on a column that is gone."""
+    """Drops each key or partition that the catalog still has on a column that is gone."""
     names = {column.name.lower() for column in table.columns}
 
     def exist(columns: Sequence[str]) -> bool:

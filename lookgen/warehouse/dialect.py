@@ -67,7 +67,7 @@ def standard_schemas(query: Query, quoted_catalog: str) -> list[str]:
 
 
 def catalog_and_schema(address: Address) -> tuple[str, str]:
-    """From a URL that ends in /catalog/schema."""
+    """Reads the catalog and the schema from a URL that ends in /catalog/schema."""
     catalog, _, schema = (address.database or "").partition("/")
     return catalog, schema
 

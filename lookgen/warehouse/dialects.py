@@ -25,7 +25,7 @@ def dialect_for(scheme: str) -> Dialect:
 
 
 def dialect_named(name: str) -> Dialect:
-    """By any of the names that it goes by."""
+    """Finds a dialect by its own name, a URL's scheme or a dbt adapter's name."""
     for dialect in DIALECTS:
         if name.lower() in (dialect.name, *dialect.schemes, *dialect.adapters):
             return dialect

@@ -10,6 +10,7 @@ from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, first_colu
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, casts, json_path, standard_literal
 from lookgen.warehouse.type_parser import TypeParser, type_table
+from lookgen.warehouse.type_sizes import UNLIMITED, TypeSizes, bits, sized
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _AS_TEXT = "CAST({} AS VARCHAR)"
@@ -33,8 +34,22 @@ parse_type = TypeParser(
         (Type(Kind.OTHER, _AS_TEXT, known=False), "unknown"),
     )
 )
+_SIZES = TypeSizes(
+    wholes=bits(8, "tinyint")
+    | bits(16, "smallint")
+    | bits(32, "integer, int")
+    | bits(64, "bigint")
+    | bits(128, "hugeint"),
+    unsigned_prefix="u",
+    floats=sized(4, "float, real") | sized(8, "double"),
+    decimals=("decimal", "numeric"),
+    texts=sized(UNLIMITED, "varchar, text, string"),
+    times={"timestamp": 6},
+    ladders=[("timestamp_s", "timestamp_ms", "timestamp", "timestamp_ns")],
+)
 SQL = SqlSyntax(
     parse_type,
+    _SIZES,
     grammar="duckdb",
     text_type="VARCHAR",
     json_value=lambda sql, _, keys: f"JSON_EXTRACT_STRING(CAST({sql} AS JSON), {standard_literal(json_path(keys))})",

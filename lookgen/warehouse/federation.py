@@ -12,7 +12,7 @@ _NOT_THERE = ("UNRESOLVED_COLUMN", "TABLE_OR_VIEW_NOT_FOUND", "SCHEMA_NOT_FOUND"
 
 
 def is_foreign(sql: SqlSyntax, query: Query, catalog: str) -> bool:
-    """Goes by the catalog's type or, where that does not tell, by whether its information_schema is Unity Catalog's."""
+    """Whether a catalog mirrors another system, by its type or else by the columns of its information_schema."""
     rows = unless_refused(query, f"DESCRIBE CATALOG {sql.quote(catalog)}")
     kind = next((str(row[1]).lower() for row in rows if str(row[0]).lower() == "catalog type"), "")
     if "foreign" in kind or kind == "regular":
@@ -33,7 +33,7 @@ def shown_schemas(sql: SqlSyntax, query: Query, catalog: str) -> list[str]:
 
 
 def described_tables(sql: SqlSyntax, query: Query, scope: Scope) -> list[Table]:
-    """Asks table by table. system.information_schema may lack those that nobody has queried yet."""
+    """Reads tables one by one, since system.information_schema may lack those that nobody has queried yet."""
     builder = TableBuilder(
         scope.catalog,
         (

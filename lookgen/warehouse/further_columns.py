@@ -38,9 +38,10 @@ class _DoubtError(Exception):
 
 
 def gain_of(old: str, new: str, syntax: SqlSyntax | None, upstream: Mapping[str, frozenset[str]]) -> Gain | None:
-    """None unless the new items leave the rows alone. The caller has to check that the `rest` is the old SQL.
+    """Gives the columns that a query gains, or None if its rows may differ.
 
-    `upstream` has the columns that derived tables have gained, by their `${view.SQL_TABLE_NAME}`.
+    The caller has to check that the `rest` is the old SQL. `upstream` has the columns that derived tables have gained,
+    by their `${view.SQL_TABLE_NAME}`.
     """
     before, after = tree_of(old, syntax), tree_of(new, syntax)
     if before is None or after is None:
@@ -161,7 +162,10 @@ class _Flow:
         return _Result(gained, None if names is None else names | own)
 
     def _check_rows(self, select: exp.Select, first_moved: int | None) -> None:
-        """`first_moved` is the place from which the old columns have moved, if any has."""
+        """Raises a doubt if the rows may differ.
+
+        `first_moved` is the place from which old columns have moved, if any.
+        """
         from sqlglot import exp
 
         clauses = [*_children(select, "group"), *_children(select, "order")]
@@ -174,13 +178,13 @@ class _Flow:
                     _doubt_if(self._substitution(node) or (node.is_int and int(node.to_py()) > first_moved))
 
     def _substitution(self, name: exp.Expr | None) -> str:
-        """The piece of Looker's that stands in place of a name, if one does."""
+        """Gives the substitution, constant or Liquid that stands in place of a name, if one does."""
         place = self._places.get(start_of(name)) if name else None
         is_one = place is not None and self._code[place].sort in (Sort.SUBSTITUTION, Sort.OPAQUE)
         return "".join(self._code[place or 0].text.split()) if is_one else ""
 
     def _cut_out(self, item: exp.Expr) -> None:
-        """An item ends in its name, and goes back to a comma or to the SELECT."""
+        """Marks a new item to be cut from the SQL. It ends in its name, and goes back to a comma or to the SELECT."""
         code, depth = self._code, 0
         start = end = self._places.get(start_of(item.args.get("alias") or item.this), 0)
         while start > 0 and (depth or code[start - 1].word not in (",", "select")):
@@ -218,14 +222,14 @@ def _is_summed(item: exp.Expr) -> bool:
 
 
 def _further(old: Sequence[exp.Expr], new: Sequence[exp.Expr]) -> list[int]:
-    """The places of the items whose names are new."""
+    """Gives the places of the items whose names are new."""
     had = {item.alias_or_name.lower() for item in old}
     named = ((place, item) for place, item in enumerate(new) if item.key in ("alias", "column") and not _is_star(item))
     return [place for place, item in named if item.alias_or_name.lower() not in had]
 
 
 def _bare_names(select: exp.Expr) -> set[str]:
-    """The first part of each name in a query, which a column of that name could take over."""
+    """Gives the first part of each name in a query, which a column of that name could take over."""
     from sqlglot import exp
 
     parts = (part for part in select.iter_expressions() if part.key not in ("with", "from"))
@@ -233,7 +237,7 @@ def _bare_names(select: exp.Expr) -> set[str]:
 
 
 def _own_nodes(item: exp.Expr) -> Iterator[exp.Expr]:
-    """The nodes that are worked out for each row of the result, down to the aggregates."""
+    """Yields the nodes that are worked out for each row of the result, down to the aggregates."""
     from sqlglot import exp
 
     return item.walk(prune=lambda node: _is_aggregate(node) or isinstance(node, exp.Query))

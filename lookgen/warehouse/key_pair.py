@@ -19,7 +19,7 @@ _NOT_BASE64 = re.compile(r"-----[A-Z ]+-----|\\[rn]|\s")
 
 
 def with_key_pair(options: Mapping[str, str], given: dict[str, Any]) -> dict[str, Any]:
-    """The driver's arguments, with the key from a file or the environment unless they name another way in."""
+    """Adds the key from a file or the environment to the driver's arguments, unless they name another way in."""
     asked = {**options, **given}
     path, text = asked.get("private_key_file"), os.environ.get(KEY_VARIABLE, "").strip()
     is_wanted = str(asked.get("authenticator", _AUTHENTICATOR)).upper() == _AUTHENTICATOR
@@ -42,7 +42,7 @@ def _read(path: str) -> str:
 
 
 def _unlocked(text: str, passphrase: object, where: str) -> bytes:
-    """As unencrypted DER, the one form that every version of the driver takes."""
+    """Gives the private key as unencrypted DER, the one form that every version of the driver takes."""
     from cryptography.hazmat.primitives import serialization
 
     password = passphrase if isinstance(passphrase, bytes) else str(passphrase).encode()

@@ -12,14 +12,17 @@ _MEASURE_MARK = " measure"  # some drivers add it to the type
 
 
 def mark_metric_view(table: Table, why_unknown: str) -> None:
-    """It gets no view until its measures are known, since taken for a table it would get SQL that cannot run."""
+    """Marks a table as a metric view, which gets no view until its measures are known.
+
+    Taken for a table, it would get SQL that cannot run.
+    """
     table.is_metric_view = True
     table.unusable = f"it is a metric view whose measures cannot be told from its dimensions: {why_unknown}"
     set_measures(table, [each.name for each in table.columns if each.type.text.lower().endswith(_MEASURE_MARK)])
 
 
 def read_definition(table: Table, text: str) -> None:
-    """The YAML is trusted only if it accounts for every column."""
+    """Reads a metric view's measures from its YAML, which is trusted only if it accounts for every column."""
     try:
         body = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):

@@ -6,6 +6,7 @@ from lookgen.warehouse.dialect import Dialect, Query, Scope, first_column
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, backslash_literal, json_path
 from lookgen.warehouse.type_parser import TypeParser, type_table
+from lookgen.warehouse.type_sizes import UNLIMITED, TypeSizes, bits, sized
 
 _AS_TEXT = "CAST({} AS CHAR)"
 # An exact average keeps only four more decimal places.
@@ -45,14 +46,31 @@ def parse_type(text: str) -> Type:
 
 
 def _split(sql: str, separator: str) -> str:
-    """There are no arrays, so it builds a JSON one."""
+    """Splits text into a JSON array, since MySQL has no other arrays."""
     if any(character in '"\\' or character.isalnum() for character in separator):
         raise SettingsError("on MySQL, a split rule's separator cannot hold a letter, a digit, \" or \\.")
     return f"""CONCAT('[', REPLACE(JSON_QUOTE({sql}), {backslash_literal(separator)}, '","'), ']')"""
 
 
+_SIZES = TypeSizes(
+    wholes=bits(8, "tinyint")
+    | bits(16, "smallint")
+    | bits(24, "mediumint")
+    | bits(32, "int, integer")
+    | bits(64, "bigint"),
+    floats=sized(4, "float") | sized(8, "double, real"),
+    decimals=("decimal", "numeric"),
+    # A text's limit is in bytes, of which a character may take four.
+    texts={"varchar": UNLIMITED, "tinytext": 63, "text": 16_383, "mediumtext": 4_194_303, "longtext": UNLIMITED},
+    padded_texts=("char",),
+    binaries={"varbinary": UNLIMITED, "tinyblob": 255, "blob": 65_535, "mediumblob": 16_777_215, "longblob": UNLIMITED},
+    times=sized(0, "datetime, timestamp"),
+    ladders=[("tinytext", "text", "mediumtext", "longtext"), ("tinyblob", "blob", "mediumblob", "longblob")],
+    never_printed=("real", "numeric"),
+)
 SQL = SqlSyntax(
     parse_type,
+    _SIZES,
     grammar="mysql",
     text_type="CHAR",
     epoch="UNIX_TIMESTAMP({})",

@@ -10,7 +10,7 @@ _TAKING_TEXT = re.compile("identifier|query|dblink|^table$")
 
 
 def _is_numbered(node: exp.Expr) -> bool:
-    """Whether it is Snowflake's `$1`."""
+    """Whether a node is a numbered column, as Snowflake's `$1` is."""
     return isinstance(node, exp.Parameter) and node.name.isdigit()
 
 
@@ -19,7 +19,7 @@ def parts_of(node: exp.Table | exp.Column) -> Parts:
 
 
 def picks_a_column(node: exp.Expr) -> bool:
-    """Whether it picks one by a pattern, a place or a string."""
+    """Whether a node picks a column by a pattern, a place or a string."""
     is_by_text = isinstance(node, exp.Func) and _called(node) == "identifier"
     return is_by_text or isinstance(node, exp.Columns | exp.PositionalColumn) or _is_numbered(node)
 
@@ -39,7 +39,7 @@ def _called(call: exp.Expr) -> str:
 
 
 def with_order_inside(brackets: exp.Subquery) -> exp.Expr:
-    """An ORDER BY after a query in brackets may name any column of that query's tables."""
+    """Moves an ORDER BY or LIMIT into the brackets before it, as it may name any column of that query's tables."""
     query: exp.Expr = brackets.this
     for key in ("order", "limit"):
         if (clause := brackets.args.get(key)) and not query.args.get(key):
@@ -66,7 +66,7 @@ def path_of(column: exp.Column) -> Parts:
 
 
 def key_after(column: exp.Column) -> str:
-    """The name in `address['zip']` or `struct_extract(address, 'zip')`."""
+    """Gives the name in `address['zip']` or `struct_extract(address, 'zip')`."""
     around = column.parent
     if not isinstance(around, exp.Bracket | exp.StructExtract) or column.arg_key != "this":
         return ""
@@ -75,7 +75,10 @@ def key_after(column: exp.Column) -> str:
 
 
 def is_an_operand(column: exp.Column) -> bool:
-    """`ORDER BY sum(x)` may read the column x, even where the query also gives something that name."""
+    """Whether a column is within a call or an operation.
+
+    `ORDER BY sum(x)` may read the column x, even where the query also gives something that name.
+    """
     return isinstance(column.find_ancestor(exp.Func, exp.Binary, exp.Select), exp.Func | exp.Binary)
 
 

@@ -14,6 +14,7 @@ from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, first_colu
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, casts, standard_literal
 from lookgen.warehouse.type_parser import TypeParser, type_table
+from lookgen.warehouse.type_sizes import UNLIMITED, TypeSizes, bits, sized
 
 _AS_TEXT = "CAST({} AS TEXT)"
 _TYPES = type_table(
@@ -38,12 +39,23 @@ parse_type = TypeParser(_TYPES)
 
 
 def _literal(text: str) -> str:
-    """The E form reads the same whatever standard_conforming_strings is."""
+    """Quotes text, in the E form if it has a backslash, which reads the same whatever the server's settings are."""
     return "E" + standard_literal(text.replace("\\", "\\\\")) if "\\" in text else standard_literal(text)
 
 
+_SIZES = TypeSizes(
+    wholes=bits(16, "smallint, int2") | bits(32, "integer, int, int4") | bits(64, "bigint, int8"),
+    floats=sized(4, "real, float4") | sized(8, "double precision, float8, float"),
+    decimals=("numeric", "decimal"),
+    unsized_decimals=sized((UNLIMITED, UNLIMITED), "numeric, decimal"),
+    texts=sized(UNLIMITED, "text, character varying, varchar"),
+    padded_texts=("character", "char", "bpchar"),
+    times=sized(6, "timestamp without time zone, timestamp with time zone, timestamp, timestamptz"),
+    never_printed=("int", "int2", "int4", "int8", "float", "float4", "float8", "decimal", "timestamp"),
+)
 SQL: SqlSyntax = SqlSyntax(
     parse_type,
+    _SIZES,
     grammar="postgres",
     minding_width=frozenset({"sum", "substr", "substring", "lpad", "rpad", "split_part", "make_date"}),
     text_type="TEXT",

@@ -23,7 +23,7 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 def parses(sql: str, syntax: SqlSyntax | None = None) -> "Iterator[tuple[list[exp.Expr], str]]":
-    """Its statements, as each dialect that can read them has them, with sqlglot's name for that dialect."""
+    """Yields the statements as each dialect that can read the SQL has them, with sqlglot's name for that dialect."""
     import sqlglot
 
     for grammar in _grammars(sql, syntax):
@@ -35,7 +35,7 @@ def parses(sql: str, syntax: SqlSyntax | None = None) -> "Iterator[tuple[list[ex
 
 
 def parse_statement(sql: str) -> "tuple[exp.Expr, str] | None":
-    """With sqlglot's name for the first dialect that can read it."""
+    """Parses SQL that is one statement, and gives it with sqlglot's name for the first dialect that can read it."""
     from sqlglot import exp
 
     whole = ((trees[0], grammar) for trees, grammar in parses(sql) if len(trees) == 1)
@@ -43,7 +43,7 @@ def parse_statement(sql: str) -> "tuple[exp.Expr, str] | None":
 
 
 def without_prose(sql: str, syntax: SqlSyntax | None) -> str:
-    """SQL that need not parse, less its comments and strings. All of it, if those cannot be told."""
+    """Blanks the comments and strings of SQL that need not parse. If those cannot be told, it all stays."""
     found = tokens_of(sql, syntax)
     if any(token.sort is Sort.UNREAD or token.word in _RUNS_A_STRING for token in found):
         return sql
@@ -52,7 +52,7 @@ def without_prose(sql: str, syntax: SqlSyntax | None) -> str:
 
 
 def table_named(sql: str) -> tuple[str, ...] | None:
-    """The parts of a table's name, if the SQL is no more than that."""
+    """Gives the parts of a table's name, if the SQL is no more than that."""
     if "--" in sql or not _TABLE_NAME.fullmatch(sql):
         return None
     parts: list[str] = []
@@ -65,7 +65,10 @@ def table_named(sql: str) -> tuple[str, ...] | None:
 
 
 def unwrapped(sql: str) -> str:
-    """What is in `(SELECT * FROM ...)`, or in brackets alone. If that is a table's name, the two read the same."""
+    """Gives what is in `(SELECT * FROM ...)`, or in brackets alone.
+
+    If that is a table's name, the two read the same.
+    """
     wrapped = re.fullmatch(r"\(\s*+(?:select\s*+\*\s*+from\b)?(.*)\)", sql, re.IGNORECASE | re.DOTALL)
     return wrapped[1].strip() if wrapped else sql
 

@@ -25,7 +25,7 @@ _ADVICE = "Check this login's grants, or name the catalogs that it may read with
 def read(
     connection: Connection, selection: Selection, tag_rule: str | None = None, environments: Sequence[Environment] = ()
 ) -> Reading:
-    """`tag_rule` says where a rule stands that needs tags to be read."""
+    """Reads the selected tables. `tag_rule` says where a rule stands that needs their tags to be read too."""
     dialect = connection.dialect
     if tag_rule and not dialect.has_tags:
         raise SettingsError(
@@ -106,7 +106,7 @@ class _CatalogReader:
                 raise self._failure(_subject(catalog), error) from None
 
     def _without_foreign(self, catalogs: list[str]) -> list[str]:
-        """Reading one puts a load on another system, so that is for a person to ask."""
+        """Leaves out foreign catalogs. Reading one puts a load on another system, so that is for a person to ask."""
         self._passed_over = [name for name in catalogs if name in self._foreign]
         if self._passed_over:
             message = f"foreign catalogs are left out, since each mirrors another system: {listed(self._passed_over)}"
@@ -129,7 +129,7 @@ class _CatalogReader:
     def _standing_in(
         self, visible: Sequence[Schema], selection: Selection, catalogs: Sequence[str]
     ) -> dict[Schema, Schema]:
-        """For each schema of production, where to read it.
+        """Tells, for each schema of production, where to read it.
 
         A copy counts only if it is named, or if its catalog was chosen in place of production's. That production
         lacks the schema is no reason: it may be a developer's draft, or a grant may have been lost.
@@ -165,7 +165,7 @@ class _CatalogReader:
         return replace(selection, catalogs=tuple(sorted(names)), schemas=tuple(schemas))
 
     def _tables(self, catalog: str, schemas: list[str], selection: Selection) -> list[Table]:
-        """If they cannot be read together, they are read one by one."""
+        """Reads the tables of some schemas together or, if that fails, schema by schema."""
         if not schemas:
             return []
         subject = _subject(catalog)
@@ -199,7 +199,10 @@ class _CatalogReader:
             return []
 
     def _failure(self, subject: str, error: QueryError) -> LookgenError:
-        """A fault that may pass is raised at once, for the whole read to be tried again."""
+        """Makes the error for a failed read.
+
+        One that may pass is raised at once, so that the whole read is tried again.
+        """
         message = f"cannot read {subject} from {self._dialect.title}: {error}."
         if (kind := error_class(str(error))) is not LookgenError:
             raise kind(message) from None

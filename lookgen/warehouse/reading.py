@@ -22,11 +22,11 @@ class Reading:
 
     @property
     def every_table(self) -> list[Table]:
-        """All that were seen, whether they are to have views or not."""
+        """All the tables that were seen, whether they are to have views or not."""
         return [*self.tables, *self.unselected, *(self.elsewhere.every_table if self.elsewhere else ())]
 
     def has_read(self, catalog: str, schema: str) -> bool:
-        """Whether a table of that schema which was not seen is gone."""
+        """Whether the schema was read whole, so that a table of it which was not seen is gone."""
         if self.selection.models and (catalog.lower(), schema.lower()) not in {
             (c.lower(), s.lower()) for c, s in self.schemas
         }:

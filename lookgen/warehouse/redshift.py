@@ -8,6 +8,7 @@ from lookgen.warehouse.dialect import Dialect, Query, Row, Scope, first_column
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, casts, standard_literal
 from lookgen.warehouse.type_parser import NAME_BEFORE_COLON, TypeParser, type_table
+from lookgen.warehouse.type_sizes import UNLIMITED, TypeSizes, bits, sized
 
 _AS_TEXT = "CAST({} AS VARCHAR)"
 _AS_DOUBLE = "CAST({} AS DOUBLE PRECISION)"
@@ -45,8 +46,18 @@ def _json_value(sql: str, of: Type, keys: Sequence[str]) -> str:
     return f"NULLIF(JSON_EXTRACT_PATH_TEXT({of.select.format(sql)}, {', '.join(map(_literal, keys))}), '')"
 
 
+_SIZES = TypeSizes(
+    wholes=bits(8, "tinyint") | bits(16, "smallint, int2") | bits(32, "integer, int, int4") | bits(64, "bigint, int8"),
+    floats=sized(4, "real, float4") | sized(8, "double precision, double, float8, float"),
+    decimals=("numeric", "decimal"),
+    texts=sized(UNLIMITED, "character varying, varchar, nvarchar, string") | sized(256, "text"),
+    padded_texts=("character", "char", "nchar", "bpchar"),
+    binaries=sized(UNLIMITED, "binary varying, varbyte, varbinary"),
+    never_printed=("float", "text"),
+)
 SQL = SqlSyntax(
     parse_type,
+    _SIZES,
     grammar="redshift",
     text_type="VARCHAR(65535)",  # a bare VARCHAR would cut a key short
     json_value=_json_value,

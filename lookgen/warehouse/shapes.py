@@ -44,7 +44,7 @@ def takes_a_trailing_comma(syntax: SqlSyntax | None) -> bool:
 
 
 def tree_of(sql: str, syntax: SqlSyntax | None) -> exp.Expr | None:
-    """The one query or expression that the SQL is, with a word for each of Looker's pieces."""
+    """Parses SQL that is one query or expression, with a word in place of each substitution, constant or Liquid tag."""
     from sqlglot import exp
 
     trees = next((trees for trees, _ in parses(masked(sql, blank_tags=True), syntax)), [])
@@ -53,7 +53,7 @@ def tree_of(sql: str, syntax: SqlSyntax | None) -> exp.Expr | None:
 
 
 def start_of(name: exp.Expr) -> int:
-    """Where a name is in the text, or -1 if sqlglot made it up."""
+    """Gives where a name starts in the text, or -1 if sqlglot made it up."""
     return int(name.meta.get("start", -1))
 
 
@@ -128,7 +128,7 @@ def _table_part(part: exp.Identifier, syntax: SqlSyntax | None) -> str:
 
 
 def _is_redundant(brackets: exp.Paren) -> bool:
-    """Whether the SQL means the same without them in every warehouse. Looker brackets each field that it puts in."""
+    """Whether the SQL means the same without the brackets everywhere. Looker brackets each field that it puts in."""
     from sqlglot import exp
 
     inner, outer = brackets.this, brackets
@@ -156,7 +156,7 @@ def _is_redundant(brackets: exp.Paren) -> bool:
 
 
 def _is_call(node: exp.Expr) -> bool:
-    """Whether it is written as a name and brackets. sqlglot has many operators as functions too."""
+    """Whether a node is written as a name and brackets. sqlglot has many operators as functions too."""
     from sqlglot import exp
 
     return isinstance(node, exp.Anonymous | exp.AggFunc) or node.key in (

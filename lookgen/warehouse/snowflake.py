@@ -11,6 +11,7 @@ from lookgen.warehouse.key_pair import URL_OPTIONS, with_key_pair
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, backslash_literal, casts
 from lookgen.warehouse.type_parser import TypeParser, type_table
+from lookgen.warehouse.type_sizes import UNLIMITED, TypeSizes, sized
 
 _CONTAINERS = ("OBJECT", "ARRAY")
 _TABLES_PER_TAG_QUERY = 50
@@ -58,8 +59,25 @@ def _json_value(sql: str, of: Type, keys: Sequence[str]) -> str:
     return _AS_TEXT.format(sql)
 
 
+_OTHER_NAMES_OF_NUMBER = ("int", "integer", "bigint", "smallint", "tinyint", "byteint")
+_OTHER_NAMES_OF_FLOAT = ("float4", "float8", "double", "double precision", "real")
+_SIZES = TypeSizes(
+    wholes=dict.fromkeys(_OTHER_NAMES_OF_NUMBER, 10**38 - 1),
+    floats=dict.fromkeys(("float", *_OTHER_NAMES_OF_FLOAT), 8),
+    decimals=("number", "decimal", "numeric"),
+    unsized_decimals=sized((38, 0), "number, decimal, numeric"),
+    texts=sized(UNLIMITED, "text, varchar, string, nvarchar") | sized(1, "char, character, nchar"),
+    binaries=sized(UNLIMITED, "varbinary"),
+    times=sized(9, "timestamp_ntz, timestamp_ltz, timestamp_tz, timestamp, datetime"),
+    never_printed=(
+        *_OTHER_NAMES_OF_NUMBER,
+        *_OTHER_NAMES_OF_FLOAT,
+        *("decimal", "numeric", "char", "character", "nchar", "timestamp", "datetime"),
+    ),
+)
 SQL = SqlSyntax(
     parse_type,
+    _SIZES,
     grammar="snowflake",
     text_type="VARCHAR",
     json_value=_json_value,
@@ -82,7 +100,7 @@ def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _in_parts(ask: Callable[[Sequence[Any]], Sequence[Row]], items: Sequence[Any]) -> list[Row]:
-    """Snowflake refuses a metadata query that would return "too much data", so that one is halved."""
+    """Asks about the items, in halves whenever Snowflake says that a query would return "too much data"."""
     try:
         return list(ask(items)) if items else []
     except QueryError as error:
@@ -131,7 +149,10 @@ def _read_tables(query: Query, scope: Scope) -> list[Table]:
 
 
 def _tags_of(name: TableName) -> str:
-    """ACCOUNT_USAGE has every table's tags at once, but up to two hours late: a new secret column would pass."""
+    """Gives the query for one table's tags.
+
+    ACCOUNT_USAGE has every table's at once, but up to two hours late, so a new secret column would pass.
+    """
     function = f"{SQL.quote(name.catalog)}.information_schema.tag_references_all_columns"
     return f"""
         SELECT DISTINCT {_listed(name[1:])}, CASE WHEN level = 'COLUMN' THEN column_name END, tag_name, tag_value

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct
 
 from lookgen.catalog import Kind, TableName, Type
+from lookgen.warehouse.type_sizes import TypeSizes
 
 KEYWORDS = frozenset(
     {
@@ -49,7 +50,10 @@ def casts(function: str, number: str, timestamp: str = "TIMESTAMP") -> dict[Kind
 
 
 class Unnest(Struct, frozen=True):
-    """Patterns over {array}, the join's {alias} as SQL, and its plain {name}. The join keeps childless parents."""
+    """How to join an array's elements, so that a parent with none is kept.
+
+    These are patterns over {array}, the join's {alias} as SQL, and its plain {name}.
+    """
 
     join: str
     element: str = "{alias}.item"
@@ -59,6 +63,7 @@ class Unnest(Struct, frozen=True):
 
 class SqlSyntax(Struct, frozen=True):
     parse_type: Callable[[str], Type]
+    sizes: TypeSizes
     grammar: str  # sqlglot's name for the dialect
     text_type: str
     json_value: Callable[[str, Type, Sequence[str]], str]  # the text under some keys of a column
@@ -93,11 +98,11 @@ class SqlSyntax(Struct, frozen=True):
         return f"{mark}{name if name.isidentifier() else self.escape(name)}{mark}"
 
     def alias(self, name: str) -> str:
-        """In quotes, and still the name that Looker writes without them."""
+        """Quotes an alias so that it is still the name that Looker writes without quotes."""
         return self.quote(self.unquoted(name))
 
     def stored_name(self, written: str) -> str:
-        """What a name in SQL stands for, with quotes or without."""
+        """Gives the name that some SQL stands for, with quotes or without."""
         name = written.strip()
         return name.strip('"`') if name.startswith(('"', "`")) else self.unquoted(name)
 
@@ -119,18 +124,21 @@ class SqlSyntax(Struct, frozen=True):
         return f"CAST({sql} AS {self.text_type})"
 
     def concat(self, parts: Sequence[str]) -> str:
-        """NULL if any part is."""
+        """Joins texts into one, which is NULL if any part is."""
         return f"CONCAT({', '.join(parts)})" if self.concat_function else " || ".join(parts)
 
     def field_of(self, sql: str, name: str) -> str:
         return self.member(sql, name) if self.member else f"{sql}.{self.quote(name)}"
 
     def exact_text(self, sql: str, of: Type) -> str:
-        """Of a value as it is stored."""
+        """Turns a value, as it is stored, into text that loses nothing."""
         return of.exact_text.format(sql) if of.exact_text else self.as_text(of.select.format(sql))
 
     def key(self, parts: Sequence[tuple[str, Type]]) -> str:
-        """Different keys give different text, whatever their parts hold, and a NULL part gives no NULL."""
+        """Makes one text of a key's parts.
+
+        Different keys give different text, whatever their parts hold, and among several parts a NULL gives no NULL.
+        """
         if len(parts) < 2:
             return "".join(self.exact_text(*part) for part in parts)
         pieces = []
@@ -142,11 +150,14 @@ class SqlSyntax(Struct, frozen=True):
         return self.concat(pieces[1:])
 
     def element_key(self, parent_key: str, position: str) -> str:
-        """NULL where the parent has no element, so that such a row is not counted."""
+        """Makes the key of an array's element.
+
+        It is NULL where the parent has none, so that such a row is not counted.
+        """
         return self.concat((self.as_text(parent_key), "'|'", self.as_text(position)))
 
     def parts_of(self, sql: str, separator: str) -> str | None:
-        """Delimited text, as what `unnest` takes. '' would give one empty element."""
+        """Splits delimited text into what `unnest` takes. '' is made NULL, as it would give one empty element."""
         return self.split and self.split(f"NULLIF({sql}, '')", separator)
 
     def json_leaf(self, sql: str, of: Type, keys: Sequence[str], kind: Kind) -> str:
@@ -156,28 +167,28 @@ class SqlSyntax(Struct, frozen=True):
         return self.from_text.get(kind, "{}").format(text)
 
     def every_partition(self, sql: str) -> str:
-        """Keeps every row, and yet counts as the filter that a partitioned table may demand."""
+        """Gives a condition that keeps every row, and yet counts as the filter that a partitioned table may demand."""
         return f"({sql} IS NULL OR {sql} IS NOT NULL)"
 
     def demanded_filter(self, refusal: str, alias: str) -> str | None:
-        """A filter that keeps every row of the table, if the warehouse refused a query for lack of one."""
+        """Gives a filter that keeps every row of the table, if the warehouse refused a query for lack of one."""
         demand = self.filter_demand.search(refusal) if self.filter_demand else None
         return self.every_partition(f"{alias}.{self.quote(demand[1])}") if demand else None
 
     def one_if_true(self, sql: str) -> str:
-        """For an average. NULL is neither true nor false, so it stays out of the share."""
+        """Turns a flag into 1 or 0, to be averaged. NULL is neither true nor false, so it stays out of the share."""
         return self.as_float.format(f"CASE WHEN {sql} THEN 1e0 WHEN NOT {sql} THEN 0e0 END")
 
     def measure(self, sql: str) -> str:
-        """Of a metric view, which knows how to aggregate it."""
+        """Selects a measure of a metric view, which knows how to aggregate it."""
         return f"MEASURE({sql})"
 
     def is_unmarked(self, sql: str, of: Type) -> str:
-        """Of a flag that may be a boolean, a number or text."""
+        """Gives a condition that a flag is not set, whether it is a boolean, a number or text."""
         return f"COALESCE(LOWER({self.exact_text(sql, of)}), 'false') NOT IN ('true', '1')"
 
     def comparable(self, moment: str, stored_as: str, kind: Kind) -> str:
-        """A timestamp, fit to compare with a time column of that type, which may hold an epoch or a yyyymmdd."""
+        """Makes a timestamp fit to compare with a time column of that type, which may hold an epoch or a yyyymmdd."""
         if self.parse_type(stored_as).kind is not Kind.NUMBER:
             return moment
         if kind is Kind.TIMESTAMP:
@@ -186,7 +197,10 @@ class SqlSyntax(Struct, frozen=True):
         return f"{year} * 10000 + {month} * 100 + {day}"
 
     def never_ends(self, sql: str, marker: str) -> str:
-        """Of a version's end. `marker` is the value that stands for never, as a date or as SQL."""
+        """Gives a condition that a version has no end.
+
+        `marker` is the value that stands for never, as a date or as SQL.
+        """
         if not marker:
             return f"{sql} IS NULL"
         # As SQL, a bare date would be a subtraction.

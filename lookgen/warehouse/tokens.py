@@ -63,7 +63,7 @@ class SqlNames(NamedTuple):
 
 
 def pieces(sql: str) -> Iterator[tuple[int, int]]:
-    """Where each substitution, constant and Liquid tag starts and ends. Looker finds them in strings too."""
+    """Yields where each substitution, constant and Liquid tag starts and ends. Looker finds them in strings too."""
     last = {opener: sql.rfind(closer) for opener, closer in _CLOSERS.items()}
     position = 0
     while found := _PIECE_START.search(sql, position):
@@ -76,7 +76,10 @@ def pieces(sql: str) -> Iterator[tuple[int, int]]:
 
 
 def masked(sql: str, *, blank_tags: bool = False) -> str:
-    """The SQL with a word of the same length for each of Looker's pieces. `blank_tags` drops those that print none."""
+    """Puts a word of the same length in place of each substitution, constant and Liquid tag.
+
+    With `blank_tags`, a tag that prints nothing becomes blanks.
+    """
     parts: list[str] = []
     position = 0
     for start, end in pieces(sql):
@@ -87,7 +90,7 @@ def masked(sql: str, *, blank_tags: bool = False) -> str:
 
 
 def tag_name(piece: str) -> str:
-    """The first word of a `{% ... %}`. It is empty for any other piece."""
+    """Gives the first word of a `{% ... %}`, and nothing for any other piece."""
     return next(iter(piece[2:-2].strip("-").split()), "") if piece.startswith("{%") else ""
 
 
@@ -96,17 +99,17 @@ def is_printing(piece: str) -> bool:
 
 
 def tokens_of(sql: str, syntax: SqlSyntax | None = None) -> Sequence[Token]:
-    """All of the text but its blanks, in order. With no `syntax` it takes the likeliest reading."""
+    """Splits all of the text but its blanks into tokens. With no `syntax` it takes the likeliest reading."""
     return _tokens(sql, syntax.grammar if syntax else "")
 
 
 def code_of(sql: str, syntax: SqlSyntax | None = None) -> list[Token]:
-    """Its tokens other than comments."""
+    """Lists the tokens of some SQL, other than its comments."""
     return [token for token in tokens_of(sql, syntax) if token.sort is not Sort.COMMENT]
 
 
 def without_comments(sql: str, syntax: SqlSyntax | None = None) -> str:
-    """The SQL with blanks for its comments. One that may be an operator stays."""
+    """Blanks the comments of some SQL. With no `syntax`, one that may be an operator stays."""
     if not any(opener in sql for opener in (*LINE_COMMENTS, "/*")):
         return sql
     comments = (token for token in tokens_of(sql, syntax) if token.sort is Sort.COMMENT)
@@ -114,7 +117,7 @@ def without_comments(sql: str, syntax: SqlSyntax | None = None) -> str:
 
 
 def blanked(sql: str, unwanted: Sequence[Token]) -> str:
-    """The SQL with blanks for some of its tokens, which are in order. Lines and positions stay."""
+    """Blanks some tokens of the SQL, which are given in order. Lines and positions stay."""
     parts: list[str] = []
     position = 0
     for token in unwanted:
@@ -124,7 +127,10 @@ def blanked(sql: str, unwanted: Sequence[Token]) -> str:
 
 
 def names_in(sql: str, syntax: SqlSyntax | None = None) -> SqlNames:
-    """Keywords count as bare names, and functions do not. Any word in text that cannot be read counts as both."""
+    """Finds the bare names and the qualifiers in some SQL.
+
+    Keywords count as bare names, and functions do not. Any word in text that cannot be read counts as both.
+    """
     found, code = SqlNames(set(), set()), code_of(sql, syntax)
     marks = ["", *(token.word for token in code), ""]
     for token, before, after in zip(code, marks, marks[2:], strict=False):
@@ -138,7 +144,7 @@ def names_in(sql: str, syntax: SqlSyntax | None = None) -> SqlNames:
 
 
 def conjuncts(condition: str) -> list[str]:
-    """The parts of a condition that AND joins, at any depth of brackets."""
+    """Splits a condition at each AND, at any depth of brackets."""
     starts, ends, open_betweens = [0], [], 0
     for token in code_of(condition) if "and" in condition.lower() else ():
         if token.word == "and" and not open_betweens:
@@ -150,7 +156,7 @@ def conjuncts(condition: str) -> list[str]:
 
 
 def calls_in(sql: str, syntax: SqlSyntax | None = None) -> set[str]:
-    """The words that a bracket follows, in lower case."""
+    """Gives the words that a bracket follows, in lower case."""
     code = code_of(sql, syntax)
     return {token.word for token, after in pairwise(code) if after.word == "("}
 
@@ -191,7 +197,7 @@ def _read(sql: str, plain: str, tokenizer: "Tokenizer") -> Iterator[Token]:
 
 
 def _comments(sql: str, plain: str, start: int, end: int) -> Iterator[Token]:
-    """sqlglot does not say where a comment is, but nothing else lies between its tokens."""
+    """Finds the comments between two tokens. sqlglot does not say where they are, but nothing else lies there."""
     for found in _BETWEEN_TOKENS.finditer(plain, start, end):
         yield Token(Sort.COMMENT, sql[found.start() : found.end()], found.start())
 
@@ -209,7 +215,7 @@ def _sort(name: str, text: str, plain: str) -> Sort:
 
 @cache
 def _tokenizer(grammar: str, escapes: bool) -> "type[Tokenizer]":
-    """The dialect's tokenizer, less its keywords: it would join two words into one, or a command's into a string."""
+    """Makes the dialect's tokenizer, less its keywords, with which it would join words, or make a command a string."""
     from sqlglot import Dialect
 
     base = Dialect.get_or_raise(grammar or None).tokenizer_class

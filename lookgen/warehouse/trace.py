@@ -25,7 +25,7 @@ class Treatment(IntEnum):
 
 
 class ColumnRead(NamedTuple):
-    """A name in SQL belongs to the innermost query that has a table with such a column."""
+    """One place where SQL reads a column, which belongs to the innermost query that has a table with such a column."""
 
     path: str  # in lower case, with a dot before each member
     scopes: tuple[tuple[Parts, ...], ...]  # the tables that it may be of, innermost first
@@ -81,14 +81,14 @@ class Relation:
 
     @cached_property
     def _unnamed(self) -> list[str]:
-        """A column that a query does not name, or whose name Looker fills in, may have any."""
+        """Lists the columns that may have any name, because the query gives none or Looker fills it in."""
         return [name for name in self.named if not name or STAND_IN in name or name.startswith("?")]
 
     def tables_with(self, column: str) -> tuple[Parts, ...]:
         return tuple(dict.fromkeys(star.table for star in self.stars if column not in star.without))
 
     def add(self, *others: "Relation") -> None:
-        """Takes in their columns. Each call copies what it has, so many are best given at once."""
+        """Takes in the columns of other relations. Each call copies what it has, so many are best given at once."""
         made_from = defaultdict(list)
         for other in others:
             for name, reads in other.named.items():
@@ -118,6 +118,6 @@ class Trace:
 
     @property
     def values(self) -> set[ColumnRead]:
-        """All that goes into an expression's value."""
+        """All the reads that go into an expression's value."""
         deciding = (read.treated(Treatment.PART) for read in (*self.filtering, *self.mixed))
         return set(deciding).union(*self.result.named.values())

@@ -32,7 +32,7 @@ _AS_TABLES = (exp.Table, exp.Subquery, exp.Unnest, exp.Lateral)
 
 
 def trace(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
-    """`forms` are patterns that may make statements of it. The first that parses counts."""
+    """Finds the tables and columns that SQL reads, within the first of the `forms` that makes statements of it."""
     for form in forms:
         for statements, _ in parses(form.format(sql), syntax):
             if all(isinstance(each, _STATEMENTS) for each in statements):
@@ -279,7 +279,7 @@ class _Tracer:
         return Relation(stars=[Star(parts)])
 
     def _renamed(self, relation: Relation, names: Sequence[str], node: exp.Expr) -> Relation:
-        """`AS t(a, b)` goes by position."""
+        """Gives a relation the column names of `AS t(a, b)`, which go by position."""
         if not names or relation.named.keys() >= {name.lower() for name in names}:
             return relation
         anywhere, made = self._read_all(relation, node, is_by_position=True), list(relation.named.values())
@@ -347,7 +347,7 @@ class _Tracer:
         return found
 
     def _read_window(self, window: exp.Window, scope: QueryScope) -> set[ColumnRead]:
-        """One that has a name reads what the query's WINDOW clause does."""
+        """Notes what a window reads. One that has a name reads what the query's WINDOW clause does."""
         if window.arg_key == "windows":
             return set()
         self._trace.mixes_rows |= window.this.find(exp.Column) is not None
@@ -401,7 +401,10 @@ class _Tracer:
 
 
 def _member_of(array: ColumnRead, member: Parts, line: int) -> ColumnRead:
-    """A function such as FLATTEN gives its rows columns of its own, so this may be no member after all."""
+    """Gives the read of a member of an array's element.
+
+    A function such as FLATTEN gives its rows columns of its own, so this may be no member after all.
+    """
     if array.path == EVERY_COLUMN:
         return array
     return array._replace(path=".".join((array.path, *member)), line=line, is_optional=True)

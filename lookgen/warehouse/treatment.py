@@ -41,7 +41,7 @@ def json_path_around(column: exp.Expr, root: exp.Expr) -> tuple[exp.Expr, str]:
 
 
 def _is_plain(key: object) -> bool:
-    """What Looker fills in may be any key."""
+    """Whether a JSON key is a plain name. What Looker fills in may be any key."""
     return isinstance(key, str) and key.isidentifier() and STAND_IN not in key
 
 
@@ -62,7 +62,7 @@ def depends_on_type(column: exp.Expr, root: exp.Expr, syntax: SqlSyntax | None) 
 
 
 def _keeps_fractions(division: exp.Div, syntax: SqlSyntax | None) -> bool:
-    """sqlglot calls a division typed in the dialects where that of two whole numbers is whole."""
+    """Whether a division is sure to keep its fraction. sqlglot calls it typed where that of whole numbers is whole."""
     return bool(syntax and not division.args.get("typed")) or any(map(_is_a_fraction, division.iter_expressions()))
 
 
@@ -77,7 +77,7 @@ def _is_a_fraction(node: exp.Expr) -> bool:
 
 
 def _way_up(node: exp.Expr, root: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:
-    """Each expression around a node, with the part of it that holds the node."""
+    """Yields each expression around a node, with the part of it that holds the node."""
     while node is not root and node.parent:
         yield node.parent, node
         node = node.parent

@@ -9,6 +9,7 @@ from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, catalog_an
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, casts, standard_literal
 from lookgen.warehouse.type_parser import TypeParser, type_table
+from lookgen.warehouse.type_sizes import UNLIMITED, TypeSizes, bits, sized
 
 _AS_TEXT = "CAST({} AS VARCHAR)"
 _AS_JSON = "JSON_FORMAT(CAST({} AS JSON))"
@@ -51,8 +52,18 @@ def _json_value(sql: str, of: Type, keys: Sequence[str]) -> str:
 
 
 _UNNEST = "LEFT JOIN UNNEST({}) WITH ORDINALITY AS {{alias}}(item, item_position) ON TRUE"
+_SIZES = TypeSizes(
+    wholes=bits(8, "tinyint") | bits(16, "smallint") | bits(32, "integer, int") | bits(64, "bigint"),
+    floats=sized(4, "real") | sized(8, "double"),
+    decimals=("decimal", "number"),
+    unsized_decimals={"number": (UNLIMITED, UNLIMITED)},
+    texts=sized(UNLIMITED, "varchar"),
+    padded_texts=("char",),
+    times=sized(3, "timestamp, timestamp with time zone"),
+)
 SQL = SqlSyntax(
     parse_type,
+    _SIZES,
     grammar="trino",
     text_type="VARCHAR",
     epoch="TO_UNIXTIME({})",
@@ -70,7 +81,7 @@ _SIGN_IN = {"auth", "access_token", "cert", "externalAuthentication"}
 
 
 def _connect_args(address: Address, given: dict[str, Any]) -> dict[str, Any]:
-    """Trino takes credentials only over https, which the driver chooses only for port 443."""
+    """Asks for https when there are credentials. Trino needs it, and the driver chooses it only for port 443."""
     asked = {**address.options, **given}
     signs_in = address.password or any(asked.get(name) is not None for name in _SIGN_IN)
     needs_tls = signs_in and asked.get("allow_insecure_auth") not in (True, "true")

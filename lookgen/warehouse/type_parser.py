@@ -24,7 +24,7 @@ _CUT_SHORT = re.compile(r"\s*\.\.\. \d+ more fields?")
 
 
 class TypeParser(Struct):
-    """`types` maps lower-case names, and `struct`, `array` and `unknown`, to what each is."""
+    """Parses one warehouse's types. `types` maps lower-case names, and `struct`, `array` and `unknown`, to each."""
 
     types: Mapping[str, Type]
     bare_name: re.Pattern[str] = _NAME_BEFORE_SPACE  # of a field, with what parts it from its type
@@ -109,5 +109,5 @@ def _deeper(depth: int) -> int:
 
 
 def type_table(*groups: tuple[Type, str]) -> dict[str, Type]:
-    """Each group is a type, and the comma-separated names that mean it."""
+    """Maps names to types. Each group is a type, and the comma-separated names that mean it."""
     return {name.strip(): meaning for meaning, names in groups for name in names.split(",")}

@@ -53,3 +53,16 @@ def test_what_is_silenced_neither_stops_a_run_nor_holds_it(project, tmp_path):
 def test_a_hold_or_something_unread_cannot_be_silenced(project, code):
     with pytest.raises(SettingsError, match="cannot be ignored"):
         lookgen.lint(project=project.root, ignore=[code])
+
+
+def test_a_code_that_does_not_exist_is_told_with_the_nearest_one(project):
+    project.write("v.view.lkml", "view: v {}")
+    results = (
+        lookgen.lint(project=project.root, ignore="unknown-feild, unfit-value"),
+        lookgen.diff(project.root, project=project.root, ignore="unknown-feild"),
+        project.plan(table("t", "a text"), ignore="unknown-feild"),
+    )
+    for result in results:
+        told = [(each.message, each.fix) for each in result.findings if each.code == "unknown-code"]
+        assert told == [("ignore has unknown-feild, which is not a finding's code", 'Did you mean "unknown-field"?')]
+    assert not results[0].needs_person

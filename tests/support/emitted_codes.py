@@ -4,12 +4,10 @@ A code is whatever is passed for a parameter or a field called `code`, of a func
 """
 
 import ast
-import re
 from collections import defaultdict
 
 from lookgen.changes import HARMLESS, ChangeKind
 
-_CODE = re.compile(r"[a-z0-9_-]+")
 # These give a change's kind as the code. Annotations only dress a change up as a finding.
 _OF_CHANGES = {"holds.py": {kind.value for kind in ChangeKind if kind not in HARMLESS}, "annotations.py": set()}
 
@@ -23,13 +21,14 @@ def emitted_codes(sources):
         for name, value in _assignments(tree.body):
             constants[name].append(value)
     for path, tree in trees.items():
+        functions = list(_functions(tree))
         for call in calls[path]:
             name = _called(call)
-            places = {takers[name][path]} if path in takers[name] else set(takers[name].values())
+            places = {place for home, place in takers[name].items() if home == path or not name.startswith("_")}
             given = [each.value for each in call.keywords if each.arg == "code" and places]
             for value in given or [call.args[place] for place in places if place < len(call.args)]:
-                around = [node for node in _functions(tree) if node.lineno <= call.lineno <= node.end_lineno]
-                for code in _values(value, path, around, constants):
+                around = [node for node in functions if node.lineno <= call.lineno <= node.end_lineno]
+                for code in _values(value, path, around, functions, constants):
                     found.setdefault("held-" * (name == "hold") + code, f"{path}:{call.lineno}")
     return found
 
@@ -54,17 +53,19 @@ def _takers(trees):
     return takers
 
 
-def _values(node, path, around, constants):
+def _values(node, path, around, functions, constants):
     def of(*nodes):
-        return {code for each in nodes for code in _values(each, path, around, constants)}
+        return {code for each in nodes for code in _values(each, path, around, functions, constants)}
 
     match node:
-        case ast.Constant(str(text)):
-            return {text} if _CODE.fullmatch(text) else set()
+        case ast.Constant(text):
+            return {text} - {None}
         case ast.IfExp():
             return of(node.body, node.orelse)
-        case ast.Tuple():
-            return of(*node.elts)
+        case ast.Tuple():  # of a code and its message
+            return of(node.elts[0])
+        case ast.Call() if called := [each for each in functions if each.name == _called(node)]:
+            return of(*(each.value for each in ast.walk(called[0]) if isinstance(each, ast.Return)))
         case ast.Dict():
             return of(*node.values)
         case ast.Subscript():
@@ -87,10 +88,10 @@ def _values(node, path, around, constants):
 
 
 def _assignments(nodes):
-    for target, value in ((node.targets[0], node.value) for node in nodes if isinstance(node, ast.Assign)):
-        names = getattr(target, "elts", [target])
-        values = value.elts if isinstance(value, ast.Tuple) and len(names) > 1 else [value] * len(names)
-        yield from ((getattr(name, "id", ""), each) for name, each in zip(names, values, strict=False))
+    """Yields each name that is assigned, with its value. Of several names at once, only the first can be a code."""
+    for node in (each for each in nodes if isinstance(each, ast.Assign | ast.NamedExpr)):
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        yield getattr(getattr(target, "elts", [target])[0], "id", ""), node.value
 
 
 def _functions(tree):

@@ -1,5 +1,5 @@
 from lookgen.selection import Selection
-from lookgen.warehouse.connection import connect
+from lookgen.warehouse.connecting import connect
 from lookgen.warehouse.reader import read
 
 

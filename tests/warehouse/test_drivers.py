@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lookgen.warehouse.connection import connect
+from lookgen.warehouse.connecting import connect
 from lookgen.warehouse.dialect import Address
 from lookgen.warehouse.trino import TRINO
 from tests.support.bigquery import BigQueryStandIn, run_on_duckdb
@@ -93,7 +93,7 @@ import json, logging, os, sys
 from unittest.mock import patch
 
 from lookgen.errors import LookgenError
-from lookgen.warehouse.connection import connect
+from lookgen.warehouse.connecting import connect
 
 logging.basicConfig(level=logging.DEBUG)
 arguments = {"host": "127.0.0.1", "port": int(sys.argv[1]), "protocol": "http", "login_timeout": 10}

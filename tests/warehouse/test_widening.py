@@ -1,6 +1,6 @@
 import pytest
 
-from lookgen.catalog import Kind
+from lookgen.warehouse.dialects import DIALECTS, dialect_named
 from lookgen.warehouse.widening import is_widened
 
 WIDER = [
@@ -45,7 +45,7 @@ UNLIKE = [
 
 
 def widens(old, new):
-    return is_widened(old, new, Kind.TIMESTAMP if "time" in old.lower() else Kind.OTHER)
+    return is_widened(old, new, None)
 
 
 @pytest.mark.parametrize(("old", "new"), WIDER)
@@ -58,5 +58,28 @@ def test_a_type_that_may_lose_or_alter_a_value_is_not_wider(old, new):
     assert not widens(old, new)
 
 
-def test_a_number_that_a_rule_takes_for_a_time_widens_as_a_number():
-    assert is_widened("integer", "bigint", Kind.TIMESTAMP)
+@pytest.mark.parametrize(
+    ("old", "new", "wider_in", "not_in"),
+    [
+        ("integer", "numeric(10,0)", "postgres", "bigquery"),  # whose INTEGER has 64 bits
+        ("smallint", "double", "duckdb", "snowflake"),  # whose SMALLINT has 38 digits
+        ("bigint", "int", "snowflake", "mysql"),
+        ("integer", "float", "redshift", "databricks"),
+        ("double", "real", "mysql", "trino"),
+        ("numeric(38,20)", "numeric", "postgres", "bigquery"),
+        ("varchar(1000)", "text", "postgres", "redshift"),
+        ("varchar(20000)", "text", "snowflake", "mysql"),
+        ("timestamp", "timestamp(3)", "mysql", "postgres"),
+        ("int4", "int8", "postgres", "trino"),
+    ],
+)
+def test_one_warehouses_type_is_not_taken_for_anothers(old, new, wider_in, not_in):
+    assert [is_widened(old, new, dialect_named(name).sql) for name in (wider_in, not_in)] == [True, False]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS, ids=lambda each: each.name)
+def test_each_type_that_has_a_size_is_one_that_the_dialect_knows(dialect):
+    sizes = dialect.sql.sizes
+    names = {*sizes.wholes, *sizes.floats, *sizes.decimals, *sizes.texts, *sizes.binaries, *sizes.times}
+    assert sizes.wholes
+    assert [name for name in names - {*sizes.never_printed} if not dialect.sql.parse_type(name).known] == []

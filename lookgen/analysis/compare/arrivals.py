@@ -49,7 +49,10 @@ class _EarlierUses:
         self._project, self._syntax, self._filters = project, syntax, DashboardFilters(project)
 
     def of_fields(self, change: Change, model: Model) -> Iterator[Node]:
-        """Liquid takes an unknown name for nothing, and a dashboard drops its filter. SQL that had one never ran."""
+        """Yields the Liquid and the dashboard filters that already name one of the new fields.
+
+        Liquid takes an unknown name for nothing, and a dashboard drops its filter. SQL that had one never ran.
+        """
         names = set(change.fields)
         yield from self._filters.on(change.view, names)
         paths = sorted({path for name in names for path in self._paths_by_word.get(name, ())})
@@ -86,7 +89,7 @@ class _EarlierUses:
 
     @cached_property
     def _paths_by_word(self) -> dict[str, list[str]]:
-        """The files in whose Liquid each word stands. Few names are among them, so few need a closer look."""
+        """Lists the files in whose Liquid each word stands. Few names are among them, so few need a closer look."""
         found, sources = defaultdict(list), self._project.sources
         for path in sources.files:
             text = sources.filled(path)
@@ -107,7 +110,7 @@ def _leaves(node: Node) -> Iterator[Node]:
 
 
 def _columns_of(view: View | None, syntax: SqlSyntax | None) -> set[str]:
-    """The columns that a view's table is seen to have, in lower case."""
+    """Gives the columns that a view's table is seen to have, in lower case."""
     if view is None:
         return set()
     texts = [node.value for field in view.field_blocks for node in field.walk() if is_sql(node.key)]

@@ -1,4 +1,4 @@
-"""Changes that only the records show: of the table behind a generated view, and of its columns' types."""
+"""Finds the changes that only the records show: of the table behind a generated view, and of its columns' types."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,8 +12,8 @@ from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.widening import is_widened
 
 
-def own_record(view: View) -> ViewRecord | None:
-    """And not that of a view which it extends."""
+def uninherited_record(view: View) -> ViewRecord | None:
+    """Gives a view's record, unless that came from a generated view which it extends."""
     return view.record if view.record and view.record.view == view.name else None
 
 
@@ -29,14 +29,14 @@ def table_change(old: ViewRecord, new: ViewRecord, syntax: SqlSyntax | None) -> 
     return Change(ChangeKind.REPOINTED, message, parameter="table", before=str(old.table), after=str(new.table))
 
 
-def type_changes(view: str, columns: ColumnDelta) -> Iterator[Change]:
+def type_changes(view: str, columns: ColumnDelta, syntax: SqlSyntax | None) -> Iterator[Change]:
     for had, column in columns.stayed:
         if had.kind is column.kind and (had.type == column.type or column.kind is Kind.ARRAY):
             continue
         if had.kind is not column.kind:
             kind = ChangeKind.KIND_CHANGED
         else:
-            kind = ChangeKind.RETYPED if is_widened(had.type, column.type, column.kind) else ChangeKind.TYPE_CHANGED
+            kind = ChangeKind.RETYPED if is_widened(had.type, column.type, syntax) else ChangeKind.TYPE_CHANGED
         before, after = (
             each.type if had.type != column.type else f"{each.type} as {each.kind}" for each in (had, column)
         )
@@ -46,7 +46,7 @@ def type_changes(view: str, columns: ColumnDelta) -> Iterator[Change]:
 
 
 def new_schemas(old: Iterable[ViewRecord], new: Iterable[ViewRecord], syntax: SqlSyntax | None) -> Iterator[Change]:
-    """Of the generated views that there were, and of the views that are new."""
+    """Reports each schema that has one of the `new` generated views and none of the `old`, if there were any."""
 
     def schema_of(record: ViewRecord) -> tuple[str, str]:
         return (syntax.identity(record.table) if syntax else record.table)[:2]

@@ -47,11 +47,11 @@ class DashboardFilters:
         self._project = project
 
     def on(self, view: str, fields: Collection[str]) -> Iterator[Node]:
-        """The filters on some fields of a view, or on any if none is given."""
+        """Yields the filters on some fields of a view, or on any of its fields if none is given."""
         return (each.node for each in self._by_view.get(view, ()) if not fields or each.field in fields)
 
     def through(self, explore: str, join: str) -> Iterator[Node]:
-        """The filters that go with a join. With a whole explore its tiles go too, so only the shared ones count."""
+        """Yields the filters that go with a join. With a whole explore its tiles go too, so only shared ones count."""
         found = (each for each in self._all if each.explore is None or each.explore.name == explore)
         return (each.node for each in found if (each.alias == join if join else each.is_shared and each.explore))
 
@@ -89,7 +89,7 @@ class DashboardFilters:
 
 
 def _conditions(node: Node, *, is_within: bool = False) -> Iterator[Node]:
-    """The entries of a query's filters, and of its custom measures' filters."""
+    """Yields the entries of a query's filters, and of its custom measures' filters."""
     for child in (*(node.children or ()), *(node.items or ())):
         is_condition = is_within or child.key in ("filters", "listen", "filter_expression")
         if is_condition or (child.key == "dynamic_fields" and "filter" in child.value):  # older ones are JSON

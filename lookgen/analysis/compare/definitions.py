@@ -17,7 +17,7 @@ _DASHBOARD_PARTS = {"elements": "tile", "filters": "filter"}
 
 
 def compare_definitions(old: Sequence[Node], new: Sequence[Node]) -> Iterator[Change]:
-    """Of one name. Either side may be empty."""
+    """Compares the old and the new statements of one name. Either side may be empty."""
     block = Block(new or old)
     subject, node = f"{block.key} {shown(block.name)}" if block.name else block.key, block.node
     if not (old and new):
@@ -33,7 +33,7 @@ def compare_definitions(old: Sequence[Node], new: Sequence[Node]) -> Iterator[Ch
 
 
 def compare_manifest_settings(old: Sequence[Node], new: Sequence[Node]) -> Iterator[Change]:
-    """Of all in a manifest that is no block."""
+    """Compares all the statements of a manifest that are not blocks."""
     before, after = (
         {node.key: Parameter(text := _flat(node), text, node) for node in nodes if node.children is None}
         for nodes in (old, new)
@@ -72,7 +72,7 @@ def _of_dashboard(old: Node, new: Node, subject: str) -> Iterator[Change]:
 
 
 def _effect_of_adding(name: str, noun: str, old: Node, new: Node) -> str:
-    """What a new tile or filter does to the tiles that were there, as the end of a sentence."""
+    """Says what a new tile or filter does to the tiles that were there, as the end of a sentence."""
     if any(new.each("extends")) or (noun == "filter" and new.get("extension") == "required"):
         return ", and may act on the tiles of a dashboard that it is merged with"
     parts = [*items_of(old, "elements"), *items_of(old, "filters")] if noun == "filter" else []
@@ -107,7 +107,7 @@ def _of_entries(
 
 
 def _entries(node: Node, skip: tuple[str, ...]) -> Iterator[tuple[str, Node]]:
-    """A query's mappings, such as `listen`, come key by key."""
+    """Yields a block's entries with their keys. A query's mappings, such as `listen`, come key by key."""
     for entry in (each for each in node.children or () if each.key not in skip):
         if entry.key == "limit_displayed_rows" and entry.value == "false":  # as Looker's export spells the default
             continue

@@ -28,7 +28,7 @@ _SWITCH = re.compile(r"--\s*+if\s++(?:prod|dev)\s*+--", re.IGNORECASE)
 def with_columns_judged(
     changes: Sequence[Change], old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None
 ) -> list[Change]:
-    """The changes, with one harmless one in place of those that only add columns to a derived table."""
+    """Puts one harmless change in place of those that only add columns to a derived table."""
     by_table: dict[tuple[str, tuple[str, ...]], list[Change]] = {}
     others: list[Change] = []
     for change in changes:
@@ -51,12 +51,12 @@ def _harmless_gain(
     if first.parameter.startswith(_NATIVE):
         names = further_native_columns(changes, models, syntax)
     else:
-        names = _further(first.before, first.after, syntax, {}) if first.before and first.after else None
+        names = _columns_gained(first.before, first.after, syntax, {}) if first.before and first.after else None
     return names if not names or _no_reader_can_tell(first.view, names, models, project, syntax) else None
 
 
-def _further(old: str, new: str, syntax: SqlSyntax | None, upstream: Gains) -> frozenset[str] | None:
-    """The columns that a query's result gains. None unless all else stays the same, whatever its Liquid does."""
+def _columns_gained(old: str, new: str, syntax: SqlSyntax | None, upstream: Gains) -> frozenset[str] | None:
+    """Gives the columns that a query's result gains, or None unless all else stays, whatever its Liquid does."""
     liquid = [[sql[start:end] for start, end in pieces(sql) if sql[start] == "{"] for sql in (old, new)]
     # Looker's switch between production and development is a comment to the parser.
     if liquid[0] != liquid[1] or _SWITCH.search(old):
@@ -91,7 +91,7 @@ def _no_reader_can_tell(
         if _is_noticed_in_an_explore(name, gains[table], models.old, syntax):
             return False
         for reader, was, now in _readers(name, models, project):
-            gained = _further(was, now, syntax, gains)
+            gained = _columns_gained(was, now, syntax, gains)
             if gained is None or (gained and not reader):
                 return False
             if not gained <= (known := gains.get(_table_of(reader), frozenset())):
@@ -105,7 +105,7 @@ def _table_of(view: str) -> str:
 
 
 def _readers(view: str, models: ModelPair, project: ResolvedProject) -> Iterator[tuple[str, str, str]]:
-    """The SQL that reads a view's table, before and after, each with the view whose table it makes, if it makes one."""
+    """Yields the SQL that reads a view's table, before and after, each after the view whose table it makes, if any."""
     paths = project.sources.mentioning([view], project.sources.mentioning(["SQL_TABLE_NAME"], project.paths))
     for key, name in sorted({name for _, name in project.declared_in(paths) if name[0] in ("view", "explore")}):
         old, new = (model.view(name) if key == "view" else model.explore(name) for model in models)
@@ -122,7 +122,7 @@ def _readers(view: str, models: ModelPair, project: ResolvedProject) -> Iterator
 
 
 def _query_of(view: Block) -> str:
-    """The SQL that makes a view's table. Statements do not parse as one query, and so are a doubt."""
+    """Gives the SQL that makes a view's table. Statements do not parse as one query, and so are a doubt."""
     if table := view.blocks.get(("derived_table", "")):
         return ";\n".join(node.value for node in table.walk() if node.key in ("sql", "sql_create", "sql_step"))
     return f"SELECT * FROM {view.get('sql_table_name')}" if view.key == "view" else ""

@@ -83,7 +83,7 @@ def _of_join(alias: str, old: Explore, new: Explore, syntax: SqlSyntax | None) -
 
 
 def _of_query(old: Block | None, new: Block | None, explore: str, syntax: SqlSyntax | None) -> Iterator[Change]:
-    """Of a roll-up, or of a query that people can start from."""
+    """Compares a roll-up, or a query that people can start from."""
     if old and new:
         found = differences(parameters_of(old, {}, syntax), parameters_of(new, {}, syntax))
         yield from (each.as_change(each.kind(new.key), f"{new} of {explore}", new) for each in found)
@@ -97,7 +97,7 @@ def _of_query(old: Block | None, new: Block | None, explore: str, syntax: SqlSyn
 
 
 def _of_offered_fields(old: Explore, new: Explore) -> Iterator[Change]:
-    """Only of fields that their views have both before and after. The views' own changes tell of the rest."""
+    """Compares which fields an explore offers, among those that its views have both before and after."""
     staying = old.all_fields & new.all_fields
     if gone := sorted((old.fields - new.fields) & staying):
         message = f"explore {new.name} now leaves out {listed(gone)}"

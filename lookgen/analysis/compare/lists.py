@@ -14,7 +14,7 @@ from lookgen.text import contrasted
 
 
 def lists_that_differ(old: ResolvedProject, new: ResolvedProject, views: Collection[str]) -> list[Change]:
-    """The lists that read as they did, and name other fields. `views` are those that may have changed."""
+    """Reports the lists that read as they did, but name other fields. `views` are those that may have changed."""
     found: dict[Change, list[str]] = {}
     changed = [name for name in views if name in old.sources.plain_paths or ("view", name) in old.whole.statements]
     explores = sorted(new.may_join(changed))
@@ -56,7 +56,7 @@ def _of_explore(name: str, before: Model, after: Model, listing: set[tuple[str, 
 
 
 def _lists(explore: Explore, listing: set[tuple[str, str]]) -> Iterator[tuple[str, str, Node]]:
-    """Each list, with what has it and the alias that its bare names belong to."""
+    """Yields each list of fields, after what has it and the alias that its bare names belong to."""
     blocks: list[tuple[str, str, Block]] = []
     if ("explore", explore.name) in listing:
         subject = f"explore {explore.name}"

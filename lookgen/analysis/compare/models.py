@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from lookgen.analysis.compare.columns import own_record, source_of
+from lookgen.analysis.compare.columns import source_of, uninherited_record
 from lookgen.analysis.compare.definitions import compare_definitions
 from lookgen.analysis.compare.explores import compare_explores
 from lookgen.analysis.compare.parameters import differences, emptied, parameters_of
@@ -27,7 +27,10 @@ class ModelComparison:
         self._old, self._new, self._sides = old, new, sides
 
     def suspects(self, touched: Iterable[Name]) -> set[Name]:
-        """All that is not resolved from the very same parts. The `touched` are declared in a file that differs."""
+        """Names all that is not resolved from the very same parts.
+
+        The `touched` are declared in a file that differs.
+        """
         old, new = self._old, self._new
         suspects = set(touched)
         suspects.update(
@@ -53,7 +56,7 @@ class ModelComparison:
         }
 
     def _from_other_files(self) -> Iterator[Name]:
-        """The views in use that other plain files define than before."""
+        """Yields the views in use that other plain files define than before."""
         old, new = self._old, self._new
         namesakes = (name for model in (old, new) for name in model.sources.namesakes)
         refined = (name for key, name in new.statements if key == "view")
@@ -113,7 +116,7 @@ class ModelComparison:
             yield from (replace(change, view=name) for change in new_statements(new.block, self._old.view))
 
     def _inclusion_changed(self, view: View, *, is_included: bool) -> Iterator[Change]:
-        """Of a view that the project has before and after. It matters to the explores that use it all along."""
+        """Reports a view that the model now includes, or no longer does, if explores use it all along."""
         before, after = ({each.name for each, _ in model.joined.get(view.name, ())} for model in (self._old, self._new))
         if users := sorted(before & after):
             kind, fate = (ChangeKind.VIEW_ADDED, "now") if is_included else (ChangeKind.VIEW_REMOVED, "no longer")
@@ -130,7 +133,7 @@ class ModelComparison:
 
     def _view_removed(self, view: View) -> Change:
         fate, renamed = "is removed", None
-        if record := own_record(view):
+        if record := uninherited_record(view):
             renamed = self._sides.new_names.get((record.table, record.array))
             fate = f"is renamed {renamed}" if renamed else f"is removed ({source_of(record)})"
         change = Change(ChangeKind.VIEW_REMOVED, f"view {view.name} {fate}", view=view.name, fields=tuple(view.fields))
@@ -179,7 +182,7 @@ class ModelComparison:
 
 
 def _is_there(model: Model, key: str, name: str) -> bool:
-    """What exists only to be extended is seen through its children."""
+    """Whether a model has the block, and not only to be extended. Such a block is seen through its children."""
     return model.exists(key, name) and not model.is_abstract(key, name)
 
 

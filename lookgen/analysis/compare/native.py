@@ -16,7 +16,7 @@ from lookgen.warehouse.syntax import SqlSyntax
 def further_native_columns(
     changes: Sequence[Change], models: ModelPair, syntax: SqlSyntax | None
 ) -> frozenset[str] | None:
-    """The new columns, if `changes` to the table's query are no more than those and each is a measure or is derived."""
+    """Gives the new columns, if the `changes` add no more than measures and derived columns that leave the rows."""
     old, new = (_source_of(model.view(changes[0].view)) for model in models)
     explore = models.new.explore(new.name) if new else None
     if old is None or new is None or explore is None or old.name != new.name:
@@ -84,7 +84,7 @@ def _leaves_the_rows(field: tuple[str, str], selected: Sequence[tuple[str, str]]
 
 
 def _all_read(field: tuple[str, str], explore: Explore) -> dict[tuple[str, str], Block] | None:
-    """A field and all that go into its SQL, by alias and name. None if one cannot be found."""
+    """Gives a field and all that go into its SQL, by alias and name, or None if one cannot be found."""
     found: dict[tuple[str, str], Block] = {}
     pending = [field]
     for alias, name in pending:

@@ -1,4 +1,4 @@
-"""A block's parameters as Looker takes them, so that two ways to say one thing compare equal."""
+"""Reads a block's parameters as Looker takes them, so that two ways to say one thing compare equal."""
 
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
@@ -37,7 +37,10 @@ _BLANKS_OR_LITERAL = re.compile(r"""(<(pre|textarea)\b.*?(?:</\2|\Z)|"[^"\n]*"|'
 
 
 class Parameter:
-    """The meaning of SQL is slow to work out, so it may be given as a function. An equal `wording` spares the call."""
+    """One parameter's value, as it is written and as it is meant.
+
+    The meaning of SQL is slow to work out, so it may be given as a function. An equal `wording` spares the call.
+    """
 
     __slots__ = ("_meaning", "node", "text", "wording")
 
@@ -73,7 +76,7 @@ class Difference(NamedTuple):
         return (self.old.items if self.old else set()) - (self.new.items if self.new else set())
 
     def kind(self, block: str, otherwise: ChangeKind = ChangeKind.PARAMETER_CHANGED) -> ChangeKind:
-        """`block` is the key of the block that has the parameter."""
+        """Gives the kind of change that this is. `block` is the key of the block that has the parameter."""
         if self.key == GRANTS:
             return ChangeKind.ACCESS_WIDENED if self.lost else ChangeKind.ACCESS_NARROWED
         return ChangeKind.RESTYLED if only_presents(block, self.key) else otherwise
@@ -81,7 +84,7 @@ class Difference(NamedTuple):
     def as_change(
         self, kind: ChangeKind, subject: str, block: Block, view: str = "", fields: tuple[str, ...] = ()
     ) -> Change:
-        """`block` is where to look if nothing sets the parameter any more."""
+        """Makes a change of this difference. It is placed at `block` if nothing sets the parameter any more."""
         before, after = (each.text if each else None for each in (self.old, self.new))
         node = self.new.node if self.new and self.new.node else block.node
         at = first_difference(before, after) if before and after and is_sql(node.key) else None
@@ -107,7 +110,7 @@ def parameters_of(
     skip: Collection[str] = (),
     view: View | None = None,
 ) -> dict[str, Parameter]:
-    """With those of the blocks in it. `view` has the sets that its lists of fields may name."""
+    """Gives a block's parameters, with those of the blocks in it. `view` has the sets that its lists may name."""
     found = {
         key: _of_sql(key, text, syntax) if is_sql(key) else Parameter(text, text)
         for key, text in defaults.items()
@@ -141,12 +144,15 @@ def differences(old: Mapping[str, Parameter], new: Mapping[str, Parameter]) -> I
 
 
 def says_the_same(old: Block, new: Block) -> bool:
-    """Word for word, which is quick to tell."""
+    """Whether two blocks are the same word for word, which is quick to tell."""
     return len(old.layers) == len(new.layers) and all(map(_is_same_block, old.layers, new.layers))
 
 
 def keys_alike(old: Block, new: Block, old_defaults: Mapping[str, str], new_defaults: Mapping[str, str]) -> set[str]:
-    """Those that both give word for word, or leave to the same default. A list of fields may yet mean others."""
+    """Picks the keys that both blocks give word for word, or leave to the same default.
+
+    It leaves out a list of fields, which may read the same and yet mean others.
+    """
     before, after = old.parameters, new.parameters
     alike = {key for key, _ in old_defaults.items() & new_defaults.items()}.difference(before, after)
     for key in before.keys() & after.keys():
@@ -156,12 +162,14 @@ def keys_alike(old: Block, new: Block, old_defaults: Mapping[str, str], new_defa
 
 
 def acting_parts(block: Block, key: str) -> list[str]:
-    """The meaning of each entry of a repeated parameter, without what only presents it."""
-    return [entry.meaning for node in block.repeated.get(key, ()) for entry in _entries(_unadorned(node), None)]
+    """Gives the meaning of each entry of a repeated parameter, without what only presents it."""
+    return [
+        entry.meaning for node in block.repeated.get(key, ()) for entry in _entries(_without_presentation(node), None)
+    ]
 
 
 def emptied(block: Block) -> Block:
-    """A refinement that says nothing, to compare with one that has come or gone."""
+    """Gives a copy of a block that says nothing, to compare with a refinement that has come or gone."""
     return Block([replace(block.node, children=())])
 
 
@@ -201,12 +209,12 @@ def _of_sql(key: str, sql: str, syntax: SqlSyntax | None, node: Node | None = No
 
 
 def _without_layout(html: str) -> str:
-    """Blanks count in a string, in <pre>, and wherever a style may say so."""
+    """Folds the blanks in HTML, but not in a string, in <pre>, or where a style may make them count."""
     return html if "white-space" in html.lower() else _BLANKS_OR_LITERAL.sub(lambda match: match[1] or " ", html)
 
 
-def _unadorned(node: Node) -> Node:
-    kept = [_unadorned(child) for child in node.children or () if not only_presents(node.key, child.key)]
+def _without_presentation(node: Node) -> Node:
+    kept = [_without_presentation(child) for child in node.children or () if not only_presents(node.key, child.key)]
     return node if node.children is None else replace(node, children=kept)
 
 
@@ -226,7 +234,7 @@ def _of_entries(key: str, nodes: Sequence[Node], syntax: SqlSyntax | None) -> Pa
 
 
 def _entries(node: Node, syntax: SqlSyntax | None) -> Iterator[Parameter]:
-    """Each entry of a parameter that may be given many times."""
+    """Yields each entry of a parameter that may be given many times."""
     if node.items is not None:
         yield from (Parameter(_item(item), _item(item)) for item in node.items)
     elif node.children is None:

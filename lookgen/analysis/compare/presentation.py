@@ -30,7 +30,7 @@ def pulls_in_a_dimension(field: Block, view: View) -> bool:
 
 
 def _pulled_in(field: Block, view: View, key: str = "") -> set[str]:
-    """The fields that Looker selects along with this one, for one parameter or for all, and that may change the rows.
+    """Gives the fields that Looker selects with this one, for one parameter or all, and that may change the rows.
 
     A measure that reads only its own view adds no group and no join.
     """
@@ -51,7 +51,7 @@ def _pulled_in(field: Block, view: View, key: str = "") -> set[str]:
 
 
 def _needs(field: Block, view: View, key: str, *, is_own: bool) -> list[tuple[str, bool]]:
-    """The fields that a field names, each with whether it is selected and not just read."""
+    """Lists the fields that a field names, each with whether it is selected and not just read."""
     found = []
     for node in _nodes(field, key):
         is_read = is_sql(node.key) or node.key in ("filters", "field")

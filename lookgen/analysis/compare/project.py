@@ -69,7 +69,10 @@ def compare(old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None
 
 
 def _in_models(sides: Sides) -> tuple[dict[str, list[Change]], set[Name]]:
-    """The changes by model, and all that was compared. Each name is done in all models, so that its file can go."""
+    """Gives the changes by model, and all that was compared.
+
+    Each name is done in all models at once, so that its file can be released.
+    """
     old, new = sides.old, sides.new
     found: dict[str, list[Change]] = {name: [] for name in sorted(old.models.keys() | new.models.keys())}
     comparisons = {
@@ -107,25 +110,25 @@ def _unreadable(fault: Finding, project: ResolvedProject) -> Change:
 
 
 def _outside_models(paths: Sequence[str], sides: Sides) -> Iterator[Change]:
-    """Another project may import these, or a model may come to include them."""
+    """Compares files that no model includes, since another project may import them, or a model come to."""
     if not paths:
         return
     old, new = sides.old, sides.new
     whole, has_namesakes = ModelComparison(old.whole, new.whole, sides), old.whole.namesakes | new.whole.namesakes
     touched = {name for path in paths for name in sides.declared[path]}
     suspects = touched if old.models or new.models else whole.suspects(touched)
-    yield from _of_each(suspects - has_namesakes, whole, sides)
+    yield from _changes_of(suspects - has_namesakes, whole, sides)
     for path in paths:
         if names := sides.declared[path] & has_namesakes:
-            yield from _of_each(names, ModelComparison(old.models_of(path)[0], new.models_of(path)[0], sides), sides)
+            yield from _changes_of(names, ModelComparison(old.models_of(path)[0], new.models_of(path)[0], sides), sides)
 
 
-def _of_each(names: set[Name], comparison: ModelComparison, sides: Sides) -> list[Change]:
+def _changes_of(names: set[Name], comparison: ModelComparison, sides: Sides) -> list[Change]:
     return sides.compare_each(names, lambda name: list(comparison.of(*name)))
 
 
 def _of_manifests(old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:
-    """A constant shows where it is used."""
+    """Compares the manifests, but for their constants, whose changes show where they are used."""
     for path in MANIFESTS:
         yield from compare_manifest_settings(old.sources.nodes(path), new.sources.nodes(path))
         before, after = (

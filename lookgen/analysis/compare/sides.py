@@ -21,11 +21,11 @@ class _Outcome(NamedTuple, Generic[Found]):
     """All that comparing one name has shown."""
 
     found: list[Found]
-    is_legible: bool
+    is_readable: bool
 
 
 class Sides:
-    """`old` is the earlier state of `new`."""
+    """An earlier and a later state of a project, with the files and the names in which they differ."""
 
     def __init__(self, old: ResolvedProject, new: ResolvedProject, syntax: SqlSyntax | None) -> None:
         self.old, self.new, self.syntax = old, new, syntax
@@ -41,20 +41,20 @@ class Sides:
         self.compared: dict[tuple[View, View], list[Change]] = {}
 
     def fault(self, path: str) -> Finding | None:
-        """Why a file cannot be read, before or after."""
+        """Tells why a file cannot be read, before or after, if it cannot."""
         return None if path in self.new.sources.stock else self.new.sources.fault(path) or self.old.sources.fault(path)
 
     def compare_each(self, names: Iterable[Name], compare: Callable[[Name], list[Found]]) -> list[Found]:
-        """Less those of a file that cannot be read, all of which would seem to come or go."""
+        """Compares each name, but skips those of a file that cannot be read, which would all seem to come or go."""
 
         def outcome(name: Name) -> _Outcome[Found]:
             paths = self.touched.get(name, ())
-            is_legible = not any(map(self.fault, paths))
-            found = compare(name) if is_legible else []
+            is_readable = not any(map(self.fault, paths))
+            found = compare(name) if is_readable else []
             self.compared.clear()
             for path in self._ending_with.get(name, ()):
                 self.new.release(path)
-            return _Outcome(found, is_legible)
+            return _Outcome(found, is_readable)
 
         names = sorted(names)
         # Other processes take only views that owe nothing to another file.
@@ -62,7 +62,7 @@ class Sides:
         apart = [name for name in to_read if (paths := self.touched.get(name)) and all(map(self.is_left_alone, paths))]
         outcomes = dict(zip(apart, on_all_cores(outcome, apart), strict=True))
         for name, made in outcomes.items():
-            for side in (self.old, self.new) if made.is_legible else ():
+            for side in (self.old, self.new) if made.is_readable else ():
                 side.sources.legible.update(self.touched[name])
         return [found for name in names for found in (outcomes.get(name) or outcome(name)).found]
 
@@ -71,7 +71,7 @@ class Sides:
 
     @cached_property
     def _ending_with(self) -> dict[Name, list[str]]:
-        """The files that are done with once a name is."""
+        """Gives, by name, the files that can be released once that name has been compared."""
         found = defaultdict(list)
         for path, names in self.declared.items():
             if names:

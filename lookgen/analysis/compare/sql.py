@@ -49,9 +49,10 @@ _OPERATORS = "+-*/%=<>!|&^~"
 
 
 def meaning_of(sql: str, syntax: SqlSyntax | None) -> str:
-    """Equal for SQL that differs only in layout, comments, letter case that is ignored, and optional words or brackets.
+    """Gives a text that is the same for SQL that differs only in ways that change nothing.
 
-    With the warehouse's `syntax`, it is also equal for two spellings of one name.
+    Those are layout, comments, letter case that is ignored, and optional words or brackets. With the warehouse's
+    `syntax`, it is also the same for two spellings of one name.
     """
     if whole := _INPUT.fullmatch(sql.strip()):
         return _input(whole, syntax)
@@ -61,7 +62,7 @@ def meaning_of(sql: str, syntax: SqlSyntax | None) -> str:
     if tags & {"raw", "capture"} or _has_an_open_tag(sql):  # what these hold need not be SQL
         return sql.strip()
     code = _code(sql, syntax)
-    may_parse = not tags & {"else", "elsif", "when"} and _is_legible(code, syntax)
+    may_parse = not tags & {"else", "elsif", "when"} and _may_be_parsed(code, syntax)
     shape = shape_of(sql, syntax) if may_parse else None
     spelled = _Speller(code, shape, syntax, keeps_names=bool(_SHOWS_NAMES.search(sql))).spellings()
     if shape is None or any(token.sort in (Sort.OPAQUE, Sort.COMMENT) for token in code):
@@ -78,7 +79,7 @@ def meaning_of(sql: str, syntax: SqlSyntax | None) -> str:
 
 
 def table_meaning(sql: str, syntax: SqlSyntax | None) -> str:
-    """The meaning of a table's name, where the warehouse's `syntax` tells what quotes and letter case do."""
+    """Gives the meaning of a table's name. The warehouse's `syntax` tells what quotes and letter case do."""
     if "--" in sql or not _TABLE_NAME.fullmatch(sql):
         name = without_comments(sql, syntax).strip()
         is_a_name = (
@@ -92,17 +93,17 @@ def table_meaning(sql: str, syntax: SqlSyntax | None) -> str:
 
 
 def inputs_of(sql: str, syntax: SqlSyntax | None) -> set[str]:
-    """The columns of `${TABLE}` and the fields that the SQL reads, each as its meaning."""
+    """Gives the columns of `${TABLE}` and the fields that the SQL reads, each as its meaning."""
     return {_input(found, syntax) for found in _INPUT.finditer(without_comments(sql, syntax))} if "${" in sql else set()
 
 
 def spellings_of(sql: str, syntax: SqlSyntax | None) -> list[tuple[int, str]]:
-    """Each token that is more than layout, with where it starts. Words are in lower case."""
+    """Lists each token that is more than layout, after where it starts. Words are in lower case."""
     return [(token.start, token.word or token.text) for token in _code(sql, syntax)]
 
 
 def first_difference(old: str, new: str) -> tuple[int, int] | None:
-    """Where in each the two begin to differ in more than layout and letter case."""
+    """Finds where in each of two pieces of SQL they begin to differ in more than layout and letter case."""
     if any(_INPUT.fullmatch(sql) or _has_an_open_tag(sql) for sql in (old, new)):
         return None
     for before, after in zip_longest(spellings_of(old, None), spellings_of(new, None)):
@@ -130,7 +131,7 @@ def _has_an_open_tag(sql: str) -> bool:
 
 
 def _code(sql: str, syntax: SqlSyntax | None) -> list[Token]:
-    """The tokens that count. From one that warehouses would end in different places, the rest is taken as it is."""
+    """Lists the tokens that count. From one that warehouses would end in different places, the rest stays as it is."""
     trims = "{%-" in sql or "{{-" in sql  # which may take the line break that ends a comment
     code: list[Token] = []
     for token in tokens_of(sql, syntax):
@@ -161,7 +162,7 @@ def _has_half_a_block(token: Token) -> bool:
     return depth != 0
 
 
-def _is_legible(code: Sequence[Token], syntax: SqlSyntax | None) -> bool:
+def _may_be_parsed(code: Sequence[Token], syntax: SqlSyntax | None) -> bool:
     """Whether the parser would see the same tokens. It also lets some brackets stay open."""
     depths = [0, *accumulate((token.word == "(") - (token.word == ")") for token in code)]
     in_doubt = any(token.sort is Sort.UNREAD or (syntax is None and token.is_disputed) for token in code)
@@ -227,7 +228,7 @@ class _Speller:
 
 
 def _optional(code: Sequence[Token], shape: SqlShape, syntax: SqlSyntax | None) -> Iterator[int]:
-    """The places of the tokens that say nothing which the shape does not."""
+    """Yields the places of the tokens that say nothing which the shape does not."""
     words = ["", "", *(token.word for token in code), ""]
     are_grouping: list[bool] = []
     for place, token in enumerate(code):

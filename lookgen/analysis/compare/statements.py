@@ -11,7 +11,7 @@ from lookgen.text import excerpt, one_line
 
 
 def new_statements(block: Block, find_old: Callable[[str], View | Explore | None]) -> Iterator[Change]:
-    """Of a new view or explore. Those that it inherits from an old one were run before."""
+    """Reports the statements of a new view or explore, except those that it inherits from an old one."""
     parents = filter(None, map(find_old, {layer.name for layer in block.layers} - {block.name}))
     inherited = {node.value for parent in parents for node in _statements(parent.block)}
     for node in _statements(block):

@@ -19,21 +19,21 @@ class ModelPair(NamedTuple):
 
 
 def models_seeing(change: Change, old: ResolvedProject, new: ResolvedProject) -> list[ModelPair]:
-    """The models that were there before and see a change, or the whole project if it is in none."""
+    """Gives the models that were there before and see a change, or the whole project if it is in none."""
     if not change.models:
         return [ModelPair(old.whole, new.whole)]
     return [ModelPair(old.models[name], new.models[name]) for name in change.models if name in old.models]
 
 
 def nodes_in(explore: Explore) -> Iterator[Node]:
-    """The parameters of an explore, of its joins, and of the views that it has."""
+    """Yields the parameters of an explore, of its joins, and of the views that it has."""
     yield from explore.block.walk()
     for view in dict.fromkeys(filter(None, explore.views.values())):
         yield from view.block.walk()
 
 
 def sql_in(explore: Explore) -> Iterator[Node]:
-    """The SQL that goes into an explore's queries beside its tables, where a bare name may be of any of them."""
+    """Yields the SQL that goes into an explore's queries beside its tables, where a bare name may be of any of them."""
     yield from (node for node in explore.block.walk() if is_sql(node.key) and node.key != "sql_table_name")
     for view in dict.fromkeys(filter(None, explore.views.values())):
         yield from (node for field in view.field_blocks for node in field.walk() if is_sql(node.key))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from lookgen.analysis.compare.columns import own_record, table_change, type_changes
+from lookgen.analysis.compare.columns import table_change, type_changes, uninherited_record
 from lookgen.analysis.compare.parameters import (
     Difference,
     Parameter,
@@ -46,14 +46,23 @@ class ViewComparison:
         self._old, self._new, self._syntax = old, new, syntax
         self._old_fields, self._new_fields = _fields(old, new), _fields(new, old)
         self._known: dict[tuple[Block, View], dict[str, Parameter]] = {}
-        self._columns = column_delta(*(record.columns if (record := own_record(each)) else () for each in (old, new)))
+        self._columns = column_delta(
+            *(record.columns if (record := uninherited_record(each)) else () for each in (old, new))
+        )
         if not new.is_defined:
             self._add_refined_fields()
 
     def changes(self) -> list[Change]:
-        old, new = own_record(self._old), own_record(self._new)
-        retyped = list(type_changes(self._new.name, self._columns))
-        found = [*self._of_the_view(), *self._of_the_key(), *retyped, *self._removed(), *self._added(), *self._taken()]
+        old, new = uninherited_record(self._old), uninherited_record(self._new)
+        retyped = list(type_changes(self._new.name, self._columns, self._syntax))
+        found = [
+            *self._of_the_view(),
+            *self._of_the_key(),
+            *retyped,
+            *self._removed(),
+            *self._added(),
+            *self._names_taken(),
+        ]
         found += self._of_fields({name for each in retyped if not each.harmless for name in each.fields})
         if old and new and not any(each.parameter == "sql_table_name" for each in found):
             found += filter(None, [table_change(old, new, self._syntax)])
@@ -84,7 +93,7 @@ class ViewComparison:
             yield difference.as_change(kind, f"view {self._new.name}", self._new.block)
 
     def _of_the_key(self) -> Iterator[Change]:
-        """A key whose field stays, but reads something else, shows as a change of that field."""
+        """Reports another primary key. A key whose field stays, but reads something else, is a change of that field."""
         old, new = ([key.name for key in view.keys] for view in (self._old, self._new))
         if old == new or self._key_meaning(self._old) == self._key_meaning(self._new):
             return
@@ -110,7 +119,7 @@ class ViewComparison:
             yield replace(change, before=before.text if before else None, place=node.path, line=node.line)
 
     def _added(self) -> Iterator[Change]:
-        new, view = own_record(self._new), self._new.name
+        new, view = uninherited_record(self._new), self._new.name
         had = {now.column for _, now in self._columns.stayed}
         columns = new.fields if new and not self._new_fields.keys() <= self._old_fields.keys() else {}
         for (column, block), names in _by_source(self._new_fields, self._old_fields, self._new).items():
@@ -126,9 +135,9 @@ class ViewComparison:
                 kind, what = ChangeKind.PARAMETER_CHANGED, f"{what}, whose {listed(acts)} may act on existing queries"
             yield Change(kind, what, fields=tuple(names), column=column, place=block.node.path, line=block.node.line)
 
-    def _taken(self) -> Iterator[Change]:
-        """A name that a field only answers to, such as an alias, now has a second field that claims it."""
-        before, after = (_claimants(view) for view in (self._old, self._new))
+    def _names_taken(self) -> Iterator[Change]:
+        """Reports each field that takes a name which another already answers to, such as an alias."""
+        before, after = (_fields_by_other_name(view) for view in (self._old, self._new))
         for name, blocks in after.items():
             had = {str(block) for block in (*before.get(name, ()), self._old.fields.get(name)) if block}
             staying = [block for block in blocks if str(block) in had]
@@ -177,7 +186,7 @@ class ViewComparison:
         return (old.key, old.get("type"), self._old.is_defined) == (new.key, new.get("type"), self._new.is_defined)
 
     def _differences_between(self, old: Block, new: Block) -> list[Difference]:
-        """Without working out the meaning of what both say alike."""
+        """Compares two fields' parameters, without working out the meaning of those that both give alike."""
         had, has = defaults.of_field(old, self._old), defaults.of_field(new, self._new)
         skip = keys_alike(old, new, had, has).union(_SEEN_ELSEWHERE)
         before = parameters_of(old, had, self._syntax, skip=skip, view=self._old)
@@ -190,7 +199,7 @@ class ViewComparison:
         return same_sets and old.get("fields_hidden_by_default") == new.get("fields_hidden_by_default")
 
     def _kind_of(self, difference: Difference, was: Block, field: Block) -> ChangeKind | None:
-        """None where it is no change after all."""
+        """Gives the kind of change that a field's difference is, or None if it is no change after all."""
         key, old, new = difference
         if key in ("kind", "type", "datatype"):
             return ChangeKind.KIND_CHANGED
@@ -209,7 +218,7 @@ class ViewComparison:
         return ChangeKind.SQL_CHANGED if before == after else ChangeKind.REPOINTED
 
     def _inlined(self, sql: Parameter, view: View) -> str:
-        """With the column in place of each reference to a field that only selects one."""
+        """Gives the meaning of SQL, with the column in place of each reference to a field that only selects one."""
 
         def column(reference: re.Match[str]) -> str:
             field = view.fields.get(reference[1].removeprefix(f"{view.name}."))
@@ -226,7 +235,7 @@ class ViewComparison:
         return self._known[field, view]
 
     def _of_field(self, field: _Field, view: View) -> dict[str, Parameter]:
-        """A timeframe is what a dimension of that type would be."""
+        """Gives a field's parameters. A timeframe has those that a dimension of that type would."""
         kind = field.block.key.removesuffix("_group")
         found = self._parameters(field.block, view) | {"kind": Parameter(kind, kind)}
         if field.timeframe and view.is_defined:
@@ -237,7 +246,7 @@ class ViewComparison:
 
 
 def _fields(view: View, other: View) -> dict[str, _Field]:
-    """A refinement is no field where the generated one that it has in the `other` state is missing."""
+    """Gives a view's fields by name and alias, less any refinement whose generated field is only in the `other`."""
     found: dict[str, _Field] = {}
     missing = other.generated_blocks - view.generated_blocks if view.record != other.record else ()
     for block in (each for each in view.field_blocks if not (each.name in missing and view.is_left_standing(each))):
@@ -250,8 +259,8 @@ def _fields(view: View, other: View) -> dict[str, _Field]:
     } | found
 
 
-def _claimants(view: View) -> dict[str, list[Block]]:
-    """The fields that answer to each name which is more than a field's own. Lint reports two that own one name."""
+def _fields_by_other_name(view: View) -> dict[str, list[Block]]:
+    """Gives the fields that answer to each name which is not just a field's own. Lint reports two that own one."""
     found: dict[str, list[Block]] = {}
     for block in view.field_blocks:
         for name in set(other_names(block)) - field_names(block).keys() - {block.name}:
@@ -263,8 +272,8 @@ def _claimants(view: View) -> dict[str, list[Block]]:
 
 
 def _by_source(fields: dict[str, _Field], others: Collection[str], view: View) -> dict[tuple[str, Block], list[str]]:
-    """Those that are not among `others`, by the column that they are made from, or else by their block."""
-    record, names = own_record(view), [name for name in fields if name not in others]
+    """Groups the fields that are not among `others` by the column that they are made from, or else by their block."""
+    record, names = uninherited_record(view), [name for name in fields if name not in others]
     columns = record.fields if record and names else {}
     first: dict[str, Block] = {}
     grouped = defaultdict(list)

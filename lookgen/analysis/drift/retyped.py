@@ -14,9 +14,8 @@ from lookgen.ledger import ColumnType, digest
 from lookgen.text import shown
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import Parts, Trace, Treatment
-from lookgen.warehouse.widening import is_float, is_long, is_whole, is_widened
+from lookgen.warehouse.widening import is_float, is_long, is_padded, is_whole, is_widened
 
-_PADDED = re.compile(r"n?char(?!acter var)|bpchar")
 _SCALE = re.compile(r",\s*(\d+)\s*\)")
 _AVERAGES = ("average", "average_distinct")
 
@@ -41,15 +40,15 @@ def retyped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
         if was and now and was.text and now.text and was.text != now.text:
             is_altered = _alters_result(use, was, now, site, history.after.syntax)
             # What a generated field reads as it is, the comparison of the two views reports.
-            if is_altered or (use.is_direct and is_peoples(site) and is_retyped(was, now)):
+            if is_altered or (use.is_direct and is_peoples(site) and is_retyped(was, now, history.after.syntax)):
                 message = f"{'calculates with' if is_altered else 'reads'} column {shown(use.path)}, whose type changed"
                 fix = f"It was {was.text}, and is now {now.text}. Check the numbers."
                 yield fault(site, use.line, "field-changed", message, fix)
 
 
-def is_retyped(was: ColumnType, now: ColumnType) -> bool:
+def is_retyped(was: ColumnType, now: ColumnType, syntax: SqlSyntax | None) -> bool:
     """Whether the new type is of another kind, or holds less."""
-    return was.text != now.text and (was.kind is not now.kind or not is_widened(was.text, now.text, now.kind))
+    return was.text != now.text and (was.kind is not now.kind or not is_widened(was.text, now.text, syntax))
 
 
 def _uses(trace: Trace, site: Site, state: State) -> Iterator[_Use]:
@@ -68,12 +67,14 @@ def _uses(trace: Trace, site: Site, state: State) -> Iterator[_Use]:
 
 def _alters_result(use: _Use, was: ColumnType, now: ColumnType, site: Site, syntax: SqlSyntax | None) -> bool:
     """Whether the same values may give another result in the new type."""
-    if _changes_form(was, now):
+    if _changes_form(was, now, syntax):
         is_rounded = syntax is not None and any(syntax.parse_type(each.text).avg_operand for each in (was, now))
         return (
-            use.is_calculated or (is_rounded and _is_an_average(site)) or (use.is_worked_on and _gains_digits(was, now))
+            use.is_calculated
+            or (is_rounded and _is_an_average(site))
+            or (use.is_worked_on and _gains_digits(was, now, syntax))
         )
-    if syntax and use.is_calculated and is_long(now.text) and not is_long(was.text):
+    if syntax and use.is_calculated and is_long(now.text, syntax) and not is_long(was.text, syntax):
         return not syntax.minding_width.isdisjoint(site.snippet.words | ({"sum"} if use.may_be_summed else set()))
     return False
 
@@ -83,19 +84,19 @@ def _is_an_average(site: Site) -> bool:
     return site.field is not None and site.field.get("type") in _AVERAGES and is_peoples(site)
 
 
-def _changes_form(was: ColumnType, now: ColumnType) -> bool:
+def _changes_form(was: ColumnType, now: ColumnType, syntax: SqlSyntax | None) -> bool:
     """Whether the same value may now divide, or be spelled, in another way: 1 becomes 1.00, or loses its padding."""
     if now.kind is Kind.NUMBER:
-        return _scale(was.text) != _scale(now.text)
-    return bool(_PADDED.match(was.text.lower()))
+        return _scale(was.text, syntax) != _scale(now.text, syntax)
+    return is_padded(was.text, syntax)
 
 
-def _gains_digits(was: ColumnType, now: ColumnType) -> bool:
+def _gains_digits(was: ColumnType, now: ColumnType, syntax: SqlSyntax | None) -> bool:
     """Whether a float has become a wider one, in which the stored 0.1 is 0.10000000149."""
-    return is_float(was.text) and is_float(now.text) and not is_widened(now.text, was.text, now.kind)
+    return is_float(was.text, syntax) and is_float(now.text, syntax) and not is_widened(now.text, was.text, syntax)
 
 
-def _scale(text: str) -> str:
+def _scale(text: str, syntax: SqlSyntax | None) -> str:
     """The digits after the point, of a whole number or a decimal. Any other type has a form of its own."""
     scale = _SCALE.search(text)
-    return "whole" if is_whole(text) else scale[1] if scale else text.lower()
+    return "whole" if is_whole(text, syntax) else scale[1] if scale else text.lower()

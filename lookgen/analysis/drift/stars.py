@@ -14,6 +14,7 @@ from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.findings import Finding
 from lookgen.ledger import digests
 from lookgen.text import listed, shown
+from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Trace
 
 
@@ -23,6 +24,7 @@ class _Row(NamedTuple):
     versions: BothShapes
     old: tuple[str, ...]
     new: tuple[str, ...]
+    syntax: SqlSyntax | None
 
     @property
     def is_reordered(self) -> bool:
@@ -31,7 +33,8 @@ class _Row(NamedTuple):
     @property
     def is_retyped(self) -> bool:
         was, now = self.versions
-        return any(is_retyped(was.columns[each], now.columns[each]) for each in set(self.old).intersection(self.new))
+        staying = set(self.old).intersection(self.new)
+        return any(is_retyped(was.columns[each], now.columns[each], self.syntax) for each in staying)
 
 
 def changed_rows(site: Site, history: TableHistory) -> Iterator[Finding]:
@@ -66,7 +69,7 @@ def _rows_of(read: ColumnRead, site: Site, history: TableHistory) -> Iterator[_R
         if is_whole and (versions := history.like_for_like(source.table)):
             without = set(digests(source.without))
             old, new = (tuple(c for c in each.order or each.columns if c not in without) for each in versions)
-            yield _Row(versions, old, new)
+            yield _Row(versions, old, new, history.after.syntax)
 
 
 def _still_aligned(trace: Trace, site: Site, history: TableHistory) -> Iterator[ColumnRead]:

@@ -45,7 +45,7 @@ def _news_of(word: str, table: Parts, earlier: Sequence[TableShape], history: Ta
     if key in was.columns and key not in now.columns:
         return "dropped-column", f"{column}, which was dropped"
     if key in was.columns:
-        is_changed = is_retyped(was.columns[key], now.columns[key])
+        is_changed = is_retyped(was.columns[key], now.columns[key], history.after.syntax)
         return ("field-changed", f"{column}, whose type changed") if is_changed else None
     versions = history.like_for_like(table)
     is_a_rival = versions and key in versions.now.columns and any(key in each.columns for each in earlier)

@@ -9,7 +9,7 @@ from lookgen.analysis.resolve.sources import MANIFESTS, MOST_SEARCHES, Sources, 
 
 
 def affected(old: ResolvedProject, new: ResolvedProject, changed: Collection[str], among: Collection[str]) -> list[str]:
-    """Those of the files `among` whose faults may differ, now that the `changed` ones do."""
+    """Picks those of the files `among` whose faults may differ, now that the `changed` ones do."""
     if (
         not among
         or len(changed) > MOST_SEARCHES
@@ -30,7 +30,7 @@ def affected(old: ResolvedProject, new: ResolvedProject, changed: Collection[str
 
 
 def ways_to(views: Collection[str], project: ResolvedProject) -> set[str]:
-    """The names through which a file can use the views: theirs, their aliases, their explores, and their parents."""
+    """Gives the names by which a file can use the views: theirs, their aliases, their explores, and their parents."""
     joined = list(project.joining(set(views)))
     pending = [*(("view", name) for name in views), *{("explore", explore.name) for explore, _ in joined}]
     found = set(pending)
@@ -42,7 +42,10 @@ def ways_to(views: Collection[str], project: ResolvedProject) -> set[str]:
 
 
 def _differs_only_in_blocks(path: str, old: ResolvedProject, new: ResolvedProject) -> bool:
-    """Anything else, such as an include, may change all that a model sees."""
+    """Whether a file's change lies within its blocks.
+
+    Anything else, as an include, may change all that a model sees.
+    """
     if path in MANIFESTS or root_of(path):
         return False
     if path in new.sources.stock and path not in old.sources.files:
@@ -59,7 +62,7 @@ def _parameters_in(path: str, sources: Sources) -> list[tuple[str, str]]:
 
 
 def _aliases(blocks: set[Name], project: ResolvedProject) -> Iterator[tuple[str, str, str]]:
-    """Each alias of the explores among them, after its model and its explore."""
+    """Yields each alias of the explores among the blocks, after its model and its explore."""
     return ((root, explore.name, alias) for root, explore in _explores(blocks, project) for alias in explore.view_names)
 
 
@@ -70,7 +73,7 @@ def _explores(blocks: set[Name], project: ResolvedProject) -> Iterator[tuple[str
 
 
 def _names_for(blocks: set[Name], project: ResolvedProject) -> Iterator[str]:
-    """A view is checked in another way once it is extended or joined, so those count too."""
+    """Yields the names by which a file can lean on the blocks, with the aliases and the views of their explores."""
     yield from (name for _, name in blocks)
     yield from ways_to([name for key, name in blocks if key == "view"], project)
     for _, explore in _explores(blocks, project):

@@ -92,7 +92,7 @@ def of_extends(model: Model, lookup: Lookup) -> Iterator[Violation]:
 
 
 def _circle(starts: Iterable[_Item], reads: Callable[[_Item], Iterable[_Item]]) -> list[_Item]:
-    """One that can be reached from those, if there is any."""
+    """Finds a circle that can be reached from the `starts`. It is empty if there is none."""
     graph: dict[_Item, list[_Item]] = {}
     pending = list(starts)
     for item in pending:

@@ -62,7 +62,7 @@ def _warning(dashboard: Block, node: Node, problem: str) -> Violation:
 
 
 def _check_query(query: Node, subject: Subject, lookup: Lookup) -> None:
-    """With no model named, it is the one that includes the dashboard. A model that is not here is not checked."""
+    """Checks a query in the model that it names, or else in the dashboard's. A model that is not here is skipped."""
     name = next(query.each("explore"), None)
     model = lookup.project.models.get(query.get("model") or lookup.model.name)
     if name is None or model is None or not re.fullmatch(r"\w+", name.value):

@@ -1,4 +1,4 @@
-"""What checking a project turns up."""
+"""The faults that lint finds, and the report that gathers them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Subject(NamedTuple):
         return Subject(self.key, self.name, block.key, block.name) if block.name else self
 
     def entering(self, node: Node) -> "Subject":
-        """On the way down from a file."""
+        """Gives the subject of what is within a node, on the way down from a file."""
         if self.key == "file":
             return Subject(node.key, node.name)
         return self if self.part or not node.name else Subject(self.key, self.name, node.key, node.name)
@@ -37,7 +37,7 @@ class Subject(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """The same in two runs, though lines have moved. `target` is what it names, such as a view or view.field."""
+    """A fault's identity, which stays when lines move. `target` is what it names, such as a view or view.field."""
 
     code: str
     subject: Subject
@@ -71,7 +71,10 @@ class LintReport:
     searches_left: int = _MOST_SUGGESTIONS
 
     def has(self, fault: Fault, node: Node, severity: Severity = Severity.ERROR) -> bool:
-        """A warning gives way to an error of the same fault, which another model may find."""
+        """Whether the fault is reported already.
+
+        A warning does not count against an error, which another model may find.
+        """
         known = self.faults.get(fault._replace(path=node.path))
         return known is not None and known.severity in (severity, Severity.ERROR)
 
@@ -92,7 +95,7 @@ class LintReport:
             self.faults[fault._replace(path=node.path)] = finding
 
     def nearest(self, name: str, known: Iterable[str]) -> str:
-        """Only for the first faults, since each is a search of all that is known."""
+        """Suggests the nearest known name, but only for the first faults, since each takes a search of them all."""
         self.searches_left -= 1
         return suggestion(name, known).strip() if self.searches_left >= 0 else ""
 
@@ -102,7 +105,7 @@ def error_at(node: Node, code: str, message: str, fix: str = "", line: int | Non
 
 
 def once_each(faults: Iterable[tuple[Fault, Finding]]) -> list[Finding]:
-    """A faulty line is one fault, however many views extend it."""
+    """Gives one finding for each faulty line, however many views extend it."""
     found: dict[tuple[object, ...], Finding] = {}
     for fault, finding in sorted(faults, key=lambda each: each[0]):
         found.setdefault((fault.code, finding.place, finding.line, fault.target.rpartition(".")[2]), finding)

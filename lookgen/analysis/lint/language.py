@@ -31,7 +31,7 @@ def check_explore(explore: Explore, lookup: Lookup) -> None:
 
 
 def check_words(path: str, sources: Sources, report: LintReport) -> None:
-    """Each line is checked where it is written, so once, whatever includes or extends it."""
+    """Checks each line of a file where it is written, and so only once, whatever includes or extends it."""
     if path in sources.dashboards:
         return
     kind = "manifest" if path.rpartition("/")[2] in (*MANIFESTS, "marketplace_lock.lkml") else "model"
@@ -49,7 +49,9 @@ def _check(block: Block, subject: Subject, report: LintReport, is_open: bool = F
     """Reports what a block lacks, and what does not go with its type. An open one may have more in another project."""
     if (grammar := BLOCKS.get(block.key)) is None:
         return
-    for slip in () if is_open or (block.key == "join" and block.node.is_refinement) else _of_the_whole(block, grammar):
+    for slip in (
+        () if is_open or (block.key == "join" and block.node.is_refinement) else _slips_of_block(block, grammar)
+    ):
         orphan = Fault("orphaned-refinement", subject, f"{subject.name}.{subject.part}", slip.node.path)
         if orphan not in report.faults:  # which says why it lacks so much
             _add(slip, subject, place, report)
@@ -77,7 +79,7 @@ def _misfits_of(block: Block) -> _Misfits | None:
 
 @lru_cache(maxsize=4096)
 def _misfits(kind: str, type_name: str, inner: Collection[str], *keys: str) -> _Misfits | None:
-    """Most blocks have the type and the keys of an earlier one."""
+    """Works out what does not fit in a block. It is cached, as most have the type and the keys of an earlier one."""
     if (grammar := BLOCKS.get(kind)) is None:
         return None
     type_name, given = type_name or grammar.default_type, {*keys, *inner}
@@ -97,7 +99,7 @@ def _misfits(kind: str, type_name: str, inner: Collection[str], *keys: str) -> _
     return found if any(found) else None
 
 
-def _of_the_whole(block: Block, grammar: Grammar) -> list[Slip]:
+def _slips_of_block(block: Block, grammar: Grammar) -> list[Slip]:
     if (misfits := _misfits_of(block)) is None:
         return []
     type_name = block.get("type") or grammar.default_type
@@ -148,12 +150,15 @@ def _on_several(block: Block, grammar: Grammar) -> Iterator[Slip]:
 
 
 def _is_retyped(block: Block, parameter: Node) -> bool:
-    """A later layer can change the type, but cannot take away what went with the old one."""
+    """Whether a later layer has changed the type.
+
+    That layer cannot take away a parameter that went with the old one.
+    """
     last = next(each for each in reversed(block.layers) if each.get("type") or parameter in (each.children or ()))
     return parameter not in (last.children or ())
 
 
 def _add(slip: Slip, subject: Subject, count: int, report: LintReport) -> None:
-    """`count` tells apart those that are alike within one subject."""
+    """Reports a slip. `count` tells apart those that are alike within one subject."""
     fault = Fault(slip.code, subject, f"{count} {slip.key} {slip.word}")
     report.add(fault, slip.node, slip.message, slip.fix, severity=Severity.ERROR if slip.is_sure else Severity.WARNING)

@@ -29,7 +29,10 @@ _SHORTEST_MISTYPED = 5  # any short word is one letter away from some short name
 
 
 class Lookup:
-    """`dropped` are generated views, and fields as view.field, that have just gone. No imported project has them."""
+    """Finds what names mean in one model, and reports those that mean nothing.
+
+    `dropped` are generated views, and fields as view.field, that have just gone. No imported project has them.
+    """
 
     def __init__(self, project: ResolvedProject, model: Model, report: LintReport, dropped: Collection[str]) -> None:
         self.project, self.model, self.report, self.dropped = project, model, report, dropped
@@ -96,12 +99,12 @@ class Lookup:
         self.report.add(fault, node, message, fix, line, severity, missing="" if elsewhere else name, edits=edits)
 
     def _known(self, key: str) -> Iterator[str]:
-        """Gathered only if it is searched."""
+        """Yields the names of that kind, lazily, since they are seldom searched."""
         yield from self.project.whole.names(key)
         yield from BUILT_IN.get(key, ())
 
     def severity_for(self, subject: Subject) -> Severity:
-        """Looker follows what a view says of other files only where an explore uses it, so projects live with it."""
+        """Gives a warning for a view that no explore uses, whose references Looker ignores, or else an error."""
         model = self.model if self.model.root.endswith(".model.lkml") else self.project.whole
         if subject.key != "view" or subject.name in model.joined or not model.explores:
             return Severity.ERROR
@@ -125,7 +128,10 @@ class Lookup:
             self.require(key, item.value, item, subject, severity=severity)
 
     def from_view(self, found: Reference, view: View, subject: Subject) -> Block | None:
-        """Gives the field, if known. Another view's name means what it does in the explores that join this one."""
+        """Follows a reference from a view, and gives the field if that is known.
+
+        Another view's name means what it does in the explores that join this one.
+        """
         if found.wants is Wants.VIEW:
             # Looker resolves these only where the view is used, so another model's file will do.
             if not self.project.whole.base_of("view", found.name):
@@ -138,7 +144,10 @@ class Lookup:
         return None
 
     def from_explore(self, found: Reference, explore: Explore, subject: Subject, home: str = "") -> Block | None:
-        """`home` is the alias that an unqualified name belongs to, if it is not the explore's own."""
+        """Follows a reference from an explore.
+
+        A bare name belongs to the alias `home`, or else to the explore's view.
+        """
         severity = self._severity_elsewhere(found, subject)
         if found.wants is Wants.VIEW:
             self.require("view", found.name, found.node, subject, line=found.line)
@@ -158,12 +167,12 @@ class Lookup:
         return None
 
     def find_explore(self, name: str) -> Explore | None:
-        """Looker resolves an explore only where the view that names it is used, so any model's will do."""
+        """Finds an explore in any model, since Looker resolves one only where the view that names it is used."""
         models = (self.model, *self.project.models.values(), self.project.whole)
         return next((explore for model in models if (explore := model.explore(name))), None)
 
     def may_be_a_view(self, alias: str) -> bool:
-        """One that is not is reported where it is used."""
+        """Whether a name could stand for a view. If not, that is reported where the name is used."""
         return bool(self._meanings(alias)) or self.model.may_hide("view", alias)
 
     def note_use(self, view: View, name: str, node: Node, line: int, subject: Subject) -> None:
@@ -200,7 +209,7 @@ class Lookup:
         return Severity.WARNING if is_lived_with else Severity.ERROR
 
     def _meanings(self, alias: str) -> list[View | None]:
-        """Every view that a name could stand for, here or else anywhere in the project."""
+        """Lists every view that a name could stand for, here or else anywhere in the project."""
         found: list[View | None] = []
         for model in (self.model, self.project.whole):
             found += [view] if (view := model.view(alias)) else []
@@ -212,7 +221,10 @@ class Lookup:
     def in_any(
         self, views: Sequence[View | None], found: Reference, subject: Subject, severity: Severity = Severity.ERROR
     ) -> Block | None:
-        """A view that is None is missing, and reported where it is joined."""
+        """Finds a field in the first view that has it, or reports it.
+
+        A view that is None is reported where it is joined.
+        """
         for view in views:
             if view is None:
                 return None
@@ -302,7 +314,7 @@ def _joined_as(alias: str, model: Model) -> list[View | None]:
 
 
 def _refined_away(view: View, name: str) -> Node | None:
-    """The later `timeframes` or `type` of a group that made this field at first."""
+    """Finds the later `timeframes` or `type` that took a field away from the group that first made it."""
     for group in view.block.each("dimension_group"):
         if name in field_names(Block(group.layers[:1])):
             return next((node for key in ("timeframes", "type") for node in group.node.each(key)), group.node)

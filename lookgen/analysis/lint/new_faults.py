@@ -24,7 +24,7 @@ class Linted:
 
 def new_faults(old: ResolvedProject, new: ResolvedProject, comparison: Comparison, stock: Collection[str]) -> Linted:
     """Finds the faults that the new project has and the old one lacks. `stock` are the stock files among its paths."""
-    checked = _in_question(old, new, comparison)
+    checked = _paths_to_check(old, new, comparison)
     dropped = set(_dropped(old, new, comparison.paths))
     sound = _still_sound(stock, new, dropped) if stock_passes_all() else set()
     for paths in (affected(old, new, comparison.paths, checked), checked):
@@ -37,7 +37,7 @@ def new_faults(old: ResolvedProject, new: ResolvedProject, comparison: Compariso
 
 
 def _still_sound(paths: Collection[str], project: ResolvedProject, dropped: Collection[str]) -> set[str]:
-    """Those that nothing else in the project can have given a fault."""
+    """Picks the stock files that nothing else in the project can have given a fault."""
     sources, whole = project.sources, project.whole
     # A plain name in Liquid is a fault only where that field has just gone.
     views = {
@@ -53,8 +53,8 @@ def _still_sound(paths: Collection[str], project: ResolvedProject, dropped: Coll
     return views | {path for path, record in explores.items() if has_only_those_views(record)}
 
 
-def _in_question(old: ResolvedProject, new: ResolvedProject, comparison: Comparison) -> list[str]:
-    """People's files, and the generated ones that differ or that mention a view which does."""
+def _paths_to_check(old: ResolvedProject, new: ResolvedProject, comparison: Comparison) -> list[str]:
+    """Lists people's files, and the generated ones that differ or that mention a view which does."""
     sources, skipped = new.sources, new.sources.stock if stock_passes_all() else ()
     paths = [path for path in new.paths if path not in skipped]
     due = {path for path in paths if path not in sources.records}
@@ -70,7 +70,7 @@ def _in_question(old: ResolvedProject, new: ResolvedProject, comparison: Compari
 
 
 def _earlier_faults(after: LintReport, old: ResolvedProject, paths: Collection[str]) -> LintReport:
-    """Of those files, as far as it takes to tell which of the present faults are old."""
+    """Lints the old project's files, as far as it takes to tell which of the present faults are old."""
     at_fault = {each for fault in after.faults for each in (fault.subject.name, fault.path)}
 
     def may_tell(path: str) -> bool:
@@ -83,7 +83,7 @@ def _earlier_faults(after: LintReport, old: ResolvedProject, paths: Collection[s
 
 
 def _has_a_circle(faults: Iterable[Fault]) -> bool:
-    """One is reported by whatever leads to it, so only the other files can tell whether it is new."""
+    """Whether a fault is a circle. Whatever leads to one reports it, so only other files can tell if it is new."""
     return any(fault.code == "circular-reference" for fault in faults)
 
 
@@ -105,20 +105,22 @@ def _new_faults(before: LintReport, after: LintReport, project: ResolvedProject)
     A field that was missing with its whole view is no worse now.
     """
     gone = {fault._replace(path="") for fault in before.faults if fault not in after.faults}
-    renamed = {_unnamed(fault) for fault in before.faults.keys() - after.faults if _has_gone(fault.subject, project)}
+    renamed = {
+        _without_names(fault) for fault in before.faults.keys() - after.faults if _has_gone(fault.subject, project)
+    }
     for fault, finding in after.faults.items():
         anywhere = fault._replace(path="")
         if fault in before.faults:  # a warning becomes an error once Looker has to resolve the line
             is_worse = (before.faults[fault].severity, finding.severity) == (Severity.WARNING, Severity.ERROR)
             yield from [(fault, finding)] * is_worse
-        elif anywhere not in gone and _unnamed(fault) not in renamed:
+        elif anywhere not in gone and _without_names(fault) not in renamed:
             was_broken = anywhere._replace(code="unknown-view", target=fault.target.partition(".")[0]) in gone
             # Looker passes over a drill to a missing field, but the change that breaks one is at fault.
             severity = Severity.ERROR if fault.code == "unknown-field" else finding.severity
             yield fault, replace(finding, severity=Severity.WARNING if was_broken else severity)
 
 
-def _unnamed(fault: Fault) -> tuple[str, ...]:
+def _without_names(fault: Fault) -> tuple[str, ...]:
     return fault.code, fault.path, fault.subject.part_key, fault.target.rpartition(".")[2]
 
 

@@ -63,7 +63,7 @@ def _lint(project: ResolvedProject, paths: Collection[str], dropped: Collection[
 
 
 def _finished_after(paths: Collection[str], project: ResolvedProject) -> dict[str, list[str]]:
-    """By each file, the plain ones that no later file is likely to need."""
+    """Gives, for each file, the plain files that no later one is likely to need."""
     last_users = {plain: path for path in paths for plain in project.plain_files_behind(path)}
     finished = defaultdict(list)
     for plain, path in last_users.items():

@@ -22,7 +22,7 @@ _IN_LIQUID = re.compile(
 
 
 def check_role(found: Reference, used: Block | None, user: Block, subject: Subject, report: LintReport) -> None:
-    """`user` is the block that has the reference, and `used` is the field that it names."""
+    """Reports a reference to the wrong sort of field. The block `user` has it, and `used` is the field it names."""
     if used is None:
         return
     fault, uses = Fault("wrong-sort-of-field", subject, str(found)), f"{subject} uses {used.key} {found}"
@@ -35,14 +35,14 @@ def check_role(found: Reference, used: Block | None, user: Block, subject: Subje
 
 
 def is_surely_sound(found: Reference, used: Block, user: Block) -> bool:
-    """A shortcut for the commonest reference: a dimension that is put into SQL."""
+    """Whether a reference is of the commonest sort, a dimension that is put into SQL, and so needs no check."""
     return (
         used.key != "measure" and not found.parameter and found.is_in_sql and user.get("type") not in POST_QUERY_TYPES
     )
 
 
 def _doubtful_role(found: Reference, used: Block, user: Block) -> str:
-    """What the reference rules out, but Looker is not known to refuse."""
+    """Describes a use that Looker's reference rules out, but that Looker is not known to refuse."""
     kind = used.get("type")
     if found.parameter.endswith("_location_field") and kind != "location":
         return f"{found.parameter} takes a dimension of type location"

@@ -6,7 +6,7 @@ from lookgen.artifacts.borrowed.definitions import Json
 from lookgen.artifacts.expressions import UntranslatableError
 from lookgen.errors import SettingsError
 from lookgen.lookml.editing import Value
-from lookgen.lookml.escape import inert
+from lookgen.lookml.escape import without_openers
 from lookgen.settings import values
 from lookgen.settings.parameters import FIELD_PARAMETERS, VIEW_PARAMETERS
 
@@ -27,7 +27,7 @@ def checked(given: Json, readers: Mapping[str, values.Reader], owner: str, passe
     for key, value in given.items():
         try:
             if key in readers:
-                parameters[key] = readers[key](inert(value) if isinstance(value, str) else value, key)
+                parameters[key] = readers[key](without_openers(value) if isinstance(value, str) else value, key)
         except SettingsError:
             if key == GRANTS:
                 raise UntranslatableError(f"its {GRANTS} are not a list of names") from None

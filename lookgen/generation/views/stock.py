@@ -25,8 +25,8 @@ def is_stock(job: TableJob, record: ViewRecord) -> bool:
         or (record.history and record.history.never)
     ):
         return False
-    return _are_inert(job.options) and not any(
-        leaf.column.expression or leaf.options.paths or leaf.options.split or not _are_inert(leaf.options)
+    return _are_plain(job.options) and not any(
+        leaf.column.expression or leaf.options.paths or leaf.options.split or not _are_plain(leaf.options)
         for leaf in job.flattener.leaves
     )
 
@@ -41,18 +41,18 @@ def follows_its_record(job: TableJob) -> bool:
 @lru_cache(maxsize=1024)
 def _may_read(options: ColumnOptions | TableOptions) -> bool:
     others = ((key, value) for key, value in options.parameters.items() if key not in _NAMING_A_DEFINITION)
-    return not all(_is_inert(*each) for each in others)
+    return not all(_is_plain(*each) for each in others)
 
 
 @lru_cache(maxsize=1024)
-def _are_inert(options: ColumnOptions | TableOptions) -> bool:
+def _are_plain(options: ColumnOptions | TableOptions) -> bool:
     """Whether the options can neither be invalid nor refer to anything."""
-    return not (options.omit or options.grants) and all(_is_inert(*each) for each in options.parameters.items())
+    return not (options.omit or options.grants) and all(_is_plain(*each) for each in options.parameters.items())
 
 
-def _is_inert(key: str, value: Value) -> bool:
+def _is_plain(key: str, value: Value) -> bool:
     if isinstance(value, tuple):
-        return all(_is_inert("", each) for each in value)
+        return all(_is_plain("", each) for each in value)
     if isinstance(value, Quoted):
         return "{" not in value.text
     return isinstance(value, bool) or (isinstance(value, str) and value in _BUILT_IN.get(key, ()))
