@@ -80,6 +80,7 @@ CODES_BY_TOPIC = {
         Code("reordered-columns", "A `*` whose columns go by position now has them in another order.", "List the columns."),
         Code("lost-key", "A join, or a primary key under one, counts on columns that the warehouse no longer declares unique.", "Run `lookgen verify --keys`."),
         Code("schema-unwatched", "The login could not read a schema that only your SQL names, so its tables are not checked.", "Let the login read it.", "This is a warning."),
+        Code("history-unread", "git could not read the project's history, as when another user owns the checkout.", "Let git read the repository.", "So lookgen cannot tell whether a new view takes a deleted one's name. This is a warning."),
         Code("rules-not-applied", "`diff` sees [rules that changed](diff.md#rules-that-have-changed) while the generated files did not.", "Run `lookgen generate`, and commit what it writes."),
         Code("file-not-included", "`diff` sees a change to a file that no model includes.", "Include it, if Looker is to see it."),
     ),

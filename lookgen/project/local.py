@@ -7,6 +7,7 @@ from functools import reduce
 from operator import or_
 from pathlib import Path, PurePosixPath
 
+from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import Sources
 from lookgen.errors import SettingsError
@@ -16,6 +17,7 @@ from lookgen.ledger import Ledger, read_ledger
 from lookgen.project.files import is_ledger, read_files, record_of
 from lookgen.project.turns import make_whole
 from lookgen.record import Record, UnreadableRecordError
+from lookgen.text import listed, shown
 
 
 def resolve_folder(root: Path) -> tuple[ResolvedProject, list[Finding]]:
@@ -29,7 +31,10 @@ def resolve_folder(root: Path) -> tuple[ResolvedProject, list[Finding]]:
 def resolve_files(
     files: Mapping[str, str], earlier: ResolvedProject | None = None
 ) -> tuple[ResolvedProject, list[Finding]]:
-    """A generated file whose record cannot be read counts as hand-written, and is reported."""
+    """Resolves a project from its files' texts, and lists the records and ledgers that are damaged.
+
+    A generated file whose record cannot be read counts as hand-written.
+    """
     places = sorted({path.removesuffix(".lkml") for path in files if is_ledger(path)})  # a seal stands for its ledger
     ledgers = {path: _ledger_in(path, files.get(path)) for path in places}
     ledger = reduce(or_, (each for each in ledgers.values() if isinstance(each, Ledger)), Ledger())
@@ -41,6 +46,14 @@ def resolve_files(
     records = {path: each for path, each in found.items() if each and not isinstance(each, Finding)}
     damaged = [each for each in (*read.values(), *ledgers.values()) if isinstance(each, Finding)]
     return ResolvedProject(files, records, earlier, ledger=ledger), damaged
+
+
+def models_named(project: ResolvedProject, name: str | None) -> dict[str, Model]:
+    """Picks the model of that name, or all of the project's if no name is given."""
+    models = project.models
+    if name is not None and name not in models:
+        raise SettingsError(f"there is no model {shown(name)}. There are: {listed(sorted(models), 20) or 'none'}.")
+    return models if name is None else {name: models[name]}
 
 
 def _record_in(path: str, text: str) -> Record | Finding | None:
@@ -62,7 +75,7 @@ def _damaged(path: str, error: UnreadableRecordError) -> Finding:
 
 
 def from_here(root: Path) -> PurePosixPath:
-    """The project's folder from the current one, if it is in that, as editors and CI systems need."""
+    """Gives the project's folder from the current one, if it is within that, as editors and CI systems need."""
     with suppress(ValueError):
         return PurePosixPath(root.resolve().relative_to(Path.cwd().resolve()).as_posix())
     return PurePosixPath()

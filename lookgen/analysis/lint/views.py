@@ -88,7 +88,7 @@ def orphaned_refinements(view: View, lookup: Lookup) -> Iterator[Violation]:
                 subject=Subject("view", view.name).within(block),
                 target=target,
                 missing=generated,
-                edits=without_the_field(block) if lookup.is_gone(view, block.name) else (),
+                edits=without_the_field(block, view, lookup.project) if lookup.is_gone(view, block.name) else (),
             )
 
 
