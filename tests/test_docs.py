@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import lookgen
+from lookgen.settings import rules
+from lookgen.settings.parameters import FIELD_PARAMETERS, VIEW_PARAMETERS
 
 ROOT = Path(__file__).parents[1]
 
@@ -59,3 +61,9 @@ def test_no_two_classes_have_one_name():
         name for path in (ROOT / "lookgen").rglob("*.py") for name in re.findall(r"(?m)^class (\w+)", path.read_text())
     ]
     assert sorted(names) == sorted(set(names))
+
+
+def test_every_option_of_a_rule_is_documented():
+    page = (ROOT / "docs/settings.md").read_text()
+    options = {*rules._COLUMN_READERS, *rules._TABLE_READERS} - {*FIELD_PARAMETERS, *VIEW_PARAMETERS}
+    assert [name for name in sorted(options) if f"`{name}`" not in page] == []

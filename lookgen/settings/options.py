@@ -84,10 +84,9 @@ class ColumnOptions(_Options):
         keys = ("hidden", "required_access_grants", "view_label", "convert_tz", "value_format", "value_format_name")
         parameters = {key: value for key, value in self.parameters.items() if key in keys}
         return ColumnOptions(
-            None,
-            self.exclude,
-            self.secret,
-            parameters,
+            exclude=self.exclude,
+            secret=self.secret,
+            parameters=parameters,
             measures=self.measures,
             timeframes=self.timeframes,
             vars=self.vars,

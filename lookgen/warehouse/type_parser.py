@@ -11,6 +11,7 @@ from lookgen.text import one_line
 
 MAX_DEPTH = 128
 
+_UNKNOWN = Type(Kind.OTHER, known=False)  # unless the dialect says how to select such a value
 _QUOTED = r"""`(?:[^`]|``)*`|"(?:[^"]|"")*"|'(?:[^']|'')*'"""
 _OPENING = re.compile(r"\s*(array|struct|row|object|map|union|range)\s*([<(])", re.IGNORECASE)
 _SCALAR = re.compile(rf"(?>(?:{_QUOTED}|\((?>(?:{_QUOTED}|[^()'])*)\)|[^,<>()\[])*)")
@@ -47,7 +48,7 @@ class TypeParser(Struct):
         return replace(parsed, text=one_line(text))
 
     def _named(self, name: str) -> Type:
-        return self.types.get(name) or self.types.get(name.split(" ")[0]) or self.types["unknown"]
+        return self.types.get(name) or self.types.get(name.split(" ")[0]) or self.types.get("unknown", _UNKNOWN)
 
     def _type(self, text: str, start: int, depth: int) -> tuple[Type, int]:
         if opening := _OPENING.match(text, start):
@@ -59,7 +60,7 @@ class TypeParser(Struct):
         parsed = replace(parsed, text=one_line(text[start:end]))
         while suffix := _ARRAY_SUFFIX.match(text, end):
             depth, end = _deeper(depth), suffix.end()
-            parsed = replace(self.types["array"], element=parsed, text=one_line(text[start:end]))
+            parsed = replace(self._named("array"), element=parsed, text=one_line(text[start:end]))
         return parsed, end
 
     def _container(self, text: str, opening: re.Match[str], depth: int) -> tuple[Type, int]:

@@ -46,10 +46,21 @@ def test_a_dialect_that_sqlalchemy_does_not_know_is_not_installed():
         lookgen.generate(warehouse="mysql+absent://me@127.0.0.1/db")
 
 
+@pytest.mark.parametrize("dialect", DIALECTS, ids=lambda each: each.name)
+def test_each_dialect_is_named_wherever_the_warehouses_are_listed(dialect):
+    lists = {
+        "pyproject.toml": f"\n{dialect.name} = [",
+        ".ci/check-extras": f" {dialect.name}",
+        "docs/warehouses.md": f"{dialect.schemes[0]}://",
+        "lookgen/warehouse/queries.py": f'"{dialect.sql.grammar}"',
+    }
+    assert [path for path, text in lists.items() if text not in (Path(__file__).parents[2] / path).read_text()] == []
+
+
 def test_any_other_url_gets_the_list():
     with pytest.raises(lookgen.SettingsError) as raised:
         lookgen.generate(warehouse="oracle://127.0.0.1")
-    assert str(raised.value).count("://") == len(DIALECTS) == 8
+    assert str(raised.value).count("://") == len(DIALECTS)
 
 
 @pytest.mark.parametrize(

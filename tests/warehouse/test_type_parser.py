@@ -1,6 +1,7 @@
 import pytest
 
 from lookgen.warehouse import databricks, duckdb
+from lookgen.warehouse.type_parser import TypeParser
 
 
 def shape(parsed):
@@ -40,3 +41,7 @@ def test_an_incomplete_type_is_marked(text):
 
 def test_a_type_nested_past_the_limit_is_not_read():
     assert databricks.parse_type("array<" * 100_000).is_too_deep
+
+
+def test_a_dialect_need_not_say_what_an_unknown_type_is():
+    assert [TypeParser({})(text).known for text in ("blob", "int[]")] == [False, False]
