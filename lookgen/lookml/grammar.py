@@ -40,6 +40,7 @@ class Grammar:
 
     `presents` are the parameters that change how a thing is shown or found, and never what a query asks.
     `additive` are the repeated ones that a refinement or an heir adds to. It replaces any other.
+    `defaults` are the values that Looker takes where nothing sets them, as far as they are always the same.
 
     Looker is known to refuse a block that goes against one of these:
 
@@ -79,6 +80,7 @@ class Grammar:
         default_type: str = "",
         presents: str = "",
         additive: str = "",
+        defaults: Mapping[str, str] | None = None,
         **shapes: str,
     ) -> None:
         self.parameters: dict[str, Takes] = {key: takes for each in shared for key, takes in each.parameters.items()}
@@ -87,6 +89,8 @@ class Grammar:
             self.parameters |= {key: Takes(shape, frozenset(words.split())) for key, words in _each(enumerated)}
         self.presents: frozenset[str] = frozenset(presents.split()).union(*(each.presents for each in shared))
         self.additive: frozenset[str] = frozenset(additive.split()).union(*(each.additive for each in shared))
+        self.defaults: dict[str, str] = {key: value for each in shared for key, value in each.defaults.items()}
+        self.defaults.update(_each(defaults))
         self.needs = _needs(needs)
         self.needs_by_type = {kind: _needs(keys) for kind, keys in _each(needs_by_type)}
         self.needs_beside = {key: _needs(keys) for key, keys in _each(needs_beside)}

@@ -37,6 +37,7 @@ _FIELD = Grammar(
     strings="tags",
     string_or_strings="synonyms",
     additive="action allowed_value filters link",
+    defaults={"can_filter suggestable": "yes"},
     presents="label description view_label group_label group_item_label hidden tags synonyms drill_fields link html"
     " value_format value_format_name label_from_parameter map_layer_name"
     " suggest_dimension suggest_explore suggestable suggest_persist_for suggestions",
@@ -53,7 +54,13 @@ _FORMATTED = Grammar(
 )
 _SUGGESTED = Grammar(yes_no="full_suggestions bypass_suggest_restrictions")
 _LISTED = Grammar(_SUGGESTED, duration="suggest_persist_for", strings="suggestions", words="required_fields")
-_GROUPED_BY = Grammar(_SELECTED, _SUGGESTED, yes_no="primary_key allow_fill skip_drill_filter", sql="sql_start sql_end")
+_GROUPED_BY = Grammar(
+    _SELECTED,
+    _SUGGESTED,
+    yes_no="primary_key allow_fill skip_drill_filter",
+    sql="sql_start sql_end",
+    defaults={"primary_key skip_drill_filter alpha_sort": "no", "allow_fill": "yes"},
+)
 
 _FIELDS = {
     "dimension": Grammar(
@@ -216,6 +223,7 @@ _VIEWS = {
         block="derived_table derived_analytic_model calendar_definition",
         named="dimension dimension_group measure filter parameter set",
         presents="fields_hidden_by_default suggestions drill_fields",
+        defaults={"fields_hidden_by_default": "no", "suggestions": "yes"},
         rivals="sql_table_name|derived_table",
         never=f"{_ABOVE_A_VIEW} {_OF_A_FIELD}",
     ),
@@ -284,6 +292,7 @@ _EXPLORES = {
         named="join aggregate_table query",
         presents="group_label hidden tags",
         additive="access_filter",
+        defaults={"hidden": "no", "symmetric_aggregates": "yes"},
         overriding="persist_for|persist_with always_filter|conditionally_filter",
         never=f"{_OF_A_MANIFEST} {_OF_A_MODEL} {_OF_A_VIEW} {_OF_A_JOIN} {_OF_A_FIELD}",
     ),
@@ -299,6 +308,7 @@ _EXPLORES = {
         },
         presents="view_label",
         default_type="left_outer",
+        defaults={"relationship": "many_to_one", "outer_only": "no"},
         needs_by_type={"left_outer inner full_outer": "sql_on|foreign_key|sql|sql_foreign_key"},
         rivals="sql_on|foreign_key",
         only_for={"foreign_key": "left_outer inner full_outer"},
@@ -338,6 +348,7 @@ _MODELS = {
         named="view explore test access_grant datagroup map_layer named_value_format",
         one_of={"week_start_day": "monday tuesday wednesday thursday friday saturday sunday"},
         presents="label",
+        defaults={"case_sensitive": "yes", "week_start_day": "monday", "fiscal_month_offset": "0"},
         never=f"{_OF_A_MANIFEST} {_OF_A_VIEW} join {_OF_A_JOIN} {_OF_A_FIELD} sql_table_name",
     ),
     "test": Grammar(named="explore_source assert", needs="explore_source assert"),

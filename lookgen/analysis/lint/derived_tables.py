@@ -49,5 +49,5 @@ def persisted_but_varying(view: View, lookup: Lookup) -> Iterator[Violation]:
 
 
 def _warning(view: View, node: Node, problem: str) -> Violation:
-    """Looker's reference rules these out, but its validator is not known to refuse them."""
+    """Makes a warning of what Looker's reference rules out, but its validator is not known to refuse."""
     return Violation(node, f"view {view.name} {problem}", severity=Severity.WARNING, target=problem)

@@ -16,7 +16,7 @@ from lookgen.lookml.tree import Form, Node
 
 
 def malformed_sql(path: str, lookup: Lookup) -> Iterator[Violation]:
-    """Looker leaves these slips to the warehouse, so they are warnings."""
+    """Finds slips of the hand in SQL. Looker leaves them to the warehouse, so they are warnings."""
     sources = lookup.project.sources
     if path not in MANIFESTS and path not in sources.dashboards:
         yield from _slips_in_sql(sources.nodes(path), Subject("file", path))

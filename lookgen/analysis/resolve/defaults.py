@@ -2,9 +2,9 @@
 
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.lookml.blocks import Block
+from lookgen.lookml.language import BLOCKS, DIMENSION_KEYS
 
-_YES = {"can_filter": "yes", "suggestable": "yes"}
-_OF_A_JOIN = {"type": "left_outer", "relationship": "many_to_one", "outer_only": "no"}
+_OF_A_JOIN = {"type": BLOCKS["join"].default_type, **BLOCKS["join"].defaults}
 _WRITTEN_BY_LOOKER = ("duration", "location", "distance")
 
 
@@ -16,7 +16,7 @@ def of_view(view: View) -> dict[str, str]:
     if view.is_open:
         return {}
     table = {} if view.derived_table else {"sql_table_name": view.name}
-    return {**table, "label": title(view.name), "fields_hidden_by_default": "no", "suggestions": "yes"}
+    return {**table, "label": title(view.name), **BLOCKS["view"].defaults}
 
 
 def of_field(field: Block, view: View) -> dict[str, str]:
@@ -24,18 +24,16 @@ def of_field(field: Block, view: View) -> dict[str, str]:
         return {}
     kind = field.get("type") or ("time" if field.key == "dimension_group" else "string")
     hidden = view.block.get("fields_hidden_by_default") or "no"
-    defaults = {"type": kind, "label": title(field.name), "hidden": hidden, **_YES}
-    if field.key in ("dimension", "dimension_group"):
-        defaults |= {"primary_key": "no", "allow_fill": "yes", "skip_drill_filter": "no", "alpha_sort": "no"}
-        if not (kind.startswith(_WRITTEN_BY_LOOKER) or ("case", "") in field.blocks):
-            defaults["sql"] = f"${{TABLE}}.{field.name}"
+    defaults = {"type": kind, "label": title(field.name), "hidden": hidden, **BLOCKS[field.key].defaults}
+    if field.key in DIMENSION_KEYS and not (kind.startswith(_WRITTEN_BY_LOOKER) or ("case", "") in field.blocks):
+        defaults["sql"] = f"${{TABLE}}.{field.name}"
     if kind.startswith(("date", "time")):
         defaults |= {"convert_tz": "yes", "datatype": "timestamp"}
     return defaults
 
 
 def of_explore(explore: Explore) -> dict[str, str]:
-    given = {"label": title(explore.name), "hidden": "no", "symmetric_aggregates": "yes"}
+    given = {"label": title(explore.name), **BLOCKS["explore"].defaults}
     return {} if explore.is_open else given
 
 
@@ -43,4 +41,4 @@ def of_join(explore: Explore) -> dict[str, str]:
     return _OF_A_JOIN if explore.is_defined else {}
 
 
-OF_A_MODEL = {"case_sensitive": "yes", "week_start_day": "monday", "fiscal_month_offset": "0"}
+OF_A_MODEL = BLOCKS["model"].defaults
