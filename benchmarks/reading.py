@@ -56,4 +56,13 @@ def drift(folder: Path) -> Iterator[Row]:
     yield f"`generate` and its check for drift: {count:,} views, {count // 4:,} hand-written files", run, compared
 
 
-CASES = {case.__name__: case for case in (models, drift)}
+def exposures(folder: Path) -> Iterator[Row]:
+    count = int(2000 * SCALE)
+    project, given = _generated(folder, count)
+    inputs.write_refinements(project, given[: count // 4])
+    exposing = _saying("ref(", "exposures", "--project", project, "--dbt", inputs.write_dbt(folder / "new", given))
+    run, lint = in_turn(exposing, _saying("No faults", "lint", "--project", project))
+    yield f"`exposures`: {count:,} views, {count // 4:,} hand-written files", run, times(run, lint, "`lint`")
+
+
+CASES = {case.__name__: case for case in (models, drift, exposures)}

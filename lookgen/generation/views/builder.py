@@ -14,6 +14,7 @@ from lookgen.generation.views.job import UNREFINED, TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.metric_views import own_measure
 from lookgen.generation.views.omissions import Omissions
+from lookgen.generation.views.presence import RowPresence
 from lookgen.generation.views.refined_grants import add_grants_of_paths, add_refined_grants
 from lookgen.generation.views.renamed import alias_edits, renamed_in
 from lookgen.generation.views.rule_parameters import fitting, for_own_measure, grants_of, with_hidden_measures
@@ -49,29 +50,48 @@ class ViewBuilder:
                     leaf.options = with_hidden_measures(leaf.options)
         add_grants_of_paths(self.columns.included)
         self.own = Claims(self.columns.space, VIEW, previous.fallbacks if previous else {})
-        self.own.claim("count")
+        self._count = self.own.claim("count")
         catalog, schema, table = map(prose, job.table.name)
         self.view = ViewContext(name, catalog, schema, table, self.own, job.table.tags, job.options)
+        self.presence = RowPresence(job, self.columns.included, previous.witnesses if previous else ())
         self.key_field = ""
         self.key_grants: Parameters = {}
         self.arrays: list[Leaf] = []
         self.unjoined_arrays: list[Leaf] = []
         self.is_multiplied = False  # by the join of an array, with no key for Looker to undo that
+        self.has_no_count = False  # since its rows are not what anybody would count
+        self.counted_by = ""  # the yesno field that limits what its measures add up
         self._key: Sequence[Leaf] = ()
         self._blocks = ColumnBlocks(job, self.view, self.columns.space)
         self._own_dimensions: list[str] = []
         self._has_users_fields = False  # that are no column's
 
-    def claim_dimension(self, wanted: str) -> str:
-        self._own_dimensions.append(self.own.claim(wanted, "dimension"))
+    def claim_dimension(self, wanted: str, key: str = "") -> str:
+        self._own_dimensions.append(self.own.claim(wanted, "dimension", key))
         return self._own_dimensions[-1]
 
     def had(self, metric: Metric) -> bool:
         return self.previous is not None and metric_key(metric.name) in self.previous.fallbacks
 
+    @property
+    def multiplied_count(self) -> list[str]:
+        """A count that dashboards may use keeps its name, so the explore that joins the array must leave it out."""
+        return [f"{self.alias}.{self._count}"] * (self._is_count_multiplied and self._has_count)
+
+    @property
+    def _is_count_multiplied(self) -> bool:
+        return self.is_multiplied and self.job.options.explore is not False
+
+    @property
+    def _has_count(self) -> bool:
+        if self._count in (self.job.options.omit or ()):
+            return False
+        return not (self._is_count_multiplied or self.has_no_count) or bool(self.previous and _counts(self.previous))
+
     def set_key(self, leaves: Sequence[Leaf], sql: str) -> None:
         """Looker's key is one plain dimension. Any other key gets a hidden dimension of its own, with `sql`."""
         self._key, self.key_grants = leaves, grants_of(leaf.options for leaf in leaves)
+        self.presence.key = leaves
         if is_plain_key(leaves):
             self.key_field = leaves[0].claim.name
         elif sql:
@@ -95,10 +115,11 @@ class ViewBuilder:
         self.arrays, self.unjoined_arrays = self._sort_arrays()
         self.is_multiplied = not self.key_field and (has_siblings or bool(self.arrays))
         keys = {*keys, *self.job.table.merge_key}
+        gets_none = self.is_multiplied or self.job.table.defines_metrics
         for leaf in leaves:
             if leaf.claim.kind in measures.STANDARD:
-                measures.withhold_unfit(leaf, is_key=leaf.column.name in keys, is_multiplied=self.is_multiplied)
-        view.fields = [field_for(self.job, leaf) for leaf in leaves]
+                measures.withhold_unfit(leaf, is_key=leaf.column.name in keys, gets_none=gets_none)
+        view.fields = [field_for(self.job, leaf, self.presence) for leaf in leaves]
         if self.key_field and not view.key:
             view.fields[0].primary_key = True
         view.drill_fields = self._drill_fields()
@@ -110,7 +131,7 @@ class ViewBuilder:
 
     def add_array(self, leaf: Leaf, *, as_dimension: bool) -> None:
         if as_dimension:
-            self._blocks.render(leaf, field_for(self.job, leaf))
+            self._blocks.render(leaf, field_for(self.job, leaf, self.presence))
         else:
             flags = (NAMED_BY_RULE,) * leaf.claim.named_by_rule + leaf.claim.flags
             self._blocks.records.append(
@@ -133,6 +154,7 @@ class ViewBuilder:
             time_suffixes=self.job.config.settings.time_suffixes,
             dimensions=tuple(sorted(dimensions)),
             measures=tuple(sorted(own_measures)),
+            witnesses=self.presence.to_record,
             fallbacks=self.own.fallbacks,
             column_lines=column_lines(self._blocks.records),
         )
@@ -154,8 +176,10 @@ class ViewBuilder:
     def _keeps_sums(self) -> bool:
         """In itself, or in the views of its arrays, which a further array would multiply too."""
         children = self.previous.children if self.previous else ()
+        views = self.previous.all_views if self.previous and self.job.options.explore is not False else ()
         return (
-            any(map(measures.keeps_sums, self.columns.included))
+            any(map(_counts, views))
+            or any(map(measures.keeps_sums, self.columns.included))
             or any(self.had(metric) and measures.counts_repeats(metric) for metric in self.job.table.metrics)
             or any(column.measures for view in children for column in view.columns if column.kind in measures.STANDARD)
         )
@@ -174,7 +198,10 @@ class ViewBuilder:
             text = self._with_parameters(text, "view", parameters)
         if self._renamed:
             text = edited(text, alias_edits(self._views_in(text), self._renamed))
-        if omissions := Omissions(self.job.options, self.columns.included, self._blocks.records):
+        if self.counted_by:
+            text = edited(text, measures.limited_to(self.counted_by, self._views_in(text)))
+        omitted = (*(self.job.options.omit or ()), *([] if self._has_count else [self._count]))
+        if omissions := Omissions(omitted, self.columns.included, self._blocks.records):
             text = edited(text, omissions.edits(self._views_in(text)))
         if self._has_users_fields or omissions:
             return self._with_fields_found(text)
@@ -210,3 +237,7 @@ class ViewBuilder:
         measure = own_measure(leaf, field, self.job.config.sql)
         self.add(self.view.measures, "measures/metric", for_own_measure(leaf.options), measure)
         self._blocks.record(leaf, (), (field.name,), {})
+
+
+def _counts(view: ViewRecord) -> bool:
+    return view.fallbacks.get("count", "count") in view.measures
