@@ -37,6 +37,7 @@ def test_each_code_is_listed_once_with_one_sentence_for_its_cause_and_one_for_it
         ("NEW = 'new-one'\ndef f(): return Finding(NEW)", {"new-one"}),
         ("def warn(self, table, code): Finding(code)\njob.warn(table, 'new-one')", {"new-one"}),
         ("def hold(code): Finding(f'held-{code}')\nhold('new')", {"held-new"}),
+        ("class Hold(Finding): pass\nHold('held-new')", {"held-new"}),
         ("Finding(f'unknown-{key}')", {"f'unknown-{key}'"}),
         ("def f():\n for code in codes(): Finding(code)", {"code"}),
     ],

@@ -42,6 +42,8 @@ def _takers(trees):
                 names = [each.arg for each in node.args.args if each.arg != "self"]
             else:
                 names = [each.target.id for each in node.body if isinstance(each, ast.AnnAssign)]
+                if "Finding" in map(ast.unparse, node.bases):
+                    takers[node.name][path] = 0
             if "code" in names and node.name in ("Finding", "Fault", "Slip", "LintRule"):
                 takers[node.name][path] = names.index("code")
             elif "code" in names and isinstance(node, ast.FunctionDef):
