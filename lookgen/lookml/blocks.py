@@ -5,23 +5,17 @@ from collections.abc import Iterator, Sequence
 from lkml.keys import PLURAL_KEYS
 from msgspec.structs import replace
 
+from lookgen.lookml.language import ALSO_REPEATABLE, BLOCKS, TYPES_NEEDING_NO_SQL
 from lookgen.lookml.tree import Node
-from lookgen.lookml.vocabulary import CUSTOM_TIMEFRAMES, DEFAULT_TIMEFRAMES, FIELD_KEYS, INTERVALS, TIMEFRAMES
+from lookgen.lookml.vocabulary import CUSTOM_TIMEFRAMES, DEFAULT_TIMEFRAMES, INTERVALS, TIMEFRAMES
 
-REPEATABLE = frozenset({*PLURAL_KEYS, "dev_filters", "sort", "sorts", "visualization"})
-# A later layer adds to these, by the block that they are in. It replaces any other.
-_ADDITIVE = {
-    **dict.fromkeys(FIELD_KEYS, ("action", "allowed_value", "filters", "link")),
-    "view": ("extends",),
-    "explore": ("access_filter", "extends"),
-    "explore_source": ("bind_filters", "dev_filters", "filters", "sort", "sorts"),
-}
+REPEATABLE = frozenset({*PLURAL_KEYS, *ALSO_REPEATABLE})
 _LOCATION_PARTS = ("latitude", "longitude", "latitude_min", "latitude_max", "longitude_min", "longitude_max")
 _LONGEST_VALUE = 1 << 20
 
 
 class Block:
-    """The same block from several places, weakest first. Parameters are replaced, and blocks merge by name."""
+    """One block, merged from its layers, weakest first. Parameters are replaced, and blocks merge by name."""
 
     __slots__ = ("blocks", "key", "layers", "name", "parameters", "repeated")
 
@@ -48,7 +42,7 @@ class Block:
     def _repeat(self, node: Node, layer: Node) -> None:
         earlier = self.repeated.setdefault(node.key, [])
         is_same_layer = earlier and earlier[-1].source is layer.source and layer.start < earlier[-1].start < layer.end
-        if not (is_same_layer or node.key in _ADDITIVE.get(self.key, ())):
+        if not (is_same_layer or (self.key in BLOCKS and node.key in BLOCKS[self.key].additive)):
             earlier.clear()
         earlier.append(node)
 
@@ -71,7 +65,7 @@ class Block:
         return (block for block in self.blocks.values() if block.key in keys)
 
     def walk(self, *, skip: tuple[str, ...] = ()) -> Iterator[Node]:
-        """Its parameters, and those of the blocks in it, other than blocks whose key is in `skip`."""
+        """Yields its parameters, and those of the blocks in it, other than blocks whose key is in `skip`."""
         yield from self.parameters.values()
         for node in (node for nodes in self.repeated.values() for node in nodes):
             if node.children is None:
@@ -84,7 +78,7 @@ class Block:
 
 
 def field_names(field: Block, name: str = "") -> dict[str, str]:
-    """The fields that a block makes, each with its timeframe or interval if it has one. `name` may be an alias."""
+    """Gives the fields that a block makes, each with its timeframe or interval, if any. `name` may be an alias."""
     name = name or field.name
     if field.key != "dimension_group":
         return {name: ""}
@@ -101,7 +95,7 @@ def alias_names(field: Block) -> dict[str, str]:
 
 
 def other_names(field: Block) -> list[str]:
-    """Those that it also answers to, or may."""
+    """Lists the further names that a field answers to, or may answer to, such as its aliases."""
     names = list(alias_names(field)) if "alias" in field.parameters else []
     if field.get("type") == "location":
         names += (f"{field.name}_{part}" for part in _LOCATION_PARTS)
@@ -114,17 +108,17 @@ def other_names(field: Block) -> list[str]:
 
 
 def has_own_sql(field: Block) -> bool:
-    """Or needs none."""
+    """Whether a field has SQL that it does not inherit, or is of a sort that needs none."""
     return (
         field.key in ("filter", "parameter")
-        or field.get("type") in ("count", "list", "distance", "period_over_period")
+        or field.get("type") in TYPES_NEEDING_NO_SQL
         or any(key.startswith("sql") and "${EXTENDED}" not in node.value for key, node in field.parameters.items())
         or ("case", "") in field.blocks
     )
 
 
 def _extending(node: Node, earlier: Node) -> Node:
-    """A value may take in the one that it replaces."""
+    """Puts the value that a parameter replaces in place of its `${EXTENDED}` or `EXTENDED*`."""
     if "${EXTENDED}" in node.value:
         return replace(node, value=node.value.replace("${EXTENDED}", earlier.value or "NULL")[:_LONGEST_VALUE])
     if node.items and any(item.value == "EXTENDED*" for item in node.items):

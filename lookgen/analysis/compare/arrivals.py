@@ -14,14 +14,14 @@ from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.changes import Change, ChangeKind
+from lookgen.lookml.language import CAPTIONS, FORCING_JOINS
 from lookgen.lookml.liquid import has_liquid
 from lookgen.lookml.references import LIQUID_TAG, is_sql, references_in, variables_in
 from lookgen.lookml.tree import Node
 from lookgen.warehouse.syntax import KEYWORDS, TYPES_AND_UNITS, SqlSyntax
 from lookgen.warehouse.tokens import names_in
 
-_ALWAYS_JOINED = ("always_join", "required_joins")
-_ONLY_NAMING = ("label", "description", "view_label", "group_label", "group_item_label", "drill_fields", "fields")
+_ONLY_NAMING = (*CAPTIONS, "drill_fields", "fields")
 
 
 def with_arrivals_judged(
@@ -49,7 +49,10 @@ class _EarlierUses:
         self._project, self._syntax, self._filters = project, syntax, DashboardFilters(project)
 
     def of_fields(self, change: Change, model: Model) -> Iterator[Node]:
-        """Liquid takes an unknown name for nothing, and a dashboard drops its filter. SQL that had one never ran."""
+        """Yields the Liquid and the dashboard filters that already name one of the new fields.
+
+        Liquid takes an unknown name for nothing, and a dashboard drops its filter. SQL that had one never ran.
+        """
         names = set(change.fields)
         yield from self._filters.on(change.view, names)
         paths = sorted({path for name in names for path in self._paths_by_word.get(name, ())})
@@ -71,7 +74,7 @@ class _EarlierUses:
         if old is None or new is None:
             return
         for node in nodes_in(old):
-            if node.key in _ALWAYS_JOINED:
+            if node.key in FORCING_JOINS:
                 yield from (item for item in node.listed if item.value == alias)
             elif _has_acting_liquid(node) and alias in node.value:
                 yield from (node for each in references_in(node) if (each.view or each.name) == alias)
@@ -86,7 +89,7 @@ class _EarlierUses:
 
     @cached_property
     def _paths_by_word(self) -> dict[str, list[str]]:
-        """The files in whose Liquid each word stands. Few names are among them, so few need a closer look."""
+        """Lists the files in whose Liquid each word stands. Few names are among them, so few need a closer look."""
         found, sources = defaultdict(list), self._project.sources
         for path in sources.files:
             text = sources.filled(path)
@@ -107,7 +110,7 @@ def _leaves(node: Node) -> Iterator[Node]:
 
 
 def _columns_of(view: View | None, syntax: SqlSyntax | None) -> set[str]:
-    """The columns that a view's table is seen to have, in lower case."""
+    """Gives the columns that a view's table is seen to have, in lower case."""
     if view is None:
         return set()
     texts = [node.value for field in view.field_blocks for node in field.walk() if is_sql(node.key)]

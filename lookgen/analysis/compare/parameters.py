@@ -1,4 +1,4 @@
-"""A block's parameters as Looker takes them, so that two ways to say one thing compare equal."""
+"""Reads a block's parameters as Looker takes them, so that two ways to say one thing compare equal."""
 
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
@@ -18,24 +18,29 @@ from lookgen.analysis.resolve.objects import View, expanded
 from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import unescaped
-from lookgen.lookml.language import only_presents
+from lookgen.lookml.language import (
+    BLANK_IS_UNSET,
+    GRANTS,
+    IN_ANY_ORDER,
+    LISTS_WITHIN_A_VIEW,
+    REPEATED_IN_ANY_ORDER,
+    RESOLVING,
+    only_presents,
+)
 from lookgen.lookml.references import is_sql
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
 from lookgen.text import contrasted
 from lookgen.warehouse.syntax import SqlSyntax
 
-GRANTS = "required_access_grants"
-
-_SETTLED_BY_RESOLVING = ("extends", "extension", "final")
-_IN_ANY_ORDER = (GRANTS, "tags", "required_joins", "required_fields", "always_join", "unless", "allowed_values")
-_REPEATED_IN_ANY_ORDER = ("filters", "access_filter", "bind_filters")
-_FIELD_LISTS = ("drill_fields", "required_fields")
 _BLANKS_OR_LITERAL = re.compile(r"""(<(pre|textarea)\b.*?(?:</\2|\Z)|"[^"\n]*"|'[^'\n]*')|\s+""", re.DOTALL | re.I)
 
 
 class Parameter:
-    """The meaning of SQL is slow to work out, so it may be given as a function. An equal `wording` spares the call."""
+    """One parameter's value, as it is written and as it is meant.
+
+    The meaning of SQL is slow to work out, so it may be given as a function. An equal `wording` spares the call.
+    """
 
     __slots__ = ("_meaning", "node", "text", "wording")
 
@@ -71,7 +76,7 @@ class Difference(NamedTuple):
         return (self.old.items if self.old else set()) - (self.new.items if self.new else set())
 
     def kind(self, block: str, otherwise: ChangeKind = ChangeKind.PARAMETER_CHANGED) -> ChangeKind:
-        """`block` is the key of the block that has the parameter."""
+        """Gives the kind of change that this is. `block` is the key of the block that has the parameter."""
         if self.key == GRANTS:
             return ChangeKind.ACCESS_WIDENED if self.lost else ChangeKind.ACCESS_NARROWED
         return ChangeKind.RESTYLED if only_presents(block, self.key) else otherwise
@@ -79,7 +84,7 @@ class Difference(NamedTuple):
     def as_change(
         self, kind: ChangeKind, subject: str, block: Block, view: str = "", fields: tuple[str, ...] = ()
     ) -> Change:
-        """`block` is where to look if nothing sets the parameter any more."""
+        """Makes a change of this difference. It is placed at `block` if nothing sets the parameter any more."""
         before, after = (each.text if each else None for each in (self.old, self.new))
         node = self.new.node if self.new and self.new.node else block.node
         at = first_difference(before, after) if before and after and is_sql(node.key) else None
@@ -105,7 +110,7 @@ def parameters_of(
     skip: Collection[str] = (),
     view: View | None = None,
 ) -> dict[str, Parameter]:
-    """With those of the blocks in it. `view` has the sets that its lists of fields may name."""
+    """Gives a block's parameters, with those of the blocks in it. `view` has the sets that its lists may name."""
     found = {
         key: _of_sql(key, text, syntax) if is_sql(key) else Parameter(text, text)
         for key, text in defaults.items()
@@ -127,9 +132,7 @@ def parameters_of(
     return {
         key: each
         for key, each in found.items()
-        if key not in skip
-        and key not in _SETTLED_BY_RESOLVING
-        and (key not in (GRANTS, "description", "filters", "tags") or each.meaning not in is_blank)
+        if key not in skip and key not in RESOLVING and (key not in BLANK_IS_UNSET or each.meaning not in is_blank)
     }
 
 
@@ -141,27 +144,32 @@ def differences(old: Mapping[str, Parameter], new: Mapping[str, Parameter]) -> I
 
 
 def says_the_same(old: Block, new: Block) -> bool:
-    """Word for word, which is quick to tell."""
+    """Whether two blocks are the same word for word, which is quick to tell."""
     return len(old.layers) == len(new.layers) and all(map(_is_same_block, old.layers, new.layers))
 
 
 def keys_alike(old: Block, new: Block, old_defaults: Mapping[str, str], new_defaults: Mapping[str, str]) -> set[str]:
-    """Those that both give word for word, or leave to the same default. A list of fields may yet mean others."""
+    """Picks the keys that both blocks give word for word, or leave to the same default.
+
+    It leaves out a list of fields, which may read the same and yet mean others.
+    """
     before, after = old.parameters, new.parameters
     alike = {key for key, _ in old_defaults.items() & new_defaults.items()}.difference(before, after)
     for key in before.keys() & after.keys():
-        if before[key].form is after[key].form and _is_same(before[key], after[key]) and key not in _FIELD_LISTS:
+        if before[key].form is after[key].form and _is_same(before[key], after[key]) and key not in LISTS_WITHIN_A_VIEW:
             alike.add(key)
     return alike
 
 
 def acting_parts(block: Block, key: str) -> list[str]:
-    """The meaning of each entry of a repeated parameter, without what only presents it."""
-    return [entry.meaning for node in block.repeated.get(key, ()) for entry in _entries(_unadorned(node), None)]
+    """Gives the meaning of each entry of a repeated parameter, without what only presents it."""
+    return [
+        entry.meaning for node in block.repeated.get(key, ()) for entry in _entries(_without_presentation(node), None)
+    ]
 
 
 def emptied(block: Block) -> Block:
-    """A refinement that says nothing, to compare with one that has come or gone."""
+    """Gives a copy of a block that says nothing, to compare with a refinement that has come or gone."""
     return Block([replace(block.node, children=())])
 
 
@@ -186,11 +194,11 @@ def _parameter(node: Node, syntax: SqlSyntax | None, view: View | None) -> Param
         return _of_sql(node.key, node.value, syntax, node)
     if node.form is Form.RAW:
         return Parameter(_without_layout(node.value), node.value, node)
-    if node.items is None and node.key not in _IN_ANY_ORDER:
+    if node.items is None and node.key not in IN_ANY_ORDER:
         return Parameter(unescaped(node.value), unescaped(node.value), node)
     items = [_item(item) if item is not node else item.value for item in node.listed]
-    meant = expanded(items, view.members) if view and node.key in _FIELD_LISTS else items
-    meaning = repr(sorted(set(meant)) if node.key in _IN_ANY_ORDER else meant)
+    meant = expanded(items, view.members) if view and node.key in LISTS_WITHIN_A_VIEW else items
+    meaning = repr(sorted(set(meant)) if node.key in IN_ANY_ORDER else meant)
     return Parameter(meaning, f"[{', '.join(meant)}]", node)
 
 
@@ -201,12 +209,12 @@ def _of_sql(key: str, sql: str, syntax: SqlSyntax | None, node: Node | None = No
 
 
 def _without_layout(html: str) -> str:
-    """Blanks count in a string, in <pre>, and wherever a style may say so."""
+    """Folds the blanks in HTML, but not in a string, in <pre>, or where a style may make them count."""
     return html if "white-space" in html.lower() else _BLANKS_OR_LITERAL.sub(lambda match: match[1] or " ", html)
 
 
-def _unadorned(node: Node) -> Node:
-    kept = [_unadorned(child) for child in node.children or () if not only_presents(node.key, child.key)]
+def _without_presentation(node: Node) -> Node:
+    kept = [_without_presentation(child) for child in node.children or () if not only_presents(node.key, child.key)]
     return node if node.children is None else replace(node, children=kept)
 
 
@@ -219,14 +227,14 @@ def _of_entries(key: str, nodes: Sequence[Node], syntax: SqlSyntax | None) -> Pa
 
     def meaning() -> str:
         meanings = [entry.meaning for entry in entries]
-        return "\n".join(sorted(meanings) if key in _REPEATED_IN_ANY_ORDER else meanings)
+        return "\n".join(sorted(meanings) if key in REPEATED_IN_ANY_ORDER else meanings)
 
     text = f"[{', '.join(entry.text for entry in entries)}]"
     return Parameter(meaning, text, nodes[-1], tuple(entry.wording for entry in entries))
 
 
 def _entries(node: Node, syntax: SqlSyntax | None) -> Iterator[Parameter]:
-    """Each entry of a parameter that may be given many times."""
+    """Yields each entry of a parameter that may be given many times."""
     if node.items is not None:
         yield from (Parameter(_item(item), _item(item)) for item in node.items)
     elif node.children is None:
