@@ -7,7 +7,7 @@ from typing import Any
 
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
-from lookgen.analysis.silence import Silence
+from lookgen.analysis.silence import Silence, unknown_codes
 from lookgen.analysis.verify.checks import Tally, ViewVerifier, explores_to_verify, verify_explore, views_to_verify
 from lookgen.analysis.verify.compiling import Query
 from lookgen.commands.running import public
@@ -20,7 +20,7 @@ from lookgen.settings import values
 from lookgen.settings.layers import local_settings
 from lookgen.settings.model import Settings
 from lookgen.text import counted, listed
-from lookgen.warehouse.connection import connection_per_thread
+from lookgen.warehouse.connecting import connection_per_thread
 from lookgen.warehouse.syntax import SqlSyntax
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def verify(
     checks: list[Check] = [partial(_verify_view, view, [model, resolved.whole], keys) for view, model in chosen]
     checks += [partial(verify_explore, explore, model) for explore, model in explores_to_verify(resolved, globs)]
     tally = _run(checks, job)
-    findings += tally.findings
+    findings += tally.findings + unknown_codes(job.ignore)
     findings = Silence(resolved.sources, job.ignore).others(findings + resolved.sources.faults_so_far())
     outcome = Outcome.FAILED if any(each.severity is Severity.ERROR for each in findings) else Outcome.PASSED
     for reason, number in tally.skipped.items():

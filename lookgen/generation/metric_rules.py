@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from lookgen.catalog import PREVIOUS_PERIOD, ROW_VALUE, Metric, MetricRef, MetricSource, Reference
 from lookgen.lookml.editing import Parameters, Quoted, Value
-from lookgen.lookml.escape import inert
+from lookgen.lookml.escape import without_openers
 from lookgen.selection import glob_matches
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions, MetricRule, TableOptions, merged
 
@@ -46,7 +46,7 @@ def options_of(metric: Metric, table: TableOptions) -> list[ColumnOptions]:
 
 def wording_of(metric: Metric) -> dict[str, Value]:
     texts = {"label": metric.label, "description": metric.description}
-    return {key: Quoted(inert(text)) for key, text in texts.items() if text}
+    return {key: Quoted(without_openers(text)) for key, text in texts.items() if text}
 
 
 def presented(metric: Metric, own: ColumnOptions, defaults: Parameters) -> dict[str, Value]:

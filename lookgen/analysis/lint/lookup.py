@@ -11,28 +11,34 @@ from lookgen.analysis.resolve.sources import root_of
 from lookgen.findings import Severity
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.built_ins import BUILT_IN
+from lookgen.lookml.language import DEFINED_BY, OF_ONE_FIELD
 from lookgen.lookml.references import LIQUID_VARIABLES, Reference, Wants, is_sql
 from lookgen.lookml.tree import Node
 from lookgen.text import is_typo_of
 
-# What each of these parameters names.
-DEFINED_BY = {
-    "required_access_grants": "access_grant",
-    "persist_with": "datagroup",
-    "datagroup_trigger": "datagroup",
-    "value_format_name": "named_value_format",
-    "map_layer_name": "map_layer",
+_CODE_IF_UNKNOWN = {
+    "view": "unknown-view",
+    "explore": "unknown-explore",
+    "test": "unknown-test",
+    "access_grant": "unknown-access-grant",
+    "datagroup": "unknown-datagroup",
+    "named_value_format": "unknown-named-value-format",
+    "map_layer": "unknown-map-layer",
 }
 _SHORTEST_MISTYPED = 5  # any short word is one letter away from some short name
-# These take one field, where other lists may name a whole dimension group.
-_OF_ONE_FIELD = ("filters", "dev_filters", "field", "to_field", "dimensions", "pivots", "list_field", "foreign_key")
 
 
 class Lookup:
-    """`dropped` are generated views, and fields as view.field, that have just gone. No imported project has them."""
+    """Finds what names mean in one model, and reports those that mean nothing.
+
+    `dropped` are generated views, and fields as view.field, that have just gone. No imported project has them.
+    """
 
     def __init__(self, project: ResolvedProject, model: Model, report: LintReport, dropped: Collection[str]) -> None:
         self.project, self.model, self.report, self.dropped = project, model, report, dropped
+
+    def within(self, model: Model) -> "Lookup":
+        return Lookup(self.project, model, self.report, self.dropped)
 
     def is_handwritten(self, node: Node) -> bool:
         return node.source.path not in self.project.sources.records
@@ -66,7 +72,7 @@ class Lookup:
         if "@{" in name or root_of(node.path) or self.model.base_of(key, name):
             return
         fault, is_dropped = (
-            Fault(f"unknown-{key.replace('_', '-')}", subject, name),
+            Fault(_CODE_IF_UNKNOWN[key], subject, name),
             key == "view" and name in self.dropped,
         )
         severity = Severity.ERROR if is_dropped else severity
@@ -93,34 +99,39 @@ class Lookup:
         self.report.add(fault, node, message, fix, line, severity, missing="" if elsewhere else name, edits=edits)
 
     def _known(self, key: str) -> Iterator[str]:
-        """Gathered only if it is searched."""
+        """Yields the names of that kind, lazily, since they are seldom searched."""
         yield from self.project.whole.names(key)
         yield from BUILT_IN.get(key, ())
 
     def severity_for(self, subject: Subject) -> Severity:
-        """Looker follows what a view says of other files only where an explore uses it, so projects live with it."""
+        """Gives a warning for a view that no explore uses, whose references Looker ignores, or else an error."""
         model = self.model if self.model.root.endswith(".model.lkml") else self.project.whole
         if subject.key != "view" or subject.name in model.joined or not model.explores:
             return Severity.ERROR
         return Severity.ERROR if subject.name in model.views_in_use else Severity.WARNING
 
-    def require_definitions(self, node: Node, subject: Subject) -> bool:
-        """Tells whether the model has the grants, datagroups, formats or map layers that a parameter names.
+    def undefined(self, node: Node) -> list[Node]:
+        """Picks the grants, datagroups, formats or map layers that a parameter names and that the model lacks.
 
         Those are a model's, so a file that is in none cannot lack one.
         """
         key = DEFINED_BY.get(node.key, "")
         named = node.listed if key and self.model.root.endswith(".model.lkml") else ()
         own = (item for item in named if item.value and item.value not in BUILT_IN.get(key, ()))
-        missing = [item for item in own if not self.model.base_of(key, item.value)]
-        for item in missing:
+        return [item for item in own if not self.model.base_of(key, item.value)]
+
+    def require_definitions(self, node: Node, subject: Subject) -> None:
+        for item in self.undefined(node):
+            key = DEFINED_BY[node.key]
             is_another_models = self.project.whole.base_of(key, item.value) is not None
             severity = self.severity_for(subject) if is_another_models else Severity.ERROR
             self.require(key, item.value, item, subject, severity=severity)
-        return not missing
 
     def from_view(self, found: Reference, view: View, subject: Subject) -> Block | None:
-        """Gives the field, if known. Another view's name means what it does in the explores that join this one."""
+        """Follows a reference from a view, and gives the field if that is known.
+
+        Another view's name means what it does in the explores that join this one.
+        """
         if found.wants is Wants.VIEW:
             # Looker resolves these only where the view is used, so another model's file will do.
             if not self.project.whole.base_of("view", found.name):
@@ -133,7 +144,10 @@ class Lookup:
         return None
 
     def from_explore(self, found: Reference, explore: Explore, subject: Subject, home: str = "") -> Block | None:
-        """`home` is the alias that an unqualified name belongs to, if it is not the explore's own."""
+        """Follows a reference from an explore.
+
+        A bare name belongs to the alias `home`, or else to the explore's view.
+        """
         severity = self._severity_elsewhere(found, subject)
         if found.wants is Wants.VIEW:
             self.require("view", found.name, found.node, subject, line=found.line)
@@ -153,12 +167,12 @@ class Lookup:
         return None
 
     def find_explore(self, name: str) -> Explore | None:
-        """Looker resolves an explore only where the view that names it is used, so any model's will do."""
+        """Finds an explore in any model, since Looker resolves one only where the view that names it is used."""
         models = (self.model, *self.project.models.values(), self.project.whole)
         return next((explore for model in models if (explore := model.explore(name))), None)
 
     def may_be_a_view(self, alias: str) -> bool:
-        """One that is not is reported where it is used."""
+        """Whether a name could stand for a view. If not, that is reported where the name is used."""
         return bool(self._meanings(alias)) or self.model.may_hide("view", alias)
 
     def note_use(self, view: View, name: str, node: Node, line: int, subject: Subject) -> None:
@@ -195,7 +209,7 @@ class Lookup:
         return Severity.WARNING if is_lived_with else Severity.ERROR
 
     def _meanings(self, alias: str) -> list[View | None]:
-        """Every view that a name could stand for, here or else anywhere in the project."""
+        """Lists every view that a name could stand for, here or else anywhere in the project."""
         found: list[View | None] = []
         for model in (self.model, self.project.whole):
             found += [view] if (view := model.view(alias)) else []
@@ -207,7 +221,10 @@ class Lookup:
     def in_any(
         self, views: Sequence[View | None], found: Reference, subject: Subject, severity: Severity = Severity.ERROR
     ) -> Block | None:
-        """A view that is None is missing, and reported where it is joined."""
+        """Finds a field in the first view that has it, or reports it.
+
+        A view that is None is reported where it is joined.
+        """
         for view in views:
             if view is None:
                 return None
@@ -228,7 +245,7 @@ class Lookup:
             return view.is_open or ("set", found.name) in view.block.blocks
         if self.dropped and self._is_left_by_a_drop(view, found.name):
             return False
-        may_be_a_group = found.wants is Wants.LISTED and found.parameter not in _OF_ONE_FIELD
+        may_be_a_group = found.wants is Wants.LISTED and found.parameter not in OF_ONE_FIELD
         is_group = may_be_a_group and ("dimension_group", found.name) in view.block.blocks
         return (
             found.name in view.fields
@@ -297,7 +314,7 @@ def _joined_as(alias: str, model: Model) -> list[View | None]:
 
 
 def _refined_away(view: View, name: str) -> Node | None:
-    """The later `timeframes` or `type` of a group that made this field at first."""
+    """Finds the later `timeframes` or `type` that took a field away from the group that first made it."""
     for group in view.block.each("dimension_group"):
         if name in field_names(Block(group.layers[:1])):
             return next((node for key in ("timeframes", "type") for node in group.node.each(key)), group.node)

@@ -12,7 +12,7 @@ from lookgen.catalog import Column, ColumnRef, Expression, Kind, Table
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.lookml.editing import Quoted, Value
-from lookgen.lookml.escape import inert
+from lookgen.lookml.escape import without_openers
 from lookgen.settings.options import ColumnOptions, TableOptions
 from lookgen.settings.rules import ColumnRule, Rule
 from lookgen.warehouse.syntax import SqlSyntax
@@ -89,7 +89,7 @@ def _serves_a_join(column: Column, table: Table) -> bool:
 def _rule(dimension: Json, column: Column, where: str, *, is_stored: bool) -> ColumnRule:
     parameters: dict[str, Value] = {}
     if label := dimension.get("label"):
-        parameters["label"] = Quoted(inert(str(label)))
+        parameters["label"] = Quoted(without_openers(str(label)))
     if column.grain in CALENDAR_GRAINS and column.type.kind is Kind.TIMESTAMP:
         parameters["convert_tz"] = False  # MetricFlow cuts the stored value to its day, in no other zone
     options = ColumnOptions(parameters=parameters, measures=None if is_stored else ())
