@@ -1,5 +1,6 @@
 """Plain runs, beside other generators and at growing sizes."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -44,6 +45,18 @@ def peers(folder: Path) -> Iterator[Row]:
     yield "looker-gen on the same", second, times(second, ours, "lookgen's")
     yield "dbt2looker on the same", third, times(third, ours, "lookgen's")
     yield "Nothing changed; no file is touched", unchanged, times(unchanged, ours, "the first run")
+
+
+def bigquery(folder: Path) -> Iterator[Row]:
+    """Compares with go-dbt2lookml too, if GO_DBT2LOOKML has the path of that program."""
+    dbt = inputs.write_dbt(folder, list(inputs.tables(2000)), on_bigquery=True)
+    runs = [from_nothing([LOOKGEN, "generate", "--dbt", dbt, "--project"], folder / "out", 2000)]
+    if program := os.environ.get("GO_DBT2LOOKML"):
+        runs.append(from_nothing([program, "--target-dir", dbt / "target", "--output-dir"], folder / "theirs", 2000))
+    ours, *peer = in_turn(*runs)
+    yield "2,000 BigQuery models of 30 columns, first run", ours, ""
+    for figure in peer:
+        yield "go-dbt2lookml on the same", figure, times(figure, ours, "lookgen's")
 
 
 def manifest(folder: Path) -> Iterator[Row]:
@@ -131,4 +144,4 @@ def start(folder: Path) -> Iterator[Row]:
     yield "`lookgen --help`", ours, times(ours, click, "`import click`")
 
 
-CASES = {case.__name__: case for case in (peers, manifest, many, postgres, wide, project, start)}
+CASES = {case.__name__: case for case in (peers, bigquery, manifest, many, postgres, wide, project, start)}

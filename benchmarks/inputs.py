@@ -24,6 +24,10 @@ KINDS = (
     (("at", "time"), "TIMESTAMP_NTZ", "timestamp", 11),
     (("json",), "VARIANT", "jsonb", 2),
 )
+_ON_BIGQUERY = {
+    **{"text": "STRING", "bigint": "INT64", "numeric(18, 2)": "NUMERIC", "double precision": "FLOAT64"},
+    **{"boolean": "BOOL", "date": "DATE", "timestamp": "TIMESTAMP", "jsonb": "JSON"},
+}
 COMMENTS = (
     "",
     "",
@@ -63,9 +67,10 @@ def tables(count: int, width: int = 30, *, clashing: bool = False) -> Iterator[T
         yield Table(f"mart_{WORDS[number % 20]}", name, list(columns.values())[:width])
 
 
-def write_dbt(folder: Path, given: list[Table], megabytes: int = 0) -> Path:
-    """For Snowflake, which both peers read. `megabytes` pads it with tests, macros and SQL, as in a real project."""
+def write_dbt(folder: Path, given: list[Table], megabytes: int = 0, *, on_bigquery: bool = False) -> Path:
+    """Writes Snowflake's artifacts, or BigQuery's. `megabytes` pads them with tests, macros and SQL, as in life."""
     nodes, built, macros = {}, {}, {}
+    stored = str if on_bigquery else str.upper
     for table in given:
         id_, schema = f"model.shop.{table.name}", table.schema
         sql = "select\n" + ",\n".join(f"    source.{column.name}" for column in table.columns) + "\nfrom source"
@@ -99,12 +104,15 @@ def write_dbt(folder: Path, given: list[Table], megabytes: int = 0) -> Path:
         built[id_] = {
             "metadata": {
                 "type": "BASE TABLE",
-                "database": "ANALYTICS",
-                "schema": schema.upper(),
-                "name": table.name.upper(),
+                "database": stored("analytics"),
+                "schema": stored(schema),
+                "name": stored(table.name),
             },
             "columns": {
-                each.name.upper(): {"type": each.snowflake, "index": place, "name": each.name.upper(), "comment": None}
+                stored(each.name): {
+                    "type": _ON_BIGQUERY[each.postgres] if on_bigquery else each.snowflake,
+                    **{"index": place, "name": stored(each.name), "comment": None},
+                }
                 for place, each in enumerate(table.columns, 1)
             },
         }
@@ -114,7 +122,7 @@ def write_dbt(folder: Path, given: list[Table], megabytes: int = 0) -> Path:
     (folder / "dbt_project.yml").write_text("name: shop\ntarget-path: target\nmodel-paths: [models]\n")
     for name, content in (("manifest/v12", {"nodes": nodes, "macros": macros}), ("catalog/v1", {"nodes": built})):
         about = {"dbt_schema_version": f"https://schemas.getdbt.com/dbt/{name}.json", "dbt_version": "1.10.0"}
-        about |= {"adapter_type": "snowflake", "project_name": "shop"}
+        about |= {"adapter_type": "bigquery" if on_bigquery else "snowflake", "project_name": "shop"}
         (folder / "target" / f"{name.partition('/')[0]}.json").write_text(json.dumps({"metadata": about, **content}))
     return folder
 
