@@ -14,7 +14,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from lookgen.generation.context import FieldContext, ViewContext
 from lookgen.text import one_line
 
-Template = jinja2.Template
+Template = Callable[..., str]  # it takes the values of its variables, in order
 
 # Jinja's usual delimiters are Liquid's, and LookML is full of Liquid.
 _OPTIONS: dict[str, Any] = {
@@ -73,19 +73,19 @@ def indented(blocks: str, width: int) -> str:
 
 
 @cache
-def built_in_template(folder: Path, name: str) -> Template:
-    environment = _environment(_Trusting, folder)
+def built_in_template(file: Path, variables: tuple[str, ...]) -> Template:
+    """Compiles it as a macro, which takes a third as long to call as a template does to render."""
+    environment, source = _Trusting(**_OPTIONS), file.read_text(encoding="utf-8")
     environment.filters |= {"indent": indented, "join": lambda texts, between: between.join(texts)}
-    environment.globals.clear()  # which every rendering would copy
-    return environment.get_template(name)
+    template = environment.from_string(f"<% macro write({', '.join(variables)}) %>{source}<% endmacro %>")
+    macro: Template = vars(template.module)["write"]
+    return macro
 
 
-def own_template(folder: Path, built_in: Path, name: str) -> Template:
-    return _environment(_Sandbox, folder, built_in).get_template(name)
-
-
-def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Environment:
-    return kind(loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"), **_OPTIONS)
+def own_template(folder: Path, built_in: Path, name: str, variables: tuple[str, ...]) -> Template:
+    loader = jinja2.FileSystemLoader((folder, built_in), encoding="utf-8-sig")
+    template = _Sandbox(loader=loader, **_OPTIONS).get_template(name)
+    return lambda *values: template.render(zip(variables, values, strict=True))
 
 
 def explained(error: Exception, name: str) -> tuple[str, str]:

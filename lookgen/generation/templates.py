@@ -59,21 +59,21 @@ class Templates:
             return ""
         template = self._loaded.get(name) or self._loaded.setdefault(name, self._load(name))
         try:
-            return template.render(zip(_VARIABLES[name], values, strict=True)).strip()
+            return template(*values).strip()
         except Exception as error:  # a template can raise anything
             raise _failure(error, name, _on(table, column)) from None
 
     def _load(self, name: str) -> Template:
         if self._folder and name in self.own:
             try:
-                return own_template(self._folder, BUILT_IN, name + SUFFIX)
+                return own_template(self._folder, BUILT_IN, name + SUFFIX, _VARIABLES[name])
             except OSError:
                 raise
             except Exception as error:
                 raise _failure(error, name, "") from None
         if not (file := BUILT_IN / (name + SUFFIX)).is_file():
             raise LookgenError(f"lookgen's own template {file} is missing. Install lookgen again.")
-        return built_in_template(BUILT_IN, name + SUFFIX)
+        return built_in_template(file, _VARIABLES[name])
 
     def strays(self) -> Iterator[Finding]:
         """Files that look like templates but that nothing will read."""
