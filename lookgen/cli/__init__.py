@@ -13,7 +13,6 @@ from lookgen.cli.streams import Program
 
 def _run(command: str, given: dict[str, Any]) -> None:
     atexit.register(gc.freeze)  # else Python looks through every object for garbage as it ends
-    gc.set_threshold(10_000, 10, 50)  # and as it runs, for a third of the time that a large project takes
     from lookgen.cli.output import run  # late, so that --help starts at once
 
     function = getattr(lookgen, command)

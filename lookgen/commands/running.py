@@ -1,6 +1,8 @@
 """What the public commands have in common."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec
 
@@ -9,6 +11,8 @@ from lookgen.result import Result
 
 Arguments = ParamSpec("Arguments")
 
+_SELDOM = (10_000, 10, 50)
+
 
 def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """A fault of the machine, such as a full disk or a lack of memory, is a `LookgenError` too."""
@@ -16,8 +20,23 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     @wraps(function)
     def run(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         try:
-            return function(*positional, **keywords)
+            with _collecting_seldom():
+                return function(*positional, **keywords)
         except (OSError, MemoryError) as error:
             raise from_machine(error) from None
 
     return run
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """At its usual pace, Python spends a third of a large run looking for garbage. The caller gets its own back."""
+    callers = gc.get_threshold()
+    if not 0 < callers[0] < _SELDOM[0]:  # the caller has seen to it, or another command is running
+        yield
+        return
+    gc.set_threshold(*_SELDOM)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*callers)
