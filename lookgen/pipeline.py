@@ -1,9 +1,12 @@
 """From settings to a plan. This is the only module that knows every stage."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lookgen.adoption.advice import advise
 from lookgen.artifacts.dataform import read_dataform
@@ -19,11 +22,9 @@ from lookgen.project.checking import check_plan, check_reach
 from lookgen.project.drafts import Draft
 from lookgen.project.elsewhere import tables_astray, tables_elsewhere
 from lookgen.project.files import Linked, Project, checked_base, load_project
-from lookgen.project.mending import Mended, mend
 from lookgen.project.plan import Plan
 from lookgen.project.planner import make_plan
 from lookgen.project.recreated import repointed_since_deletion
-from lookgen.project.rule_files import RuleFiles
 from lookgen.retries import retrying, unless_silent
 from lookgen.selection import Selection, path_matches
 from lookgen.settings.layers import CallerSettings
@@ -35,6 +36,9 @@ from lookgen.warehouse.dialect import Row
 from lookgen.warehouse.dialects import dialect_for_adapter
 from lookgen.warehouse.reader import read
 from lookgen.warehouse.reading import Reading
+
+if TYPE_CHECKING:
+    from lookgen.project.mending import Mended
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +85,10 @@ class Run:
         check_plan(plan, self.before or self._project, plan.reading.sql if plan.reading else None)
         return plan
 
-    def mend(self, plan: Plan, check: Callable[[Plan], object]) -> Mended:
+    def mend(self, plan: Plan, check: Callable[[Plan], object]) -> "Mended":
         """Makes the edits that a checked plan's findings carry. `check` is for each plan that follows."""
+        from lookgen.project.mending import mend  # late, since few runs need these
+        from lookgen.project.rule_files import RuleFiles
 
         def plan_again(draft: Draft) -> Plan:
             check(again := self.plan(draft))
@@ -174,6 +180,24 @@ def reading_once() -> Reader:
         return readings[key]
 
     return reader
+
+
+@contextmanager
+def reading_ahead(settings: Settings) -> Iterator[Reader]:
+    """Starts on dbt's artifacts while the caller waits for a clone. If the project selects otherwise, they are reread.
+
+    A warehouse is never asked on a guess, since that may take minutes, cost money, or prompt for a second sign-in.
+    """
+    once = reading_once()
+    with ThreadPoolExecutor(1) as background:
+        if settings.dbt and settings.warehouse is None:
+            background.submit(once, settings)  # a fault here is met again by the run's own read
+
+        def reader(settings: Settings) -> Reading:
+            background.shutdown()
+            return once(settings)
+
+        yield reader
 
 
 def _read_tables(settings: Settings, from_warehouse: Callable[..., Reading]) -> Reading:

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lookgen.adoption.adopter import Adopter
 from lookgen.catalog import TableName
 from lookgen.errors import LookgenError
 from lookgen.findings import VIEW_HANDWRITTEN, Finding, Severity
@@ -60,6 +59,8 @@ def _after_a_trial(
 ) -> Iterator[tuple[str, str]]:
     if not views:
         return
+    from lookgen.adoption.adopter import Adopter  # late, since few runs need it
+
     adopter, tried = Adopter(project, reading, config, add_columns=False), list(dict.fromkeys(views.values()))
     try:
         adopter.adopt(tried, named={view.name for view in tried})

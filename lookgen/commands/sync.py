@@ -7,7 +7,7 @@ from lookgen.commands.running import public
 from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker, check_can_validate
-from lookgen.pipeline import Reader, Run, after_command, reading_once
+from lookgen.pipeline import Reader, Run, after_command, reading_ahead
 from lookgen.project.files import is_ledger, load_project
 from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone, temporary_clone
@@ -79,8 +79,11 @@ def _run(caller: CallerSettings, remote: Remote, lanes: Lanes, looker: Looker) -
     job = caller.settings
 
     def attempt() -> Result:
-        with temporary_clone(remote, job.branch, job.target_branch, job.commit_author) as clone:
-            publish = partial(lanes.publish, clone, partial(_plan, caller=caller, reader=reading_once(), looker=looker))
+        with (
+            reading_ahead(job) as reader,
+            temporary_clone(remote, job.branch, job.target_branch, job.commit_author) as clone,
+        ):
+            publish = partial(lanes.publish, clone, partial(_plan, caller=caller, reader=reader, looker=looker))
             return publish() if lanes.dry_run else deploy_after(publish, clone, caller)
 
     try:

@@ -79,6 +79,8 @@ class Plan:
             return False
         if self.project.files.packed.get(path) != file.packed:
             self.writes[path] = file
+        elif isinstance(file, RenderedView) and file.is_stock:  # so that no check has to read it
+            self.project.resolved.sources.found_stock.add(path)
         return True
 
     @property

@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-import yaml
-
 from lookgen.catalog import Kind, Table
 from lookgen.text import listed
 
@@ -20,6 +18,8 @@ def mark_metric_view(table: Table, why_unknown: str) -> None:
 
 def read_definition(table: Table, text: str) -> None:
     """The YAML is trusted only if it accounts for every column."""
+    import yaml  # late, since few runs need it
+
     try:
         body = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):

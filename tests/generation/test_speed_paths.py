@@ -1,20 +1,25 @@
 """What makes a run quick changes nothing of what it gives."""
 
+import gc
 import logging
 import os
 import random
 import signal
 import threading
 from difflib import get_close_matches
+from functools import partial
 from itertools import permutations
 
 import pytest
 from jinja2.filters import do_indent
 
 from lookgen import SettingsError, forking
+from lookgen.analysis.lineage import near
 from lookgen.cli.progress import progress
+from lookgen.commands.running import public
 from lookgen.generation.jinja import indented
 from lookgen.project.withheld import _near
+from lookgen.record import split_record
 from lookgen.selection import Globs, path_matches
 from tests.support.workspace import codes, spark_table, table
 
@@ -109,3 +114,20 @@ def test_a_stencil_gives_what_editing_each_columns_own_text_does(project, monkey
     with_stencils = project.plan(*tables, **settings)
     monkeypatch.setattr("lookgen.generation.views.column_blocks.stencil_of", lambda text, field: None)
     assert dict(project.plan(*tables, **settings).texts) == dict(with_stencils.texts)
+
+
+def test_a_run_reads_no_stock_file_that_it_leaves_as_it_is(project, monkeypatch):
+    others = [table(name, {"id": "integer"}) for name in ("users", "items")]
+    project.build(table("orders", {"id": "integer"}), *others)
+    scanned = []
+    monkeypatch.setattr(near, "split_record", lambda text: scanned.append(text) or split_record(text))
+    plan = project.plan(table("orders", {"id": "integer", "total": "integer"}), *others)
+    assert [change.column for change in plan.changes] == ["total"]
+    assert {"view: orders" in text for text in scanned} == {True}
+
+
+@pytest.mark.parametrize(("callers", "within"), [(700, 10_000), (0, 0), (50_000, 50_000)])
+def test_a_command_collects_garbage_seldom_and_gives_the_caller_its_own_pace_back(request, callers, within):
+    request.addfinalizer(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(callers, 7, 8)
+    assert (public(gc.get_threshold)()[0], gc.get_threshold()) == (within, (callers, 7, 8))

@@ -112,7 +112,7 @@ def _may_protect_a_field(path: str, record: ViewRecord, project: ResolvedProject
 def _may_keep_anything(project: ResolvedProject) -> bool:
     sources = project.sources
     explores = (node for (key, _), nodes in project.whole.statements.items() if key == "explore" for node in nodes)
-    texts = (sources.filled(path) for path in sources.files if path not in sources.stock)
+    texts = (sources.filled(path) for path in sources.files if not sources.is_stock(path))
     if project.ledger.entries or any(map(may_guard, explores)):
         return True
     return any(may_protect(text) or (sources.records and may_override(text)) for text in texts)

@@ -18,7 +18,8 @@ from lookgen.record import ViewRecord, split_record
 from lookgen.warehouse.trace import ANY_TABLE, Parts
 
 _MOST_SCANS = 30  # past this many searches of the files, an index of their words is quicker
-_CODE = re.compile(r"sql(?!_table_name)\w*\s*:([^;]*+(?>(?:;(?!;)[^;]*+)*))|(\{[{%][^}]*)")
+_SQL = re.compile(r"sql(?!_table_name)\w*\s*:([^;]*+(?>(?:;(?!;)[^;]*+)*))")
+_LIQUID = re.compile(r"\{[{%][^}]*")
 _QUALIFIER = re.compile(r"""(?<![\w.}"`'$:\]])([A-Za-z_]\w*)\.["`\w]""")
 _QUERY_WORD = re.compile(r"\b(?:from|join)\b", re.IGNORECASE)
 # Each starts with plain text, which is sought many times as fast as a choice.
@@ -34,10 +35,10 @@ def is_self_contained(path: str, project: ResolvedProject) -> bool:
     record = sources.records.get(path)
     if not (isinstance(record, ViewRecord) and project.is_left_alone(path)):
         return False
-    if path in sources.stock:
+    if sources.is_stock(path):
         return True
     lookml = split_record(sources.filled(path))[0]
-    code, own = " ".join(map("".join, _CODE.findall(lookml))), {each.view for each in record.all_views}
+    code, own = " ".join(_SQL.findall(lookml) + _LIQUID.findall(lookml)), {each.view for each in record.all_views}
     has_other_views = "derived_table" in lookml or len(sources.plain[path]) > len(own) or "suggest_dimension" in lookml
     return not (has_other_views or _QUERY_WORD.search(code)) and own.issuperset(_QUALIFIER.findall(code))
 

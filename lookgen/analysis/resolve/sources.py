@@ -48,6 +48,7 @@ class Sources:
         stock: Collection[str] = (),
     ) -> None:
         self.files, self.records, self._earlier, self.stock = files, records, earlier, stock
+        self.found_stock: set[str] = set()  # files that were here already, and that a run has rendered just so
         self._parsed: dict[str, Sequence[Node] | Finding] = {}
         self.legible: set[str] = set()  # known to parse, though their trees are not here
         self._views: dict[str, dict[str, list[Node]]] = {}
@@ -131,6 +132,12 @@ class Sources:
         has_same_constants = self.constants(path) == self._earlier.constants(path)
         return has_same_constants or not uses_constants(self.files[path])
 
+    def is_stock(self, path: str) -> bool:
+        """Whether a file, new or old, is known to be a stock one."""
+        if path in self.stock or path in self.found_stock:
+            return True
+        return self._earlier is not None and path in self._unedited and self._earlier.is_stock(path)
+
     @cached_property
     def _unedited(self) -> set[str]:
         earlier = self._earlier.files if self._earlier else {}
@@ -167,9 +174,9 @@ class Sources:
         Nothing hangs on where they are included, so they need no parse until one of those names is asked for.
         """
         known = self._earlier.plain if self._earlier else {}
-        unread = [path for path in self.files if path not in self._unedited and path not in self.stock]
+        unread = [path for path in self.files if path not in self._unedited and not self.is_stock(path)]
         names = known | dict(zip(unread, on_all_cores(self._plain_views, unread, is_light=True), strict=True))
-        for path in self.stock:
+        for path in (*self.stock, *self.found_stock):
             record = self.records[path]
             names[path] = [view.view for view in record.all_views] if isinstance(record, ViewRecord) else []
         return {path: names[path] for path in self.files if names.get(path)}
