@@ -123,6 +123,7 @@ class Access:
         self.readers, self.readers_by_field = cache(self._shared_readers), cache(self._readers_by_field)
         self.ways_to, self.places_of = cache(self._ways_to), cache(self._places_of)
         self._readers_by_outlook: dict[Hashable, list[Path]] = {}
+        self._tables_read = cache(lambda view, model: {each.origin.table for each in self.readers(view, model)})
         self.guards_in = cache(lambda explore, model: ExploreGuards(explore, model, state.lineage))
 
     def paths(self, place: Place, readers: Iterable[Path] | None = None) -> list[Path]:
@@ -165,9 +166,11 @@ class Access:
         return [place for name in sorted(self.project.may_join([view])) for place in self.places_in(name, view)]
 
     def _ways_to(self, table: Parts) -> Ways:
-        ways = Ways()
+        ways, leads_there = Ways(), cache(lambda written: _leads_to(written, table))
         for view, model in self._views_of(table):
-            own = [each for each in self.readers(view, model) if _leads_to(each.origin.table, table)]
+            if not (names := set(filter(leads_there, self._tables_read(view, model)))):
+                continue
+            own = [each for each in self.readers(view, model) if each.origin.table in names]
             places = [place for place in self.places_of(view.name) if place.model.view(view.name) is view]
             ways.readers += own
             for place in places:
