@@ -33,7 +33,7 @@ _may_retry = ContextVar("may_retry", default=True)
 
 @contextmanager
 def without_retrying() -> Iterator[None]:
-    """For a person who is waiting to hear what fails."""
+    """Switches retries off, for a person who is waiting to hear what fails."""
     token = _may_retry.set(False)
     try:
         yield
@@ -42,7 +42,10 @@ def without_retrying() -> Iterator[None]:
 
 
 def retrying(work: Callable[[], Value]) -> Value:
-    """The error that ends it is no longer transient, so that attempts within attempts do not multiply."""
+    """Calls `work`, and tries again after each transient error, within the limits.
+
+    The error that ends it is no longer transient, so that attempts within attempts do not multiply.
+    """
     if not _may_retry.get():
         return work()
     import tenacity
@@ -51,14 +54,13 @@ def retrying(work: Callable[[], Value]) -> Value:
 
     def pause(retry_state: "RetryCallState") -> float:  # an older tenacity passes it by that name
         error = _error_of(retry_state)
-        log.info("Trying again, after: %s", str(error).partition("\n")[0])
+        log.info("Trying again, after: %s", error.message)
         if error.wait > LONGEST_PAUSE:
-            raise GaveUpError(f"{error}\nIt asks for a pause of {error.wait:,.0f} s, so run again then.", error.result)
+            raise _given_up(error, f"It asks for a pause of {error.wait:,.0f} s, so run again then.")
         return max(error.wait, back_off(retry_state))
 
     def give_up(state: "RetryCallState") -> None:
-        error = _error_of(state)
-        raise GaveUpError(f"{error}\nlookgen tried {counted(state.attempt_number, 'time')}.", error.result)
+        raise _given_up(_error_of(state), f"lookgen tried {counted(state.attempt_number, 'time')}.")
 
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(TransientError),
@@ -69,6 +71,10 @@ def retrying(work: Callable[[], Value]) -> Value:
     )(work)
 
 
+def _given_up(error: TransientError, why: str) -> GaveUpError:
+    return GaveUpError(error.message, error.result, advice=f"{error.advice}\n{why}".lstrip())
+
+
 def _error_of(state: "RetryCallState") -> TransientError:
     error = state.outcome and state.outcome.exception()
     assert isinstance(error, TransientError)
@@ -76,7 +82,7 @@ def _error_of(state: "RetryCallState") -> TransientError:
 
 
 def polling(read: Callable[[], Value], is_settled: Callable[[Value], bool]) -> Value:
-    """The first value that is settled, or else the last one within the limit."""
+    """Reads until a value is settled and gives that, or else the last one within the time limit."""
     import tenacity
 
     poll = tenacity.Retrying(
@@ -90,7 +96,10 @@ def polling(read: Callable[[], Value], is_settled: Callable[[Value], bool]) -> V
 
 
 def unless_silent(work: Callable[[Callable[[], None]], Value], who: str) -> Value:
-    """Abandons work that stalls, as few drivers can. `work` is given a function to call at each sign of life."""
+    """Runs `work`, and abandons it if it stalls, which few drivers can do themselves.
+
+    `work` is given a function to call at each sign of life.
+    """
     signs: queue.SimpleQueue[None] = queue.SimpleQueue()
     outcome: Future[Value] = Future()
 

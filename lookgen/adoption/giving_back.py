@@ -14,6 +14,7 @@ from lookgen.analysis.lineage.known import shape_of_record
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.ledger import How, Ledger, key_of
 from lookgen.lookml.editing import Edit
+from lookgen.lookml.parser import parse
 from lookgen.lookml.tree import Node
 from lookgen.packing import PackedFiles
 from lookgen.project.drafts import Draft
@@ -26,7 +27,7 @@ from lookgen.selection import Selection
 _FOLDER = "handwritten"
 
 
-class Homecoming(NamedTuple):
+class Placement(NamedTuple):
     """A generated view, and where it is to go."""
 
     path: str
@@ -42,19 +43,20 @@ class GivingBack:
     after: ResolvedProject
 
 
-def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
-    sources, names = project.resolved.sources, {each.record.view for each in views}
+def give_back(views: Sequence[Placement], project: Project) -> GivingBack:
+    names = {each.record.view for each in views}
     heirs = {each.path: each.home.path for each in views if each.home}
     draft, by_file = Draft(project.root), defaultdict[str, list[Edit]](list)
     for path, _, home in views:
         if home:
-            by_file[home.path] += flattening(home, [each for each in sources.nodes(path) if each.key == "view"])
+            as_written = parse(project.files[path], path)  # the project's own nodes have their constants filled in
+            by_file[home.path] += flattening(home, [each for each in as_written if each.key == "view"])
     for path, edits in by_file.items():
         draft.edit(path, edits)
 
     moving = [each.path for each in views if not each.home]
     moving += (path for path, record in project.explores.items() if record.view in names)
-    texts = {path: _as_peoples(project.files[path]) for path in moving}
+    texts = {path: _without_header_and_record(project.files[path]) for path in moving}
     deletes, records, generated = sorted({*heirs, *moving}), dict(project.records), {}
     for path, explore in project.explores.items():
         if path not in moving and any(join.view in names for join in explore.joins.values()):
@@ -79,8 +81,8 @@ def give_back(views: Sequence[Homecoming], project: Project) -> GivingBack:
     return GivingBack(draft, {**generated, **plan.texts}, deletes, after)
 
 
-def _as_peoples(generated: str) -> str:
-    """Takes off the header, which is two lines long, and the record."""
+def _without_header_and_record(generated: str) -> str:
+    """Takes the two-line header and the record off a generated file."""
     return split_record(generated)[0].split("\n", 2)[2].strip("\n") + "\n"
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from lookgen.adoption.decisions import Rule
-from lookgen.adoption.giving_back import GivingBack, Homecoming, give_back
-from lookgen.adoption.proof import Disproof, Proof, first_at_fault
+from lookgen.adoption.giving_back import GivingBack, Placement, give_back
+from lookgen.adoption.proof import Proof, ViewObjection, first_at_fault
 from lookgen.adoption.reasons import Culprit, Reason
 from lookgen.analysis.verdict import verdict
 from lookgen.catalog import NO_TAGS
@@ -33,11 +33,11 @@ class Undoer:
         self._project, self._match = project, Matcher(settings.tables)
         self._syntax = dialect_named(settings.dialect).sql if settings.dialect else None
         self._in_catalogs = Counter(record.table[1:] for record in project.generated.values())
-        self.undone: list[Homecoming] = []
+        self.undone: list[Placement] = []
         self.left: dict[str, Reason] = {}
 
     def undo(self, globs: Sequence[str]) -> GivingBack:
-        """Takes every adopted view if there are no globs. A view that fails in one place is tried in the next."""
+        """Gives back the views that match, or every adopted one. A view that fails in one file is tried in the next."""
         choices = {self._project.generated[path].view: self._choices(path) for path in self._chosen(globs)}
         while True:
             log.info("Checking that nothing changes")
@@ -56,7 +56,7 @@ class Undoer:
 
     @property
     def rules(self) -> dict[str, Rule]:
-        """Each takes the place of adopt's, and keeps the next run from generating the view again."""
+        """Gives the rules that replace adopt's, and keep the next run from generating the views again."""
         return {self._key(each.record): {"handwritten": each.record.view} for each in self.undone}
 
     def idle_rules(self) -> Iterator[Finding]:
@@ -78,7 +78,7 @@ class Undoer:
         return rule.key if rule else str(table) if self._in_catalogs[table[1:]] > 1 else ".".join(table[1:])
 
     def _chosen(self, globs: Sequence[str]) -> list[str]:
-        """Lists the generated files. A view that was never adopted is taken only if it is named exactly."""
+        """Lists the generated files of the views to give back. One that was never adopted must be named exactly."""
         project = self._project
         names = [*project.handwritten_views, *project.resolved.sources.generated_views]
         for glob in globs:
@@ -93,7 +93,7 @@ class Undoer:
 
         return [path for path, record in project.generated.items() if is_chosen(record)]
 
-    def _choices(self, path: str) -> list[Homecoming]:
+    def _choices(self, path: str) -> list[Placement]:
         """Lists the places that a view may go to, best first: the file that it came from, and last a new one."""
         project, record = self._project, self._project.generated[path]
         if path in project.frozen:
@@ -116,14 +116,14 @@ class Undoer:
         homes = sorted(
             (each for each in nodes if each.is_refinement and is_editable(project, each.path)), key=unlikeliness
         )
-        return [Homecoming(path, record, home) for home in (*homes, None)]
+        return [Placement(path, record, home) for home in (*homes, None)]
 
-    def _tried(self, views: Sequence[Homecoming]) -> tuple[GivingBack, list[Disproof]]:
+    def _tried(self, views: Sequence[Placement]) -> tuple[GivingBack, list[ViewObjection]]:
         giving_back, old = give_back(views, self._project), self._project.resolved
         own = {view.view for each in views for view in each.record.all_views}
 
         def is_unseen(change: Change) -> bool:
-            """A model that had the view through a wildcard, and never used it, need not have it."""
+            """Whether the change only takes a view from a model that had it through a wildcard, and never used it."""
             is_gone = change.kind is ChangeKind.VIEW_REMOVED and change.view in own and not change.explore
             return is_gone and not any(change.view in old.models[name].views_in_use for name in change.models)
 
