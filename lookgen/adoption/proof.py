@@ -30,7 +30,7 @@ class Proof(NamedTuple):
 
     def objections(self, reviewed: Verdict, is_allowed: Callable[[Change], bool]) -> Iterator[ViewObjection]:
         yield from self.against(change for change in reviewed.changes if not is_allowed(change))
-        new_faults = {finding for finding in reviewed.findings if finding.severity is Severity.ERROR}
+        new_faults = {finding for finding in reviewed.faults if finding.severity is Severity.ERROR}
         for fault, finding in reviewed.linted.faults.items():
             if finding in new_faults:
                 view = fault.subject.name if fault.subject.key == "view" else fault.target.partition(".")[0]

@@ -3,8 +3,9 @@
 Every command that changes or compares LookML asks this.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from lookgen.analysis.access.exposures import exposures
 from lookgen.analysis.access.paths import Access
@@ -33,9 +34,15 @@ class Verdict:
     """The judgement of a step between two trees, which is harmless if each change is and no finding is an error."""
 
     changes: list[Change]
-    findings: list[Finding]  # only those that the old tree did not have
+    faults: list[Finding]  # the new findings that take no lineage
     unseen: list[str]  # hand-written files that differ, but that no model includes
     linted: LintReport  # of the new project's files that could have gained a fault
+    _of_the_lineage: Callable[[], list[Finding]]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """All that the old tree did not have. Drift and unguarded readers are slow to find, so they wait till now."""
+        return self.faults + self._of_the_lineage()
 
 
 def verdict(
@@ -65,10 +72,13 @@ def verdict(
     changes += _of_a_lost_ledger(old, new)
     findings = _with_unreadable_files(once_each(faults.items()), linted.checked if changes else (), old, new)
     findings += Impact(old, new, changes, linted).findings()
-    findings += drift(before.state, after.state, comparison.paths)
-    findings += _newly_unguarded(before, after, changes)
-    changes = sorted(with_renamings_marked(changes), key=by_importance)
-    return Verdict(changes, silence.others(findings), comparison.unseen, linted.after)
+
+    def of_the_lineage() -> list[Finding]:
+        drifted = drift(before.state, after.state, comparison.paths)
+        return silence.others(drifted + _newly_unguarded(before, after, changes))
+
+    marked = sorted(with_renamings_marked(changes), key=by_importance)
+    return Verdict(marked, silence.others(findings), comparison.unseen, linted.after, of_the_lineage)
 
 
 def _of_a_lost_ledger(old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:

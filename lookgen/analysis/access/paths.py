@@ -123,7 +123,7 @@ class Access:
         self.readers, self.readers_by_field = cache(self._shared_readers), cache(self._readers_by_field)
         self.ways_to, self.places_of = cache(self._ways_to), cache(self._places_of)
         self._readers_by_outlook: dict[Hashable, list[Path]] = {}
-        self._tables_read = cache(lambda view, model: {each.origin.table for each in self.readers(view, model)})
+        self._readers_by_table = cache(self._positions_by_table)
         self.guards_in = cache(lambda explore, model: ExploreGuards(explore, model, state.lineage))
 
     def paths(self, place: Place, readers: Iterable[Path] | None = None) -> list[Path]:
@@ -168,9 +168,10 @@ class Access:
     def _ways_to(self, table: Parts) -> Ways:
         ways, leads_there = Ways(), cache(lambda written: _leads_to(written, table))
         for view, model in self._views_of(table):
-            if not (names := set(filter(leads_there, self._tables_read(view, model)))):
+            readers, by_table = self.readers(view, model), self._readers_by_table(view, model)
+            own = [readers[at] for at in sorted(at for name in filter(leads_there, by_table) for at in by_table[name])]
+            if not own:
                 continue
-            own = [each for each in self.readers(view, model) if each.origin.table in names]
             places = [place for place in self.places_of(view.name) if place.model.view(view.name) is view]
             ways.readers += own
             for place in places:
@@ -207,6 +208,13 @@ class Access:
         for each in self.readers(view, model):
             if each.name:
                 found[each.block.name].append(each)
+        return found
+
+    def _positions_by_table(self, view: View, model: Model) -> dict[Parts, list[int]]:
+        """Tells where among a view's readers those of each table are."""
+        found = defaultdict(list)
+        for position, each in enumerate(self.readers(view, model)):
+            found[each.origin.table].append(position)
         return found
 
     def _readers(self, view: View, model: Model) -> list[Path]:

@@ -82,9 +82,10 @@ class Includes:
         globs = re.sub(r"(?<![^/])\*\*+(?=[^/*])", "**/*", pattern).split("/")
         endings = "|".join(translate(_escape_glob(globs[-1]) + ending) for ending in ("", ".lkml", ".lookml"))
         steps = [None if glob == "**" else re.compile(translate(_escape_glob(glob))) for glob in globs[:-1]]
-        steps += [None] * (globs[-1] == "**") + [re.compile(endings)]
+        steps += [None] * (globs[-1] == "**") + [name := re.compile(endings)]
         folder = pattern.partition("*")[0]
-        return (path for path in files if path.startswith(folder) and _fits(steps, path.split("/")))
+        named = (path for path in files if path.startswith(folder) and name.match(path, path.rfind("/") + 1))
+        return (path for path in named if _fits(steps, path.split("/")))
 
 
 def _escape_glob(glob: str) -> str:
