@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import inputs
 from benchmarks.measure import Run, in_turn, once
 from benchmarks.runs import LOOKGEN, Row, commit_all, times
+from tests.support.git_host import git
 
 SCALE = float(os.environ.get("SCALE", "1"))
 
@@ -56,4 +57,40 @@ def drift(folder: Path) -> Iterator[Row]:
     yield f"`generate` and its check for drift: {count:,} views, {count // 4:,} hand-written files", run, compared
 
 
-CASES = {case.__name__: case for case in (models, drift)}
+def editing(folder: Path) -> Iterator[Row]:
+    """The commands that edit people's files. Each starts from the same commit."""
+    count = int(2000 * SCALE)
+    project, given = _generated(folder, count)
+    inputs.write_refinements(project, given[: count // 4])
+    name, columns = given[1].name, given[1].columns
+    # A measure of people's reads the first of these, and the last only gets a label.
+    _, used, *_, labelled = (each for each in columns if each.snowflake in ("TEXT", "NUMBER") and " " not in each.name)
+    label = f'view: +{name} {{\n  dimension: {labelled.name} {{\n    label: "Ours"\n  }}\n}}\n'
+    (project / "refinements" / "labels.lkml").write_text(label)
+    commit_all(project)
+
+    def warehouse(state: str, columns: list[inputs.Column]) -> Path:
+        return inputs.write_dbt(folder / state, [given[0], given[1]._replace(columns=columns), *given[2:]])
+
+    def start_again() -> None:
+        git(project, "reset", "--hard")
+        git(project, "clean", "-d", "--force")
+
+    def run(says: str, *arguments: str | Path) -> Run:
+        return replace(_saying(says, *arguments, "--project", project), before=start_again)
+
+    renamed = warehouse("renamed", [each._replace(name="renamed") if each is used else each for each in columns])
+    dropped = warehouse("dropped", [each for each in columns if each is not labelled])
+    runs = {
+        "`rename column`": run("Renamed", "rename", "column", f"{name}.{used.name}", "renamed", "--dbt", renamed),
+        "`rename field`": run("Renamed", "rename", "field", f"{name}.{used.name}", "renamed", "--dbt", folder),
+        "`rename view`": run("Renamed", "rename", "view", name, "renamed", "--dbt", folder),
+        "`generate --fix` of a dropped column": run("Fixed 1 finding", "generate", "--fix", "--dbt", dropped),
+    }
+    lint, *figures = in_turn(run("No faults", "lint"), *runs.values())
+    yield f"`lint`: {count:,} views, {count // 4:,} hand-written files", lint, ""
+    for work, figure in zip(runs, figures, strict=True):
+        yield work, figure, times(figure, lint, "that lint")
+
+
+CASES = {case.__name__: case for case in (models, drift, editing)}
