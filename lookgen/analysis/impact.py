@@ -1,6 +1,7 @@
 """What a change to generated fields does to people's LookML that stays valid, so that lint cannot see it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
 
 from lookgen.analysis.lint.faults import LintReport, ReferencePlace, Subject
 from lookgen.analysis.lint.new_faults import Linted
@@ -29,7 +30,8 @@ class Impact:
         Looker would merge a new generated field with a hand-written one of its name, without a word.
         """
         old, new = self._old.sources.generated_views, self._new.sources.generated_views
-        mentioning = self._old.sources.mentioning(new.keys() - old.keys(), self._linted.earlier)
+        written = filterfalse(self._old.sources.is_stock, self._linted.earlier)
+        mentioning = self._old.sources.mentioning(new.keys() - old.keys(), written)
         reports = lint_files(self._old, mentioning, report=LintReport(searches_left=0)), self._linted.after
         for view, record in new.items():
             if view not in old:

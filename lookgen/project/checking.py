@@ -29,6 +29,7 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None, renamed: C
     log.info("Checking what changes")
     old, new = before.resolved, plan.resolved_after(before)
     stock = {path for path, file in plan.writes.items() if file.is_stock}
+    stock.update(filter(new.sources.is_stock, new.paths))
     by_record = {
         path for path, file in plan.writes.items() if isinstance(file, RenderedView) and file.follows_its_record
     }

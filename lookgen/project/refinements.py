@@ -49,9 +49,9 @@ def _masks(project: Project, syntax: SqlSyntax) -> dict[str, set[str]]:
     refined = (each.view for each in project.generated.values() if ("view", each.view) in model.statements)
     for view in filter(None, map(model.view, refined)):
         for block in view.block.each("dimension"):
-            sql, column = block.parameters.get("sql"), view.generated_columns.get(block.name)
-            is_overridden = sql and sql.path not in project.records
-            if is_overridden and column and snippets.treatment(block.get("sql"), column) >= Treatment.CUT:
+            sql = block.parameters.get("sql")
+            column = sql and sql.path not in project.records and view.generated_columns.get(block.name)
+            if column and snippets.treatment(block.get("sql"), column) >= Treatment.CUT:
                 found[view.name].add(block.name)
     return found
 

@@ -24,8 +24,10 @@ class Confined:
     def tables(self, view: View, model: Model) -> set[Parts] | None:
         """Finds every table that a view's SQL may read, or gives None if the view may lead to another."""
         if view not in self._of_views:
+            sources = self._binder.project.sources  # whose stock fields read only their own row
+            written = {layer.path for layer in view.block.layers if not sources.is_stock(layer.path)}
             # These snippets are not kept, since most are never looked at again.
-            sites = sites_of_view(view, model, Snippets(self._syntax))
+            sites = sites_of_view(view, model, Snippets(self._syntax), written)
             self._of_views[view] = None if _refers_to_others(view) else _tables_named(sites, [view.name])
         giving = self._binder.sites_giving_rows(view, model)
         if any(site.explore for site in giving):
