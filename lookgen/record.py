@@ -23,6 +23,7 @@ NAMED_BY_RULE = "named"
 KEY_FROM_THE_START = "key"  # the column was a key, or for another reason is never summed or averaged
 RATE_FROM_THE_START = "rate"  # the column was taken for a rate, and so is only averaged
 BOOKKEEPING = "loader"  # the column is a loader's own, and so is hidden
+ONLY_FOR_JOINS = "joins"  # the column only serves joins, and so is hidden
 ARRIVED_HIDDEN = "unasked"  # the column came hidden under new_columns, and nobody has named it since
 WITHOUT_TIMEFRAME = "no {}"  # the group lacks that timeframe, since another field once had its name
 
@@ -30,7 +31,8 @@ _OPENING = "\n# lookgen record, format "
 _NO_LINES = pack("")
 # A column's line ends with its flags, after the brace that closes its fallbacks.
 _LATER_FLAG = re.compile(
-    rf'\}},\[[^]]*"(?:{RATE_FROM_THE_START}"|{BOOKKEEPING}"|{ARRIVED_HIDDEN}"|{WITHOUT_TIMEFRAME.format("")})'.encode()
+    rf'\}},\[[^]]*"(?:{RATE_FROM_THE_START}"|{BOOKKEEPING}"|{ARRIVED_HIDDEN}"|{ONLY_FOR_JOINS}"|'
+    rf"{WITHOUT_TIMEFRAME.format('')})".encode()
 )
 
 
@@ -75,6 +77,7 @@ class HistoryRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     is_live: str = ""
     never: str = ""  # the valid_to that stands for no end, beside NULL
     is_guarded: bool = False  # whether those fields need an access grant
+    is_counted: str = ""  # the field that limits the measures which the view had before it was a history
 
 
 class PartitionRecord(msgspec.Struct, omit_defaults=True, frozen=True):
@@ -98,8 +101,12 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     links: tuple[Link, ...] = ()
     history: HistoryRecord | None = None
     partition: PartitionRecord | None = None
+    deleted: tuple[str, ...] = ()  # the columns that mark the rows which the view leaves out
     explore_name: str = ""  # if explores know it by another name than its own
     is_unexplored: bool = False  # no generated explore is to start from it, or join it
+    witnesses: tuple[str, ...] = ()  # with no key, the columns by which its SQL tells that a join found a row
+    inexact_metrics: dict[str, str] = {}  # that people have been told of, each with why it is skipped
+    is_explored_for_metrics: bool = False  # since it came with metrics that need joins
     # The fields that are the view's own, and no column's.
     dimensions: tuple[str, ...] = ()
     measures: tuple[str, ...] = ()
@@ -187,7 +194,12 @@ def has_displaced_header(text: str) -> bool:
 
 def is_beyond_the_first_release(record: ViewRecord) -> bool:
     """Whether a record says something that the first release would pass over, and so undo."""
-    if record.is_unexplored or (record.history and (record.history.never or record.history.is_guarded)):
+    history = record.history
+    if (
+        record.is_unexplored
+        or record.deleted
+        or (history and (history.never or history.is_guarded or history.is_counted))
+    ):
         return True
     return any(_LATER_FLAG.search(as_utf8(view.column_lines)) for view in record.all_views)
 

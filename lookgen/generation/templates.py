@@ -23,9 +23,11 @@ _VARIABLES = {
     **dict.fromkeys(("view_extras", "dimensions/key", "dimensions/position"), ("view",)),
     "view": ("view", "extras"),
     "dimensions/history": ("view", "history"),
+    "dimensions/counted": ("view", "name", "history"),
     "dimensions/partition": ("view", "name", "field"),
     "measures/by_rule": ("view", "field", "measure"),
-    "measures/metric": ("view", "metric"),
+    **dict.fromkeys(("measures/metric", "measures/previous_period", "dimensions/for_metric"), ("view", "metric")),
+    "joined_metrics": ("joined",),
     "explore": ("explore",),
 }
 _NOT_BUILT_IN = {f"measures/{kind}" for kind in _KINDS if kind not in ("number", "boolean")}

@@ -129,4 +129,7 @@ def _shortened(item: str) -> str:
 
 
 def _with_fix(finding: Finding) -> str:
-    return f"{finding}. {finding.fix}".strip()
+    """The lines of a fix after its first are LookML to paste, and go in a code block."""
+    advice, *code = finding.fix.splitlines() or [""]
+    text = f"{finding}. {advice}".strip()
+    return _Markup("\n".join([as_text(_shortened(text)), "", *(f"      {line}" for line in code)])) if code else text

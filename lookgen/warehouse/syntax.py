@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from lookgen.catalog import Kind, TableName, Type
+from lookgen.catalog import Column, Kind, TableName, Type
 
 KEYWORDS = frozenset(
     {
@@ -41,6 +41,10 @@ def backslash_literal(text: str) -> str:
 
 def json_path(keys: Sequence[str]) -> str:
     return "$" + "".join(f'."{key}"' for key in keys)
+
+
+def date_trunc(sql: str, grain: str) -> str:
+    return f"DATE_TRUNC('{grain}', {sql})"
 
 
 def casts(function: str, number: str, timestamp: str = "TIMESTAMP") -> dict[Kind, str]:
@@ -79,6 +83,9 @@ class SqlSyntax(Struct, frozen=True):
     now: str = "CURRENT_TIMESTAMP"
     epoch: str = "EXTRACT(EPOCH FROM {})"  # a timestamp, as seconds since 1970
     minding_width: frozenset[str] = frozenset()  # functions that refuse a BIGINT, or make a fraction of it
+    unlisted_columns: tuple[str, ...] = ()  # that a table may have, though * does not select them
+    truncated: Callable[[str, str], str] | None = date_trunc  # a time and a grain, to the start of that period
+    has_full_join: bool = True
     longest_alias: int = 127
     incremental: bool = True  # whether Looker can build a table on it in increments
     filter_demand: re.Pattern[str] | None = None  # finds the partition column in a refusal to read all of a table
@@ -130,7 +137,10 @@ class SqlSyntax(Struct, frozen=True):
         return of.exact_text.format(sql) if of.exact_text else self.as_text(of.select.format(sql))
 
     def key(self, parts: Sequence[tuple[str, Type]]) -> str:
-        """Different keys give different text, whatever their parts hold, and a NULL part gives no NULL."""
+        """Different keys give different text, whatever their parts hold.
+
+        It is NULL only if every part is, as where an outer join found no row. Looker would count any other value.
+        """
         if len(parts) < 2:
             return "".join(self.exact_text(*part) for part in parts)
         pieces = []
@@ -139,7 +149,8 @@ class SqlSyntax(Struct, frozen=True):
             if of.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP):
                 text = f"REPLACE(REPLACE({text}, '~', '~~'), '|', '~|')"
             pieces += ["'|'", f"COALESCE({text}, '~0')"]
-        return self.concat(pieces[1:])
+        of_no_row = "|".join(["~0"] * len(parts))
+        return f"NULLIF({self.concat(pieces[1:])}, '{of_no_row}')"
 
     def element_key(self, parent_key: str, position: str) -> str:
         """NULL where the parent has no element, so that such a row is not counted."""
@@ -154,6 +165,16 @@ class SqlSyntax(Struct, frozen=True):
         if kind is Kind.BOOLEAN:
             text = f"CASE LOWER({text}) WHEN 'true' THEN TRUE WHEN 'false' THEN FALSE END"
         return self.from_text.get(kind, "{}").format(text)
+
+    def rows_where(self, table: str, columns: Sequence[Column], conditions: Sequence[str]) -> str:
+        """Gives what stands in a table's place, with all its columns and only the rows that meet the conditions."""
+        if not conditions:
+            return table
+        unlisted = sorted(each.name for each in columns if each.name in self.unlisted_columns)
+        readable = [self.quote(each.name) for each in columns if each.readable and each.name not in unlisted]
+        is_star_refused = readable and not all(each.readable for each in columns)
+        selected = ", ".join([*(readable if is_star_refused else ["*"]), *(f"{name} AS {name}" for name in unlisted)])
+        return f"(SELECT {selected} FROM {table} WHERE {' AND '.join(conditions)})"
 
     def every_partition(self, sql: str) -> str:
         """Keeps every row, and yet counts as the filter that a partitioned table may demand."""

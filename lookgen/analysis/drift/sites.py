@@ -6,7 +6,7 @@ from dataclasses import replace
 from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.snippets import OWN_TABLE
-from lookgen.analysis.lineage.tables import folded, word_of
+from lookgen.analysis.lineage.tables import folded, own_record, word_of
 from lookgen.analysis.lint.mends import without_the_selection
 from lookgen.catalog import TableName
 from lookgen.delta import table_delta
@@ -88,6 +88,4 @@ def _is_an_orphan(site: Site) -> bool:
 
     If the column of such a field is gone, lint reports that.
     """
-    view = site.view
-    is_refining = view and view.record and view.block.get("sql_table_name") == view.record.sql_table_name
-    return bool(is_refining) and site.snippet.node.children is not None
+    return bool(own_record(site.view)) and site.snippet.node.children is not None
