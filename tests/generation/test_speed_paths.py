@@ -15,6 +15,7 @@ from jinja2.filters import do_indent
 
 from lookgen import SettingsError, forking
 from lookgen.analysis.lineage import near
+from lookgen.analysis.resolve.sources import Sources
 from lookgen.cli.progress import progress
 from lookgen.commands.running import public
 from lookgen.generation.jinja import indented
@@ -131,3 +132,29 @@ def test_a_command_collects_garbage_seldom_and_gives_the_caller_its_own_pace_bac
     request.addfinalizer(partial(gc.set_threshold, *gc.get_threshold()))
     gc.set_threshold(callers, 7, 8)
     assert (public(gc.get_threshold)()[0], gc.get_threshold()) == (within, (callers, 7, 8))
+
+
+@pytest.mark.parametrize("orders", [{"id": "int"}, {"id": "int", "user_id": "string", "ssn_copy": "string"}])
+def test_knowing_which_files_are_stock_decides_nothing(project, monkeypatch, orders):
+    users = spark_table("users", {"id": "int", "ssn": "string", "orders": "array<struct<total:int>>"}, key=["id"])
+    project.build(users, spark_table("orders", {"id": "int", "user_id": "int"}))
+    project.write(
+        "shop.model.lkml",
+        """include: "/base/**/*.view"
+        access_grant: hr { user_attribute: team allowed_values: ["hr"] }
+        explore: users { join: orders { relationship: one_to_many sql_on: ${users.id} = ${orders.user_id} ;; } }
+        view: +users {
+          dimension: ssn { required_access_grants: [hr] }
+          dimension: buyer { sql: (SELECT MAX(o.user_id) FROM lake.shop.orders o) ;; }
+        }""",
+    )
+    project.build(users, spark_table("orders", {"id": "int", "user_id": "int"}))
+
+    def verdict():
+        plan = project.plan(users, spark_table("orders", orders), spark_table("total", {"id": "int"}))
+        return plan.changes, plan.findings
+
+    changes, findings = verdict()
+    assert any(each.place == "shop.model.lkml" for each in findings)
+    monkeypatch.setattr(Sources, "is_stock", lambda sources, path: path in sources.stock)
+    assert verdict() == (changes, findings)
