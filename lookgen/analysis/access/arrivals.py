@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from lookgen.analysis.access.protected import TableColumn
 from lookgen.analysis.access.wording import keep_it_out
@@ -27,7 +26,7 @@ class Arrival:
     previous: ViewRecord | None
     written: Collection[str] = ()  # the fields of the hand-written view whose place it takes
 
-    @cached_property
+    @property  # not kept, since on a first run that would be every column of the warehouse
     def delta(self) -> ColumnDelta:
         """The columns that came, went and stayed.
 
