@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lookgen.record import split_record
+from lookgen.stored.record import split_record
 
 _WORDS = """account address agent balance batch billing brand budget campaign carrier channel claim contract cost
 country coupon credit customer delivery device discount employee event fee fiscal gross invoice item lead ledger

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from lookgen.plumbing.text import inert
 from lookgen.result.kinds import SyncResult
-from lookgen.text import inert
 
 
 class LookgenError(Exception):

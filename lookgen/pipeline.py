@@ -13,24 +13,24 @@ from lookgen.artifacts.dataform import read_dataform
 from lookgen.artifacts.dbt import read_catalog, read_manifest, target_folder
 from lookgen.artifacts.dbt_hook import run_dbt
 from lookgen.artifacts.scope import choose, combine, where_to_look
-from lookgen.environments import Environments
+from lookgen.catalog.environments import Environments
+from lookgen.catalog.selection import Selection, path_matches
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.templates import Templates
-from lookgen.project.checking import check_plan, check_reach
-from lookgen.project.drafts import Draft
-from lookgen.project.elsewhere import tables_astray, tables_elsewhere
+from lookgen.network.retries import retrying, unless_silent
+from lookgen.planning.checking import check_plan, check_reach
+from lookgen.planning.elsewhere import tables_astray, tables_elsewhere
+from lookgen.planning.plan import Plan
+from lookgen.planning.planner import make_plan
+from lookgen.planning.recreated import repointed_since_deletion
+from lookgen.plumbing.text import listed
+from lookgen.project.editing.drafts import Draft
 from lookgen.project.files import Linked, Project, checked_base, load_project
-from lookgen.project.plan import Plan
-from lookgen.project.planner import make_plan
-from lookgen.project.recreated import repointed_since_deletion
-from lookgen.retries import retrying, unless_silent
-from lookgen.selection import Selection, path_matches
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import first_tag_rule
-from lookgen.text import listed
 from lookgen.warehouse.connecting import connect
 from lookgen.warehouse.dialect import Row
 from lookgen.warehouse.dialects import dialect_for_adapter
@@ -38,7 +38,7 @@ from lookgen.warehouse.reader import read
 from lookgen.warehouse.reading import Reading
 
 if TYPE_CHECKING:
-    from lookgen.project.mending import Mended
+    from lookgen.planning.mending import Mended
 
 log = logging.getLogger(__name__)
 
@@ -91,8 +91,8 @@ class Run:
 
     def mend(self, plan: Plan, check: Callable[[Plan], object]) -> "Mended":
         """Makes the edits that a checked plan's findings carry. `check` is for each plan that follows."""
-        from lookgen.project.mending import mend  # late, since few runs need these
-        from lookgen.project.rule_files import RuleFiles
+        from lookgen.planning.mending import mend  # late, since few runs need these
+        from lookgen.project.editing.rule_files import RuleFiles
 
         def plan_again(draft: Draft) -> Plan:
             check(again := self.plan(draft))

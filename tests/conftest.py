@@ -128,7 +128,7 @@ def service(request, tmp_path):
 def pauses(monkeypatch):
     """The seconds for which lookgen would have slept."""
     asked = []
-    monkeypatch.setattr("lookgen.retries.sleep", asked.append)
+    monkeypatch.setattr("lookgen.network.retries.sleep", asked.append)
     return asked
 
 

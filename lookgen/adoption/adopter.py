@@ -15,22 +15,22 @@ from lookgen.adoption.reasons import CannotAdoptError, Culprit, Reason
 from lookgen.analysis.resolve.model import parents_in
 from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Table, TableName
-from lookgen.changes import Change
 from lookgen.errors import SettingsError
 from lookgen.findings.codes import TABLE_UNREADABLE
-from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.tables import Handwritten, TableRenderer
 from lookgen.generation.views.file import RenderedView
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.tree import Node
-from lookgen.project.drafts import Draft
+from lookgen.planning.shards import settle_shards
+from lookgen.plumbing.forking import ahead_of_time
+from lookgen.plumbing.text import one_line, shown
+from lookgen.project.editing.drafts import Draft
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableView, views_over
-from lookgen.project.shards import settle_shards
+from lookgen.result.changes import Change
 from lookgen.settings.editing import SettingsTree
 from lookgen.settings.model import ADOPTED_FILE
-from lookgen.text import one_line, shown
 from lookgen.warehouse.reading import Reading
 
 log = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from lookgen.errors import LookgenError
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import VIEW_HANDWRITTEN
 from lookgen.generation.config import RunConfig
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.text import one_line
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableIndex, TableView, table_views
-from lookgen.project.plan import Plan
 from lookgen.settings.writing import rule_text
-from lookgen.text import one_line
 from lookgen.warehouse.reading import Reading
 
 _MOST_TRIED = 10  # a trial of more would take longer than the run itself

@@ -7,10 +7,10 @@ from lookgen.adoption.proof import Proof, ViewObjection
 from lookgen.analysis.compare.project import compare
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.verdict import verdict
-from lookgen.changes import EXPOSURES, Change, ChangeKind
-from lookgen.packing import PackedFiles
+from lookgen.plumbing.packing import PackedFiles
 from lookgen.project.files import Project
-from lookgen.record import EXPLORE_SUFFIX, VIEW_SUFFIX
+from lookgen.result.changes import EXPOSURES, Change, ChangeKind
+from lookgen.stored.record import EXPLORE_SUFFIX, VIEW_SUFFIX
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -15,8 +15,8 @@ from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.language import GRANTS
 from lookgen.lookml.parser import parse
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
-from lookgen.record import ColumnRecord
 from lookgen.settings.rules import can_say
+from lookgen.stored.record import ColumnRecord
 from lookgen.warehouse.syntax import SqlSyntax
 
 Rule = dict[str, Any]  # as it is written in the file

@@ -16,11 +16,11 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
 from lookgen.generation.config import RunConfig
 from lookgen.generation.views.file import RenderedView
-from lookgen.project.drafts import Draft
+from lookgen.planning.plan import Plan
+from lookgen.planning.planner import make_plan
+from lookgen.project.editing.drafts import Draft
 from lookgen.project.files import Project
 from lookgen.project.handwritten import is_editable
-from lookgen.project.plan import Plan
-from lookgen.project.planner import make_plan
 from lookgen.settings.adopted import bound
 from lookgen.settings.model import ADOPTED_FILE
 from lookgen.settings.rules import table_rules

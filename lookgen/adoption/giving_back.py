@@ -12,17 +12,17 @@ from lookgen.adoption.joins import split_explore
 from lookgen.adoption.repointing import Repointer
 from lookgen.analysis.lineage.known import shape_of_record
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.ledger import How, Ledger, key_of
+from lookgen.catalog.selection import Selection
 from lookgen.lookml.editing import Edit
 from lookgen.lookml.parser import parse
 from lookgen.lookml.tree import Node
-from lookgen.packing import PackedFiles
-from lookgen.project.drafts import Draft
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.packing import PackedFiles
+from lookgen.project.editing.drafts import Draft
 from lookgen.project.files import Project
 from lookgen.project.handwritten import is_editable
-from lookgen.project.plan import Plan
-from lookgen.record import ViewRecord, split_record
-from lookgen.selection import Selection
+from lookgen.stored.ledger import How, Ledger, key_of
+from lookgen.stored.record import ViewRecord, split_record
 
 _FOLDER = "handwritten"
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lookgen.lookml.editing import Edit
 from lookgen.lookml.escape import in_quotes
 from lookgen.lookml.parser import parse
-from lookgen.project.drafts import Draft
+from lookgen.project.editing.drafts import Draft
 
 
 def include_of(path: str) -> str:

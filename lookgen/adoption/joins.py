@@ -10,7 +10,7 @@ from lookgen.analysis.resolve.objects import Explore
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.editing import Edit, edited, removal
 from lookgen.project.files import Project
-from lookgen.record import ExploreRecord, split_record, write_record
+from lookgen.stored.record import ExploreRecord, split_record, write_record
 
 
 class SplitExplore(NamedTuple):

@@ -11,9 +11,9 @@ from lookgen.adoption.reasons import CannotAdoptError, Culprit
 from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.catalog import Table, TableName
 from lookgen.lookml.tree import Node
+from lookgen.plumbing.text import listed, shown
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableIndex, TableView, is_editable
-from lookgen.text import listed, shown
 
 _NOT_PRODUCTION = re.compile(r"(?<![a-z])(?:dev|devel|development|test|ci|qa|uat|stag|staging|sandbox)(?![a-z])")
 

@@ -8,7 +8,7 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Table
 from lookgen.findings import Finding
 from lookgen.lookml.references import is_sql
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
 from lookgen.warehouse.syntax import SqlSyntax
 
 _OF_THE_TABLE = "${TABLE}."

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 from lookgen.adoption.reasons import Culprit, Reason
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.verdict import Verdict
-from lookgen.changes import Change
 from lookgen.findings import Severity
+from lookgen.result.changes import Change
 
 Item = TypeVar("Item")
 

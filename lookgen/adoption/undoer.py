@@ -11,18 +11,18 @@ from lookgen.adoption.proof import Proof, ViewObjection, first_at_fault
 from lookgen.adoption.reasons import Culprit, Reason
 from lookgen.analysis.verdict import verdict
 from lookgen.catalog import NO_TAGS
-from lookgen.changes import Change, ChangeKind
+from lookgen.catalog.selection import glob_matches
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.generation.rules import Matcher
 from lookgen.lookml.tree import Node
+from lookgen.plumbing.text import suggestion
 from lookgen.project.files import Project
 from lookgen.project.handwritten import is_editable
-from lookgen.record import ViewRecord
-from lookgen.selection import glob_matches
+from lookgen.result.changes import Change, ChangeKind
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import TableRule
-from lookgen.text import suggestion
+from lookgen.stored.record import ViewRecord
 from lookgen.warehouse.dialects import dialect_named
 
 log = logging.getLogger(__name__)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from lookgen.changes import ADDITIONS, EXPOSURES, HARMLESS, REMOVALS, Change, ChangeKind, Hold
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import NOT_BREAKAGE
-from lookgen.text import counted, listed
+from lookgen.plumbing.text import counted, listed
+from lookgen.result.changes import ADDITIONS, EXPOSURES, HARMLESS, REMOVALS, Change, ChangeKind, Hold
 
 _REVIEW = "Review it and merge it by hand."
 _REMOVAL = "Saved dashboards are not in git, so check them before you merge. Or set merge_removals."

@@ -7,12 +7,12 @@ from lookgen.analysis.lint.faults import LintReport, ReferencePlace, Subject
 from lookgen.analysis.lint.new_faults import Linted
 from lookgen.analysis.lint.project import lint_files
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
-from lookgen.delta import column_delta
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.blocks import Block, alias_names, field_names, has_own_sql
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.record import NAMED_BY_RULE, ViewRecord
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.delta import column_delta
+from lookgen.stored.record import NAMED_BY_RULE, ViewRecord
 
 
 class Impact:

@@ -9,7 +9,7 @@ from lookgen.analysis.resolve.sources import Sources
 from lookgen.findings import Finding
 from lookgen.findings.codes import CODES, can_be_ignored
 from lookgen.lookml.tree import Form, Node
-from lookgen.text import shown, suggestion
+from lookgen.plumbing.text import shown, suggestion
 
 _MARK = re.compile(r"(?:#|--|/\*)[ \t]*lookgen[: \t-]+ignore[:=(\[ \t]+([\w, \t-]+)", re.IGNORECASE)
 _IGNORABLE = list(filter(can_be_ignored, CODES))

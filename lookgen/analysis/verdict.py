@@ -20,11 +20,11 @@ from lookgen.analysis.lint.new_faults import new_faults
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.analysis.silence import Silence
-from lookgen.changes import Change, ChangeKind, by_importance
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import NOT_UNDERSTOOD
-from lookgen.ledger import FILE_NAME as LEDGER
-from lookgen.ledger import How, Ledger
+from lookgen.result.changes import Change, ChangeKind, by_importance
+from lookgen.stored.ledger import FILE_NAME as LEDGER
+from lookgen.stored.ledger import How, Ledger
 from lookgen.warehouse.syntax import SqlSyntax
 
 _CANNOT_TELL = "lookgen cannot tell what a change breaks in a file that it cannot read."

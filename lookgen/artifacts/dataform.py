@@ -10,7 +10,7 @@ from lookgen.artifacts.model import ProjectModel
 from lookgen.artifacts.scope import Artifacts
 from lookgen.catalog import POLICY_TAG, Note, Partition, TableName
 from lookgen.errors import LookgenError
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
 
 _CURE = "`dataform compile --json > graph.json` writes the right file."
 _GROUP_BY = re.compile(r"\bGROUP BY\s+(.+?)\s*\)\s*AS\s+data\b", re.DOTALL)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from lookgen.errors import LookgenError
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
 
 
 class _Lenient(msgspec.Struct, gc=False):

@@ -6,7 +6,7 @@ from typing import Any
 from lookgen.artifacts.dbt_files import ColumnConfig, Config, Manifest, ManifestNode
 from lookgen.artifacts.semantic.layer import SemanticLayer, get, own_rule
 from lookgen.findings import Finding
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
 
 
 def unread_meta(manifest: Manifest, tables: Collection[str], layer: SemanticLayer) -> Iterator[Finding]:

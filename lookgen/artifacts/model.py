@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from lookgen.artifacts.borrowed.definitions import ModelMeta
 from lookgen.catalog import Column, ForeignKey, History, Note, Partition, Table, TableName
-from lookgen.environments import Environments
+from lookgen.catalog.environments import Environments
 from lookgen.findings import Finding
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
 from lookgen.warehouse.metric_views import read_definition
 from lookgen.warehouse.syntax import SqlSyntax
 

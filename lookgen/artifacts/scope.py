@@ -9,12 +9,12 @@ from msgspec import Struct
 from lookgen.artifacts.expressions import UntranslatableError, computed_column, over_columns
 from lookgen.artifacts.model import ColumnFinder, ProjectModel, add_keys, enrich
 from lookgen.catalog import Column, Kind, Table, TableName
+from lookgen.catalog.selection import ModelScope, Selection, glob_matches
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import TABLE_UNREADABLE
-from lookgen.selection import ModelScope, Selection, glob_matches
+from lookgen.plumbing.text import listed, shown, suggestion
 from lookgen.settings.model import Settings
-from lookgen.text import listed, shown, suggestion
 from lookgen.warehouse.reading import Reading
 from lookgen.warehouse.syntax import SqlSyntax
 

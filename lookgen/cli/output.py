@@ -11,11 +11,11 @@ import click
 
 from lookgen.cli.progress import progress
 from lookgen.errors import LookgenError, NeedsPersonError
+from lookgen.plumbing.text import inert
 from lookgen.report.annotations import FORMATS, annotated
 from lookgen.report.terminal import finding_lines, lines
 from lookgen.result import Result
 from lookgen.result.kinds import ExposuresResult
-from lookgen.text import inert
 
 
 def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 import click
 
 # These do the work themselves, and spread it over the cores only while there is no other thread.
-_BUSY = ("lookgen.generation", "lookgen.project.files", "lookgen.project.checking", "lookgen.adoption")
+_BUSY = ("lookgen.generation", "lookgen.project.files", "lookgen.planning.checking", "lookgen.adoption")
 
 
 @contextmanager

@@ -10,25 +10,25 @@ from lookgen.adoption.reasons import Reason
 from lookgen.adoption.undoer import Undoer
 from lookgen.analysis.drift.faults import drift
 from lookgen.analysis.lineage.state import State
+from lookgen.catalog.selection import glob_matches
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import VIEW_HANDWRITTEN
 from lookgen.lookml.editing import Edit
 from lookgen.pipeline import read_sources
-from lookgen.project.drafts import Draft
-from lookgen.project.edits import FileEdits, ProjectEditor, editing
+from lookgen.plumbing.text import counted, listed, suggestion
+from lookgen.project.editing.drafts import Draft
+from lookgen.project.editing.edits import FileEdits, ProjectEditor, editing
 from lookgen.project.files import Project, load_project
 from lookgen.project.handwritten import TableView, table_views
 from lookgen.project.local import seen_from_here
 from lookgen.result import Outcome
 from lookgen.result.kinds import AdoptResult
-from lookgen.selection import glob_matches
 from lookgen.settings import values
 from lookgen.settings.adopted import WrittenRule, with_rules
 from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import ADOPTED_FILE
-from lookgen.text import counted, listed, suggestion
 from lookgen.warehouse.dialects import dialect_writing
 from lookgen.warehouse.syntax import SqlSyntax
 

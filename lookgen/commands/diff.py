@@ -5,22 +5,22 @@ from pathlib import Path
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.silence import unknown_codes
 from lookgen.analysis.verdict import verdict
-from lookgen.changes import EXPOSURES, Change, ChangeKind
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker
+from lookgen.plumbing.text import counted, listed
 from lookgen.project.files import is_ledger
-from lookgen.project.gaps import gaps_of_a_move, hidden_changes, unchanged_gaps
 from lookgen.project.local import from_here, resolve_files, seen_from_here
+from lookgen.project.revisions.gaps import gaps_of_a_move, hidden_changes, unchanged_gaps
+from lookgen.project.revisions.states import RANGE, ends_of, is_folder, reader_of, with_imports
+from lookgen.project.revisions.trees import tree_in
+from lookgen.project.revisions.unapplied import RULES_NOT_APPLIED, unapplied_rules
 from lookgen.project.root import enclosing_project
-from lookgen.project.states import RANGE, ends_of, is_folder, reader_of, with_imports
-from lookgen.project.trees import tree_in
-from lookgen.project.unapplied import RULES_NOT_APPLIED, unapplied_rules
 from lookgen.result import Outcome
+from lookgen.result.changes import EXPOSURES, Change, ChangeKind
 from lookgen.result.kinds import DiffResult
 from lookgen.settings.layers import local_settings
-from lookgen.text import counted, listed
 from lookgen.warehouse.dialects import dialect_named
 
 

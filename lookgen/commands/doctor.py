@@ -10,15 +10,15 @@ from lookgen.diagnosis.project import examine_project
 from lookgen.diagnosis.repository import examine_deploy, examine_repository
 from lookgen.diagnosis.setup import examine_installation, examine_settings, examine_templates, with_project_settings
 from lookgen.diagnosis.sources import examine_sources
+from lookgen.network.retries import without_retrying
+from lookgen.plumbing.text import counted
 from lookgen.project.files import load_project
 from lookgen.publish.clone import Clone
 from lookgen.result import Outcome
 from lookgen.result.items import Diagnosis, Health
 from lookgen.result.kinds import DoctorResult
-from lookgen.retries import without_retrying
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import SECRET_VARIABLES
-from lookgen.text import counted
 
 
 @public

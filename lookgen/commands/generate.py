@@ -6,21 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from lookgen.analysis.holds import holds_for, removals_in_use
-from lookgen.changes import LIFTED_PROTECTIONS
 from lookgen.commands.running import public
 from lookgen.findings import Finding
 from lookgen.pipeline import Run, after_command, reading_once
-from lookgen.project.apply import apply
-from lookgen.project.drafts import Draft
-from lookgen.project.edits import editing
-from lookgen.project.plan import Plan
-from lookgen.project.reach import first_model
-from lookgen.project.turns import make_whole, taking_turns
+from lookgen.planning.apply import apply
+from lookgen.planning.plan import Plan
+from lookgen.planning.reach import first_model
+from lookgen.plumbing.text import counted
+from lookgen.project.editing.drafts import Draft
+from lookgen.project.editing.edits import editing
+from lookgen.project.editing.turns import make_whole, taking_turns
 from lookgen.report.summary import tally
 from lookgen.result import Outcome
+from lookgen.result.changes import LIFTED_PROTECTIONS
 from lookgen.result.kinds import GenerateResult
 from lookgen.settings.layers import CallerSettings, load
-from lookgen.text import counted
 
 
 @public

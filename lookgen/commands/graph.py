@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore
+from lookgen.catalog.selection import glob_matches
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
+from lookgen.plumbing.text import listed, suggestion
 from lookgen.project.local import models_named, resolve_folder
 from lookgen.result import Outcome
 from lookgen.result.kinds import GraphResult
-from lookgen.selection import glob_matches
 from lookgen.settings import values
 from lookgen.settings.layers import project_folder
-from lookgen.text import listed, suggestion
 
 
 class _Drawing(NamedTuple):

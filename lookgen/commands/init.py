@@ -19,17 +19,17 @@ from lookgen.commands.starter import (
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.generation.templates import BUILT_IN
-from lookgen.project.dbt_survey import PROJECT_FILE, DbtProject
-from lookgen.project.edits import FileEdits
+from lookgen.plumbing.text import counted, one_line
+from lookgen.project.editing.edits import FileEdits
+from lookgen.project.editing.turns import taking_turns
 from lookgen.project.handwritten import table_views
 from lookgen.project.local import resolve_files, resolve_folder
-from lookgen.project.survey import Suggested, suggestions
-from lookgen.project.turns import taking_turns
+from lookgen.project.surveying.dbt_survey import PROJECT_FILE, DbtProject
+from lookgen.project.surveying.survey import Suggested, suggestions
 from lookgen.result import Outcome
 from lookgen.result.kinds import InitResult
 from lookgen.settings.model import FILE_NAME, Settings
 from lookgen.settings.search import file_in
-from lookgen.text import counted, one_line
 
 _NEW_PROJECT = "looker"
 

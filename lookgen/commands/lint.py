@@ -13,12 +13,12 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.silence import Silence, unknown_codes
 from lookgen.commands.running import public
 from lookgen.findings import Finding, Severity
+from lookgen.plumbing.text import counted
 from lookgen.project.local import resolve_files, resolve_folder, seen_from_here
-from lookgen.project.states import tree_since, with_imports
+from lookgen.project.revisions.states import tree_since, with_imports
 from lookgen.result import Outcome
 from lookgen.result.kinds import LintResult
 from lookgen.settings.layers import local_settings
-from lookgen.text import counted
 from lookgen.warehouse.dialects import dialect_named
 from lookgen.warehouse.syntax import SqlSyntax
 

@@ -9,9 +9,9 @@ from lookgen.commands.running import public
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.lookml.through_lkml import as_dictionary
 from lookgen.lookml.tree import Node
+from lookgen.plumbing.text import counted, listed
 from lookgen.project.local import models_named, resolve_folder, seen_from_here
 from lookgen.settings.layers import project_folder
-from lookgen.text import counted, listed
 
 
 @public

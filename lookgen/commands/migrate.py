@@ -9,14 +9,14 @@ from lookgen.findings import Finding, Severity
 from lookgen.migration import dataform, dbt
 from lookgen.migration.derived import DerivedTable, Finder, with_all_they_need
 from lookgen.migration.move import Destination, plan_move
-from lookgen.project.edits import ProjectEditor, editing
+from lookgen.plumbing.text import counted, suggestion
+from lookgen.project.editing.edits import ProjectEditor, editing
 from lookgen.project.local import resolve_folder, seen_from_here
 from lookgen.result import Outcome
 from lookgen.result.items import ListedTable
 from lookgen.result.kinds import MigrateResult
 from lookgen.settings import values
 from lookgen.settings.layers import project_folder
-from lookgen.text import counted, suggestion
 
 _TOOLS = {"dbt": dbt, "dataform": dataform}
 

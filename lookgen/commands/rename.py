@@ -3,17 +3,17 @@ from pathlib import Path
 from typing import Any
 
 from lookgen.analysis.holds import holds_for
-from lookgen.changes import LIFTED_PROTECTIONS, REMOVALS, ChangeKind
 from lookgen.commands.running import public
 from lookgen.errors import NeedsPersonError, SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.pipeline import read_sources
-from lookgen.project.drafts import Draft
-from lookgen.project.edits import editing
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.text import counted, shown
+from lookgen.project.editing.drafts import Draft
+from lookgen.project.editing.edits import editing
+from lookgen.project.editing.rule_files import RuleFiles
 from lookgen.project.files import load_project
 from lookgen.project.local import seen_from_here
-from lookgen.project.plan import Plan
-from lookgen.project.rule_files import RuleFiles
 from lookgen.renaming.job import RenameJob
 from lookgen.renaming.of_column import rename_column
 from lookgen.renaming.of_field import rename_field
@@ -21,11 +21,11 @@ from lookgen.renaming.of_table import rename_schema, rename_table
 from lookgen.renaming.of_view import rename_view
 from lookgen.renaming.planning import plan_rename
 from lookgen.result import Outcome
+from lookgen.result.changes import LIFTED_PROTECTIONS, REMOVALS, ChangeKind
 from lookgen.result.kinds import RenameResult
 from lookgen.settings import values
 from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import Settings
-from lookgen.text import counted, shown
 from lookgen.warehouse.reading import Reading
 
 _IN_THE_WAREHOUSE = {"column": rename_column, "table": rename_table, "schema": rename_schema}

@@ -8,13 +8,13 @@ from lookgen.commands.load import check_readable, whole_model
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.lookml.through_lkml import file_text
+from lookgen.plumbing.text import listed, shown, suggestion
 from lookgen.project.local import models_named, resolve_folder, seen_from_here
 from lookgen.report.lookml import as_lookml
 from lookgen.result import Outcome
 from lookgen.result.kinds import ShowResult
 from lookgen.settings import values
 from lookgen.settings.layers import project_folder
-from lookgen.text import listed, shown, suggestion
 
 
 @public

@@ -8,11 +8,11 @@ from os.path import relpath
 from pathlib import Path, PurePath
 
 from lookgen.errors import LookgenError
-from lookgen.project.dbt_survey import PROJECT_FILE, DbtProject
-from lookgen.project.revision import remote_of
-from lookgen.project.survey import Suggested
+from lookgen.plumbing.text import one_line
+from lookgen.project.revisions.revision import remote_of
+from lookgen.project.surveying.dbt_survey import PROJECT_FILE, DbtProject
+from lookgen.project.surveying.survey import Suggested
 from lookgen.publish.remote import parse_remote
-from lookgen.text import one_line
 
 _OPENING = """\
 # lookgen's settings. Every one is optional, and a flag of the same name beats it.

@@ -7,9 +7,10 @@ from lookgen.commands.running import public
 from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker, check_can_validate
+from lookgen.network.retries import retrying
 from lookgen.pipeline import Reader, Run, after_command, reading_ahead
+from lookgen.planning.plan import Plan
 from lookgen.project.files import is_ledger, load_project
-from lookgen.project.plan import Plan
 from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.deploy import deploy_after
 from lookgen.publish.forge import Terms
@@ -18,11 +19,10 @@ from lookgen.publish.forges import ForgeFor, choose_forge
 from lookgen.publish.lanes import Lanes, Planned, harmless_branch
 from lookgen.publish.pulls import stop_automatic_merges
 from lookgen.publish.remote import Remote, parse_remote
-from lookgen.record import split_record
 from lookgen.result.kinds import SyncResult
-from lookgen.retries import retrying
 from lookgen.settings.layers import CallerSettings, load
 from lookgen.settings.model import Settings
+from lookgen.stored.record import split_record
 
 
 @public

@@ -8,6 +8,7 @@ from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.looker.instance import Looker
+from lookgen.plumbing.text import counted, shown, suggestion
 from lookgen.project.links import unread_folders
 from lookgen.project.local import from_here, resolve_folder, seen_from_here
 from lookgen.result import Outcome
@@ -15,7 +16,6 @@ from lookgen.result.items import Use
 from lookgen.result.kinds import UsesResult
 from lookgen.settings import values
 from lookgen.settings.layers import local_settings
-from lookgen.text import counted, shown, suggestion
 from lookgen.warehouse.dialects import dialect_named
 from lookgen.warehouse.queries import table_named
 

@@ -13,13 +13,13 @@ from lookgen.analysis.verify.compiling import Query
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
+from lookgen.plumbing.text import counted, listed
 from lookgen.project.local import resolve_folder, seen_from_here
 from lookgen.result import Outcome
 from lookgen.result.kinds import VerifyResult
 from lookgen.settings import values
 from lookgen.settings.layers import local_settings
 from lookgen.settings.model import Settings
-from lookgen.text import counted, listed
 from lookgen.warehouse.connecting import connection_per_thread
 from lookgen.warehouse.syntax import SqlSyntax
 

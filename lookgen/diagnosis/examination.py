@@ -9,9 +9,9 @@ from traceback import extract_tb
 
 from lookgen.errors import LookgenError, from_machine
 from lookgen.findings import Finding, Severity
-from lookgen.redaction import redact
+from lookgen.plumbing.redaction import redact
+from lookgen.plumbing.text import one_line
 from lookgen.result.items import Diagnosis, Health
-from lookgen.text import one_line
 
 log = logging.getLogger(__name__)
 

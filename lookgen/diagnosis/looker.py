@@ -9,9 +9,9 @@ from lookgen.looker.api import LookerApi
 from lookgen.looker.content import Inventory
 from lookgen.looker.instance import check_can_validate
 from lookgen.looker.models import LookerModels
+from lookgen.plumbing.text import counted, listed
 from lookgen.result.items import Health
 from lookgen.settings.model import Settings
-from lookgen.text import counted, listed
 
 
 def examine_looker(exam: Examination, job: Settings, project: ResolvedProject | None) -> None:

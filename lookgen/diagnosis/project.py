@@ -6,13 +6,13 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table
 from lookgen.diagnosis.examination import Examination
 from lookgen.lookml.spelling import folder_name, lookml_name
-from lookgen.packing import PackedFiles
+from lookgen.planning.reach import nothing_to_explore, views_not_included
+from lookgen.plumbing.packing import PackedFiles
+from lookgen.plumbing.text import counted, listed
 from lookgen.project.files import Project
-from lookgen.project.reach import nothing_to_explore, views_not_included
-from lookgen.record import VIEW_SUFFIX
 from lookgen.result.items import Health
 from lookgen.settings.model import Settings
-from lookgen.text import counted, listed
+from lookgen.stored.record import VIEW_SUFFIX
 
 
 def examine_project(exam: Examination, project: Project, tables: Sequence[Table], settings: Settings) -> None:

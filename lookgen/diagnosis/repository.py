@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 from lookgen.diagnosis.examination import Examination
+from lookgen.plumbing.text import either
 from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.deploy import wrong_branch
 from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullState, Terms
@@ -12,7 +13,6 @@ from lookgen.publish.merging import forbidden_by
 from lookgen.publish.remote import parse_remote
 from lookgen.result.items import Health
 from lookgen.settings.model import Settings
-from lookgen.text import either
 
 
 def examine_repository(exam: Examination, job: Settings, stack: ExitStack) -> Clone | None:

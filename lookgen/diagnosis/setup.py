@@ -9,11 +9,11 @@ from typing import Any
 from lookgen.diagnosis.examination import Examination
 from lookgen.errors import SettingsError
 from lookgen.generation.templates import Templates
+from lookgen.plumbing.text import counted, listed
 from lookgen.result.items import Health
 from lookgen.settings.layers import VARIABLES, CallerSettings, load
 from lookgen.settings.model import ADOPTED_FILE, FILE_NAME, Settings
 from lookgen.settings.search import files_over
-from lookgen.text import counted, listed
 from lookgen.version import __version__
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from lookgen.catalog import Table
+from lookgen.catalog.selection import Selection
 from lookgen.diagnosis.examination import Examination
 from lookgen.findings import Finding
 from lookgen.pipeline import read_selection, read_warehouse
+from lookgen.plumbing.text import counted, listed
 from lookgen.result.items import Health
-from lookgen.selection import Selection
 from lookgen.settings.model import Settings
-from lookgen.text import counted, listed
 from lookgen.warehouse.reading import Reading
 
 

@@ -17,8 +17,8 @@ from lookgen.lookml.dashboard import fields_in, items_of
 from lookgen.lookml.escape import unescaped
 from lookgen.lookml.spelling import title
 from lookgen.lookml.tree import Node
+from lookgen.plumbing.text import listed, one_line
 from lookgen.result.items import DbtExposure
-from lookgen.text import listed, one_line
 
 
 class LookerContent:

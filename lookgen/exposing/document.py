@@ -8,8 +8,8 @@ from functools import lru_cache
 from math import inf
 
 from lookgen.lookml.spelling import short_hash
+from lookgen.plumbing.text import one_line
 from lookgen.result.items import DbtExposure
-from lookgen.text import one_line
 
 _HEADER = "# Written by `lookgen exposures`. Run that again, rather than edit this file."
 _STARTS_JINJA = re.compile(r"\{(?=[{%#])")

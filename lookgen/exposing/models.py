@@ -10,9 +10,9 @@ from lookgen.analysis.lineage.tables import folded, is_pattern, is_same_table, n
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.artifacts.dbt import built_nodes, own_package, table_of
 from lookgen.artifacts.dbt_files import Manifest, read_artifact
-from lookgen.environments import Environment, Environments
+from lookgen.catalog.environments import Environment, Environments
 from lookgen.findings import Finding, Severity
-from lookgen.text import counted, listed
+from lookgen.plumbing.text import counted, listed
 from lookgen.warehouse.trace import Parts
 
 

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from lookgen.generation.templates import Templates
-from lookgen.ledger import Ledger
 from lookgen.settings.model import Settings
+from lookgen.stored.ledger import Ledger
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -12,7 +12,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from lookgen.generation.context import FieldContext, ViewContext
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
 
 Template = Callable[..., str]  # it takes the values of its variables, in order
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from lookgen.catalog import PREVIOUS_PERIOD, ROW_VALUE, Metric, MetricRef, MetricSource, Reference
+from lookgen.catalog.selection import glob_matches
 from lookgen.lookml.editing import Parameters, Quoted, Value
 from lookgen.lookml.escape import without_openers
-from lookgen.selection import glob_matches
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions, MetricRule, TableOptions, merged
 
 FORMATS = ("value_format", "value_format_name")

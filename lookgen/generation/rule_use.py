@@ -6,8 +6,8 @@ from typing import NamedTuple
 from lookgen.catalog import Table
 from lookgen.findings import Finding
 from lookgen.generation.views.protection import protects, protects_any
+from lookgen.plumbing.text import Vocabulary
 from lookgen.settings.rules import ColumnRule, TableRule
-from lookgen.text import Vocabulary
 
 _NO_SUGGESTION = "Mend its key, or remove it."
 

@@ -6,9 +6,9 @@ from functools import cached_property, lru_cache
 from typing import Generic, NamedTuple
 
 from lookgen.catalog import NO_TAGS, Column
+from lookgen.catalog.selection import Globs
 from lookgen.errors import SettingsError
 from lookgen.lookml.spelling import lookml_name
-from lookgen.selection import Globs
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions, Options, merged
 from lookgen.settings.rules import ColumnRule, Rule, TableRule
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from lookgen.catalog import NO_TAGS, Column, Table, TableName, Type
+from lookgen.catalog.selection import glob_matches, is_glob, path_matches
 from lookgen.errors import UnusableTableError
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import TABLE_UNREADABLE, VIEW_HANDWRITTEN
-from lookgen.forking import ahead_of_time
 from lookgen.generation.config import RunConfig
 from lookgen.generation.metric_rules import options_of
 from lookgen.generation.names.views import ViewClaim, name_views, natural_name
@@ -24,12 +24,12 @@ from lookgen.generation.views.job import UNREFINED, Refinements
 from lookgen.generation.views.protection import protects, protects_any
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.tree import Node
-from lookgen.packing import Packed
-from lookgen.record import ViewRecord
-from lookgen.selection import glob_matches, is_glob, path_matches
+from lookgen.plumbing.forking import ahead_of_time
+from lookgen.plumbing.packing import Packed
+from lookgen.plumbing.text import listed
 from lookgen.settings.options import NO_TABLE_OPTIONS, TableOptions, merged
 from lookgen.settings.rules import TableRule, own_rules
-from lookgen.text import listed
+from lookgen.stored.record import ViewRecord
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from lookgen.findings import Finding
 from lookgen.generation.jinja import Template, built_in_template, explained, own_template
 from lookgen.lookml.parser import LookmlSyntaxError, parse
 from lookgen.lookml.tree import Node
-from lookgen.text import one_line, shown, suggestion
+from lookgen.plumbing.text import one_line, shown, suggestion
 
 SUFFIX = ".lkml.j2"
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from lookgen.errors import GaveUpError, LookgenError, SilenceError
-from lookgen.redaction import redact
-from lookgen.retries import ATTEMPTS, retrying
-from lookgen.text import one_line
-from lookgen.usage import SavedContent
+from lookgen.network.retries import ATTEMPTS, retrying
+from lookgen.plumbing.redaction import redact
+from lookgen.plumbing.text import one_line
+from lookgen.result.usage import SavedContent
 
 if TYPE_CHECKING:
     import requests
@@ -139,7 +139,7 @@ class LookerApi:
         self._workspace = workspace
 
     def _send(self, action: str, method: str, path: str, limit: int = 0, **options: Any) -> "requests.Response":
-        from lookgen import web  # and with it requests, only if Looker is asked
+        from lookgen.network import web  # and with it requests, only if Looker is asked
 
         auth = web.signing(f"token {self._token}") if self._token else None
         headers = {"Accept": "application/json", "User-Agent": "lookgen"}

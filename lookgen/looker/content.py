@@ -14,8 +14,8 @@ from urllib.parse import parse_qsl
 
 from lookgen.errors import GaveUpError, LookgenError
 from lookgen.looker.api import LookerApi, as_listing, segment, understanding
-from lookgen.text import counted, listed, one_line
-from lookgen.usage import HISTORY_DAYS, SavedContent
+from lookgen.plumbing.text import counted, listed, one_line
+from lookgen.result.usage import HISTORY_DAYS, SavedContent
 
 MOST_ROWS = 100_000
 _USUAL_ROWS = 5_000  # where Looker may stop for a user who cannot download without a limit

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lookgen.errors import GaveUpError, LookgenError
 from lookgen.looker.api import LookerApi, understanding
 from lookgen.looker.content import DASHBOARD, AskedQuery, is_merged, queries_of, queries_of_tiles
-from lookgen.usage import SavedContent
+from lookgen.result.usage import SavedContent
 
 _USERS_AT_ONCE = 100
 

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
 from lookgen.looker.api import LookerApi
@@ -16,9 +15,10 @@ from lookgen.looker.matching import QueryIndex
 from lookgen.looker.models import LookerModels
 from lookgen.looker.scope import Affected, Scopes, affected_by_readers
 from lookgen.looker.validation import Validation, not_validated
+from lookgen.plumbing.text import listed, one_line
+from lookgen.result.changes import Change
+from lookgen.result.usage import Usage
 from lookgen.settings.model import Settings
-from lookgen.text import listed, one_line
-from lookgen.usage import Usage
 from lookgen.warehouse.syntax import SqlSyntax
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from lookgen.looker.api import LookerApi
 from lookgen.looker.content import AskedQuery, Inventory
 from lookgen.looker.models import ANY_VIEW, LookerModels
 from lookgen.looker.scope import Affected
-from lookgen.text import listed, one_line
-from lookgen.usage import FieldUsage, Usage
+from lookgen.plumbing.text import listed, one_line
+from lookgen.result.usage import FieldUsage, Usage
 
 Where = tuple[str, str]  # a model and an explore
 _KINDS = ("dashboard", "Look", "schedule", "alert")

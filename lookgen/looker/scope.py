@@ -11,7 +11,7 @@ from lookgen.analysis.readers.naming import Referent, of_lookml
 from lookgen.analysis.readers.sql import SqlReaders, Target
 from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import REMOVALS, Change, ChangeKind
+from lookgen.result.changes import REMOVALS, Change, ChangeKind
 from lookgen.warehouse.syntax import SqlSyntax
 
 _KEYS = (ChangeKind.KEY_CHANGED, ChangeKind.KEY_ADDED)  # every sum of the view rests on its key

@@ -9,7 +9,7 @@ from lookgen.analysis.holds import hold
 from lookgen.errors import GaveUpError, LookgenError
 from lookgen.findings import Finding
 from lookgen.looker.api import LookerApi, segment, understanding
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
 
 log = logging.getLogger(__name__)
 

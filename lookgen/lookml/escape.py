@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from lookgen.text import CONTROL_CHARACTERS, one_line
+from lookgen.plumbing.text import CONTROL_CHARACTERS, one_line
 
 _OPENER = re.compile(r"\{(?=[{%])|[@$](?=\{)")
 _UNWRITABLE = re.compile(rf";;|{_OPENER.pattern}|[{CONTROL_CHARACTERS}]")

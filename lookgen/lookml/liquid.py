@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
-from lookgen.text import is_typo_of, one_line, suggestion
+from lookgen.plumbing.text import is_typo_of, one_line, suggestion
 
 if TYPE_CHECKING:
     from liquid.exceptions import LiquidError

@@ -11,7 +11,7 @@ from lookgen.lookml.grammar import Shape, Takes
 from lookgen.lookml.language import BLOCKS, FALSE_FRIENDS, ONCE_BY_NAME, REFERRED_TO
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.text import either, is_typo_of, shown, with_article
+from lookgen.plumbing.text import either, is_typo_of, shown, with_article
 
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 

@@ -17,7 +17,7 @@ from lookgen.migration.fields import Fields, text_of
 from lookgen.migration.in_use import handwritten_views
 from lookgen.migration.model import RANDOM, IsRecent, NewModel, PartitionKey, Ref, UnmovableError
 from lookgen.migration.query import read_sql
-from lookgen.text import listed, one_line
+from lookgen.plumbing.text import listed, one_line
 from lookgen.warehouse.tokens import calls_in, without_comments
 
 _TRIGGERS = ("datagroup_trigger", "interval_trigger", "sql_trigger_value")

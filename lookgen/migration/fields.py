@@ -7,7 +7,7 @@ from lookgen.analysis.verify.field_sql import FieldSql, NeedsLookerError
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import unescaped
 from lookgen.migration.model import Increment, UnmovableError
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
 
 COLUMN = re.compile(r'[^\W\d]\w*|"[^"]+"|`[^`]+`')
 

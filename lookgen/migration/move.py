@@ -19,7 +19,7 @@ from lookgen.migration.in_use import bare, tables_in_use
 from lookgen.migration.model import NewModel
 from lookgen.migration.repoint import repointed
 from lookgen.migration.split import UnsplittableError, split
-from lookgen.project.edits import FileEdits
+from lookgen.project.editing.edits import FileEdits
 from lookgen.warehouse.trace import Parts
 
 _NOT_SOURCES = ("target", "node_modules", "dbt_packages", "logs", "macros", "tests", "analyses")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lookgen.lookml.tree import Node
 from lookgen.migration.model import IsRecent, PartitionKey, Query, Ref, UnmovableError
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
 from lookgen.warehouse.tokens import Sort, Token, blanked, code_of, tokens_of
 
 _LOOKER = re.compile(

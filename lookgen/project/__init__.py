@@ -1,1 +1,1 @@
-"""The Looker project on disk: what it holds now, what would change, and making that change."""
+"""A Looker project as it is: its files, which of them are lookgen's, and what people's own say."""

@@ -15,12 +15,13 @@ from msgspec import Struct
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MAX_CHARACTERS, root_of
 from lookgen.errors import LookgenError, SettingsError
-from lookgen.forking import on_all_cores
-from lookgen.ledger import FILE_NAME, SEAL_NAME, Ledger, read_ledger, write_ledger
 from lookgen.lookml.parser import may_declare
 from lookgen.lookml.spelling import file_stem
-from lookgen.packing import Packed, PackedFiles, pack
-from lookgen.record import (
+from lookgen.plumbing.forking import on_all_cores
+from lookgen.plumbing.packing import Packed, PackedFiles, pack
+from lookgen.plumbing.text import KEEPING_BAD_BYTES
+from lookgen.stored.ledger import FILE_NAME, SEAL_NAME, Ledger, read_ledger, write_ledger
+from lookgen.stored.record import (
     EXPLORE_SUFFIX,
     MARK,
     VIEW_SUFFIX,
@@ -31,7 +32,6 @@ from lookgen.record import (
     is_generated,
     read_record,
 )
-from lookgen.text import KEEPING_BAD_BYTES
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lookgen.project.checkout import top_of
 from lookgen.project.files import Unread, is_passed_over, lookml_paths
+from lookgen.project.revisions.checkout import top_of
 
 
 def unread_folders(root: Path) -> Iterator[Unread]:

@@ -12,12 +12,12 @@ from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import Sources
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity, by_importance
-from lookgen.forking import on_all_cores
-from lookgen.ledger import Ledger, read_ledger
+from lookgen.plumbing.forking import on_all_cores
+from lookgen.plumbing.text import listed, shown
+from lookgen.project.editing.turns import make_whole
 from lookgen.project.files import is_ledger, read_files, record_of
-from lookgen.project.turns import make_whole
-from lookgen.record import Record, UnreadableRecordError
-from lookgen.text import listed, shown
+from lookgen.stored.ledger import Ledger, read_ledger
+from lookgen.stored.record import Record, UnreadableRecordError
 
 
 def resolve_folder(root: Path) -> tuple[ResolvedProject, list[Finding]]:

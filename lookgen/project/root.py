@@ -5,8 +5,8 @@ from pathlib import Path
 
 from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.errors import SettingsError
-from lookgen.project.checkout import top_of
-from lookgen.project.revision import lookml_outside
+from lookgen.project.revisions.checkout import top_of
+from lookgen.project.revisions.revision import lookml_outside
 from lookgen.settings.layers import project_folder
 from lookgen.settings.search import file_in
 

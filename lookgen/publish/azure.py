@@ -11,9 +11,12 @@ from tempfile import mkdtemp
 from typing import Any
 from urllib.parse import quote
 
-from lookgen import web
 from lookgen.errors import LookgenError
 from lookgen.findings import Finding
+from lookgen.network import web
+from lookgen.network.retries import polling
+from lookgen.plumbing.redaction import redact
+from lookgen.plumbing.text import one_line
 from lookgen.publish.azure_address import AzureAddress, azure_address
 from lookgen.publish.forge import (
     Forge,
@@ -28,9 +31,6 @@ from lookgen.publish.forge import (
 )
 from lookgen.publish.forge_api import RefusedError, TokenError, reading_answer
 from lookgen.publish.remote import Remote
-from lookgen.redaction import redact
-from lookgen.retries import polling
-from lookgen.text import one_line
 
 _PAGE = 200
 _NOBODY = "00000000-0000-0000-0000-000000000000"

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lookgen.errors import LookgenError, NeedsPersonError, TransientError
+from lookgen.plumbing.text import listed
 from lookgen.project.files import Linked, is_ledger, record_of
 from lookgen.publish.git import SUBMODULE, WITHOUT_BLOBS, Git, GitError
 from lookgen.publish.linked import read_linked
@@ -15,8 +16,7 @@ from lookgen.publish.refs import HEADS, merged_ref, read_refs
 from lookgen.publish.remote import Remote
 from lookgen.publish.sparse import make_folders, narrow_checkout
 from lookgen.publish.trailers import Waiting, base_if_lost, last_proposed, peoples_commits, with_trailers
-from lookgen.record import Record
-from lookgen.text import listed
+from lookgen.stored.record import Record
 
 log = logging.getLogger(__name__)
 

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from lookgen.changes import ChangeKind
-from lookgen.project.deeds import Deed, main_deeds, planned_deeds
-from lookgen.project.parts import files_of
-from lookgen.project.plan import Plan
+from lookgen.planning.deeds import Deed, main_deeds, planned_deeds
+from lookgen.planning.parts import files_of
+from lookgen.planning.plan import Plan
 from lookgen.publish.earlier_marker import earlier_digests, listed_earlier
 from lookgen.publish.forge import PullRequest, PullState
 from lookgen.publish.history import FileHistory, FileStep, Moment
 from lookgen.publish.marker import WITHDRAWN, is_cut_short, listed_in
 from lookgen.publish.refusal import Refusal, digests_of
 from lookgen.publish.trailers import last_proposed
+from lookgen.result.changes import ChangeKind
 
 
 def closed_by_people(requests: Iterable[PullRequest]) -> list[PullRequest]:

@@ -8,16 +8,16 @@ from hashlib import sha256
 from lookgen.analysis.resolve.sources import Sources, root_of
 from lookgen.errors import LookgenError, TransientError
 from lookgen.findings import Finding, Severity
+from lookgen.network.retries import retrying
+from lookgen.plumbing.text import inert
 from lookgen.project.files import is_lookml
 from lookgen.publish.clone import Clone
 from lookgen.publish.linked import read_linked
 from lookgen.publish.webhook import call_webhook, deployed_by
 from lookgen.result import Outcome
 from lookgen.result.kinds import SyncResult
-from lookgen.retries import retrying
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
-from lookgen.text import inert
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.spelling import short_hash
-from lookgen.project.deeds import Deed
+from lookgen.planning.deeds import Deed
 from lookgen.publish.marker import OPENING
-from lookgen.record import ViewRecord
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.record import ViewRecord
 
 _LENGTH = 7
 _LIST = re.compile(rf"{OPENING}\w+(?: again \d+)? of (?P<digests>\w*) -->")

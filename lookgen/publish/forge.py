@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from lookgen.findings import Finding
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
 
 PAGE_SIZE = 100
 _MOST_PAGES = 100

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from lookgen.errors import LookgenError, TransientError
+from lookgen.network.web import is_sign_in_page, send, signing
+from lookgen.plumbing.redaction import redact
+from lookgen.plumbing.text import one_line
 from lookgen.publish.remote import TOKEN_ADVICE
-from lookgen.redaction import redact
-from lookgen.text import one_line
-from lookgen.web import is_sign_in_page, send, signing
 
 
 class RefusedError(LookgenError):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from lookgen.ledger import FILE_NAME, Entry, How, Ledger, Withheld, digests, key_of, read_ledger
-from lookgen.project.deeds import Deed
-from lookgen.project.plan import Plan
+from lookgen.planning.deeds import Deed
+from lookgen.planning.plan import Plan
 from lookgen.publish.history import FileHistory
 from lookgen.publish.renamed import RenamedNewcomers
 from lookgen.publish.undone import PeoplesSteps
-from lookgen.record import UnreadableRecordError, ViewRecord
+from lookgen.stored.ledger import FILE_NAME, Entry, How, Ledger, Withheld, digests, key_of, read_ledger
+from lookgen.stored.record import UnreadableRecordError, ViewRecord
 
 _Protection = tuple[str, str]  # the digests of a table and of its column, which is empty for the whole table
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from lookgen.errors import LookgenError, TransientError
+from lookgen.network.retries import RATE_LIMIT_PAUSE
+from lookgen.plumbing.redaction import redact
+from lookgen.plumbing.text import KEEPING_BAD_BYTES, one_line
 from lookgen.publish.remote import TOKEN_ADVICE, Remote
-from lookgen.redaction import redact
-from lookgen.retries import RATE_LIMIT_PAUSE
 from lookgen.settings.model import DEFAULT_AUTHOR
-from lookgen.text import KEEPING_BAD_BYTES, one_line
 
 TIME_LIMIT = 600
 STALL_LIMIT = 60

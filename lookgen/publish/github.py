@@ -10,6 +10,8 @@ from urllib.parse import quote
 
 from lookgen.errors import SettingsError, TransientError
 from lookgen.findings import Finding
+from lookgen.network.retries import RATE_LIMIT_PAUSE, retrying
+from lookgen.plumbing.text import utf16_length
 from lookgen.publish.forge import (
     PAGE_SIZE,
     Forge,
@@ -25,8 +27,6 @@ from lookgen.publish.forge import (
 )
 from lookgen.publish.forge_api import JsonApi, RefusedError, reading_answer
 from lookgen.publish.remote import Remote
-from lookgen.retries import RATE_LIMIT_PAUSE, retrying
-from lookgen.text import utf16_length
 
 _VERDICTS = {
     # "unstable" is about checks that are not required.

@@ -8,6 +8,8 @@ from urllib.parse import quote, unquote, urlsplit
 
 from lookgen.errors import LookgenError, SettingsError
 from lookgen.findings import Finding
+from lookgen.network.retries import polling
+from lookgen.plumbing.text import utf16_length
 from lookgen.publish.forge import (
     PAGE_SIZE,
     Forge,
@@ -22,8 +24,6 @@ from lookgen.publish.forge import (
 )
 from lookgen.publish.forge_api import JsonApi, RefusedError, TokenError, reading_answer
 from lookgen.publish.remote import Remote
-from lookgen.retries import polling
-from lookgen.text import utf16_length
 
 _STATES = {"opened": PullState.OPEN, "locked": PullState.OPEN, "merged": PullState.MERGED, "closed": PullState.CLOSED}
 _MERGES = {

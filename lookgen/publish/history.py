@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from lookgen.project.deeds import Deed, Version, arrivals, deeds_between, version_of
+from lookgen.planning.deeds import Deed, Version, arrivals, deeds_between, version_of
 from lookgen.publish.folders import FolderPeriod, files_in, folder_periods
 from lookgen.publish.git import Git
 from lookgen.publish.marker import OPENING

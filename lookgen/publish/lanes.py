@@ -7,9 +7,10 @@ from typing import NamedTuple
 from lookgen.analysis.holds import holds_for
 from lookgen.errors import LookgenError, TransientError
 from lookgen.findings import Finding, Severity
-from lookgen.project.mending import Mended
-from lookgen.project.parts import files_of, free_of, harmless_part, has_news_for_the_ledger, held_files
-from lookgen.project.plan import Plan
+from lookgen.network.retries import ATTEMPTS
+from lookgen.planning.mending import Mended
+from lookgen.planning.parts import files_of, free_of, harmless_part, has_news_for_the_ledger, held_files
+from lookgen.planning.plan import Plan
 from lookgen.publish.clone import Clone, temporary_clone
 from lookgen.publish.forge import Forge, Terms
 from lookgen.publish.forges import ForgeFor
@@ -20,7 +21,6 @@ from lookgen.publish.pulls import Pulls
 from lookgen.report.summary import tally
 from lookgen.result import Outcome
 from lookgen.result.kinds import SyncResult
-from lookgen.retries import ATTEMPTS
 from lookgen.settings.model import Settings
 
 

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from lookgen.errors import LookgenError
+from lookgen.plumbing.text import one_line
 from lookgen.project.files import Linked, Unread, is_lookml, is_passed_over
 from lookgen.publish.git import LINK, SUBMODULE, Git
 from lookgen.publish.remote import submodule_remote
-from lookgen.text import one_line
 
 _MOST_LINKS = 40  # on the way to one file
 _MOST_SUBMODULES = 50

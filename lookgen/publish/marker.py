@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from lookgen.project.deeds import DIGEST_LENGTH, Deed
+from lookgen.planning.deeds import DIGEST_LENGTH, Deed
 
 OPENING = "<!-- lookgen change "
 WITHDRAWN = "Closed by lookgen: the target branch matches the warehouse again."

@@ -8,11 +8,10 @@ from lookgen.analysis.access.newcomers import Newcomers
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.access.wording import keep_it_out
 from lookgen.analysis.lineage.state import State
-from lookgen.changes import EXPOSURES, Change, ChangeKind, by_importance
-from lookgen.project.deeds import Deed, paths_by_subject, planned_deeds
-from lookgen.project.parts import files_of
-from lookgen.project.plan import Plan
-from lookgen.project.recreated import repointed_since_deletion
+from lookgen.planning.deeds import Deed, paths_by_subject, planned_deeds
+from lookgen.planning.parts import files_of
+from lookgen.planning.plan import Plan
+from lookgen.planning.recreated import repointed_since_deletion
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import ClosedRequest, closed_by_people, is_answered
 from lookgen.publish.forge import PullRequest
@@ -24,6 +23,7 @@ from lookgen.publish.renamed import RenamedNewcomers, as_hold
 from lookgen.publish.settling import holds_for_refusal
 from lookgen.publish.trailers import Waiting, last_proposed
 from lookgen.publish.undone import PeoplesSteps
+from lookgen.result.changes import EXPOSURES, Change, ChangeKind, by_importance
 
 
 @dataclass

@@ -7,10 +7,10 @@ from typing import Any
 
 from lookgen.errors import LookgenError
 from lookgen.findings import Finding
+from lookgen.network.retries import retrying
 from lookgen.publish.clone import Clone
 from lookgen.publish.history import FileHistory, FileStep, Moment
 from lookgen.publish.refs import HEADS, merged_ref
-from lookgen.retries import retrying
 
 MERGE_NOT_RECORDED = "merge-not-recorded"
 # The ref's message gives, for each path, the blobs that the file has been, oldest first.

@@ -4,10 +4,10 @@ import logging
 
 from lookgen.analysis.holds import hold
 from lookgen.findings import Finding
+from lookgen.network.retries import polling
 from lookgen.publish.clone import Clone
 from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullRequest, PullState, Rules
 from lookgen.publish.forge_api import RefusedError
-from lookgen.retries import polling
 
 log = logging.getLogger(__name__)
 

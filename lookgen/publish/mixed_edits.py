@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from lookgen.project.deeds import Deed, Version, deeds_between
-from lookgen.record import ExploreRecord, Record
+from lookgen.planning.deeds import Deed, Version, deeds_between
+from lookgen.stored.record import ExploreRecord, Record
 
 _FOLLOWING_THE_RECORD = ("drill_fields:", "sql_table_name:")
 

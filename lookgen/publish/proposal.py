@@ -7,14 +7,14 @@ from functools import cache
 
 from lookgen.analysis.holds import hold, holds_for, only_adds
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import ChangeKind
 from lookgen.errors import SettingsError, TransientError
 from lookgen.findings import Finding, Severity
-from lookgen.project.apply import apply
-from lookgen.project.deeds import planned_deeds
-from lookgen.project.mending import Mended
-from lookgen.project.parts import files_of
-from lookgen.project.plan import Plan
+from lookgen.planning.apply import apply
+from lookgen.planning.deeds import planned_deeds
+from lookgen.planning.mending import Mended
+from lookgen.planning.parts import files_of
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.text import counted, listed
 from lookgen.publish.clone import Clone
 from lookgen.publish.declined import asked_deeds
 from lookgen.publish.folders import files_in, folder_periods
@@ -24,14 +24,14 @@ from lookgen.publish.memory import Recalled
 from lookgen.publish.merged import remember_merge
 from lookgen.publish.merging import UNSETTLED, fast_forward, hold_for, merge_request
 from lookgen.publish.pulls import Pulls
-from lookgen.record import Record
 from lookgen.report.commit import columns_changed
 from lookgen.report.markdown import describe
 from lookgen.report.summary import tally
 from lookgen.result import Outcome
+from lookgen.result.changes import ChangeKind
 from lookgen.result.kinds import SyncResult
 from lookgen.settings.model import Settings
-from lookgen.text import counted, listed
+from lookgen.stored.record import Record
 
 Validate = Callable[[ResolvedProject, str, str], list[Finding]]  # gives the holds on a pushed branch and its commit
 

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from lookgen.errors import LookgenError, SettingsError
+from lookgen.plumbing.text import listed, suggestion
 from lookgen.publish.git import Git
-from lookgen.text import listed, suggestion
 
 HEADS = "refs/heads/"
 

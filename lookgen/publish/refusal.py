@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from lookgen.changes import ChangeKind
-from lookgen.project.deeds import Deed
+from lookgen.planning.deeds import Deed
 from lookgen.publish.history import FileHistory, Moment, by_commit
+from lookgen.result.changes import ChangeKind
 
 
 @dataclass(frozen=True)

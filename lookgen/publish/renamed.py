@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from lookgen.catalog import NO_TAGS, TableName
-from lookgen.changes import EXPOSURES, Change, ChangeKind
-from lookgen.ledger import Entry, How, digest, key_of
 from lookgen.lookml.spelling import lookml_name
-from lookgen.project.deeds import Deed, arrivals
-from lookgen.project.plan import Plan
+from lookgen.planning.deeds import Deed, arrivals
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.text import shown
 from lookgen.publish.history import FileHistory, Moment
 from lookgen.publish.trailers import Waiting
-from lookgen.record import ViewRecord
-from lookgen.secret_names import why_secret
-from lookgen.text import shown
+from lookgen.result.changes import EXPOSURES, Change, ChangeKind
+from lookgen.secrecy.secret_names import why_secret
+from lookgen.stored.ledger import Entry, How, digest, key_of
+from lookgen.stored.record import ViewRecord
 
 _ALIKE = 0.75
 

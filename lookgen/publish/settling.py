@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from lookgen.changes import Change, ChangeKind
-from lookgen.project.deeds import Deed, FileSubject
+from lookgen.planning.deeds import Deed, FileSubject
+from lookgen.plumbing.text import excerpt, shown
 from lookgen.publish.refusal import Refusal
+from lookgen.result.changes import Change, ChangeKind
 from lookgen.settings.writing import rule_text
-from lookgen.text import excerpt, shown
 
 _TO_ACCEPT = "To accept it after all, merge by hand."
 _TO_BRING_BACK = "To settle it, bring it back in the warehouse, or define it in LookML of your own."

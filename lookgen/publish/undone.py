@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from lookgen.changes import ChangeKind
 from lookgen.generation.explores.file import RenderedExplore
 from lookgen.generation.views.file import RenderedView
-from lookgen.project.deeds import Version, main_deeds, subject_of
-from lookgen.project.parts import files_of, records_of
-from lookgen.project.plan import Plan
+from lookgen.planning.deeds import Version, main_deeds, subject_of
+from lookgen.planning.parts import files_of, records_of
+from lookgen.planning.plan import Plan
 from lookgen.publish.clone import Clone
 from lookgen.publish.history import FileHistory, FileStep, FileSteps, by_commit, by_name
 from lookgen.publish.merged import lost_merges
 from lookgen.publish.mixed_edits import undoing_edits
 from lookgen.publish.refusal import Refusal, digests_of
-from lookgen.record import split_record
+from lookgen.result.changes import ChangeKind
+from lookgen.stored.record import split_record
 
 _MOST_HEADS = 100
 

@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote, urlsplit
 
-from lookgen import web
 from lookgen.errors import LookgenError, TransientError
+from lookgen.network import web
 
 _CHECK = "Check deploy_url and LOOKGEN_DEPLOY_SECRET."
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from lookgen.catalog import Kind
+from lookgen.catalog.selection import is_glob, path_matches
 from lookgen.lookml.language import FIELD_LISTS
 from lookgen.lookml.spelling import group_name, lookml_name
-from lookgen.project.rule_files import Known, RuleFiles, RulePlace, rules_picking
+from lookgen.project.editing.rule_files import Known, RuleFiles, RulePlace, rules_picking
 from lookgen.renaming.table_rules import OwnRules, set_name
-from lookgen.selection import is_glob, path_matches
 from lookgen.settings.model import Settings
 from lookgen.settings.options import NewColumnPolicy
 

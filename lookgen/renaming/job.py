@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lookgen.catalog import Table, TableName
+from lookgen.catalog.selection import Selection, path_matches
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.generation.names.views import natural_name
-from lookgen.packing import PackedFiles
-from lookgen.project.drafts import Draft
+from lookgen.plumbing.packing import PackedFiles
+from lookgen.plumbing.text import listed, shown, suggestion
+from lookgen.project.editing.drafts import Draft
+from lookgen.project.editing.rule_files import Known, RuleFiles
 from lookgen.project.files import Project
-from lookgen.project.rule_files import Known, RuleFiles
-from lookgen.record import EXPLORE_SUFFIX, VIEW_SUFFIX, ViewRecord
 from lookgen.renaming.mentions import Mentions, doubt_unreadable
-from lookgen.selection import Selection, path_matches
 from lookgen.settings.model import Settings
-from lookgen.text import listed, shown, suggestion
+from lookgen.stored.record import EXPLORE_SUFFIX, VIEW_SUFFIX, ViewRecord
 from lookgen.warehouse.reading import Reading
 
 Read = Callable[[Settings, Sequence[tuple[str, str]]], Reading]  # also reads some tables that are not selected

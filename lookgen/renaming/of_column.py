@@ -12,11 +12,10 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Column, Kind, Table
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
-from lookgen.ledger import Ledger, digest, key_of
 from lookgen.lookml.editing import Edit, edited
 from lookgen.lookml.parser import parse
+from lookgen.plumbing.text import is_typo_of, shown, suggestion
 from lookgen.project.files import Project
-from lookgen.record import ARRIVED_HIDDEN, ColumnRecord, ViewRecord, column_lines
 from lookgen.renaming.column_rules import RulesOfATable, known_column
 from lookgen.renaming.job import RenameJob, table_called
 from lookgen.renaming.mentions import Mentions
@@ -24,7 +23,8 @@ from lookgen.renaming.sql_columns import ColumnInSql
 from lookgen.renaming.sql_names import sites_naming
 from lookgen.settings import values
 from lookgen.settings.writing import rule_text
-from lookgen.text import is_typo_of, shown, suggestion
+from lookgen.stored.ledger import Ledger, digest, key_of
+from lookgen.stored.record import ARRIVED_HIDDEN, ColumnRecord, ViewRecord, column_lines
 
 
 def rename_column(job: RenameJob, old_name: str, new_name: str) -> None:

@@ -5,13 +5,13 @@ import re
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.errors import SettingsError
-from lookgen.project.rule_files import RulePlace
-from lookgen.record import ColumnRecord, ViewRecord
+from lookgen.plumbing.text import shown, suggestion
+from lookgen.project.editing.rule_files import RulePlace
 from lookgen.renaming.column_rules import RulesOfATable, known_column
 from lookgen.renaming.fields import RenamedField, following_measures, rename_fields
 from lookgen.renaming.job import RenameJob
 from lookgen.renaming.mentions import Mentions
-from lookgen.text import shown, suggestion
+from lookgen.stored.record import ColumnRecord, ViewRecord
 
 
 def rename_field(job: RenameJob, old_name: str, new_name: str) -> None:

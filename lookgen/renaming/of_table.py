@@ -11,12 +11,12 @@ from lookgen.analysis.lineage.known import KnownTables
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.resolve.constants import constants_in
 from lookgen.catalog import Table, TableName
+from lookgen.catalog.selection import path_matches
 from lookgen.errors import SettingsError
-from lookgen.ledger import Ledger, key_of
 from lookgen.lookml.spelling import folder_name
+from lookgen.plumbing.text import is_typo_of, listed, shown, suggestion
+from lookgen.project.editing.rule_files import Known, RulePlace, picked_by
 from lookgen.project.files import Project, file_names
-from lookgen.project.rule_files import Known, RulePlace, picked_by
-from lookgen.record import ViewRecord
 from lookgen.renaming.includes import follow_moved_files
 from lookgen.renaming.job import RenameJob, explore_path, table_called, with_files_moved
 from lookgen.renaming.mentions import Mentions
@@ -25,8 +25,8 @@ from lookgen.renaming.selecting import MovedSelection, carried, carry_list, reac
 from lookgen.renaming.sql_names import sites_naming
 from lookgen.renaming.sql_tables import TablesInSql
 from lookgen.renaming.table_rules import Succession, carry_table_rules
-from lookgen.selection import path_matches
-from lookgen.text import is_typo_of, listed, shown, suggestion
+from lookgen.stored.ledger import Ledger, key_of
+from lookgen.stored.record import ViewRecord
 from lookgen.warehouse.reading import Reading
 
 

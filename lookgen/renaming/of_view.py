@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from lookgen.analysis.resolve.sources import root_of
 from lookgen.errors import SettingsError
+from lookgen.project.editing.rule_files import Known
 from lookgen.project.files import file_names
-from lookgen.project.rule_files import Known
-from lookgen.record import ViewRecord
 from lookgen.renaming.includes import follow_moved_files
 from lookgen.renaming.job import RenameJob, explore_path, with_files_moved
 from lookgen.renaming.mentions import Mentions
@@ -17,6 +16,7 @@ from lookgen.renaming.of_field import checked_name, view_called
 from lookgen.renaming.selecting import carried, carry_list
 from lookgen.renaming.table_rules import Succession, carry_table_rules
 from lookgen.renaming.views import rename_in_lookml
+from lookgen.stored.record import ViewRecord
 
 
 def rename_view(job: RenameJob, old: str, new: str) -> None:

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from lookgen.catalog import TableName
-from lookgen.changes import LIFTED_PROTECTIONS, Change
 from lookgen.errors import MissingColumnError
 from lookgen.findings import Finding, Severity
 from lookgen.generation.config import RunConfig
 from lookgen.generation.templates import Templates
-from lookgen.ledger import key_of
-from lookgen.project.checking import check_plan
-from lookgen.project.plan import Plan
-from lookgen.project.planner import make_plan
+from lookgen.planning.checking import check_plan
+from lookgen.planning.plan import Plan
+from lookgen.planning.planner import make_plan
 from lookgen.renaming.job import RenameJob
+from lookgen.result.changes import LIFTED_PROTECTIONS, Change
 from lookgen.settings.model import Settings
+from lookgen.stored.ledger import key_of
 from lookgen.warehouse.dialects import dialect_named
 from lookgen.warehouse.reading import Reading
 

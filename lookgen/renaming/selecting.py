@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from lookgen.project.rule_files import Known, RuleFiles, RulePlace
+from lookgen.catalog.selection import Globs, Selection, globs_of
+from lookgen.project.editing.rule_files import Known, RuleFiles, RulePlace
 from lookgen.renaming.moves import Move
 from lookgen.renaming.table_rules import Rewrite, Succession
-from lookgen.selection import Globs, Selection, globs_of
 from lookgen.settings import values
 from lookgen.settings.model import Settings
 

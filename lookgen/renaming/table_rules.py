@@ -6,8 +6,8 @@ from functools import partial
 from typing import NamedTuple
 
 from lookgen.catalog import TableName
-from lookgen.project.rule_files import Known, RuleFiles, RulePlace, picked_by
-from lookgen.selection import is_glob, path_matches
+from lookgen.catalog.selection import is_glob, path_matches
+from lookgen.project.editing.rule_files import Known, RuleFiles, RulePlace, picked_by
 
 Rewrite = Callable[[str], str]  # gives the key or pattern that says of the new name what one says of the old
 

@@ -1,8 +1,8 @@
 """Findings as the log commands that a CI system shows beside the code."""
 
 from lookgen.findings import Finding, Severity
+from lookgen.plumbing.text import one_line
 from lookgen.result import Result
-from lookgen.text import one_line
 
 
 def annotated(result: Result) -> list[Finding]:

@@ -5,10 +5,10 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping
 
-from lookgen.delta import column_delta
-from lookgen.project.plan import Plan
-from lookgen.record import ColumnRecord, Record, ViewRecord
-from lookgen.text import counted, listed
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.text import counted, listed
+from lookgen.stored.delta import column_delta
+from lookgen.stored.record import ColumnRecord, Record, ViewRecord
 
 # For each of the four lists, as JSON. Azure DevOps refuses to merge with a long message.
 _ROOM = 450

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from lookgen.changes import EXPOSURES, Change, change_behind
 from lookgen.findings import Finding, Severity
-from lookgen.text import counted, listed
+from lookgen.plumbing.text import counted, listed
+from lookgen.result.changes import EXPOSURES, Change, change_behind
 
 _MOST_ALIKE = 5
 _MOST_FINDINGS = 10  # of one cause, that are each printed

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from lookgen.changes import ADDITIONS, EXPOSURES, REMOVALS, Change, ChangeKind, change_behind
 from lookgen.findings import Finding, Severity, by_importance
 from lookgen.findings.codes import TABLE_UNREADABLE
-from lookgen.project.plan import Plan
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.text import one_line, utf16_length
 from lookgen.report.grouping import by_model, folded_findings, not_among, with_last_of_each_fix
 from lookgen.report.summary import reshaped_tables, tally
 from lookgen.report.usage import of_changes, sentences
 from lookgen.result import Result
-from lookgen.text import one_line, utf16_length
-from lookgen.usage import SavedContent
+from lookgen.result.changes import ADDITIONS, EXPOSURES, REMOVALS, Change, ChangeKind, change_behind
+from lookgen.result.usage import SavedContent
 
 _HEADINGS = {
     **dict.fromkeys(REMOVALS, "Removed"),

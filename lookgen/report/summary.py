@@ -1,9 +1,9 @@
 """A plan in one line."""
 
 from lookgen.catalog import TableName
-from lookgen.project.plan import Plan
-from lookgen.record import EXPLORE_SUFFIX, VIEW_SUFFIX
-from lookgen.text import counted
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.text import counted
+from lookgen.stored.record import EXPLORE_SUFFIX, VIEW_SUFFIX
 
 
 def tally(plan: Plan) -> str:

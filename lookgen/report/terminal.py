@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from lookgen.changes import ADDITIONS, REMOVALS, Change
 from lookgen.findings import Finding, Severity
 from lookgen.report.grouping import by_model, folded_findings, not_among, with_last_of_each_fix
 from lookgen.report.usage import of_changes, sentences
 from lookgen.result import Outcome, Result
+from lookgen.result.changes import ADDITIONS, REMOVALS, Change
 from lookgen.result.items import Health
 from lookgen.result.kinds import DemoResult, DiffResult, DoctorResult, MigrateResult, SyncResult, UsesResult
-from lookgen.usage import Usage
+from lookgen.result.usage import Usage
 
 Line = tuple[str, str | None]
 

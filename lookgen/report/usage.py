@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from lookgen.changes import Change
-from lookgen.text import counted
-from lookgen.usage import HISTORY_DAYS, SavedContent, Usage
+from lookgen.plumbing.text import counted
+from lookgen.result.changes import Change
+from lookgen.result.usage import HISTORY_DAYS, SavedContent, Usage
 
 _MOST_CONTENT = 10
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from lookgen.changes import Change
 from lookgen.findings import Finding, Severity
-from lookgen.text import inert
-from lookgen.usage import HISTORY_DAYS, Usage
+from lookgen.plumbing.text import inert
+from lookgen.result.changes import Change
+from lookgen.result.usage import HISTORY_DAYS, Usage
 
 TableRow = tuple[str, str, str]  # of a result, as a notebook shows it
 

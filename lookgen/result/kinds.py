@@ -6,7 +6,7 @@ from typing import Any
 
 from lookgen.result import Result, TableRow, usage_rows
 from lookgen.result.items import DbtExposure, Described, Diagnosis, Health, ListedTable, Use
-from lookgen.usage import Usage
+from lookgen.result.usage import Usage
 
 
 @dataclass(repr=False, kw_only=True)

@@ -6,12 +6,12 @@ from typing import Any
 
 from lookgen.errors import SettingsError
 from lookgen.lookml.editing import Edit, edited
+from lookgen.plumbing.text import listed
 from lookgen.settings import values
 from lookgen.settings.editing import SettingsTree, inline
 from lookgen.settings.file import entries_as_written
 from lookgen.settings.model import ADOPTED_FILE, FILE_NAME, READERS
 from lookgen.settings.rules import TableRule
-from lookgen.text import listed
 
 WrittenRule = Mapping[str, Any]
 

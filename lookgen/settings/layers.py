@@ -13,10 +13,10 @@ from typing import Any
 
 from lookgen.errors import SettingsError, noting
 from lookgen.findings import Finding
+from lookgen.plumbing.text import listed
 from lookgen.settings import values
 from lookgen.settings.model import ADOPTED_FILE, FILE_NAME, READERS, SECRET_VARIABLES, SHARED, Settings
 from lookgen.settings.search import file_in, files_below, files_over, projects_below
-from lookgen.text import listed
 
 VARIABLES = {"warehouse": "LOOKGEN_WAREHOUSE", "looker_url": "LOOKERSDK_BASE_URL", **SECRET_VARIABLES}
 _FILE_DATABASE = re.compile(r"(\w+:///)(?!:memory:|\w{2,}:)([^?]+)(.*)")

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from lookgen.environments import Environment
+from lookgen.catalog.environments import Environment
+from lookgen.catalog.selection import Selection
 from lookgen.errors import SettingsError
 from lookgen.findings.codes import can_be_ignored
 from lookgen.lookml.vocabulary import USUAL_TIME_SUFFIXES, USUAL_TIMEFRAMES
-from lookgen.selection import Selection
+from lookgen.plumbing.text import one_line
 from lookgen.settings import parameters, patterns, rules, values
 from lookgen.settings.options import NewColumnPolicy
 from lookgen.settings.rules import TableRule, table_rules
-from lookgen.text import one_line
 
 FILE_NAME = "lookgen.yml"
 ADOPTED_FILE = "lookgen.adopted.yml"

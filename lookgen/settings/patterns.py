@@ -3,8 +3,8 @@
 import re
 
 from lookgen.errors import SettingsError
+from lookgen.plumbing.text import suggestion
 from lookgen.settings import values
-from lookgen.text import suggestion
 
 _PARTS = ("catalog", "schema", "table")
 

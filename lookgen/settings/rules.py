@@ -6,8 +6,8 @@ from functools import cached_property, partial
 from typing import Any, Generic, Literal
 
 from lookgen.catalog import History, Kind, Table
+from lookgen.catalog.selection import is_glob
 from lookgen.errors import SettingsError
-from lookgen.selection import is_glob
 from lookgen.settings import parameters, patterns, values
 from lookgen.settings.options import (
     ColumnOptions,

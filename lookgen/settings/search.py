@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from lookgen.errors import SettingsError
+from lookgen.plumbing.text import listed
 from lookgen.settings.model import FILE_NAME
-from lookgen.text import listed
 
 _NAME = re.compile(r"\.?lookgen\.ya?ml(\.txt|\.ya?ml)?", re.IGNORECASE)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
 from lookgen.errors import SettingsError, noting
-from lookgen.text import suggestion
+from lookgen.plumbing.text import suggestion
 
 Reader = Callable[[Any, str], Any]
 

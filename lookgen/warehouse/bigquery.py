@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from lookgen.catalog import POLICY_TAG, Column, Kind, Note, Partition, Shards, Table, Type
-from lookgen.selection import is_glob
+from lookgen.catalog.selection import is_glob
 from lookgen.warehouse.dialect import Address, ApiListing, Dialect, Query, Scope
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, backslash_literal, casts, json_path

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lookgen.errors import QueryError
-from lookgen.redaction import redact
-from lookgen.text import one_line
+from lookgen.plumbing.redaction import redact
+from lookgen.plumbing.text import one_line
 from lookgen.warehouse.dialect import ApiListing, Dialect, Query, Row
 
 _ECHO_OR_STACK = re.compile(r"\n\s*(?:LINE \d+:|== SQL|\[SQL: |JVM stacktrace|at [\w.$]+\(|'?(?:Project|Aggregate) \[)")

@@ -9,7 +9,7 @@ import sqlalchemy
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
 from lookgen.errors import LookgenError, SettingsError
-from lookgen.redaction import secrets_in
+from lookgen.plumbing.redaction import secrets_in
 from lookgen.warehouse.connection import Connection, driver_message
 from lookgen.warehouse.dialect import Address, Dialect, Row
 from lookgen.warehouse.dialects import dialect_for

@@ -6,7 +6,7 @@ from itertools import takewhile
 from lookgen.catalog import Column, Table, TableName, Type
 from lookgen.errors import QueryError
 from lookgen.findings import Finding
-from lookgen.text import counted, listed
+from lookgen.plumbing.text import counted, listed
 from lookgen.warehouse.dialect import Query, Scope
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.transient import is_refusal, unless_refused

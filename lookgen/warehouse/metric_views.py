@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from lookgen.catalog import Kind, Table
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
 
 _MEASURE_MARK = " measure"  # some drivers add it to the type
 

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from lookgen.catalog import Kind, Table, Type
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
 from lookgen.warehouse.dialect import Address, Dialect, Query, Scope, first_column
 from lookgen.warehouse.rows import TableBuilder
 from lookgen.warehouse.syntax import SqlSyntax, Unnest, casts, standard_literal

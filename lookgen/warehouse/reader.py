@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lookgen.catalog import Table, TableName
-from lookgen.environments import Environment, Environments, Schema
+from lookgen.catalog.environments import Environment, Environments, Schema
+from lookgen.catalog.selection import Selection, path_matches
 from lookgen.errors import LookgenError, QueryError, SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import TABLE_UNREADABLE
-from lookgen.selection import Selection, path_matches
-from lookgen.text import listed, shown, suggestion
+from lookgen.plumbing.text import listed, shown, suggestion
 from lookgen.warehouse.connection import Connection
 from lookgen.warehouse.dialect import Federation, Row, Scope
 from lookgen.warehouse.reading import Reading

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from lookgen.catalog import Table, TableName
+from lookgen.catalog.selection import Selection
 from lookgen.findings import Finding
-from lookgen.selection import Selection
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from msgspec import Struct
 
 from lookgen.catalog import Kind, Type
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
 
 MAX_DEPTH = 128
 

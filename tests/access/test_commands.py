@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import lookgen
 from lookgen.cli import main
-from lookgen.ledger import FORMAT, Ledger, digest, digests, write_ledger
+from lookgen.stored.ledger import FORMAT, Ledger, digest, digests, write_ledger
 from tests.access.test_nights import BY_REGION, HR, MODEL, STAFF, TO_STAFF, on_staff, refined
 from tests.support.workspace import held, table
 

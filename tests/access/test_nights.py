@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 import lookgen
-from lookgen.changes import EXPOSURES
+from lookgen.result.changes import EXPOSURES
 from tests.support.workspace import held, table
 
 HR = "required_access_grants: [hr]"

@@ -8,7 +8,6 @@ from weakref import WeakSet
 import pytest
 
 import lookgen
-from lookgen import forking
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.drift import faults
 from lookgen.analysis.lineage.state import State
@@ -20,6 +19,7 @@ from lookgen.analysis.readers.uses import Uses
 from lookgen.analysis.resolve import sources
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.verdict import verdict
+from lookgen.plumbing import forking
 from lookgen.project.local import resolve_files
 from tests.support.git_host import git
 from tests.support.workspace import table

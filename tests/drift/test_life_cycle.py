@@ -3,7 +3,7 @@
 import pytest
 
 import lookgen
-from lookgen.ledger import FILE_NAME
+from lookgen.stored.ledger import FILE_NAME
 from tests.support.forges import FORGES
 from tests.support.job import BRANCH, Job
 

@@ -13,15 +13,16 @@ from itertools import permutations
 import pytest
 from jinja2.filters import do_indent
 
-from lookgen import SettingsError, forking
+from lookgen import SettingsError
 from lookgen.analysis.lineage import near
 from lookgen.analysis.resolve.sources import Sources
+from lookgen.catalog.selection import Globs, path_matches
 from lookgen.cli.progress import progress
 from lookgen.commands.running import public
 from lookgen.generation.jinja import indented
-from lookgen.project.withheld import _near
-from lookgen.record import split_record
-from lookgen.selection import Globs, path_matches
+from lookgen.planning.withheld import _near
+from lookgen.plumbing import forking
+from lookgen.stored.record import split_record
 from tests.support.workspace import codes, spark_table, table
 
 

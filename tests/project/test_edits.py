@@ -8,8 +8,8 @@ import pytest
 
 import lookgen
 from lookgen import LookgenError, NeedsPersonError
-from lookgen.project import journal
-from lookgen.project.edits import FileEdits, editing
+from lookgen.project.editing import journal
+from lookgen.project.editing.edits import FileEdits, editing
 from tests.support.git_host import git
 
 ROOT = Path("bi")

@@ -8,9 +8,9 @@ import threading
 import pytest
 
 from lookgen import LookgenError, NeedsPersonError
-from lookgen.project.apply import apply
-from lookgen.project.recreated import repointed_since_deletion
-from lookgen.project.turns import taking_turns
+from lookgen.planning.apply import apply
+from lookgen.planning.recreated import repointed_since_deletion
+from lookgen.project.editing.turns import taking_turns
 from lookgen.result import Result
 from tests.support.git_host import git
 from tests.support.job import Job

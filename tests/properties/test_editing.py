@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lookgen.project.journal import FOLDER
+from lookgen.project.editing.journal import FOLDER
 from tests.support.dbt import DbtTarget
 from tests.support.moments import Run
 

@@ -81,7 +81,7 @@ def ends_as_if_nothing_happened(job, **settings):
 def test_a_passing_fault_is_ridden_out(job, step, fault, pauses, monkeypatch):
     if fault == "stalled":
         monkeypatch.setattr("lookgen.publish.git.STALL_LIMIT", 2)
-        monkeypatch.setattr("lookgen.web.REQUEST_LIMIT", 2)
+        monkeypatch.setattr("lookgen.network.web.REQUEST_LIMIT", 2)
     pending(job, step)
     job.once(step, partial(FAULTS[fault], job.service))
     result = job.merge()
@@ -182,7 +182,7 @@ def test_a_fault_in_reading_the_warehouse_publishes_nothing_partial(job, postgre
             assert job.merge().outcome == "merged"
         elif fault == "stalled":
             with monkeypatch.context() as patch:
-                patch.setattr("lookgen.retries.SILENCE_LIMIT", 2)
+                patch.setattr("lookgen.network.retries.SILENCE_LIMIT", 2)
                 fails(job, "the warehouse has not answered")
             released.set()
         else:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import lookgen
-from lookgen.record import UnreadableRecordError, read_record
+from lookgen.stored.record import UnreadableRecordError, read_record
 from tests.publish.test_lanes import NEWS, USERS, codes_of, held
 from tests.support.forges import on_any_one
 from tests.support.job import DROP

@@ -116,7 +116,7 @@ def test_a_role_that_may_not_merge_is_not_taken_for_a_bad_token(job):
 
 @only_on("azure")
 def test_a_merge_that_never_finishes_is_not_called_merged(job, monkeypatch):
-    job.once("merge", lambda _: monkeypatch.setattr("lookgen.retries.POLL_LIMIT", 0))
+    job.once("merge", lambda _: monkeypatch.setattr("lookgen.network.retries.POLL_LIMIT", 0))
     monkeypatch.setattr(job.service, "complete", lambda pull: None)
     with pytest.raises(LookgenError, match="has not finished the merge"):
         job.merge(deploy_url=job.service.deploy_url)

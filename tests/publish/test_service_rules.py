@@ -132,7 +132,7 @@ def test_such_a_change_is_not_left_in_the_queue(job, complaint, monkeypatch):
     job.service.catch_up(job.service.pulls[-1])
     job.service.has_queue = True
     if complaint == "in time":
-        monkeypatch.setattr("lookgen.retries.POLL_LIMIT", 0)
+        monkeypatch.setattr("lookgen.network.retries.POLL_LIMIT", 0)
     else:
         job.service.queue_acts = job.service.drop_from_queue
     with pytest.raises(NeedsPersonError, match=complaint):

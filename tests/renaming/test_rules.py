@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from lookgen.project.drafts import Draft
-from lookgen.project.rule_files import RuleFiles, RulePlace
+from lookgen.project.editing.drafts import Draft
+from lookgen.project.editing.rule_files import RuleFiles, RulePlace
 from lookgen.settings.file import plain_values
 from tests.support.workspace import codes
 

@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from lookgen.plumbing.text import utf16_length
 from lookgen.report.markdown import as_text, describe
-from lookgen.text import utf16_length
 from tests.support.workspace import table
 
 MARKUP = [

@@ -4,7 +4,7 @@ import pytest
 
 from lookgen import SettingsError
 from lookgen.catalog import TableName
-from lookgen.selection import Selection
+from lookgen.catalog.selection import Selection
 from lookgen.settings.layers import load
 
 

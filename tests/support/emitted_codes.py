@@ -6,7 +6,7 @@ A code is whatever is passed for a parameter or a field called `code`, of a func
 import ast
 from collections import defaultdict
 
-from lookgen.changes import HARMLESS, ChangeKind
+from lookgen.result.changes import HARMLESS, ChangeKind
 
 # These give a change's kind as the code. Annotations only dress a change up as a finding.
 _OF_CHANGES = {"holds.py": {kind.value for kind in ChangeKind if kind not in HARMLESS}, "annotations.py": set()}

@@ -1,4 +1,4 @@
-from lookgen.selection import Selection
+from lookgen.catalog.selection import Selection
 from lookgen.warehouse.connecting import connect
 from lookgen.warehouse.reader import read
 

@@ -4,7 +4,7 @@ import lookgen
 from lookgen.analysis.holds import holds_for
 from lookgen.catalog import Column, Table, TableName
 from lookgen.pipeline import Run
-from lookgen.project.apply import apply
+from lookgen.planning.apply import apply
 from lookgen.settings.layers import load
 from lookgen.warehouse import databricks, postgres
 from lookgen.warehouse.reading import Reading

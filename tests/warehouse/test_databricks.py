@@ -6,7 +6,7 @@ import requests
 import lookgen
 from lookgen import LookgenError, SettingsError
 from lookgen.catalog import ForeignKey, TableName
-from lookgen.retries import retrying
+from lookgen.network.retries import retrying
 from lookgen.warehouse.databricks import DATABRICKS
 from lookgen.warehouse.dialect import Address
 from tests.support.dbt import DbtTarget
@@ -52,7 +52,7 @@ def test_a_service_principal_trades_its_secret_for_a_token_at_its_own_workspace(
 def metastore(monkeypatch):
     made = Metastore()
     stand_in(monkeypatch, DATABRICKS, made.execute)
-    monkeypatch.setattr("lookgen.retries.sleep", lambda seconds: None)
+    monkeypatch.setattr("lookgen.network.retries.sleep", lambda seconds: None)
     made.table("far", "users", "id", "badge")
     made.key("far", "users", "one_badge", "UNIQUE", "badge")
     made.table("near", "visits", "badge")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sqlalchemy import create_engine, event
 
 import lookgen
-from lookgen.environments import Environment, Environments
+from lookgen.catalog.environments import Environment, Environments
 from lookgen.warehouse import dialects
 from lookgen.warehouse.connection import driver_message
 from tests.support.dbt import DbtTarget

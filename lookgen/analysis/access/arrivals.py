@@ -7,11 +7,11 @@ from lookgen.analysis.access.protected import TableColumn
 from lookgen.analysis.access.wording import keep_it_out
 from lookgen.analysis.lineage.tables import folded
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
-from lookgen.delta import ColumnDelta, table_delta
-from lookgen.ledger import Doubt, Entry, Ledger, key_of
-from lookgen.record import ColumnRecord, ViewRecord
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.delta import ColumnDelta, table_delta
+from lookgen.stored.ledger import Doubt, Entry, Ledger, key_of
+from lookgen.stored.record import ColumnRecord, ViewRecord
 
 _MOST_COLUMNS_IN_A_RULE = 6  # for a new table with more, the advice is to exclude the table
 _NO_ENTRY = Entry(("", ""), "")

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from lookgen.analysis.access.arrivals import Arrival, kind_of
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
-from lookgen.ledger import digest, key_of
-from lookgen.record import ViewRecord
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.ledger import digest, key_of
+from lookgen.stored.record import ViewRecord
 
 
 def newly_doubted(arrivals: Sequence[Arrival], old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:

@@ -11,8 +11,8 @@ from lookgen.analysis.access.timeframes import follows_from
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
 from lookgen.analysis.lineage.origins import ROWS, USER_ATTRIBUTES, Step, StepKind
 from lookgen.analysis.lineage.tables import is_same_table
-from lookgen.ledger import How
-from lookgen.record import is_generated
+from lookgen.stored.ledger import How
+from lookgen.stored.record import is_generated
 from lookgen.warehouse.trace import EVERY_COLUMN, Parts
 
 

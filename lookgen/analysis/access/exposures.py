@@ -6,8 +6,8 @@ from lookgen.analysis.access.new_paths import NewPaths
 from lookgen.analysis.access.newcomers import Newcomers
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.compare.project import Comparison
-from lookgen.changes import HARMLESS, REMOVALS, Change, ChangeKind
 from lookgen.lookml.liquid import has_liquid
+from lookgen.result.changes import HARMLESS, REMOVALS, Change, ChangeKind
 
 
 def exposures(

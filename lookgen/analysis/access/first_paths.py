@@ -7,8 +7,8 @@ from lookgen.analysis.access.names import tells_of_a_copy, words_of
 from lookgen.analysis.access.namesakes import Namesake, namesakes
 from lookgen.analysis.access.paths import Access, Path
 from lookgen.analysis.access.protected import Protected, TableColumn, column_of
-from lookgen.changes import Change, ChangeKind
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.result.changes import Change, ChangeKind
 from lookgen.warehouse.trace import Parts
 
 

@@ -25,8 +25,8 @@ from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import EXPLORE_CONDITIONS, GRANTS, JOIN_CONDITIONS
 from lookgen.lookml.references import aliases_in
 from lookgen.lookml.tree import Node
-from lookgen.record import is_generated
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
+from lookgen.stored.record import is_generated
 from lookgen.warehouse.tokens import conjuncts
 
 _LIMITING = (GRANTS, "access_filter", "always_join", "fields", *EXPLORE_CONDITIONS, *JOIN_CONDITIONS)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Generic, TypeVar
 
-from lookgen.ledger import digest, digests
 from lookgen.lookml.spelling import lookml_name
+from lookgen.stored.ledger import digest, digests
 
 Holder = TypeVar("Holder")
 

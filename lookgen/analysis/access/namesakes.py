@@ -7,7 +7,7 @@ from lookgen.analysis.access.names import is_a_key
 from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.protected import Protected, Protection, TableColumn
 from lookgen.analysis.lineage.tables import is_same_table
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
 
 
 class Namesake(NamedTuple):

@@ -11,12 +11,12 @@ from lookgen.analysis.access.paths import Access
 from lookgen.analysis.access.protected import Protected
 from lookgen.analysis.lineage.origins import StepKind
 from lookgen.catalog import NO_TAGS
-from lookgen.changes import Change, ChangeKind
-from lookgen.ledger import Entry, How, digest, digests
 from lookgen.lookml.language import GRANTS
 from lookgen.lookml.spelling import lookml_name
-from lookgen.record import ColumnRecord, ViewRecord
-from lookgen.secret_names import why_secret
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.secrecy.secret_names import why_secret
+from lookgen.stored.ledger import Entry, How, digest, digests
+from lookgen.stored.record import ColumnRecord, ViewRecord
 
 _RENAMED = "a column that was withheld is gone, and may have been renamed"
 _COPIED = "every way to columns of those names has a guard"

@@ -12,8 +12,8 @@ from lookgen.analysis.access.wording import as_change
 from lookgen.analysis.lineage.origins import OF_FIELD
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
-from lookgen.changes import Change
 from lookgen.lookml.references import Wants
+from lookgen.result.changes import Change
 
 
 class _Objected(NamedTuple):

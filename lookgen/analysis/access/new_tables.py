@@ -7,8 +7,8 @@ from lookgen.analysis.access.names import Names
 from lookgen.analysis.access.paths import Access
 from lookgen.analysis.lineage.tables import folded
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
-from lookgen.ledger import Ledger, key_of
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.ledger import Ledger, key_of
 
 
 def held_tables(arrivals: Sequence[Arrival], before: Access, after: Access) -> Iterator[Change]:

@@ -14,11 +14,11 @@ from lookgen.analysis.access.new_paths import NewPaths
 from lookgen.analysis.access.new_tables import held_tables
 from lookgen.analysis.access.paths import Access, Path
 from lookgen.analysis.access.protected import Protected
-from lookgen.changes import REFUSALS, Change, ChangeKind
-from lookgen.forking import on_all_cores
-from lookgen.ledger import How, Ledger
-from lookgen.record import ColumnRecord
-from lookgen.text import shown
+from lookgen.plumbing.forking import on_all_cores
+from lookgen.plumbing.text import shown
+from lookgen.result.changes import REFUSALS, Change, ChangeKind
+from lookgen.stored.ledger import How, Ledger
+from lookgen.stored.record import ColumnRecord
 
 
 class Newcomers:

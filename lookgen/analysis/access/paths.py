@@ -17,7 +17,7 @@ from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.language import GRANTS
 from lookgen.lookml.tree import Node
-from lookgen.record import is_generated
+from lookgen.stored.record import is_generated
 from lookgen.warehouse.trace import EVERY_COLUMN, Parts
 
 _PARTIAL = (StepKind.PART, StepKind.SOME_ROWS)

@@ -15,8 +15,8 @@ from lookgen.analysis.lineage.origins import OF_FIELD, ROWS, Origin, Step, StepK
 from lookgen.analysis.lineage.snippets import OF_VIEW
 from lookgen.analysis.lineage.tables import folded, is_pattern, spelled, word_of
 from lookgen.analysis.resolve.project import with_heirs
-from lookgen.ledger import Entry, How, Ledger, Withheld, digest
 from lookgen.lookml.language import GRANTS
+from lookgen.stored.ledger import Entry, How, Ledger, Withheld, digest
 from lookgen.warehouse.trace import Parts
 
 

@@ -10,9 +10,9 @@ from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.origins import USER_ATTRIBUTES
 from lookgen.analysis.lineage.tables import names_of
 from lookgen.analysis.resolve.project import ResolvedProject, views_named_by
-from lookgen.ledger import How, digest, key_of
 from lookgen.lookml.language import GRANTS
-from lookgen.record import ViewRecord, is_generated
+from lookgen.stored.ledger import How, digest, key_of
+from lookgen.stored.record import ViewRecord, is_generated
 from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS
 
 _MASKING = re.compile(rf"{HIDING_FUNCTIONS}|\A(?:{CUTTING_FUNCTIONS})\Z")

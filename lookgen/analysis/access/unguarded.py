@@ -11,10 +11,10 @@ from lookgen.analysis.lineage.tables import folded, spelled
 from lookgen.analysis.lint.mends import with_grants
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.findings import Finding
-from lookgen.ledger import How, key_of
 from lookgen.lookml.language import GRANTS
-from lookgen.record import is_generated
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
+from lookgen.stored.ledger import How, key_of
+from lookgen.stored.record import is_generated
 from lookgen.warehouse.trace import Parts
 
 

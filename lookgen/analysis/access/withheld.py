@@ -7,7 +7,7 @@ from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.origins import ROWS, Origin
 from lookgen.analysis.lineage.tables import is_pattern, is_same_table
 from lookgen.catalog import TableName
-from lookgen.ledger import Entry, Ledger, Withheld, digest, digests, key_of
+from lookgen.stored.ledger import Entry, Ledger, Withheld, digest, digests, key_of
 from lookgen.warehouse.trace import EVERY_COLUMN, Parts
 
 

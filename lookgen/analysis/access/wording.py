@@ -8,10 +8,10 @@ from lookgen.analysis.access.paths import Path, Place
 from lookgen.analysis.lineage.origins import Step, StepKind
 from lookgen.analysis.lineage.tables import spelled
 from lookgen.catalog import TableName
-from lookgen.changes import Change, ChangeKind
-from lookgen.record import is_generated
+from lookgen.plumbing.text import excerpt, listed, shown
+from lookgen.result.changes import Change, ChangeKind
 from lookgen.settings.writing import rule_text
-from lookgen.text import excerpt, listed, shown
+from lookgen.stored.record import is_generated
 
 _BY_RULE = (Cause.EXCLUDED_TABLE, Cause.WITHHELD_COLUMN)
 _GUARD_IT = "Give it the same guard. Or, if people are meant to see more, merge by hand."

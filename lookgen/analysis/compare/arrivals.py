@@ -13,11 +13,11 @@ from lookgen.analysis.resolve import defaults
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.language import CAPTIONS, FORCING_JOINS
 from lookgen.lookml.liquid import has_liquid
 from lookgen.lookml.references import LIQUID_TAG, is_sql, references_in, variables_in
 from lookgen.lookml.tree import Node
+from lookgen.result.changes import Change, ChangeKind
 from lookgen.warehouse.syntax import KEYWORDS, TYPES_AND_UNITS, SqlSyntax
 from lookgen.warehouse.tokens import names_in
 

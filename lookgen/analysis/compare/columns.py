@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import Kind, TableName
-from lookgen.changes import Change, ChangeKind
-from lookgen.delta import ColumnDelta
-from lookgen.record import ViewRecord
-from lookgen.text import contrasted, shown
+from lookgen.plumbing.text import contrasted, shown
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.delta import ColumnDelta
+from lookgen.stored.record import ViewRecord
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.widening import is_widened
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.dashboard import items_of
 from lookgen.lookml.tree import Node
+from lookgen.result.changes import Change, ChangeKind
 
 _FIELD = re.compile(r"(?<!\w)(\w++)\.(\w+)")
 _FIX = "Whoever lacks the grant would see the tiles unfiltered. Take the filter off, or merge by hand."

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from lookgen.analysis.compare.parameters import Difference, Parameter, differences, parameters_of
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.dashboard import items_of
 from lookgen.lookml.language import DASHBOARD_LAYOUT, TILE_QUERY
 from lookgen.lookml.tree import Node
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.result.changes import Change, ChangeKind
 
 # No query can tell that one has come or gone. Lint reports a field that still names it.
 _HARMLESS_TO_REMOVE = ("test", "named_value_format", "map_layer")

@@ -9,11 +9,11 @@ from lookgen.analysis.compare.sql import meaning_of, spellings_of
 from lookgen.analysis.compare.surroundings import ModelPair, bare_among, models_seeing, sql_in
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.liquid import branches
 from lookgen.lookml.references import is_sql
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
+from lookgen.result.changes import Change, ChangeKind
 from lookgen.warehouse.further_columns import gain_of
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.tokens import code_of, pieces

@@ -12,9 +12,9 @@ from lookgen.analysis.compare.parameters import (
 )
 from lookgen.analysis.resolve import defaults
 from lookgen.analysis.resolve.objects import Explore
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
+from lookgen.result.changes import Change, ChangeKind
 from lookgen.warehouse.syntax import SqlSyntax
 
 _COMPARED_APART = ("join", "aggregate_table", "query", "fields", "from", "view_name")

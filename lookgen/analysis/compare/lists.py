@@ -6,11 +6,11 @@ from dataclasses import replace
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import SELECTING_LISTS, WATCHING_LISTS
 from lookgen.lookml.tree import Node
-from lookgen.text import contrasted
+from lookgen.plumbing.text import contrasted
+from lookgen.result.changes import Change, ChangeKind
 
 
 def lists_that_differ(old: ResolvedProject, new: ResolvedProject, views: Collection[str]) -> list[Change]:

@@ -15,11 +15,11 @@ from lookgen.analysis.resolve.model import Model, Name
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MANIFESTS
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import GRANTS
 from lookgen.lookml.tree import Form, Node, Source
-from lookgen.text import counted, listed
+from lookgen.plumbing.text import counted, listed
+from lookgen.result.changes import Change, ChangeKind
 
 
 class ModelComparison:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from lookgen.analysis.compare.presentation import pulls_in_a_dimension
 from lookgen.analysis.compare.surroundings import ModelPair, bare_among, nodes_in
 from lookgen.analysis.resolve.objects import Explore, View
-from lookgen.changes import Change
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import AGGREGATE_TYPES, COLUMN_KEYS, JOIN_CONDITIONS
 from lookgen.lookml.references import is_sql, references_in
+from lookgen.result.changes import Change
 from lookgen.warehouse.further_columns import gain_of
 from lookgen.warehouse.syntax import SqlSyntax
 

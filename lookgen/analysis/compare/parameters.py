@@ -15,7 +15,6 @@ from lookgen.analysis.compare.sql import (
     table_meaning,
 )
 from lookgen.analysis.resolve.objects import View, expanded
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import unescaped
 from lookgen.lookml.language import (
@@ -30,7 +29,8 @@ from lookgen.lookml.language import (
 from lookgen.lookml.references import is_sql
 from lookgen.lookml.tree import Form, Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.text import contrasted
+from lookgen.plumbing.text import contrasted
+from lookgen.result.changes import Change, ChangeKind
 from lookgen.warehouse.syntax import SqlSyntax
 
 _BLANKS_OR_LITERAL = re.compile(r"""(<(pre|textarea)\b.*?(?:</\2|\Z)|"[^"\n]*"|'[^'\n]*')|\s+""", re.DOTALL | re.I)

@@ -14,9 +14,9 @@ from lookgen.analysis.compare.sides import Sides
 from lookgen.analysis.resolve.model import Name
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import MANIFESTS
-from lookgen.changes import Change, ChangeKind
 from lookgen.findings import Finding
-from lookgen.record import ViewRecord
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.record import ViewRecord
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lookgen.changes import Change, ChangeKind
+from lookgen.result.changes import Change, ChangeKind
 
 _REPOINTING = (ChangeKind.REPOINTED, ChangeKind.SQL_CHANGED, ChangeKind.KEY_CHANGED, ChangeKind.PARAMETER_CHANGED)
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|\w+|[^\s"`]""")

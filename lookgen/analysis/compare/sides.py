@@ -9,9 +9,9 @@ from lookgen.analysis.resolve.model import Name
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
-from lookgen.changes import Change
 from lookgen.findings import Finding
-from lookgen.forking import on_all_cores
+from lookgen.plumbing.forking import on_all_cores
+from lookgen.result.changes import Change
 from lookgen.warehouse.syntax import SqlSyntax
 
 Found = TypeVar("Found")

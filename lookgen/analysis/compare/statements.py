@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from lookgen.analysis.resolve.objects import Explore, View
-from lookgen.changes import Change, ChangeKind
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import STATEMENTS
 from lookgen.lookml.tree import Node
-from lookgen.text import excerpt, one_line
+from lookgen.plumbing.text import excerpt, one_line
+from lookgen.result.changes import Change, ChangeKind
 
 
 def new_statements(block: Block, find_old: Callable[[str], View | Explore | None]) -> Iterator[Change]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change
 from lookgen.lookml.references import is_sql
 from lookgen.lookml.tree import Node
+from lookgen.result.changes import Change
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.tokens import names_in
 

@@ -20,12 +20,12 @@ from lookgen.analysis.compare.presentation import is_restyling
 from lookgen.analysis.compare.sql import inputs_of
 from lookgen.analysis.resolve import defaults
 from lookgen.analysis.resolve.objects import View
-from lookgen.changes import Change, ChangeKind
-from lookgen.delta import column_delta
 from lookgen.lookml.blocks import Block, alias_names, field_names, has_own_sql, other_names
 from lookgen.lookml.language import GRANTS
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.text import contrasted, listed, shown
+from lookgen.plumbing.text import contrasted, listed, shown
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.delta import column_delta
 from lookgen.warehouse.syntax import SqlSyntax
 
 # These show in which fields there are, or in what each inherits.

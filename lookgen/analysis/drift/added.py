@@ -10,8 +10,8 @@ from lookgen.analysis.lineage.known import has_column
 from lookgen.analysis.lineage.sites import Site
 from lookgen.catalog import TableName
 from lookgen.findings import Finding
-from lookgen.ledger import digest, digests
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
+from lookgen.stored.ledger import digest, digests
 from lookgen.warehouse.trace import ColumnRead
 
 _BE_EXACT = "Put its table before the name, or spell out the *."

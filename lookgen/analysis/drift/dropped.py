@@ -10,8 +10,8 @@ from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.sites import Site
 from lookgen.catalog import TableName
 from lookgen.findings import Finding
-from lookgen.ledger import TableShape, digests
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.stored.ledger import TableShape, digests
 from lookgen.warehouse.trace import ColumnRead
 
 

@@ -8,8 +8,8 @@ from lookgen.analysis.lineage.binding import Binder
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.resolve.model import Model, Name
 from lookgen.catalog import TableName
-from lookgen.ledger import FORMAT, TableShape, digest
-from lookgen.record import ViewRecord
+from lookgen.stored.ledger import FORMAT, TableShape, digest
+from lookgen.stored.record import ViewRecord
 from lookgen.warehouse.trace import Parts
 
 

@@ -9,8 +9,8 @@ from lookgen.analysis.lineage.origins import Origin
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.findings import Finding
-from lookgen.ledger import TableShape, digests
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
+from lookgen.stored.ledger import TableShape, digests
 from lookgen.warehouse.trace import Parts
 
 

@@ -11,8 +11,8 @@ from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern
 from lookgen.catalog import TableName
 from lookgen.findings import Finding
-from lookgen.ledger import TableShape, digest
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.stored.ledger import TableShape, digest
 from lookgen.warehouse.syntax import PSEUDO_COLUMNS, TYPES_AND_UNITS
 from lookgen.warehouse.trace import ColumnRead
 

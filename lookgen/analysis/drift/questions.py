@@ -9,7 +9,7 @@ from lookgen.analysis.lineage.known import has_column
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern
-from lookgen.ledger import TableShape, digest
+from lookgen.stored.ledger import TableShape, digest
 from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Parts
 
 

@@ -8,8 +8,8 @@ from lookgen.analysis.drift.sites import fault, reads_in, tables_in
 from lookgen.analysis.lineage.known import spelling
 from lookgen.analysis.lineage.sites import Site
 from lookgen.findings import Finding
-from lookgen.ledger import digest
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.stored.ledger import digest
 from lookgen.warehouse.syntax import SqlSyntax
 
 _NAME = re.compile(r'"[^"\n]+"|`[^`\n]+`|\w+')

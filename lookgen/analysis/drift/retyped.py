@@ -10,8 +10,8 @@ from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.catalog import Kind
 from lookgen.findings import Finding
-from lookgen.ledger import ColumnType, digest
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.stored.ledger import ColumnType, digest
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import Parts, Trace, Treatment
 from lookgen.warehouse.widening import is_float, is_long, is_padded, is_whole, is_widened

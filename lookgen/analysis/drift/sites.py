@@ -9,9 +9,9 @@ from lookgen.analysis.lineage.snippets import OWN_TABLE
 from lookgen.analysis.lineage.tables import folded, own_record, word_of
 from lookgen.analysis.lint.mends import without_the_selection
 from lookgen.catalog import TableName
-from lookgen.delta import table_delta
 from lookgen.findings import Finding, Severity
-from lookgen.record import ViewRecord, is_generated, split_record
+from lookgen.stored.delta import table_delta
+from lookgen.stored.record import ViewRecord, is_generated, split_record
 from lookgen.warehouse.trace import ColumnRead, Parts
 
 

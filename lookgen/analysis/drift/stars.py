@@ -12,8 +12,8 @@ from lookgen.analysis.lineage.binding import Certainty
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.findings import Finding
-from lookgen.ledger import digests
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
+from lookgen.stored.ledger import digests
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import EVERY_COLUMN, ColumnRead, Trace
 

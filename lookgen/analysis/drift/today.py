@@ -15,7 +15,7 @@ from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern, is_same_table
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Table, TableName
-from lookgen.ledger import TableShape, digest
+from lookgen.stored.ledger import TableShape, digest
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -8,8 +8,8 @@ from lookgen.analysis.drift.sites import fault
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.snippets import words_in
 from lookgen.findings import Finding
-from lookgen.ledger import TableShape, digest
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.stored.ledger import TableShape, digest
 from lookgen.warehouse.trace import Parts
 
 

@@ -10,9 +10,9 @@ from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.analysis.lineage.tables import folded, is_pattern, is_same_table, names_of
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Kind, Table, TableName, Type
-from lookgen.ledger import ColumnType, TableShape, digest, digests
 from lookgen.lookml.spelling import short_hash
-from lookgen.record import ViewRecord
+from lookgen.stored.ledger import ColumnType, TableShape, digest, digests
+from lookgen.stored.record import ViewRecord
 from lookgen.warehouse.trace import Parts
 
 _DEFAULT_SCHEMAS = ("public", "main", "default")

@@ -13,8 +13,8 @@ from lookgen.analysis.lineage.tables import is_pattern, names_of, word_of
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.forking import on_all_cores
-from lookgen.record import ViewRecord, split_record
+from lookgen.plumbing.forking import on_all_cores
+from lookgen.stored.record import ViewRecord, split_record
 from lookgen.warehouse.trace import ANY_TABLE, Parts
 
 _MOST_SCANS = 30  # past this many searches of the files, an index of their words is quicker

@@ -10,7 +10,7 @@ from lookgen.analysis.lineage.near import Near
 from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.ledger import How, digest, key_of
+from lookgen.stored.ledger import How, digest, key_of
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -9,7 +9,7 @@ from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import FIELD_INPUTS
 from lookgen.lookml.references import is_sql
-from lookgen.record import is_generated
+from lookgen.stored.record import is_generated
 from lookgen.warehouse.trace import Treatment
 
 NAMING_AN_INPUT = ("filters", "field", *FIELD_INPUTS)

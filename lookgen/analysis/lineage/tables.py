@@ -7,7 +7,7 @@ from lookgen.analysis.lineage.snippets import FILLER, words_in
 from lookgen.analysis.resolve.constants import filled
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.liquid import branches
-from lookgen.record import ViewRecord, is_generated
+from lookgen.stored.record import ViewRecord, is_generated
 from lookgen.warehouse.queries import table_named
 from lookgen.warehouse.trace import Parts
 

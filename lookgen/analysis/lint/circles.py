@@ -12,7 +12,7 @@ from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Wants, substitutions_in
 from lookgen.lookml.tree import Node
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
 
 _Item = TypeVar("_Item", bound=Hashable)
 

@@ -10,7 +10,7 @@ from lookgen.findings import FileEdit, Finding, Severity
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Reference
 from lookgen.lookml.tree import Node
-from lookgen.text import suggestion
+from lookgen.plumbing.text import suggestion
 
 _MOST_SUGGESTIONS = 50
 

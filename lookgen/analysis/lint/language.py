@@ -15,7 +15,7 @@ from lookgen.lookml.grammar import Grammar
 from lookgen.lookml.language import BLOCKS
 from lookgen.lookml.slips import Slip, clashes_in, slips_in
 from lookgen.lookml.tree import Node
-from lookgen.text import either
+from lookgen.plumbing.text import either
 
 
 def check_file(path: str, lookup: Lookup) -> None:

@@ -14,7 +14,7 @@ from lookgen.lookml.built_ins import BUILT_IN
 from lookgen.lookml.language import DEFINED_BY, OF_ONE_FIELD
 from lookgen.lookml.references import LIQUID_VARIABLES, Reference, Wants, is_sql
 from lookgen.lookml.tree import Node
-from lookgen.text import is_typo_of
+from lookgen.plumbing.text import is_typo_of
 
 _CODE_IF_UNKNOWN = {
     "view": "unknown-view",

@@ -15,8 +15,8 @@ from lookgen.lookml.language import only_presents
 from lookgen.lookml.references import Reference, is_sql, references_in
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.record import is_generated
-from lookgen.text import is_typo_of
+from lookgen.plumbing.text import is_typo_of
+from lookgen.stored.record import is_generated
 from lookgen.warehouse.queries import table_named
 
 Mend = tuple[FileEdit, ...]

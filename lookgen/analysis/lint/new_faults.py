@@ -11,7 +11,7 @@ from lookgen.analysis.lint.rules import stock_passes_all
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.liquid import has_liquid
-from lookgen.record import ExploreRecord
+from lookgen.stored.record import ExploreRecord
 
 
 @dataclass

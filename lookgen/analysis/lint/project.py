@@ -15,9 +15,9 @@ from lookgen.analysis.resolve.constants import uses_constants
 from lookgen.analysis.resolve.model import Model, parents_in
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.forking import on_all_cores
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import DEFINITIONS
+from lookgen.plumbing.forking import on_all_cores
 
 _ON_BLOCKS = {"test": On.TEST, "datagroup": On.DATAGROUP, "dashboard": On.DASHBOARD}
 

@@ -18,7 +18,7 @@ from lookgen.lookml.language import AGGREGATE_TYPES, DEFINED_BY, only_presents
 from lookgen.lookml.references import Reference, Wants, reference
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
 
 _OF_A_FIELD = (Wants.FIELD, Wants.LISTED)
 _NAMING = frozenset(DEFINED_BY)

@@ -14,7 +14,7 @@ from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject, with_heirs
 from lookgen.analysis.resolve.sources import MOST_SEARCHES
-from lookgen.record import ViewRecord
+from lookgen.stored.record import ViewRecord
 from lookgen.warehouse.syntax import SqlSyntax
 from lookgen.warehouse.trace import Parts
 

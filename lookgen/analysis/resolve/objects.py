@@ -10,7 +10,7 @@ from lookgen.lookml.blocks import Block, field_names, has_own_sql, other_names
 from lookgen.lookml.language import FIELD_LISTS
 from lookgen.lookml.references import Reference, aliases_in, references_in
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.record import ViewRecord
+from lookgen.stored.record import ViewRecord
 
 
 @dataclass(eq=False)

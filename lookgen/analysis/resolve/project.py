@@ -11,9 +11,9 @@ from lookgen.analysis.resolve.includes import Includes
 from lookgen.analysis.resolve.model import Model, Name, Shared, parents_in
 from lookgen.analysis.resolve.objects import Explore
 from lookgen.analysis.resolve.sources import MANIFESTS, Sources, root_of
-from lookgen.ledger import Ledger
 from lookgen.lookml.tree import Node
-from lookgen.record import Record
+from lookgen.stored.ledger import Ledger
+from lookgen.stored.record import Record
 
 
 class ResolvedProject:

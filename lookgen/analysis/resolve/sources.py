@@ -8,12 +8,12 @@ from itertools import compress
 
 from lookgen.analysis.resolve.constants import constants_of, filled, uses_constants, with_constants
 from lookgen.findings import Finding, Severity
-from lookgen.forking import on_all_cores
 from lookgen.lookml.dashboard import dashboards_among, parse_dashboards
 from lookgen.lookml.language import DEFINITIONS
 from lookgen.lookml.parser import LookmlSyntaxError, may_declare, may_declare_any, parse
 from lookgen.lookml.tree import Node
-from lookgen.record import Record, ViewRecord
+from lookgen.plumbing.forking import on_all_cores
+from lookgen.stored.record import Record, ViewRecord
 
 MAX_CHARACTERS = 20_000_000
 IMPORTED = "imported_projects/"

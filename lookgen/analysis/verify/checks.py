@@ -14,12 +14,12 @@ from lookgen.analysis.verify.compiling import Compiler, Query, Selected, select,
 from lookgen.analysis.verify.conditions import conditions_of, failing_conditions
 from lookgen.analysis.verify.field_sql import NeedsLookerError
 from lookgen.analysis.verify.query_sql import QuerySql, query_for
+from lookgen.catalog.selection import glob_matches
 from lookgen.errors import QueryError
 from lookgen.findings import Finding
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.language import SELECTABLE_KEYS
-from lookgen.selection import glob_matches
-from lookgen.text import counted
+from lookgen.plumbing.text import counted
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -19,9 +19,9 @@ from lookgen.artifacts.model import ProjectModel
 from lookgen.catalog import Column, ColumnRef, Kind, Metric, Table, Type
 from lookgen.findings import Finding, Severity
 from lookgen.lookml.editing import Value
+from lookgen.plumbing.text import one_line
 from lookgen.settings.options import ColumnOptions, JoinOptions, RuleOrigin, TableOptions
 from lookgen.settings.rules import ColumnRule, Rule
-from lookgen.text import one_line
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -9,7 +9,7 @@ from lookgen.artifacts.expressions import UntranslatableError
 from lookgen.artifacts.semantic.dimensions import CALENDAR_GRAINS
 from lookgen.artifacts.semantic.layer import Json, Path, SemanticLayer, SemanticModel, grain_of, sql_of
 from lookgen.catalog import ColumnRef, Expression, Kind
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
 from lookgen.warehouse.syntax import SqlSyntax
 
 CALL = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)

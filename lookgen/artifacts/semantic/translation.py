@@ -18,7 +18,7 @@ from lookgen.artifacts.semantic.layer import (
     sql_of,
 )
 from lookgen.catalog import PREVIOUS_PERIOD, ROW_VALUE, ColumnRef, Expression, JoinedRef, Kind, Metric, MetricRef
-from lookgen.text import one_line
+from lookgen.plumbing.text import one_line
 from lookgen.warehouse.syntax import SqlSyntax
 
 _AGGREGATES = {"sum": "sum", "average": "avg", "count_distinct": "count_distinct"}

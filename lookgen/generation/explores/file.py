@@ -19,8 +19,8 @@ from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import in_quotes, prose
 from lookgen.lookml.parser import LookmlSyntaxError, parse
 from lookgen.lookml.spelling import short_hash
-from lookgen.packing import Packed, pack, unpack
-from lookgen.record import ExploreRecord, JoinRecord, ViewRecord, explore_header, write_record
+from lookgen.plumbing.packing import Packed, pack, unpack
+from lookgen.stored.record import ExploreRecord, JoinRecord, ViewRecord, explore_header, write_record
 
 
 class RenderedExplore(Struct, frozen=True):

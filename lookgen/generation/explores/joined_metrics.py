@@ -27,8 +27,8 @@ from lookgen.lookml.blocks import Block
 from lookgen.lookml.editing import Parameters, Quoted, Raw, Value, written
 from lookgen.lookml.escape import prose, unescaped
 from lookgen.lookml.spelling import lookml_name, shortened, title
-from lookgen.record import ViewRecord
 from lookgen.settings.options import ColumnOptions
+from lookgen.stored.record import ViewRecord
 from lookgen.warehouse.syntax import SqlSyntax
 
 _GRANTS = "required_access_grants"

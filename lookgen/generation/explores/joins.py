@@ -7,12 +7,12 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from lookgen.catalog import Kind, TableName, Type
+from lookgen.catalog.selection import path_matches
 from lookgen.findings import Finding
 from lookgen.generation.views.history import Period, as_of_moment
 from lookgen.lookml.spelling import hashed, lookml_name
-from lookgen.record import ColumnRecord, HistoryRecord, Link, ViewRecord
-from lookgen.selection import path_matches
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
+from lookgen.stored.record import ColumnRecord, HistoryRecord, Link, ViewRecord
 from lookgen.warehouse.syntax import SqlSyntax
 
 

@@ -13,9 +13,9 @@ from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import in_quotes
 from lookgen.lookml.language import ADDITIVE_TYPES
 from lookgen.lookml.vocabulary import TIMEFRAMES
-from lookgen.record import ViewRecord
+from lookgen.plumbing.text import listed, shown
 from lookgen.settings.options import RollupOptions, TableOptions
-from lookgen.text import listed, shown
+from lookgen.stored.record import ViewRecord
 
 _GROWING = ("hour", "date", "week", "month")
 _GRAIN = re.compile(r"::?(?=\w+$)")

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from lookgen.catalog import Kind
 from lookgen.lookml.spelling import group_name, hashed
-from lookgen.record import NAMED_BY_RULE, WITHOUT_TIMEFRAME, ColumnRecord, ViewRecord
+from lookgen.stored.record import NAMED_BY_RULE, WITHOUT_TIMEFRAME, ColumnRecord, ViewRecord
 
 VIEW = ""  # the owner of `count`, and of other fields that come from no one column
 _DATE = Kind.DATE  # an enum's members are slow to look up

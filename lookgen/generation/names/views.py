@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from lookgen.catalog import TableName
 from lookgen.lookml.spelling import hashed, lookml_name
-from lookgen.record import ViewRecord
 from lookgen.settings.patterns import PLACEHOLDER
+from lookgen.stored.record import ViewRecord
 
 BY_RULE = "rule"
 

@@ -15,10 +15,10 @@ from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.lookml.editing import Parameters
 from lookgen.lookml.spelling import hashed, shortened, title
-from lookgen.record import ViewRecord
+from lookgen.plumbing.text import shown
 from lookgen.settings.options import TableOptions
 from lookgen.settings.writing import rule_text
-from lookgen.text import shown
+from lookgen.stored.record import ViewRecord
 
 
 class ArrayJoin(NamedTuple):

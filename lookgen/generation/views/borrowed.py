@@ -6,8 +6,8 @@ from operator import attrgetter
 from lookgen.generation.restrictions import settle_restriction
 from lookgen.generation.views.job import UNREFINED, TableJob
 from lookgen.generation.views.leaves import Leaf
-from lookgen.record import NAMED_BY_RULE, ViewRecord
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.stored.record import NAMED_BY_RULE, ViewRecord
 
 _IS_BORROWED = attrgetter("is_borrowed")
 

@@ -23,8 +23,8 @@ from lookgen.lookml.editing import Parameters, edited, set_parameters
 from lookgen.lookml.escape import prose
 from lookgen.lookml.tree import Node
 from lookgen.lookml.vocabulary import FIELD_KEYS
-from lookgen.record import NAMED_BY_RULE, ColumnRecord, ViewRecord, column_lines
-from lookgen.text import shown
+from lookgen.plumbing.text import shown
+from lookgen.stored.record import NAMED_BY_RULE, ColumnRecord, ViewRecord, column_lines
 
 _Given = Parameters | Callable[[Node], Parameters] | None  # for every field of a template, or for each
 _WithOwnFields = tuple[str, list[str], list[str]]  # a view's text, and the dimensions and measures that are no column's

@@ -9,7 +9,7 @@ from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.rule_parameters import reaches_measures
 from lookgen.generation.views.stencils import Names, Stencil, filled, stencil_of
-from lookgen.record import NAMED_BY_RULE, ColumnRecord
+from lookgen.stored.record import NAMED_BY_RULE, ColumnRecord
 
 _DIMENSIONS = {kind.text: f"dimensions/{kind}" for kind in Kind}
 

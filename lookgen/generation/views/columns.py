@@ -17,10 +17,10 @@ from lookgen.generation.views.new_columns import ArrivingColumns
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
-from lookgen.record import BOOKKEEPING, ONLY_FOR_JOINS, ColumnRecord, ViewRecord
+from lookgen.plumbing.text import listed, shown
 from lookgen.settings.options import RuleOrigin
 from lookgen.settings.writing import rename_command
-from lookgen.text import listed, shown
+from lookgen.stored.record import BOOKKEEPING, ONLY_FOR_JOINS, ColumnRecord, ViewRecord
 
 # How the timeframes start that are finer than each of dbt's grains.
 _FINER_THAN: dict[str, tuple[str, ...]] = {"day": (), "week": ("date", "day_"), "month": ("date", "day_", "week")}

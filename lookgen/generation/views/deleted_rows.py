@@ -7,7 +7,7 @@ from lookgen.catalog import Column, Kind, Table
 from lookgen.errors import MissingColumnError
 from lookgen.generation.views.job import TableJob
 from lookgen.lookml.escape import unwritable_part
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
 from lookgen.warehouse.syntax import SqlSyntax
 
 _LOADERS_MARKS = frozenset(

@@ -9,7 +9,7 @@ from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.presence import RowPresence
 from lookgen.lookml.escape import in_quotes, prose
 from lookgen.lookml.spelling import needs_label, title
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
 
 # An enum's members are slow to look up.
 _STRING, _NUMBER, _BOOLEAN, _DATE, _ARRAY = Kind.STRING, Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.ARRAY

@@ -30,10 +30,10 @@ from lookgen.generation.views.stock import follows_its_record, is_stock
 from lookgen.generation.views.table_name import table_name
 from lookgen.lookml.escape import prose
 from lookgen.lookml.spelling import needs_label
-from lookgen.packing import Packed, pack, unpack
-from lookgen.record import ViewRecord, view_header, write_record
+from lookgen.plumbing.packing import Packed, pack, unpack
+from lookgen.plumbing.text import one_line, shown
 from lookgen.settings.options import TableOptions
-from lookgen.text import one_line, shown
+from lookgen.stored.record import ViewRecord, view_header, write_record
 
 _WRAPPER = textwrap.TextWrapper(98, break_long_words=False, break_on_hyphens=False)
 

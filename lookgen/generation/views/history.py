@@ -16,7 +16,7 @@ from lookgen.generation.views.protection import protects
 from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.lookml.editing import Parameters
 from lookgen.lookml.tree import Node
-from lookgen.record import HistoryRecord
+from lookgen.stored.record import HistoryRecord
 
 _SNAPSHOT = History("dbt_valid_from", "dbt_valid_to", version="dbt_scd_id", deleted="dbt_is_deleted")
 # Names in lower case and without underscores, as in VALID_FROM, dw_valid_from_ts and ValidFrom.

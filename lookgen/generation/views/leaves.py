@@ -13,10 +13,10 @@ from lookgen.generation.names.fields import ColumnClaim
 from lookgen.generation.rules import ColumnRules
 from lookgen.generation.templates import verbatim
 from lookgen.lookml.spelling import group_name, lookml_name
-from lookgen.record import BOOKKEEPING, ONLY_FOR_JOINS, ViewRecord
+from lookgen.plumbing.text import shown
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions
 from lookgen.settings.rules import ColumnRule
-from lookgen.text import shown
+from lookgen.stored.record import BOOKKEEPING, ONLY_FOR_JOINS, ViewRecord
 from lookgen.warehouse.type_parser import MAX_DEPTH
 
 _PATH_PART = re.compile(r'"((?:[^"]|"")*)"|([^.]+)')

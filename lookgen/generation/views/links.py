@@ -2,7 +2,7 @@
 
 from lookgen.generation.views.columns import Columns
 from lookgen.generation.views.job import TableJob
-from lookgen.record import Link, ViewRecord
+from lookgen.stored.record import Link, ViewRecord
 
 
 def links_of(job: TableJob, columns: Columns, previous: ViewRecord | None) -> tuple[Link, ...]:

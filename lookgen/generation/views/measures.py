@@ -11,7 +11,7 @@ from lookgen.generation.views.meaning import Meaning, meaning_of
 from lookgen.lookml.editing import Edit, Quoted, set_parameters, written
 from lookgen.lookml.language import BLOCKS
 from lookgen.lookml.tree import Node
-from lookgen.record import KEY_FROM_THE_START, RATE_FROM_THE_START
+from lookgen.stored.record import KEY_FROM_THE_START, RATE_FROM_THE_START
 
 # These are written by the template of their kind, and any others by measures/by_rule.
 STANDARD = {Kind.NUMBER: ("sum", "avg"), Kind.BOOLEAN: ("avg", "count")}

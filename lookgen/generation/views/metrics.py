@@ -34,8 +34,8 @@ from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.lookml.editing import Parameters, Quoted, Raw, Value, written
 from lookgen.lookml.escape import prose, unwritable_part
 from lookgen.lookml.spelling import lookml_name
+from lookgen.plumbing.text import Vocabulary, listed, shown
 from lookgen.settings.options import ColumnOptions
-from lookgen.text import Vocabulary, listed, shown
 
 _MOST_DRILL_FIELDS = 6
 _PERIOD_TIMEFRAMES = ("date", "week", "month", "quarter", "year", "raw")

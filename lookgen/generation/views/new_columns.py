@@ -8,11 +8,11 @@ from lookgen.findings import Finding, Severity
 from lookgen.generation.views.job import Refined, TableJob, WrittenField
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.protection import protects
-from lookgen.ledger import How, digest, key_of
-from lookgen.record import ARRIVED_HIDDEN, ColumnRecord, ViewRecord
+from lookgen.plumbing.text import counted, listed, shown
 from lookgen.settings.options import ColumnOptions, NewColumnPolicy, TableOptions
 from lookgen.settings.writing import rule_text
-from lookgen.text import counted, listed, shown
+from lookgen.stored.ledger import How, digest, key_of
+from lookgen.stored.record import ARRIVED_HIDDEN, ColumnRecord, ViewRecord
 
 
 class ArrivingColumns:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from lookgen.generation.views.leaves import Leaf
 from lookgen.lookml.editing import Edit, removal
 from lookgen.lookml.tree import Node
-from lookgen.record import ColumnRecord
+from lookgen.stored.record import ColumnRecord
 
 
 class Omissions:

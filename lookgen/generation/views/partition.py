@@ -4,8 +4,8 @@ from lookgen.catalog import Kind, Partition, Table
 from lookgen.errors import UnusableTableError
 from lookgen.generation.views.builder import ViewBuilder
 from lookgen.generation.views.rule_parameters import grants_of
-from lookgen.record import PartitionRecord
 from lookgen.settings.options import TableOptions
+from lookgen.stored.record import PartitionRecord
 
 DEFAULT_PERIOD = "30 days"
 

@@ -4,14 +4,14 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from lookgen.delta import table_delta
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
-from lookgen.ledger import How
-from lookgen.record import ViewRecord
-from lookgen.secret_names import why_listed, why_marked
+from lookgen.secrecy.secret_names import why_listed, why_marked
 from lookgen.settings.options import NO_COLUMN_OPTIONS, ColumnOptions
 from lookgen.settings.rules import TableRule
+from lookgen.stored.delta import table_delta
+from lookgen.stored.ledger import How
+from lookgen.stored.record import ViewRecord
 
 
 class ProtectedColumn(Struct, frozen=True):

@@ -6,8 +6,8 @@ from lookgen.generation.views.job import TableJob
 from lookgen.lookml.built_ins import BUILT_IN
 from lookgen.lookml.editing import Quoted, Value
 from lookgen.lookml.language import DEFINED_BY, GRANTS
-from lookgen.record import ViewRecord
 from lookgen.settings.options import ColumnOptions, TableOptions
+from lookgen.stored.record import ViewRecord
 
 _BUILT_IN = {key: BUILT_IN[kind] for key, kind in DEFINED_BY.items() if kind in BUILT_IN}
 _NAMING_A_DEFINITION = (GRANTS, *_BUILT_IN)

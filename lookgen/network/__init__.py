@@ -1,0 +1,1 @@
+"""Calls a web service, and tries again after a fault that may pass."""

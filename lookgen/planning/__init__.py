@@ -1,0 +1,1 @@
+"""Works out what a run would write and delete, checks that, and carries it out."""

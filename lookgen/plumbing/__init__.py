@@ -1,0 +1,1 @@
+"""What any program needs: wording, other cores, compressed text, and keeping secrets out of output."""

@@ -1,0 +1,1 @@
+"""What lookgen keeps in base/ beside the LookML: each file's record, and the ledger."""
