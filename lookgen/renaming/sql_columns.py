@@ -23,6 +23,7 @@ _WRAPPING = re.compile(r"(?:(?:\b\w*cast\s*)?\(\s*)+\Z", re.IGNORECASE)
 _AFTER_A_CAST = re.compile(
     r"(?:\s*::\s*\w+(?:\s+(?:precision|varying|with(?:out)? time zone))?(?:\([^()]*\)|\[\])*)*", re.I
 )
+_STACKS_BY_NAME = re.compile(r"\b(?:by\s+name|corresponding)\b", re.IGNORECASE)
 _LONGEST_WRAPPING = 200
 _BRACKET = re.compile(r"[()]")
 
@@ -101,6 +102,8 @@ class ColumnInSql:
                 yield name, [_of_own_table(".".join(part.text for part in name.parts[1:]), name.lines[0])]
             elif is_unparsed and self._may_reach(sql.site):
                 sql.doubt(self.mentions, name.start, _UNPARSED)
+            elif sql.site.snippet.has_star and _STACKS_BY_NAME.search(sql.code) and self._may_reach(sql.site):
+                sql.doubt(self.mentions, name.start, _OF_ANOTHER_TABLE)
         for read in (read for reads in by_line.values() for read in reads if not read.is_optional):
             if any(map(self._may_be_the_column, self.state.binder.sources(read, sql.site))):
                 self.mentions.doubt(sql.node, sql.node.start, _NOT_SPELLED)

@@ -128,6 +128,7 @@ def test_a_table_that_a_glob_guarded_or_a_list_excluded_stays_so(shop):
     [
         ("SELECT 1 AS n FROM shop.orders JOIN raw.refunds USING (amt)", "another table's column"),
         ("SELECT amt AS n FROM (SELECT * FROM shop.orders UNION ALL SELECT * FROM raw.refunds)", "another table's"),
+        ("SELECT * FROM shop.orders UNION ALL BY NAME SELECT 1 AS amt", "another table's column"),
         ("SELECT cost * 2 AS amount FROM shop.orders ORDER BY amt", "gives the old or the new name"),
         ("SELECT struct_pack(amt) AS n FROM shop.orders", "a member of a struct"),
         ("SELECT k, v FROM shop.orders UNPIVOT (v FOR k IN (amt, cost))", "makes a value"),
@@ -390,3 +391,11 @@ def test_an_adopted_view_follows_its_table_and_its_column(project, duck_in_memor
         assert (list(project.views()), project.lint()) == (["places", "+places"], [])
     assert '${TABLE}."SINCE"::TEXT' in (project.root / "hubs.view.lkml").read_text()
     assert run(lookgen.verify).counts["failed"] == 0
+
+
+def test_a_column_that_looks_secret_is_not_asked_about_again_when_its_table_is_renamed(shop):
+    shop.engine.run("CREATE TABLE shop.staff (id INT, salary INT, password TEXT)")
+    shop.started().engine.run("ALTER TABLE shop.staff RENAME TO people")
+    shop.rename("table", "shop.staff", "people")
+    diff = shop.diff()
+    assert [each.code for each in holds_for(diff.changes, diff.findings, False)] == ["held-repointed"]

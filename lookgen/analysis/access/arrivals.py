@@ -50,6 +50,10 @@ class Arrival:
     def entry_in(self, ledger: Ledger) -> Entry:
         return ledger.entries.get(self.key, _NO_ENTRY)
 
+    def earlier_entry_in(self, ledger: Ledger) -> Entry:
+        """Gives the entry of the table that the view read before, which may have had another name."""
+        return ledger.entries.get(key_of((self.previous or self.record).table), _NO_ENTRY)
+
     def column(self, column: ColumnRecord) -> TableColumn:
         return TableColumn(folded(self.record.table), column.column.lower())
 

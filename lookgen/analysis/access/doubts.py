@@ -21,7 +21,7 @@ def newly_doubted(arrivals: Sequence[Arrival], old: ResolvedProject, new: Resolv
     views = {key_of(each.table): Arrival(path, each, each) for path, each in records if isinstance(each, ViewRecord)}
     views |= {each.key: each for each in arrivals}
     for view in (views[key] for key in entries if key in views):
-        known = {each.column for each in view.entry_in(old.ledger).doubts}
+        known = {each.column for each in view.earlier_entry_in(old.ledger).doubts}
         for doubt in entries[view.key].doubts:
             if not doubt.column and view.previous is None:
                 yield view.held(kind_of(doubt), [], doubt.why)

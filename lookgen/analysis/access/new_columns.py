@@ -77,7 +77,7 @@ class NewColumns:
 
         One does not count if a rule has followed it to its new name.
         """
-        was = arrival.entry_in(self._before.project.ledger)
+        was = arrival.earlier_entry_in(self._before.project.ledger)
         had = set() if was.whole else {each.column for each in was.columns if each.how is not How.OMITTED}
         gone = set(had)
         for column in arrival.delta.went:
