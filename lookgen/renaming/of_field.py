@@ -25,6 +25,11 @@ def rename_field(job: RenameJob, old_name: str, new_name: str) -> None:
     generated = next((node for node in field.layers.values() if node.path in project.sources.records), None)
     owners = (layer for each in field.views for layer in each.block.layers if generated in (layer.children or ()))
     record = next(map(project.sources.record_of, owners), None) if generated else None
+    if generated and not record:  # only a metric that needs joins is generated outside a table's view
+        raise SettingsError(
+            f"{old_name} is a metric that needs joins, and no rule can name one. Rename the metric in dbt.",
+            advice=f"Or keep its name, and give it another label with a rule under `metrics`: {old}: {{label: ...}}.",
+        )
     column = next((each for each in record.columns if each.name == old), None) if record else None
     following = following_measures(column.fallbacks, column.measures, old, new) if column else {}
     fields = [field, *(RenamedField(project, record.view, *pair) for pair in following.items() if record)]

@@ -6,6 +6,7 @@ from lookgen.report.markdown import describe_diff
 from tests.support.workspace import codes
 
 PAID = "{{ Dimension('order__status') }} = 'paid'"
+LAST_MONTH = {"offset_window": {"count": 1, "granularity": "month"}}
 MEASURES = {
     "total": ("sum", "amount"),
     "rows": ("count", "1"),
@@ -23,6 +24,9 @@ MEASURES = {
 
 def where(sql):
     return {"filter": {"where_filters": [{"where_sql_template": sql}]}}
+
+
+LATE = where("{{ Dimension('order__day') }} > '2024-01-01'")
 
 
 def simple(measure, **use):
@@ -63,6 +67,7 @@ def generate(dbt, duck):
 
     def run(metric, name="m", **settings):
         metrics = {"total": simple("total"), "rows": simple("rows"), "far": simple("elsewhere"), name: metric}
+        metrics["late"] = simple("rows") | where("{{ TimeDimension('metric_time', 'day') }} > '2024-01-01'")
         dbt.manifest["metrics"] = {key: {"name": key, **value} for key, value in metrics.items()}
         return dbt.generate(warehouse=duck.warehouse, **settings)
 
@@ -74,6 +79,7 @@ def generate(dbt, duck):
     [
         (simple("priced"), 3),
         (simple("gifts"), 2),
+        (simple("gifts") | {"filter": {"where_filters": None}}, 2),
         (simple("mean"), 11.25),
         (simple("buyers"), 3),
         (simple("middle"), 10),
@@ -127,6 +133,8 @@ def test_a_metrics_measure_gives_its_number(generate, project, duck, metric, val
         (simple("total") | where("{{ Dimension('order__status') }} = ';;'"), "LookML would read"),
         (simple("total") | {"type": "cumulative"}, "rows that a query shows"),
         (derived("total", {"name": "total", "offset_window": {"count": 2, "granularity": "week"}}), "not 2 weeks"),
+        (derived("total", {"name": "total", **LAST_MONTH}) | LATE, "filter on day picks the earlier"),
+        (derived("late", {"name": "late", **LAST_MONTH}), "filter on day picks the earlier"),
         (derived("total + far", {"name": "total"}, {"name": "far"}), "no entity joins"),
         (derived("m + total", {"name": "m"}, {"name": "total"}), "in a circle"),
     ],

@@ -20,7 +20,7 @@ def meta(**rule):
 
 class Shop:
     def __init__(self, dbt, duck):
-        self.dbt, self.duck = dbt, duck
+        self.dbt, self.duck, self.others = dbt, duck, {}
         duck.run("""
             CREATE TABLE customers AS FROM (VALUES (1, 'vip', 5), (2, NULL, 7), (3, 'vip', 9)) AS t (id, tier, credit);
             CREATE TABLE staged AS FROM customers;
@@ -68,7 +68,9 @@ class Shop:
         }
 
     def generate(self, *, is_semantic=True, explores=True, **settings):
-        self.dbt.manifest["semantic_models"] = {"a": self.customers, "b": self.orders} if is_semantic else {}
+        self.dbt.manifest["semantic_models"] = (
+            {"a": self.customers, "b": self.orders, **self.others} if is_semantic else {}
+        )
         metrics = {name: {"name": name, **each} for name, each in self.metrics.items()}
         self.dbt.manifest["metrics"] = metrics if is_semantic else {}
         return self.dbt.generate(warehouse=self.duck.warehouse, explores=explores, **settings)
@@ -297,3 +299,41 @@ def test_no_measure_takes_anything_from_a_row_that_a_join_did_not_find(shop, dbt
     duck.run("ALTER TABLE orders ADD note TEXT")
     shop.generate(tables={"orders": {"columns": columns}})
     assert project.view("orders")["sales"] == before
+
+
+@pytest.mark.parametrize("rule", [HR, {"exclude": True}, {"sql": "FALSE"}])
+def test_a_metric_keeps_the_protection_of_a_computed_dimension_that_it_filters_on(shop, project, rule):
+    shop.customers["dimensions"].append({"name": "is_rich", "type": "categorical", "expr": "credit > 6"})
+    big, rich = (where(f"{{{{ Dimension('{name}') }}}}") for name in ("order__is_big", "customer__is_rich"))
+    shop.metrics |= {"big": simple("rows") | big, "rich": simple("rows") | rich}
+    shop.metrics["big_basket"] = shop.metrics["basket"] | big
+    shop.generate(tables={"*": {"columns": {"is_big": rule, "is_rich": rule}}})
+    views = (project.view("orders"), joined(project, "orders"))
+    found = [view[name] for view in views for name in ("big", "rich", "big_basket") if name in view]
+    assert [each.get("required_access_grants") for each in found] == [["hr"]] * 3 * (rule is HR)
+
+
+def test_a_new_dimension_does_not_show_what_a_refinement_masks(shop, project):
+    shop.generate(is_semantic=False)
+    project.write("shop.model.lkml", MODEL + "\nview: +orders { dimension: amount { sql: NULL ;; } }")
+    shop.metrics = {}
+    assert codes(shop.generate()) == ["column-masked"]
+    assert "is_big" not in project.view("orders")
+
+
+def test_a_filter_tells_apart_two_entities_that_lead_to_one_table(shop, project, duck):
+    roles = [{"name": "is_rich", "type": "categorical", "expr": "credit > 6"}]
+    shop.customers["dimensions"] += roles
+    payer = {"name": "payer", "type": "primary", "expr": "id"}
+    payers = shop.customers | {"name": "payers", "entities": [payer], "dimensions": roles, "measures": []}
+    shop.orders["entities"].append({"name": "payer", "type": "foreign", "expr": "4 - id"})
+    both = where("{{ Dimension('payer__is_rich') }} AND NOT {{ Dimension('customer__is_rich') }}")
+    shop.metrics, shop.others = {"treats": simple("total") | both}, {"c": payers}
+    assert shop.generate().findings == []
+    assert Questions(project, "orders").ask(duck, "orders__joined_metrics.treats") == {(): 40}
+
+
+def test_a_metric_that_needs_joins_is_renamed_in_dbt(shop, project):
+    shop.generate()
+    with pytest.raises(lookgen.SettingsError, match="Rename the metric in dbt"):
+        lookgen.rename("field", "orders__joined_metrics.vip_revenue", "vip_sales", project=project.root)

@@ -69,10 +69,12 @@ def _column_for(dimension: Json, model: SemanticModel, table: Table, stored: Col
         return table.redefined[namesake.name]
     if namesake:  # whose stored values the joins compare
         column.name = f"{name}_dimension"
-    if any(each.name.lower() == column.name.lower() for each in table.columns):
+    found = next((each for each in table.columns if each.name.lower() == column.name.lower()), column)
+    if found.expression != value:  # two semantic models of one table may well declare the same
         raise UntranslatableError("another dimension has its name")
-    table.columns.append(column)
-    return column
+    if found is column:
+        table.columns.append(column)
+    return found
 
 
 def _is_date_of(value: Expression, column: Column) -> bool:

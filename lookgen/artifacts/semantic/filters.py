@@ -24,7 +24,8 @@ _ARGUMENTS = {
 class FilterSubject(NamedTuple):
     """What one call in a filter stands for."""
 
-    name: str
+    name: str  # with the grain, if the call gives one
+    dimension: str  # empty for an entity
     model: SemanticModel
     path: Path  # to that model, from the one that is filtered
     sql: Expression
@@ -39,7 +40,7 @@ class _Call(NamedTuple):
 
 def filters_of(holder: Json) -> list[str]:
     written = holder.get("filter") or {}
-    return [each["where_sql_template"] for each in written.get("where_filters", [written] if written else [])]
+    return [sql for each in written.get("where_filters") or [written] if (sql := each.get("where_sql_template"))]
 
 
 def subject_of(text: str, model: SemanticModel, measure: Json, layer: SemanticLayer, sql: SqlSyntax) -> FilterSubject:
@@ -62,7 +63,8 @@ def subject_of(text: str, model: SemanticModel, measure: Json, layer: SemanticLa
         value = (before, *value, after)
     elif not (len(value) == 1 and isinstance(value[0], ColumnRef)):
         value = ("(", *value, ")")
-    return FilterSubject(f"{call.name}_{call.grain}" if call.grain else call.name, holder, path, value)
+    name = f"{call.name}_{call.grain}" if call.grain else call.name
+    return FilterSubject(name, "" if call.is_entity else call.name, holder, path, value)
 
 
 def _holders(

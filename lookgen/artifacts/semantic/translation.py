@@ -144,8 +144,6 @@ class MetricTranslator:
             raise UntranslatableError(f"the manifest has no metric {use['name']}")
         if not (use.get("offset_window") or use.get("offset_to_grain")):
             return self._metric(metric, name, filters + filters_of(use))
-        if any("metric_time" in each for each in filters + filters_of(use)):
-            self._differences.append("its filter on metric_time picks the earlier period's rows, not the later one's")
         if self._looking_back:
             raise UntranslatableError("it has an offset within an offset")
         self._looking_back, self._has_offset = self._period(use), True
@@ -196,7 +194,10 @@ class MetricTranslator:
             self._differences.append(f"it takes every row, and not only those of the first or last {over}")
         use, whole = _use_of_measure(metric), self._aggregation(name, model, measure)
         conditions = list(self._conditions(filters + filters_of(use), model, measure))
-        is_joined = any(subject.path for each in conditions for subject in each.subjects.values())
+        subjects = [subject for each in conditions for subject in each.subjects.values()]
+        is_joined = any(subject.path for subject in subjects)
+        if self._looking_back and any((subject.model, subject.dimension) == (model, time) for subject in subjects):
+            self._differences.append(f"its filter on {time} picks the earlier period's rows, not the later one's")
         of_its_table = next(each for each in self._ways if each.model_id == model.model_id)  # which may have several
         owner, fill = None if is_joined else of_its_table, use.get("fill_nulls_with")
 
@@ -205,8 +206,8 @@ class MetricTranslator:
             if not is_joined:
                 return value
             piece = "__".join((name, *([holder.name] if path else []), suffix))
-            if piece not in self._fields:
-                self._add(Metric(piece, ROW_VALUE, value), holder)
+            if piece not in self._fields or self._fields[piece].metric.sql != value:
+                self._add(Metric(piece, ROW_VALUE, value, uses=_filtered_columns(subjects, holder)), holder)
             return (JoinedRef(_joined(self._ways[model], path, self._home), piece),)
 
         columns = model.table.columns if owner and model.table else ()  # which a filter may also name outright
@@ -220,6 +221,7 @@ class MetricTranslator:
             return value
 
         whole = whole._replace(sql=filtered("each", whole.sql), rows_of=self._ways[model] if is_joined else ())
+        whole = whole._replace(uses=_filtered_columns(subjects, model))
         if whole.aggregate in ("min", "max") and (kind := self._kind(model, measure)) is not Kind.NUMBER:
             if is_joined or self._looking_back or not (kind and kind.is_time):
                 raise UntranslatableError(f"Looker takes the {whole.aggregate} only of a number, or of a view's time")
@@ -285,6 +287,12 @@ class MetricTranslator:
             subject = condition.subjects[piece.name] if isinstance(piece, MetricRef) else None
             test += of_row(subject.name, subject.sql, subject.model, subject.path) if subject else (piece,)
         return test
+
+
+def _filtered_columns(subjects: Sequence[FilterSubject], model: SemanticModel) -> tuple[str, ...]:
+    """Names the columns of the model's dimensions in a filter. A rule may protect one, though not what it reads."""
+    own = (each.dimension for each in subjects if each.model is model)
+    return tuple(model.columns[name] for name in own if name in model.columns)
 
 
 def _use_of_measure(metric: Json) -> Json:

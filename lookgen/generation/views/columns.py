@@ -1,11 +1,11 @@
 """Settles which of a view's leaves get fields, and under what names."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
 from operator import attrgetter
 
-from lookgen.catalog import Kind, Table
+from lookgen.catalog import ColumnRef, Kind, Table
 from lookgen.errors import MissingColumnError
 from lookgen.generation.names.fields import VIEW, Namespace, name_columns
 from lookgen.generation.rules import refuse_late_naming
@@ -48,6 +48,8 @@ class Columns:
                 settle_borrowed(leaf, job, previous)
             if claim.kind.is_time:
                 self._want_timeframes(leaf)
+        if refined.masks:
+            _put_behind_refined_masks(leaves, refined.masks)
         arrivals = ArrivingColumns(job, previous, earlier, refined)
         wanted = arrivals.admitted([leaf for leaf in leaves if not leaf.options.exclude and self._is_usable(leaf)])
         self.space: Namespace = name_columns([leaf.claim for leaf in wanted], previous, renamed)
@@ -208,6 +210,17 @@ def _earlier_columns(leaves: Sequence[Leaf], view: ViewRecord, fold: Callable[[s
             if record := gone.pop((claim.asked or claim.natural, claim.kind), None):
                 earlier[fold(claim.source)] = record
     return earlier
+
+
+def _put_behind_refined_masks(leaves: Sequence[Leaf], masks: Collection[str]) -> None:
+    """Marks each new computed column that reads one whose dimension people mask. The verdict reports an old one."""
+    claims = (leaf.claim for leaf in leaves)
+    masked = {
+        each.source for each in claims if (each.previous.name if each.previous else each.asked or each.natural) in masks
+    }
+    for leaf in (leaf for leaf in leaves if not (leaf.claim.previous or leaf.behind)):
+        sources = {part.name for part in leaf.column.expression if isinstance(part, ColumnRef)}
+        leaf.behind = min(sources & masked - {leaf.column.name}, default="")
 
 
 def _only_for_joins(table: Table) -> set[str]:

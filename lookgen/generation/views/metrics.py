@@ -71,7 +71,7 @@ class _MetricWriter:
         if own.exclude:
             return
         used = {piece.name for part in parts for piece in part.sql if isinstance(piece, ColumnRef)}
-        used.update(metric.uses, (each.column for part in parts for each in part.filters))
+        used.update(*(part.uses for part in parts), (each.column for part in parts for each in part.filters))
         used.update(part.period[0] for part in parts if part.aggregate == PREVIOUS_PERIOD)
         reason = _obstacle(parts, {each: self._leaves.get(each) for each in sorted(used)}, builder)
         if reason := reason or ("it uses a metric that is excluded" if any(each.exclude for each in inner) else ""):
