@@ -220,6 +220,11 @@ class Table:
     redefined: dict[str, Column] = field(default_factory=dict)  # columns that such meta gives SQL of their own
 
     @property
+    def is_modelled(self) -> bool:
+        """Whether dbt's metrics are defined over it or grouped by it. They say themselves which rows they add up."""
+        return self.defines_metrics or any(column.is_dimension for column in self.columns)
+
+    @property
     def readable(self) -> bool:
         """Whether the login may read the table. It may not if it sees columns, but may read none of them."""
         return not self.columns or any(column.readable for column in self.columns)

@@ -337,3 +337,14 @@ def test_a_metric_that_needs_joins_is_renamed_in_dbt(shop, project):
     shop.generate()
     with pytest.raises(lookgen.SettingsError, match="Rename the metric in dbt"):
         lookgen.rename("field", "orders__joined_metrics.vip_revenue", "vip_sales", project=project.root)
+
+
+def test_metrics_take_the_rows_that_dbt_takes_though_a_loader_marks_some_as_deleted(shop, project, duck):
+    for name in ("orders", "customers"):
+        duck.run(f"ALTER TABLE {name} ADD _fivetran_deleted BOOLEAN; UPDATE {name} SET _fivetran_deleted = id = 1")
+    shop.metrics = {"revenue": simple("total")}
+    shop.generate()
+    assert Questions(project, "orders").ask(duck, "orders.revenue", "customers.tier") == {("vip",): 40, (None,): 5}
+    assert (project.view("orders").measures, project.view("customers").measures) == ({"revenue"}, set())
+    shop.generate(tables={"orders": {"deleted": "_fivetran_deleted"}})
+    assert project.view("orders").query(duck, "revenue", "count") == [(35, 2)]

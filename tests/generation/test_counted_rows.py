@@ -81,8 +81,11 @@ def test_the_rule_follows_its_column_when_that_is_renamed(project, duck):
     assert project.view("t").query(duck, "sum_amount") == [(2,)]
 
 
-@pytest.mark.parametrize(("others", "is_a_mark"), [("", False), (", _fivetran_synced timestamp", True)])
-def test_is_deleted_is_a_mark_only_where_fivetran_has_no_other(project, others, is_a_mark):
+@pytest.mark.parametrize(
+    ("others", "is_a_mark"),
+    [("", False), (", _fivetran_synced date", False), (", _fivetran_synced date, system_modstamp date", True)],
+)
+def test_is_deleted_is_a_mark_only_where_fivetran_loads_salesforce(project, others, is_a_mark):
     assert ("WHERE" in project.view_of(f"is_deleted boolean{others}").parameters["sql_table_name"]) is is_a_mark
 
 
@@ -172,6 +175,62 @@ def test_the_measures_of_a_view_that_gains_versions_add_up_one_of_each(project, 
     assert (project.generate(duck).outcome, project.lint(), project.verify(duck).outcome) == ("unchanged", [], "passed")
     project.generate(duck, tables={"t": {"history": False}})
     assert project.view("t").query(duck, "sum_seats") == [(12,)]
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+@pytest.mark.parametrize("key", ["id INT PRIMARY KEY", "coupon_id INT UNIQUE", "code INT PRIMARY KEY"])
+def test_things_that_have_a_key_and_expire_are_no_versions(project, duck, key, is_new):
+    duck.run(f"CREATE TABLE coupons ({key}, amount INT); INSERT INTO coupons VALUES (1, 5), (2, 7)")
+    if not is_new:
+        project.generate(duck)
+    duck.run("ALTER TABLE coupons ADD valid_from DATE; ALTER TABLE coupons ADD valid_to DATE DEFAULT '2021-01-01'")
+    assert held(project.generate(duck)) == []
+    assert project.view("coupons").query(duck, "count", "sum_amount") == [(2, 12)]
+    assert "is_current" not in project.view("coupons")
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "other"),
+    [
+        ("dim_customer", "customer_sk", "name"),
+        ("people", "customer_key", "customer_id"),
+        ("companies", "id", "company_id"),
+        ("PlanHistory", "id", "name"),
+        ("plans", "id", "is_current"),
+        ("plans", "pk", "id"),
+    ],
+)
+def test_a_key_of_each_version_leaves_a_table_a_history(project, name, key, other):
+    project.build(table(name, f"{key} integer, {other} text, valid_from date, valid_to date", [key]))
+    (view,) = project.views().values()
+    assert "as_of" in view
+
+
+def test_keyed_rows_that_may_be_versions_of_something_else_get_no_sum_and_no_filter(project):
+    view = project.view_of("id integer, employee_id integer, pay integer, valid_from date, valid_to date", ["id"])
+    assert (view.measures, "is_current" in view) == ({"count"}, False)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"new_columns": "ask"}, {"tables": {"*": {"columns": {"valid_*": {"exclude": True}}}}}]
+)
+def test_a_view_whose_period_has_no_fields_shows_only_the_current_versions(project, duck, settings):
+    duck.run("CREATE TABLE t (id INT, seats INT)")
+    project.generate(duck)
+    duck.run("ALTER TABLE t ADD valid_from DATE; ALTER TABLE t ADD valid_to DATE")
+    duck.run("INSERT INTO t VALUES (1, 5, '2020-01-01', '2021-01-01'), (1, 7, '2021-01-01', NULL)")
+    assert held(project.generate(duck, **settings)) == ["repointed"]
+    assert project.view("t").query(duck, "count", "sum_seats") == [(1, 7)]
+    assert [name for name in project.view("t").fields if name.startswith(("valid", "is_"))] == []
+    assert (project.generate(duck, **settings).outcome, project.lint()) == ("unchanged", [])
+    project.generate(duck)
+    assert project.explore("t").query(duck, "t.sum_seats", filters={"t.as_of": "2020-06-01"}) == [(5,)]
+
+
+def test_a_join_on_a_versions_key_finds_past_versions_though_the_period_is_excluded(project):
+    rules = {"t": {"columns": {"valid_*": {"exclude": True}}}}
+    project.build(table("t", "plan_sk integer, valid_from date, valid_to date", ["plan_sk"]), tables=rules)
+    assert "WHERE" not in project.view("t").parameters["sql_table_name"]
 
 
 def test_peoples_explore_of_such_a_view_gets_no_namesake(project):

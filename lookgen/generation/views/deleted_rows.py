@@ -27,12 +27,13 @@ _LOADERS_MARKS = frozenset(
 
 
 def deletion_marks(job: TableJob) -> list[Column]:
-    """The columns that mark a row as deleted: the one that a rule names, or else those that loaders add."""
+    """Finds the columns that mark a row as deleted: the one that a rule names, or else those that loaders add."""
     table = job.table
     if table.is_metric_view:
         return []
     if job.options.deleted is None:
-        return [each for each in _of_loaders(table) if each.readable and not each.type.kind.is_nested]
+        marks = () if table.is_modelled else _of_loaders(table)
+        return [each for each in marks if each.readable and not each.type.kind.is_nested]
     name, origin = job.options.deleted
     if name is False:
         return []
@@ -45,12 +46,20 @@ def deletion_marks(job: TableJob) -> list[Column]:
     return [each for each in alike if each.name == name] or alike[:1] or _of_loaders(table)
 
 
+def keeps_deleted_rows_unasked(job: TableJob) -> bool:
+    """Whether the view has deleted rows only because its metrics must give the numbers that they give in dbt."""
+    return job.table.is_modelled and job.options.deleted is None and bool(_of_loaders(job.table))
+
+
 def _of_loaders(table: Table) -> list[Column]:
     underscored = {each.name.lower(): each for each in table.columns if each.name.startswith("_")}
     marks = [underscored[name] for name in sorted(underscored.keys() & _LOADERS_MARKS)]
-    if not marks and "_fivetran_synced" in underscored:  # for Salesforce, Fivetran sets the source's own flag
-        return [each for each in table.columns if each.name.lower() == "is_deleted" and each.type.kind is Kind.BOOLEAN]
-    return marks
+    if marks or "_fivetran_synced" not in underscored:
+        return marks
+    # For Salesforce, Fivetran sets the source's own flag. Anywhere else, a column of that name may be plain data.
+    named = {each.name.lower(): each for each in table.columns}
+    flag = named.get("is_deleted")
+    return [flag] if flag and flag.type.kind is Kind.BOOLEAN and "system_modstamp" in named else []
 
 
 def is_live(mark: Column, sql: SqlSyntax) -> str:

@@ -5,17 +5,21 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from lookgen.catalog import History, Type
+from lookgen.catalog import History, Table, Type
 from lookgen.generation.context import Versions
 from lookgen.generation.templates import verbatim
 from lookgen.generation.views.builder import ViewBuilder
+from lookgen.generation.views.deleted_rows import is_live
 from lookgen.generation.views.fields import how_stored
 from lookgen.generation.views.job import TableJob
 from lookgen.generation.views.leaves import Leaf
 from lookgen.generation.views.protection import protects
 from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.lookml.editing import Parameters
+from lookgen.lookml.escape import unwritable_part
+from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.tree import Node
+from lookgen.lookml.vocabulary import words_of
 from lookgen.stored.record import HistoryRecord
 
 _SNAPSHOT = History("dbt_valid_from", "dbt_valid_to", version="dbt_scd_id", deleted="dbt_is_deleted")
@@ -30,6 +34,10 @@ _PAIRS = {"__start_at": "__end_at"}  # of Databricks. Without the underscores, i
 _ANY_STARTS = ("effective_date", "effective_at", "start_date", "start_at", "from_date")
 _ANY_ENDS = ("expiration_date", "expiry_date", "expired_at", "end_date", "end_at", "to_date")
 _CURRENT_FLAGS = ("is_current", "current_flag", "is_current_version", "is_current_row", "is_current_record")
+# A period of these names may be the row's own, unless its table's name or its key says otherwise.
+_OWN_START = re.compile("valid|eff")
+_OF_VERSIONS = words_of("history hist historical scd scd2 snapshot snapshots version versions revisions sat satellite")
+_OF_SURROGATES = words_of("sk surrogate scd version revision row record history hist hash")
 
 
 class Period(NamedTuple):
@@ -81,15 +89,41 @@ def _by_its_columns(builder: ViewBuilder) -> History | None:
     names = {column.name.lower(): column for column in table.columns}
     if all(name in names and names[name].type.kind.is_time for name in _SNAPSHOT[:2]):
         return _SNAPSHOT
-    # A model's metrics say themselves which rows they add up.
-    if table.metrics and not (builder.previous and builder.previous.history):
-        return None
     start, end = next(_periods(names), ("", ""))
-    if not start:
+    was_one = builder.previous and builder.previous.history
+    if not start or (not was_one and (table.metrics or table.defines_metrics or _key_of_a_thing(table, start, end))):
         return None
     keys = (table.primary_key, *table.other_keys)
     of_a_version = next((key for key in keys if start in map(str.lower, key)), ())
     return History(start, end, entity=tuple(name for name in of_a_version if name.lower() not in (start, end)))
+
+
+def _key_of_a_thing(table: Table, start: str, end: str) -> set[str]:
+    """Gives the key of a table whose rows are things that expire, such as coupons. A table of versions gives none."""
+    names, words = {column.name.lower() for column in table.columns}, _words(table.name.table)
+    if not (_OWN_START.match(start) and _OF_VERSIONS.isdisjoint(words) and names.isdisjoint(_CURRENT_FLAGS)):
+        return set()
+    keys = [set(map(str.lower, key)) for key in (table.primary_key, *table.other_keys, *table.unique) if key]
+    in_keys = set().union(*keys)
+    if {start, end} & in_keys or any(_OF_SURROGATES.intersection(_words(name)) for name in in_keys):
+        return set()
+    # An id of the table's own thing that is in no key repeats, once for each version.
+    stems = {name.rpartition("_")[0] for name in in_keys}
+    stems.update(word.removesuffix(plural) for word in words[-1:] for plural in ("", "s", "es"))
+    stems.update(word.removesuffix("ies") + "y" for word in words[-1:])
+    return set() if names & {"id", *(f"{stem}_id" for stem in stems)} - in_keys else in_keys
+
+
+def may_have_versions(job: TableJob) -> bool:
+    """Whether rows that have a key and a period may yet be versions, of what another of their columns refers to."""
+    names = {column.name.lower() for column in job.table.columns}
+    start, end = next(_periods(names), ("", ""))
+    key = _key_of_a_thing(job.table, start, end) if start and not job.options.history else set()
+    return bool(key) and any(name.endswith("_id") for name in names - key)
+
+
+def _words(name: str) -> list[str]:
+    return lookml_name(name, "column").split("_")
 
 
 def _periods(names: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -117,12 +151,40 @@ def is_a_log_of_changes(job: TableJob) -> bool:
     return any(name.lower() in ("change_type", "is_deleted") for each in about for name, _ in each.fields)
 
 
+def only_current_rows(builder: ViewBuilder, history: History) -> list[str]:
+    """Gives conditions for the view's table, if a column of the period has no field by which to pick a version.
+
+    It gives none where a key tells the versions apart, since a join on that key needs the past ones.
+    """
+    job, sql = builder.job, builder.job.config.sql
+    period = [leaf for leaf in map(builder.columns.find, history[:2]) if leaf and _is_a_stored_time(leaf)]
+    if len(period) < 2 or all(leaf.claim.name for leaf in period) or ";;" in history.current:
+        return []
+    keys = (job.table.primary_key, *job.table.other_keys, *job.table.unique)
+    if job.options.primary_key or any(key and history.valid_from not in key for key in keys):
+        return []
+    start, end = (leaf.column for leaf in period)
+    instants = (each.type.instant.format(sql.quote(each.name)) for each in (start, end))
+    valid = Period(next(instants), next(instants), sql.never_ends(sql.quote(end.name), history.current))
+    marks = (is_live(each, sql) for each in job.table.columns if each.name == history.deleted)
+    return [*valid.covers(sql.comparable(sql.now, start.type.text, start.type.kind)), *marks]
+
+
+def _is_a_stored_time(leaf: Leaf) -> bool:
+    column = leaf.column
+    is_stored = len(leaf.path) == 1 and not column.expression and not unwritable_part(column.name)
+    return is_stored and column.readable and column.type.kind.is_time and leaf.options.kind is None
+
+
 def add_history(builder: ViewBuilder, history: History) -> HistoryRecord | None:
     find, sql = builder.columns.find, builder.job.config.sql
     start, end = find(history.valid_from), find(history.valid_to)
-    if not (start and end and start.claim.timeframes and end.claim.timeframes) or ";;" in history.current:
+    if not (start and end and _has_time_fields(start) and _has_time_fields(end)) or ";;" in history.current:
         fix = "Leave its valid-from and valid-to columns in, and name them in a history rule. Or say `history: false`."
-        builder.job.warn("history-unusable", "it has versions, but no two time columns say when each was valid", fix)
+        problem = "it has versions, but no two time columns say when each was valid"
+        if only_current_rows(builder, history):
+            problem = "it shows only the current versions, since the columns that say when each was valid are left out"
+        builder.job.warn("history-unusable", problem, fix)
         return None
     marker = find(history.deleted) if history.deleted else None
     grants = grants_of(leaf.options for leaf in (start, end, marker) if leaf)
@@ -161,6 +223,10 @@ def add_history(builder: ViewBuilder, history: History) -> HistoryRecord | None:
         builder.add(builder.view.dimensions, "dimensions/counted", grants, names.is_counted, versions)
         builder.counted_by = names.is_counted
     return names
+
+
+def _has_time_fields(leaf: Leaf) -> bool:
+    return bool(leaf.claim.name and leaf.claim.timeframes)
 
 
 def _had_plain_measures(builder: ViewBuilder) -> bool:
