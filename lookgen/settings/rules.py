@@ -212,7 +212,7 @@ def can_say(key: str, value: object) -> bool:
 
 def _read(entries: object, where: str, readers: dict[str, values.Reader], passing: dict[str, Any]) -> dict[str, Any]:
     given = values.read_entries(entries, where, readers)
-    given["parameters"] = {key: given.pop(key) for key in given.keys() & passing}
+    given["parameters"] = {key: given.pop(key) for key in sorted(given.keys() & passing)}
     return given
 
 
