@@ -159,6 +159,23 @@ def test_a_key_with_the_start_in_it_tells_what_a_join_goes_to(project, duck):
     assert project.explore("sales").query(duck, "plans.plan", "sales.sum_amount") == [("new", 10), (None, 20)]
 
 
+@pytest.mark.parametrize("declared_now", [["id"], [], ["version_id"]])
+def test_a_join_to_a_table_that_gains_versions_takes_the_current_one(project, duck, declared_now):
+    duck.run("""
+        CREATE TABLE plans (id INT, version_id INT, plan TEXT, valid_from DATE, valid_to DATE);
+        CREATE TABLE sales (plan_id INT, amount INT);
+        INSERT INTO plans VALUES (1, 1, 'old', '2020-01-01', '2021-01-01'), (1, 2, 'new', '2021-01-01', NULL);
+        INSERT INTO sales VALUES (1, 10), (2, 20);
+    """)
+    rules = {"sales": {"joins": {"plans": {"to": "plans", "columns": "plan_id"}}}}
+    sales, columns = table("main.sales", "plan_id integer, amount integer"), "id integer, plan text"
+    project.build(sales, table("main.plans", columns, ["id"]), tables=rules)
+    plans = table("main.plans", f"{columns}, version_id integer, valid_from date, valid_to date", declared_now)
+    for _ in range(2):
+        project.build(sales, plans, tables=rules)
+        assert project.explore("sales").query(duck, "plans.plan", "sales.sum_amount") == [("new", 10), (None, 20)]
+
+
 def test_the_measures_of_a_view_that_gains_versions_add_up_one_of_each(project, duck):
     duck.run("CREATE TABLE t (id INT, seats INT, paid BOOLEAN)")
     project.generate(duck)

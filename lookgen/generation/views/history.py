@@ -16,7 +16,7 @@ from lookgen.generation.views.protection import protects
 from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.lookml.editing import Parameters
 from lookgen.lookml.tree import Node
-from lookgen.stored.record import HistoryRecord
+from lookgen.stored.record import HistoryRecord, ViewRecord
 
 _SNAPSHOT = History("dbt_valid_from", "dbt_valid_to", version="dbt_scd_id", deleted="dbt_is_deleted")
 # Names in lower case and without underscores, as in VALID_FROM, dw_valid_from_ts and ValidFrom.
@@ -89,7 +89,15 @@ def _by_its_columns(builder: ViewBuilder) -> History | None:
         return None
     keys = (table.primary_key, *table.other_keys)
     of_a_version = next((key for key in keys if start in map(str.lower, key)), ())
-    return History(start, end, entity=tuple(name for name in of_a_version if name.lower() not in (start, end)))
+    entity = tuple(name for name in of_a_version if name.lower() not in (start, end))
+    return History(start, end, entity=entity or _key_before_versions(builder.previous, start))
+
+
+def _key_before_versions(had: ViewRecord | None, start: str) -> tuple[str, ...]:
+    """The key that a table had before it gained versions identifies the entity, and joins still go to it."""
+    if had and had.history:
+        return had.history.entity
+    return had.key if had and had.column(start) is None else ()
 
 
 def _periods(names: Collection[str]) -> Iterator[tuple[str, str]]:
