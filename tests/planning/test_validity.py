@@ -5,8 +5,11 @@ import random
 import pytest
 
 from lookgen import SettingsError
+from lookgen.analysis.lint import language
 from lookgen.analysis.lint import project as lint
+from lookgen.analysis.lint.rule import LintPass, On
 from lookgen.generation.templates import BUILT_IN
+from lookgen.planning import validity
 from lookgen.planning.plan import Plan
 from tests.support.workspace import codes, table
 
@@ -113,8 +116,9 @@ def outcome(project):
 def test_a_sound_file_is_linted_once(project, outcome, monkeypatch, shaping, is_first_run):
     if not is_first_run:
         project.build(*tables())
-    linted, check = [], lint.check_words
-    monkeypatch.setattr(lint, "check_words", lambda path, *more: linted.append(path) or check(path, *more))
+    linted, check = [], language.check_words
+    for caller in (language, validity):
+        monkeypatch.setattr(caller, "check_words", lambda path, *more: linted.append(path) or check(path, *more))
     plan = outcome(shaping)
     views = [path for path in linted if path.startswith("base/")]
     assert sorted(views) == sorted(plan.writes)
@@ -171,7 +175,8 @@ def test_a_view_is_stock_unless_a_rule_could_make_it_invalid_also_when_unchanged
 )
 def test_a_generated_explore_is_checked_only_where_people_have_had_a_hand(project, monkeypatch, peoples, found):
     project.write("shop.model.lkml", f'connection: "c"\ninclude: "/base/**/*.lkml"\n{peoples}')
-    checked, check = set(), lint.check_explore
-    monkeypatch.setattr(lint, "check_explore", lambda each, lookup: checked.add(each.name) or check(each, lookup))
+    checked = set()
+    spy = LintPass(On.EXPLORE, lambda explore, _: checked.add(explore.name), stock_passes=True)
+    monkeypatch.setattr(lint, "RULES", (*lint.RULES, spy))
     plan = project.build(*tables(), explores=["*"])
     assert (checked, codes(plan)) == ({"t3"} if peoples else set(), found)
