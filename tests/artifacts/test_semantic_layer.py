@@ -204,6 +204,20 @@ def test_relationships_where_gives_a_join(shop, dbt, project):
     assert list(project.explore("customers").joins) == ["staged"]
 
 
+def test_a_metric_of_two_models_says_whose_dates_it_goes_by(shop, project):
+    shop.generate()
+    described = joined(project, "customers")["headroom"]["description"]
+    assert described == "By date, Orders rows count at the date of their Customers row."
+    assert "description" not in joined(project, "orders")["vip_revenue"]
+
+
+def test_a_rules_parameters_are_written_in_one_order_however_it_lists_them(shop, project):
+    given = {"label": "L", "group_label": "G", "tags": ["t"], "synonyms": ["s"], "value_format_name": "usd"}
+    shop.generate(tables={"orders": {"metrics": {"vip_revenue": dict(reversed(given.items()))}}})
+    written = [key for key in joined(project, "orders")["vip_revenue"] if key in given.keys() - {"label"}]
+    assert written == sorted(written)
+
+
 def test_rules_and_meta_reach_metrics(shop, project):
     shop.metrics["sales"] |= meta(group_label="Volume", synonyms=["orders"], label="Old") | {"tags": ["kpi"]}
     shop.metrics["basket"]["type_params"]["is_private"] = True

@@ -91,13 +91,22 @@ class JoinedMetricWriter:
         fields = [*pieces, *filter(None, keys.values())]
         needed = (ColumnOptions(parameters={_GRANTS: tuple(self._block(*each).items(_GRANTS))}) for each in fields)
         grants = grants_of([own, *inner, self._view.options, *needed])
-        defaults = {**wording_of(parts[-1]), **inherited_format(parts, self._format_of, self._sql.grammar)}
+        described = self._saying_whose_dates(parts[-1], [join for join, _ in pieces])
+        defaults = {**wording_of(described), **inherited_format(parts, self._format_of, self._sql.grammar)}
         if drill := self._view.drill_fields:
             defaults["drill_fields"] = tuple(f"{self._base.name}.{name}" for name in drill)
         return [
             self._measure(part, keys.get(part.name), presented(part, own, defaults) | dict(grants))
             for part in parts[::-1]
         ]
+
+    def _saying_whose_dates(self, metric: Metric, read: Sequence[Join]) -> Metric:
+        """MetricFlow counts each table by its own time. An explore has only one, so the description says which."""
+        others = [title(join.view.alias) for join in self._back.values() if join in read]
+        if not others:
+            return metric
+        caution = f"By date, {' and '.join(others)} rows count at the date of their {title(self._base.name)} row."
+        return metric._replace(description=f"{metric.description} {caution}".strip())
 
     def _measure(self, metric: Metric, key: tuple[Join, str] | None, parameters: Parameters) -> JoinedMeasure:
         def spelled(piece: str | Reference) -> str:
