@@ -1,1 +1,1 @@
-"""What dbt and Dataform projects already know about their tables."""
+"""Reads what dbt and Dataform projects already know about their tables."""

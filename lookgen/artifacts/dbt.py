@@ -39,7 +39,7 @@ _NO_CONFIG, _NO_COLUMN_CONFIG = Config(), ColumnConfig()
 
 
 def target_folder(setting: str) -> Path:
-    """People also name the manifest itself, or the project."""
+    """Finds dbt's target folder from a path to that folder, to the manifest or to the project."""
     path = Path(setting)
     if path.is_file() and path.name != "manifest.json":
         raise SettingsError(f"dbt must be the folder that holds manifest.json, and {path} is another file.")
@@ -49,7 +49,7 @@ def target_folder(setting: str) -> Path:
 
 
 def read_manifest(folder: Path) -> tuple[Artifacts, str]:
-    """Also gives the name of dbt's adapter."""
+    """Reads a manifest's models, and the name of dbt's adapter."""
     manifest = read_artifact(folder, Manifest)
     nodes = manifest.nodes | manifest.sources
     models = {id_: _model(id_, node, manifest.metadata.is_dbt_2) for id_, node in built_nodes(manifest).items()}
@@ -125,7 +125,7 @@ def _unknown_version(about: Metadata) -> Iterator[Finding]:
 
 
 def own_package(manifest: Manifest) -> str | None:
-    """Older manifests give only a hash of the project's name."""
+    """Finds the project's own package. Older manifests give only a hash of its name."""
     about = manifest.metadata
     packages = {node.package_name for node in manifest.nodes.values()}
     hashed = (name for name in packages if md5(name.encode(), usedforsecurity=False).hexdigest() == about.project_id)
@@ -133,7 +133,7 @@ def own_package(manifest: Manifest) -> str | None:
 
 
 def _model(id_: str, node: ManifestNode, inherits: bool) -> ProjectModel:
-    """`inherits` is for dbt 2, which copies the model's meta and tags to a column that has none of its own."""
+    """Reads one node. `inherits` is for dbt 2, which copies a model's meta and tags to a column that has none."""
     config = node.config or _NO_CONFIG
     meta = (node.meta or {}) | (config.meta or {})
     model = ProjectModel(
@@ -185,7 +185,7 @@ def _why_unoffered(node: ManifestNode) -> str:
 
 
 def _bare_name(model: ProjectModel, node: ManifestNode) -> str:
-    """The one that a ref() with no version would find it by."""
+    """Gives the name by which a ref() with no version finds the model, or nothing if no such ref() does."""
     return node.name if model.resource != "sources" and str(node.version) == str(node.latest_version) else ""
 
 

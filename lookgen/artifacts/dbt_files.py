@@ -1,4 +1,4 @@
-"""The few keys of dbt's artifacts that lookgen reads. All others are skipped, so any version opens."""
+"""Decodes the few keys of dbt's artifacts that lookgen reads. All others are skipped, so any version opens."""
 
 import re
 from codecs import BOM_UTF8
@@ -14,7 +14,7 @@ from lookgen.plumbing.text import shown
 
 
 class _Lenient(msgspec.Struct, gc=False):
-    """Every key may be missing or null."""
+    """Decodes a part of an artifact in which every key may be missing or null."""
 
 
 class Config(_Lenient):
@@ -131,7 +131,7 @@ class Metadata(_Lenient):
 
     @property
     def is_dbt_2(self) -> bool:
-        """Or Fusion, or later. Hosted dbt 1 gives a date for its version."""
+        """Whether dbt 2, Fusion or a later release wrote the file. Hosted dbt 1 gives a date for its version."""
         return bool(re.match(r"(?:[2-9]|\d\d)\.", self.dbt_version))
 
     @property
@@ -194,7 +194,7 @@ _MADE_BY = {"manifest": "`dbt parse`", "catalog": "`dbt docs generate` (from dbt
 
 
 def refuse_if_empty(catalog: Catalog, folder: Path) -> None:
-    """A catalog with no column in it says nothing of which models are built."""
+    """Refuses a catalog with no column in it, which says nothing of which models are built."""
     if any(entry.columns() for entry in (*catalog.nodes.values(), *catalog.sources.values())):
         return
     cause = (

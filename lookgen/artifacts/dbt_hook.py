@@ -54,7 +54,7 @@ def _words_of(command: str | Sequence[str]) -> list[str]:
 
 
 def _write_catalog(dbt: list[str], flags: list[str], folder: Path) -> None:
-    """Without --select it lists all that is built, and without compiling it leaves run_results.json alone."""
+    """Has dbt list all that is built in catalog.json. It does not compile, and so leaves run_results.json alone."""
     if not ((folder / "manifest.json").is_file() and read_artifact(folder, Manifest).metadata.is_dbt_2):
         _run([*dbt, "docs", "generate", "--no-compile", *flags], "dbt docs generate")
         return

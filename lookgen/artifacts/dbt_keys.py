@@ -1,4 +1,4 @@
-"""Keys, joins and accepted values, from a dbt project's constraints, tests and configs."""
+"""Reads keys, joins and accepted values, from a dbt project's constraints, tests and configs."""
 
 import re
 from collections import defaultdict
@@ -87,7 +87,10 @@ def _tested_expressions(tests: Mapping[str, set[str]]) -> Iterator[tuple[str, ..
 
 
 def _merge_key(config: Config, adapter: str) -> tuple[str, ...]:
-    """Even a merge lets in duplicates that come in one batch. Under delete+insert it is often a date that repeats."""
+    """Gives the `unique_key` of a model that merges. Even a merge lets in duplicates that come in one batch.
+
+    Under delete+insert, the key is often a date that repeats.
+    """
     strategy = config.incremental_strategy or ("merge" if adapter in _MERGE_BY_DEFAULT else "")
     if (
         config.materialized == "incremental"
@@ -99,7 +102,7 @@ def _merge_key(config: Config, adapter: str) -> tuple[str, ...]:
 
 
 def _column_identity(adapter: str) -> Callable[[str], str]:
-    """It is in quotes, so that it is not folded again."""
+    """Gives a function that spells all names of one column alike, in quotes so that none is folded again."""
     sql = next((dialect.sql for dialect in DIALECTS if adapter in dialect.adapters), None)
     return lambda name: f'"{sql.fold_column(sql.stored_name(name))}"' if sql else bare(name).lower()
 
@@ -171,13 +174,16 @@ def _read_test(test: ManifestNode, model: ProjectModel, found: _Evidence, finder
 
 
 def _columns(arguments: Mapping[str, Any], *keys: str) -> tuple[str, ...]:
-    """Those of the first of these arguments that is given."""
+    """Gives the columns in the first of these arguments that the test has."""
     names = as_list(next(filter(None, map(arguments.get, keys)), None))
     return tuple(f'"{bare(name)}"' if arguments.get("quote_columns") is True else name for name in names)
 
 
 def _accepted(values: object) -> tuple[str, ...]:
-    """None if one is not known, since Looker would then never suggest it. NULL is no value."""
+    """Gives a test's accepted values, except NULL.
+
+    It gives none if one is unknown, since Looker would never suggest that one.
+    """
     given = [value for value in values if value is not None] if isinstance(values, list) else []
     if any(isinstance(value, bool | list | dict) or _UNRENDERED.search(str(value)) for value in given):
         return ()
@@ -195,14 +201,14 @@ class ModelFinder:
             self._by_table |= {".".join(model.name[start:]).lower(): model for start in (0, 1)}
 
     def tested_by(self, test: ManifestNode) -> ProjectModel | None:
-        """Old manifests, and tests on sources, do not say outright."""
+        """Finds the model that a test is on, which old manifests and tests on sources do not say outright."""
         if test.attached_node or len(test.parents) == 1:
             return self._models.get(test.attached_node or test.parents[0])
         arguments = (test.test_metadata and test.test_metadata.kwargs) or {}
         return self._referred(str(arguments.get("model")), test.parents)
 
     def table_of(self, text: str, among: list[str] | None = None) -> TableName | None:
-        """`text` is a ref(), a source(), or a relation's name."""
+        """Finds the table that a ref(), a source() or a relation's name stands for."""
         model = self._referred(text, among) or self._by_table.get(re.sub('["`]', "", text).lower())
         return model.name if model else None
 

@@ -10,7 +10,7 @@ from lookgen.plumbing.text import listed
 
 
 def unread_meta(manifest: Manifest, tables: Collection[str], layer: SemanticLayer) -> Iterator[Finding]:
-    """`tables` are the ids of the nodes that are tables."""
+    """Reports each `meta.lookgen` that does nothing. `tables` are the ids of the nodes that are tables."""
     nodes = manifest.nodes | manifest.sources | manifest.exposures | manifest.saved_queries
     places = [place for id_, node in nodes.items() for place in _in_node(node, is_table=id_ in tables)]
     if places := sorted({*places, *_in_layer(layer)}):

@@ -12,11 +12,11 @@ _NOT_ROW_BY_ROW = frozenset({"select", "over", "sum", "count", "avg", "min", "ma
 
 
 class UntranslatableError(Exception):
-    """The message says why."""
+    """Something from dbt has no form in LookML, and the message says why."""
 
 
 def expression(sql: str, resolve: Callable[[str], Reference | None], quote_mark: str) -> Expression:
-    """Every name in it must be known: anything that is guessed at could give another number."""
+    """Splits SQL into text and references. Every name must be known, since a guess could give another number."""
     if whole := resolve(sql.strip()):
         return (whole,)
     if re.search(r";;|[$@]\{|\{[{%]", sql):
@@ -44,7 +44,7 @@ def expression(sql: str, resolve: Callable[[str], Reference | None], quote_mark:
 
 
 def _obstacle(token: Token) -> str:
-    """The character that keeps a token from being followed, if there is one."""
+    """Gives the character that keeps a token from being followed, if there is one."""
     if token.sort is Sort.STRING and "\\" in token.text:
         return "\\"
     return (
@@ -62,7 +62,7 @@ def over_columns(sql: str, columns: Iterable[Column], syntax: SqlSyntax) -> Expr
 
 
 def kind_of(sql: Expression, columns: Iterable[Column]) -> Kind | None:
-    """That of a plain column, or of arithmetic on numbers. None for anything else."""
+    """Gives the kind of a plain column or of arithmetic on numbers, and None for any other SQL."""
     kinds = {column.type.kind for column in columns if ColumnRef(column.name) in sql}
     if len(sql) == 1 and kinds:
         return kinds.pop()
@@ -106,7 +106,7 @@ def extreme_time(metric: Metric, kind: Kind, column: Column | None) -> Metric:
 
 
 def counting(value: Expression) -> Expression:
-    """What sums to the number of rows that have a value."""
+    """Gives SQL whose sum is the number of rows that have a value."""
     return ("CASE WHEN (", *value, ") IS NULL THEN 0 ELSE 1 END")
 
 

@@ -30,7 +30,7 @@ _LOOKER_FILTERS = {"=": "", "IN": "", "<>": "-", "NOT IN": "-"}
 
 
 def read_metriql(meta: Json, column_meta: Mapping[str, Json]) -> Json:
-    """With the columns' own annotations gathered into the model's. Empty if it has none."""
+    """Gathers the annotations of a model and of its columns into one map, which is empty if there are none."""
     given = meta.get("metriql", meta.get("rakam"))
     if given is None:
         return {}
@@ -61,12 +61,12 @@ def add_metriql(
 
 
 def _map(value: object) -> Json:
-    """A map, or a list of maps with one key each."""
+    """Reads a map, or a list of maps with one key each."""
     return {key: entry for item in one_or_many(value) if isinstance(item, dict) for key, entry in item.items()}
 
 
 class _Reader:
-    """`meta.lookgen` beats it."""
+    """Turns a model's metriql annotations into rules and metrics. `meta.lookgen` beats them."""
 
     def __init__(self, table: Table, about: Json, find: Callable[[str], TableName | None], sql: SqlSyntax) -> None:
         self._table, self._about, self._find, self._sql = table, about, find, sql
@@ -151,7 +151,7 @@ class _Reader:
         self._table.meta[key] = {rule_name(name): rule} | _map(self._table.meta.get(key))
 
     def _field(self, text: str) -> str:
-        """A dimension as its column, with any grain. One that starts with a colon is a mapping."""
+        """Spells a dimension as its column, with any grain. A name that starts with a colon is a mapping."""
         name, colon, grain = text.removeprefix(":").partition(":")
         name = str(self._about["mappings"].get(name, name)) if text.startswith(":") else name
         return self._columns.get(name, name) + colon + grain
@@ -188,7 +188,7 @@ class _Reader:
         return (*subject, f" {operator} (", *self._expression(literals), ")")
 
     def _always(self, entry: object) -> Expression:
-        """One of the model's always_filters: a filter, or a list of filters of which any will do."""
+        """Translates one of the model's always_filters, which is a filter or a list of filters of which any will do."""
         try:
             conditions = [self._condition(_map(each)) for each in one_or_many(entry) or [{}]]
         except UntranslatableError as reason:

@@ -1,4 +1,4 @@
-"""One table as a transformation project describes it, and what that adds to the table itself."""
+"""Holds one table as a transformation project describes it, and what that adds to the table itself."""
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
@@ -24,7 +24,7 @@ def one_or_many(value: object) -> list[Any]:
 
 
 class ProjectModel(Struct):
-    """It names its columns as SQL would, with quotes or without."""
+    """Holds what a project says of one table. It names columns as SQL would, with quotes or without."""
 
     id: str
     name: TableName
@@ -117,14 +117,14 @@ def bare(name: str) -> str:
 
 
 def _targets(key: ForeignKey, sql: SqlSyntax, columns_of: Callable[[TableName], list[Column]]) -> tuple[str, ...]:
-    """As they were written, since a join finds them in any letter case, unless that could find another column."""
+    """Gives a foreign key's target columns as written, and respells them only where letter case tells columns apart."""
     columns = columns_of(key.target) if key.target else []
     is_ambiguous = len({column.name.lower() for column in columns}) < len(columns)
     return (ColumnFinder(columns, sql).spell(key.target_columns) if is_ambiguous else ()) or key.target_columns
 
 
 class ColumnFinder:
-    """A project spells a column in any letter case, and sometimes in quotes."""
+    """Finds a column by a name that a project spells in any letter case, and sometimes in quotes."""
 
     def __init__(self, columns: Iterable[Column], sql: SqlSyntax) -> None:
         self._sql = sql
@@ -135,11 +135,11 @@ class ColumnFinder:
         return {name.lower(): self._exact[name] for name in sorted(self._exact)}
 
     def find(self, name: str) -> Column | None:
-        """The column that the warehouse would take the name for comes before any other."""
+        """Finds the column that the warehouse would take the name for, or else one that differs only in letter case."""
         stored = self._sql.stored_name(name)
         return self._exact.get(stored) or self._exact.get(name) or self._lower.get(stored.lower())
 
     def spell(self, names: Iterable[str]) -> tuple[str, ...]:
-        """As the warehouse does. Nothing, if one of them is no column."""
+        """Spells the names as the warehouse does, and gives nothing if one of them is no column."""
         found = [self.find(name) for name in names]
         return tuple(column.name for column in found if column) if all(found) else ()

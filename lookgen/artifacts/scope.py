@@ -34,7 +34,7 @@ def choose(artifacts: Artifacts, settings: Settings) -> list[ProjectModel]:
 
 
 def _packages(artifacts: Artifacts, settings: Settings) -> set[str]:
-    """The project's own, and those asked for. A project that only installs packages stands for them all."""
+    """Gives the project's own package and those asked for. A project that only installs packages gives them all."""
     every = {model.package for model in artifacts.models}
     if artifacts.package is None or _is_all_packages(artifacts, settings):
         return every | {artifacts.package or ""}
@@ -57,7 +57,7 @@ def _mention_packages(artifacts: Artifacts, settings: Settings) -> Iterator[Find
 
 
 def _in_any_package(artifacts: Artifacts, settings: Settings) -> list[ProjectModel]:
-    """Each setting narrows the choice further. Within one, any match will do."""
+    """Selects models whatever their package. Each setting narrows the choice, and within one any match will do."""
     models = artifacts.models
     _check("tags", settings.tags, {tag for model in models for tag in model.tags})
     _check("folders", settings.folders, {folder for model in models for folder in _folders(model)})
@@ -89,13 +89,13 @@ def where_to_look(models: Sequence[ProjectModel], settings: Settings) -> Selecti
 
 
 def _schema_pattern(name: TableName) -> str:
-    """For its own catalog alone. A pattern cannot name one that has a dot, as a few BigQuery projects do."""
+    """Gives a pattern for a table's schema, with its catalog unless that has a dot, as a few BigQuery projects do."""
     path = f"{name.catalog}.{name.schema}"
     return path if name.catalog and path.count(".") == 1 else name.schema
 
 
 def combine(artifacts: Artifacts, chosen: Sequence[ProjectModel], built: Reading, settings: Settings) -> Reading:
-    """A model that is not built still counts as a table, so that its view is left alone."""
+    """Pairs the chosen models with their tables. One that is not built still counts, so that its view is left alone."""
     by_name = defaultdict(list)
     for table in built.tables:
         by_name[table.name.schema.lower(), table.name.table.lower()].append(table)
@@ -172,7 +172,7 @@ def _add_computed(table: Table, model: ProjectModel, sql: SqlSyntax) -> Iterator
 
 
 def _missing_schemas(models: Sequence[ProjectModel], built: Reading) -> Iterator[Finding]:
-    """Most warehouses hide a schema whose grant is lost. A developer's build may well leave one out."""
+    """Reports the models' schemas that the warehouse did not show, as after a lost grant or a partial build."""
     if not built.selection.schemas:  # no warehouse was asked
         return
     seen = {(each.lower(), schema.lower()) for catalog, schema in built.schemas for each in (catalog, "")}
@@ -184,7 +184,7 @@ def _missing_schemas(models: Sequence[ProjectModel], built: Reading) -> Iterator
 
 
 def _leavers(artifacts: Artifacts, built: Reading, settings: Settings) -> Callable[[TableName, str], bool]:
-    """The result holds no reference to the artifacts, which are large."""
+    """Gives a test of whether a view's model has left the project. It holds no reference to the large artifacts."""
     if artifacts.tool == "dataform":  # its ids do not say whose they are, so the table must be seen to be gone
         read, present = built.selection, {table.name for table in built.tables}
         return lambda table, model: (
@@ -195,7 +195,7 @@ def _leavers(artifacts: Artifacts, built: Reading, settings: Settings) -> Callab
 
 
 def _folders(model: ProjectModel) -> set[str]:
-    """`models/marts/core/x.sql` is in `models/marts` and in `marts/core`, among others."""
+    """Gives the folders that select a model, such as `models/marts` and `marts/core` for `models/marts/core/x.sql`."""
     parts = model.path.replace("\\", "/").split("/")[:-1]
     return {"/".join(parts[start:end]) for start in (0, 1) for end in range(start + 1, len(parts) + 1)}
 

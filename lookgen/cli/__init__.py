@@ -1,4 +1,4 @@
-"""The command line: options in, report out, exit code. The work is the public API's."""
+"""Takes options in, and gives a report and an exit code. The work is the public API's."""
 
 import atexit
 import gc

@@ -1,4 +1,4 @@
-"""Help that lists the commands, and each one's options, under headings, and that ends with an example."""
+"""Prints help that lists the commands, and each one's options, under headings, and that ends with an example."""
 
 from collections import defaultdict
 
@@ -30,7 +30,7 @@ _FEW = 10  # options, which need no headings
 
 
 class WithExample(click.Command):
-    """Its epilog is the example."""
+    """Prints a command's epilog under the heading "Example"."""
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Example"):

@@ -1,4 +1,4 @@
-"""The flags. Each has the name of its setting, and is None when it is not given."""
+"""Defines the flags. Each has the name of its setting, and is None when it is not given."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

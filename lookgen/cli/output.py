@@ -58,7 +58,7 @@ def run(command: Callable[..., Result], options: dict[str, Any]) -> NoReturn:
 
 @contextmanager
 def _cleaning_up_when_stopped() -> Iterator[None]:
-    """A scheduler cancels with SIGTERM and a closing terminal with SIGHUP, on which Python would clean nothing up."""
+    """Has SIGTERM and SIGHUP clean up before the exit, which Python would not do by itself."""
     with ExitStack() as restore:
         for number in (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")):
             if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup

@@ -38,7 +38,7 @@ class _Warnings(logging.Handler):
 
 
 class _Spinner(logging.Handler):
-    """It turns with each message and, while the command waits for something, by itself."""
+    """Shows what is being done. It turns with each message and, while the command waits, by itself."""
 
     def __init__(self, printable: Callable[[str], str]) -> None:
         from rich.console import Console

@@ -9,7 +9,7 @@ from lookgen.cli.help import Commands
 
 
 class Program(Commands):
-    """The commands answer for their own faults. This answers for loading them, and for printing what they give."""
+    """Answers for faults in loading a command and in printing its result. The commands answer for their own."""
 
     def main(self, *arguments: Any, **keywords: Any) -> Any:
         if sys.stderr is None:

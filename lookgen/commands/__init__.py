@@ -1,1 +1,1 @@
-"""The public API: one function per command. Each returns a result, prints nothing and never exits."""
+"""Holds the public API: one function per command. Each returns a result, prints nothing and never exits."""

@@ -116,7 +116,7 @@ def _undo(caller: CallerSettings, globs: Sequence[str], editor: ProjectEditor | 
 
 
 def _add_rules(draft: Draft, rules: Mapping[str, WrittenRule], dialect: str | None) -> None:
-    """A new file is written even with no rules, since `diff` needs its dialect."""
+    """Adds rules to the file of adopted views. A new file is written even with none, since `diff` needs its dialect."""
     text = draft.text(ADOPTED_FILE)
     if rules or not text:
         draft.edit(ADOPTED_FILE, [Edit(0, len(text), with_rules(text, rules, dialect))])
@@ -131,7 +131,7 @@ def _carry_out(edits: FileEdits, editor: ProjectEditor | None, root: Path, resul
 
 
 def _left(view: str, fate: str, reason: Reason, files: Mapping[str, str], severity: Severity) -> Finding:
-    """The line counts in `files`, which are as they will be."""
+    """Says why a view is left as it is. Its line is counted in `files`, which are as they will be."""
     path, line = reason.culprit.path, reason.culprit.line_in(files.get(reason.culprit.path, ""))
     return Finding("view-left", f"view {view} {fate}, because {reason.text}", "", path, line, severity)
 

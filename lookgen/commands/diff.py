@@ -38,7 +38,7 @@ def diff(
     looker_client_id: str | None = None,
     looker_client_secret: str | None = None,
 ) -> DiffResult:
-    """What changes for a Looker user from `old` to `new`. Each is a folder or a git revision.
+    """Lists what changes for a Looker user from `old` to `new`. Each is a folder or a git revision.
 
     `new` is the project's working tree by default. `old` may instead be a range, as in git: "A..B", "A...B" or "A...".
     With `markdown`, the summary is a whole comment for a pull request.
@@ -96,7 +96,7 @@ def diff(
 
 
 def _each_once(changes: list[Change]) -> list[Change]:
-    """An explore or a join that opens a way to something is not also listed as a harmless addition."""
+    """Drops the harmless addition of an explore or a join that is also listed as opening a way to something."""
     opening = [each for each in changes if each.kind in EXPOSURES and each.explore]
 
     def is_opening(added: Change) -> bool:
@@ -114,7 +114,10 @@ def _is_an_old_syntax_error(finding: Finding, before: ResolvedProject, after: Re
 
 
 def _conclude(result: DiffResult, unreadable: Collection[str]) -> None:
-    """`unreadable` are the files that could not be parsed before either. They hold a change, but are no new faults."""
+    """Sums up the result.
+
+    The `unreadable` files did not parse before either, so they hold a change but are no new faults.
+    """
     held = sum(not change.harmless for change in result.changes)
     faults = sum(finding.severity is Severity.ERROR for finding in result.findings) - len(unreadable)
     result.counts = {"harmless": len(result.changes) - held, "not_harmless": held, "faults": faults}

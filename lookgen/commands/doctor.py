@@ -48,7 +48,7 @@ def doctor(*, config: str | Path | None = None, **settings: Any) -> DoctorResult
 
 
 def _project_folder(exam: Examination, caller: CallerSettings, clone: Clone | None) -> Path | None:
-    """In the repository if there is one, since that is all that `sync` sees."""
+    """Finds the Looker project, in the repository if there is one, since that is all that `sync` sees."""
     if caller.settings.repo and not clone:
         exam.add("project", Health.SKIPPED, "it is in the repository, which cannot be read")
         return None

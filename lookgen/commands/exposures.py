@@ -35,7 +35,7 @@ def exposures(
     looker_client_id: str | None = None,
     looker_client_secret: str | None = None,
 ) -> ExposuresResult:
-    """Each explore and dashboard, with the dbt models that it reads. The result's summary is YAML for dbt.
+    """Lists each explore and dashboard, with the dbt models that it reads. The result's summary is YAML for dbt.
 
     `owner` is a name, or `Name <address>`, for what has no owner in Looker.
     """

@@ -18,7 +18,7 @@ from lookgen.settings.layers import project_folder
 
 
 class _Drawing(NamedTuple):
-    """All that the diagram shows of one explore."""
+    """Holds all that the diagram shows of one explore."""
 
     name: str
     views: tuple[tuple[str, str], ...]  # each alias, with its view

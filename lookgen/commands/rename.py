@@ -85,7 +85,7 @@ def _job(caller: CallerSettings, root: Path) -> RenameJob:
 
 
 def _refuse_breakage(plan: Plan, given_up: set[str], subject: str) -> None:
-    """Nothing forces a rename in Looker, so one that would break anything is not made."""
+    """Refuses a rename that would break anything, since nothing forces one in Looker."""
     reasons = [str(each) for each in plan.findings if each.severity is Severity.ERROR]
     reasons += [each.message for each in plan.changes if each.kind in (*LIFTED_PROTECTIONS, ChangeKind.KIND_CHANGED)]
     removals = (each for each in plan.changes if each.kind in REMOVALS)
@@ -95,7 +95,7 @@ def _refuse_breakage(plan: Plan, given_up: set[str], subject: str) -> None:
 
 
 def _refuse_displacing(plan: Plan, displaced: set[str], subject: str) -> None:
-    """What was generated under the new name gives way to the old one's. It may not if people have built on it."""
+    """Refuses a rename if people have built on what was generated under the new name, which would give way."""
     if uses := [str(each) for each in plan.findings if each.severity is Severity.ERROR and each.missing in displaced]:
         raise _refusal(subject, uses, "Check both names. If they are right, point those lines at the old name first.")
 

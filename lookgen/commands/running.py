@@ -1,4 +1,4 @@
-"""What the public commands have in common."""
+"""Holds what the public commands have in common."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ _SELDOM = (10_000, 10, 50)
 
 
 def public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """A fault of the machine, such as a full disk or a lack of memory, is a `LookgenError` too."""
+    """Wraps a command so that a fault of the machine, such as a full disk, is a `LookgenError` too."""
 
     @wraps(function)
     def run(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
@@ -30,7 +30,7 @@ def public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retur
 
 @contextmanager
 def _collecting_seldom() -> Iterator[None]:
-    """At its usual pace, Python spends a third of a large run looking for garbage. The caller gets its own back."""
+    """Slows the garbage collector for a while, since at its usual pace it takes a third of a large run."""
     callers = gc.get_threshold()
     if not 0 < callers[0] < _SELDOM[0]:  # the caller has seen to it, or another command is running
         yield

@@ -1,4 +1,4 @@
-"""The lookgen.yml that `init` writes, and what it learns for that from the project and its surroundings."""
+"""Composes the lookgen.yml that `init` writes, from what it learns of the project and its surroundings."""
 
 import shlex
 import textwrap
@@ -56,18 +56,21 @@ def path_from(folder: Path, target: str | Path) -> str:
 
 
 def project_near(folder: Path) -> Path:
-    """Itself, unless the one manifest is in a subfolder."""
+    """Gives the folder itself, unless it has no LookML and just one subfolder has a manifest."""
     below = list(folder.glob("[!.]*/manifest.lkml"))
     return below[0].parent if len(below) == 1 and not any(folder.glob("*.lkml")) else folder
 
 
 def has_lookml(folder: Path) -> bool:
-    """Near its top, so that a home folder is not searched whole."""
+    """Whether the folder has LookML near its top. It looks no deeper, so that a home folder is not searched whole."""
     return any(any(folder.glob("[!.]*/" * depth + "*.lkml")) for depth in range(3))
 
 
 def for_dbt(dbt: DbtProject, config: Path, *, is_the_jobs: bool, has_views: bool) -> Iterator[Suggested]:
-    """Only the job's own file may name dbt's folder. Beside views that people wrote, the rest is theirs to decide."""
+    """Suggests the settings for a dbt project. Only the job's own file may name dbt's folder.
+
+    Beside views that people wrote, the rest is theirs to decide.
+    """
     if is_the_jobs:
         yield Suggested("dbt", path_from(config.parent, dbt.target), "Where dbt writes its manifest and catalog.")
     else:
@@ -85,7 +88,7 @@ def first_model_file(name: str, base: str) -> str:
 
 
 def for_the_job(project: Path) -> Iterator[Suggested]:
-    """As comments, since these are not among the settings that a project's own file may give."""
+    """Suggests the job's settings as comments, since a project's own file may not give them."""
     with suppress(LookgenError):  # no git, no remote, or one that sync could not use
         if (remote := parse_remote(remote_of(project), None)).host:
             reason = f"Where git pushes to. For sync, give --repo {shlex.quote(remote.url)}"
@@ -93,7 +96,7 @@ def for_the_job(project: Path) -> Iterator[Suggested]:
 
 
 def dbt_project_near(project: Path) -> DbtProject | None:
-    """The nearest in the repository or beside it. Of several as near, none is more likely than another."""
+    """Finds the nearest dbt project in the repository or beside it, and none if several are as near."""
     folders = [project, *project.parents]
     top = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), 0)
     for folder in folders[: top + 2]:

@@ -62,7 +62,7 @@ def sync(
 
 
 def _disarm(forge_for: ForgeFor, job: Settings, error: Exception) -> None:
-    """After a run that stopped short of a result, nothing vouches for what an earlier one left to merge."""
+    """Stops an earlier run's automatic merges, since nothing vouches for them after a run with no result."""
     if isinstance(error, LookgenError) and error.result:
         return
     try:
@@ -75,7 +75,7 @@ def _disarm(forge_for: ForgeFor, job: Settings, error: Exception) -> None:
 
 
 def _run(caller: CallerSettings, remote: Remote, lanes: Lanes, looker: Looker) -> SyncResult:
-    """After a passing fault it starts again from the clone, so that a write is never repeated blindly."""
+    """Runs the sync. After a passing fault it starts again from the clone, so that no write is repeated blindly."""
     job = caller.settings
 
     def attempt() -> SyncResult:
@@ -120,7 +120,10 @@ def _plan(clone: Clone, caller: CallerSettings, reader: Reader, looker: Looker) 
 
 
 def _edits_overwritten(plan: Plan, theirs: Mapping[Path, str], clone: Clone) -> Iterator[Finding]:
-    """Somebody who ran `rename` or `generate` on the branch has left each view just as the run writes it."""
+    """Reports people's edits to generated files that the run overwrites.
+
+    A view that `rename` or `generate` left just as the run writes it is no edit.
+    """
     files = plan.project.files | plan.texts
     for path, text in theirs.items():
         own = path.relative_to(plan.project.root).as_posix()

@@ -31,7 +31,7 @@ def uses(
     looker_client_id: str | None = None,
     looker_client_secret: str | None = None,
 ) -> UsesResult:
-    """What reads a column, a table, a view or a field, directly and through other fields, with file and line."""
+    """Lists what reads a column, a table, a view or a field, directly and through other fields, with file and line."""
     settings = local_settings(
         config,
         project=project,

@@ -22,7 +22,7 @@ from lookgen.result.items import DbtExposure
 
 
 class LookerContent:
-    """`owner` stands for whoever Looker does not name."""
+    """Lists explores and dashboards as exposures. `owner` stands for whoever Looker does not name."""
 
     def __init__(self, state: State, dbt: DbtModels, looker: Looker, owner: dict[str, str]) -> None:
         self._project, self._reads = state.project, ExploreReads(state)
@@ -66,7 +66,7 @@ class LookerContent:
             self.findings.append(Finding("file-not-included", message, severity=Severity.NOTE))
 
     def saved_dashboards(self) -> Iterator[DbtExposure]:
-        """One Looker serves many projects, so these are only the dashboards that query this one or its models."""
+        """Yields only the saved dashboards that query this project or its models, since one Looker serves many."""
         for saved in self._looker.saved_dashboards():
             references = self._references(saved.queries)
             if references or any(query.model in self._project.models for query in saved.queries):
@@ -99,7 +99,7 @@ class LookerContent:
         return self._reads.of_query(explore, model, sorted(query.names))
 
     def _of_another_project(self, query: AskedQuery) -> TablesRead:
-        """It may import this project's views. Its joins are not known, so the query may read any of those."""
+        """Gives the tables of all our views in another project's explore, whose joins are not known."""
         try:
             names = set(self._looker.views_of(self._project, query.model, query.explore).values())
         except GaveUpError:
@@ -136,7 +136,7 @@ def _with_parents(dashboard: str, model: Model) -> list[Node]:
 
 
 def _queries_in(layers: list[Node], model: str) -> Iterator[AskedQuery]:
-    """An element may give only what differs from the one of its name in a parent."""
+    """Yields a dashboard's queries. An element may give only what differs from its namesake in a parent."""
     parts: defaultdict[object, list[Node]] = defaultdict(list)
     for layer in layers:
         for key in ("elements", "filters"):

@@ -26,7 +26,7 @@ def with_fit_names(exposures: Iterable[DbtExposure]) -> list[DbtExposure]:
 
 
 def as_document(exposures: Sequence[DbtExposure]) -> str:
-    """It is all ASCII, so that a shell saves the same bytes in any locale."""
+    """Writes the YAML in ASCII alone, so that a shell saves the same bytes in any locale."""
     lines = [_HEADER, "version: 2", "exposures:" if exposures else "exposures: []"]
     for exposure in exposures:
         first, *others = _lines(exposure)
@@ -46,7 +46,7 @@ def _lines(exposure: DbtExposure) -> Iterator[str]:
 
 @lru_cache(maxsize=1 << 14)  # most recur, and PyYAML is slow to write
 def _scalar(text: str) -> str:
-    """dbt renders every string as Jinja, so a brace that would open a tag is printed by one."""
+    """Writes a string for YAML. dbt renders it as Jinja, so a brace that would open a tag is printed by one."""
     import yaml
 
     literal = _STARTS_JINJA.sub("{{ '{' }}", one_line(text))

@@ -56,7 +56,10 @@ class DbtModels:
             self._by_last_part[name[-1]].append((name, id_))
 
     def _find(self, table: Parts) -> set[str]:
-        """A name that may mean several tables means them all. A source that is also a model's table is that model."""
+        """Finds all the models and sources that a name may mean.
+
+        A source that is also a model's table is that model.
+        """
         parts = list(self._by_last_part) if is_pattern(table[-1]) else [table[-1]]
         found = [pair for part in parts for pair in self._by_last_part.get(part, ()) if is_same_table(table, pair[0])]
         built = {name for name, id_ in found if not self._nodes[id_].source_name}

@@ -1,1 +1,1 @@
-"""From tables to files: flatten, apply rules, name, render."""
+"""Goes from tables to files: flatten, apply rules, name, render."""

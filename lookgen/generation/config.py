@@ -1,4 +1,4 @@
-"""What is the same for every table of a run."""
+"""Holds what is the same for every table of a run."""
 
 from msgspec import Struct
 

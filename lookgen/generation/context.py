@@ -1,4 +1,4 @@
-"""What templates see, as `view`, `field`, `explore` and so on. Every value is ready to be placed."""
+"""Defines what templates see, as `view`, `field`, `explore` and so on. Every value is ready to be placed."""
 
 import dataclasses
 import re
@@ -24,7 +24,7 @@ def _title(name: str) -> str:
 
 
 class _Annotated:
-    """What the source's tags and the rules say of a table or a column."""
+    """Tells templates what the source's tags and the rules say of a table or a column."""
 
     __slots__ = ()
     _tags: frozenset[str]
@@ -71,7 +71,7 @@ class FieldContext(Struct, _Annotated, gc=False):
 
     @property
     def title(self) -> str:
-        """Its label, or else the one that Looker makes from its name."""
+        """Gives the field's label, or else the one that Looker makes from its name."""
         return self.label or _title(self.name)
 
     @property
@@ -84,7 +84,7 @@ class FieldContext(Struct, _Annotated, gc=False):
 
     @property
     def parameters(self) -> list[str]:
-        """The lines that every kind of dimension has in common."""
+        """Gives the lines that every kind of dimension has in common."""
         lines = []
         if self.primary_key:
             lines.append("primary_key: yes")
@@ -104,12 +104,15 @@ class FieldContext(Struct, _Annotated, gc=False):
 
     @property
     def filterable(self) -> bool:
-        """In `filters: [sql: "yes"]` a parser sees the start of SQL, not a field."""
+        """Whether a measure's `filters` can name the field.
+
+        In `filters: [sql: "yes"]` a parser sees the start of SQL.
+        """
         return not (self._is_guarded or _STARTS_SQL.fullmatch(self.name))
 
 
 class Measure(Struct, frozen=True):
-    """One that a rule asks for, beyond those that its kind's template has."""
+    """Describes a measure that a rule asks for, beyond those in the template of its column's kind."""
 
     prefix: str
     title: str
@@ -131,7 +134,7 @@ class MetricMeasure(Struct, frozen=True):
 
 
 class AddedDimension(NamedTuple):
-    """One that is no column's."""
+    """Describes a dimension that belongs to no column."""
 
     name: str
     sql: str
@@ -166,7 +169,7 @@ class ViewContext(_Annotated):
     measures: list[str] = dataclasses.field(default_factory=list)
 
     def claim(self, wanted: str) -> str:
-        """A name that no other field has: `wanted` if possible, and the same one on every run."""
+        """Gives a name that no other field has, which is `wanted` if possible, and the same on every run."""
         return self._claims.claim(lookml_name(str(wanted), "field"))
 
 
@@ -195,7 +198,7 @@ class JoinedMeasure(NamedTuple):
 
 
 class JoinBack(NamedTuple):
-    """A join from a key to the rows that refer to it, which only metrics use."""
+    """Describes a join from a key to the rows that refer to it, which only metrics use."""
 
     name: str
     view: str

@@ -43,14 +43,14 @@ class _PlainCalls(Context):
 
 
 class _Trusting(jinja2.Environment):
-    """For the built-in templates, which read only attributes that exist, and pass no keyword to a function."""
+    """Renders the built-in templates, which read only attributes that exist, and pass no keyword to a function."""
 
     context_class = _PlainCalls
     getattr = staticmethod(getattr)  # type: ignore[assignment]
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    """What lookgen itself offers to templates is known to be safe."""
+    """Renders users' templates, and skips the checks for what lookgen itself offers, which is known to be safe."""
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         return getattr(obj, attribute) if attribute in _OFFERED.get(type(obj), ()) else super().getattr(obj, attribute)
@@ -66,7 +66,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def indented(blocks: str, width: int) -> str:
-    """As Jinja's `indent` has it, for text that ends in no line break, but without a step for each line."""
+    """Indents text that ends in no line break as Jinja's `indent` does, but without a step for each line."""
     if any(map(blocks.__contains__, _OTHER_LINE_BREAKS)):
         blocks = "\n".join(blocks.splitlines())
     return _BEFORE_A_LINE.sub("\n" + " " * width, blocks)
@@ -89,7 +89,7 @@ def own_template(folder: Path, built_in: Path, name: str, variables: tuple[str, 
 
 
 def explained(error: Exception, name: str) -> tuple[str, str]:
-    """Where in the template of that name it arose, and what is wrong."""
+    """Says where in the template of that name an error arose, and what is wrong."""
     place, problem = name, one_line(str(error))
     if isinstance(error, jinja2.TemplateSyntaxError):
         return f"{error.name or name}:{error.lineno}", error.message or ""

@@ -9,7 +9,7 @@ from lookgen.settings.options import Options
 def settle_restriction(
     options: Options, subject: str, place: str, *, is_published: bool
 ) -> tuple[Options, list[Finding]]:
-    """What the tool keeps from some people is left out, until a rule guards it or says to publish it."""
+    """Leaves out what another tool keeps from some people, until a rule guards it or says to publish it."""
     why = options.restriction
     if not why or options.exclude is not None or options.grants or "sql" in options.parameters:
         return replace(options, restriction=None) if why else options, []

@@ -33,7 +33,7 @@ class RuleUse:
         self._used.update(rules)
 
     def excuse_columns_of(self, rules: Iterable[TableRule]) -> None:
-        """For a table whose columns are not looked at."""
+        """Counts these rules' column rules as used, for a table whose columns are not looked at."""
         self._used.update(each for rule in rules for each in rule.columns)
 
     def add_table(self, table: Table, rules: Iterable[TableRule], used: Iterable[ColumnRule]) -> None:

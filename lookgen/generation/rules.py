@@ -30,7 +30,10 @@ class Matcher(Generic[Options]):
         self._globs = Globs(globs) if globs else None
 
     def __call__(self, path: Sequence[str], aliases: Iterable[str], tags: frozenset[str]) -> list[Rule[Options]]:
-        """In the order written. `path` is the source name and `aliases` are generated ones."""
+        """Finds the rules that match, in the order written.
+
+        `path` is the source name and `aliases` are generated ones.
+        """
         if not self.rules:
             return []
         found: set[int] = set()
@@ -58,7 +61,7 @@ class Applied(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _column_matcher(rule: TableRule) -> Callable[..., tuple[ColumnRule, ...]]:
-    """One for all the tables that have the rule, since most names recur from table to table."""
+    """Makes one matcher for all the tables that have the rule, since most names recur from table to table."""
     match = Matcher(rule.columns)
     return lru_cache(maxsize=1 << 14)(lambda name, aliases, tags: tuple(match((name,), aliases, tags)))
 
@@ -82,10 +85,10 @@ def _applied(rules: tuple[ColumnRule, ...], own: tuple[ColumnRule, ...]) -> Appl
 
 
 class ColumnRules:
-    """Those for the columns of one table."""
+    """Applies the rules for the columns of one table."""
 
     def __init__(self, rules: Sequence[TableRule], columns: Iterable[Column] = ()) -> None:
-        """`columns` tell apart those whose names differ only in letter case."""
+        """Takes the table's rules. `columns` tell apart the columns whose names differ only in letter case."""
         self._of_table = tuple(rule for rule in rules if rule.columns)
         self._matchers, self._columns = list(map(_column_matcher, self._of_table)), columns
         self.used: set[ColumnRule] = set()
@@ -103,13 +106,16 @@ class ColumnRules:
 
     @property
     def protected_paths(self) -> list[str]:
-        """The dotted keys of the rules that exclude, guard or mask what they pick."""
+        """Gives the dotted keys of the rules that exclude, guard or mask what they pick."""
         return _protected_paths(self._of_table)
 
     def apply(
         self, column: Column, path: Sequence[str], aliases: tuple[str, ...], inherited: Sequence[ColumnRule]
     ) -> Applied:
-        """`inherited` are the rules of what it is in or is made from. One that picks its last name is like them."""
+        """Gives a column's rules and options. `inherited` are the rules of what it is in or is made from.
+
+        A rule that picks only the last name in its path counts as inherited too.
+        """
         rules = own = self._matching(column.name, aliases, column.tags)
         for rule in rules:
             if rule.is_bound and rule.key != column.name and rule.key in self._names:
@@ -133,7 +139,7 @@ class ColumnRules:
 
 
 def refuse_late_naming(rules: Iterable[Rule[Options]], fallback: str, source: str) -> None:
-    """A fallback name comes out of naming, so the `rules` that pick by it alone cannot change the naming."""
+    """Refuses rules that pick a column only by its fallback name, and yet would change the naming that gave it."""
     for rule in rules:
         for key in ("exclude", "name", "timeframes"):
             if getattr(rule.options, key, None) is not None:

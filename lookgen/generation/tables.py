@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 class Rendering(Struct):
-    """Tables are keyed by identity. One that is in neither `views` nor `excluded` was skipped."""
+    """Holds what a run has rendered, by each table's identity. One in neither `views` nor `excluded` was skipped."""
 
     views: dict[TableName, RenderedView] = {}
     excluded: set[TableName] = set()
@@ -48,7 +48,7 @@ class Rendering(Struct):
 
 
 class Handwritten(Struct, frozen=True):
-    """What generating has to know of people's own LookML."""
+    """Holds what generating has to know of people's own LookML."""
 
     files: Mapping[str, str] = {}  # by view
     over: Mapping[TableName, Node] = {}  # their views of tables that have no generated one
@@ -77,7 +77,7 @@ class TableRenderer:
         texts: Mapping[TableName, Packed],
         handwritten: Handwritten,
     ) -> None:
-        """`existing` are the generated views that may outlive the run."""
+        """Starts a run. `existing` are the generated views that may outlive it."""
         self._existing, self._texts, self._handwritten, self._config = existing, texts, handwritten, config
         self._match = Matcher(config.settings.tables)
         self._result = Rendering(findings=list(config.templates.strays()))
@@ -127,7 +127,7 @@ class TableRenderer:
         return candidate
 
     def _apply_rules(self, candidate: _Candidate) -> None:
-        """By every name that it has so far. lookgen.yml beats a model's own meta."""
+        """Applies the rules that match any name that the table has so far. lookgen.yml beats a model's own meta."""
         table, claim = candidate.table, candidate.claim
         names = (claim.natural, claim.asked or "", claim.name, candidate.options.handwritten or "", *table.aliases)
         rules = self._match(table.name, names, table.tags)
@@ -227,7 +227,7 @@ class TableRenderer:
         return False
 
     def _render(self, candidate: _Candidate) -> _Rendered:
-        """It changes nothing here, and so can be done in another process."""
+        """Renders one table. It changes nothing here, and so can be done in another process."""
         table, claim, options = candidate.table, candidate.claim, candidate.options
         rules = ColumnRules(candidate.rules, table.columns)
         as_it_was, grants = self._texts[candidate.identity] if claim.previous else None, self._handwritten.refinements

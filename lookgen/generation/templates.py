@@ -35,12 +35,12 @@ _FIXED_LINE_BREAK = "\udc0a"  # half of a surrogate pair, which no text can hold
 
 
 def verbatim(sql: str) -> str:
-    """A template may indent what it is given, which would change a string of several lines. This keeps it as it is."""
+    """Hides the line breaks in SQL from a template, whose indenting would change a string of several lines."""
     return sql.replace("\n", _FIXED_LINE_BREAK)
 
 
 def finished(text: str) -> str:
-    """Once no template will indent it any more."""
+    """Restores the line breaks that `verbatim` hid, once no template will indent the text any more."""
     return text.replace(_FIXED_LINE_BREAK, "\n")
 
 
@@ -56,7 +56,7 @@ class Templates:
         self._loaded = {name: self._load(name) for name in sorted(self.own)}
 
     def render(self, name: str, values: Sequence[object], table: TableName, column: str = "") -> str:
-        """`values` are the template's variables, in order."""
+        """Renders a template, with `values` for its variables, in order."""
         if name in _NOT_BUILT_IN and name not in self.own:
             return ""
         template = self._loaded.get(name) or self._loaded.setdefault(name, self._load(name))
@@ -78,7 +78,7 @@ class Templates:
         return built_in_template(file, _VARIABLES[name])
 
     def strays(self) -> Iterator[Finding]:
-        """Files that look like templates but that nothing will read."""
+        """Reports the files that look like templates, but that nothing will read."""
         if self._folder is None:
             return
         for path in sorted(self._folder.rglob("*.j2")):
@@ -90,7 +90,7 @@ class Templates:
 
 
 def parsed(text: str, template: str, table: TableName, column: str = "") -> list[Node]:
-    """What a template wrote."""
+    """Parses what a template wrote, and blames that template for a syntax error."""
     try:
         return parse(text)
     except LookmlSyntaxError as error:
@@ -106,7 +106,7 @@ def invalid(who_yields: str, problem: str, text: str, line: int, hint: str = "")
 
 
 def _is_own(folder: Path, name: str) -> bool:
-    """An unchanged copy counts as built in."""
+    """Whether the folder has the user's own version of a template. An unchanged copy counts as built in."""
     own, built_in = folder / name, BUILT_IN / name
     return own.is_file() and not (built_in.is_file() and own.read_bytes() == built_in.read_bytes())
 

@@ -1,4 +1,4 @@
-"""A session with Looker's API 4.0."""
+"""Keeps a session with Looker's API 4.0."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,7 +26,7 @@ def segment(name: object) -> str:
 
 @contextmanager
 def understanding(action: str) -> Iterator[None]:
-    """An answer of another shape must not pass for an empty one."""
+    """Turns an answer of the wrong shape into an error, so that it does not pass for an empty one."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError):
@@ -41,7 +41,7 @@ def as_listing(action: str, answer: Any) -> list[Any]:
 
 
 class LookerApi:
-    """It signs in at the first call. Each `action` completes "Looker did not"."""
+    """Calls Looker's API, and signs in at the first call. Each `action` completes "Looker did not"."""
 
     def __init__(self, url: str, client_id: str | None, client_secret: str | None) -> None:
         self._url = url.rstrip("/").removesuffix("/api/4.0")
@@ -52,11 +52,11 @@ class LookerApi:
 
     @property
     def address(self) -> str:
-        """Where people open Looker."""
+        """Gives the address at which people open Looker."""
         return self._url.removesuffix(_API_PORT)
 
     def content(self, kind: str, key: object, title: object) -> SavedContent:
-        """A Look or a dashboard."""
+        """Describes a Look or a dashboard, with its address."""
         url = f"{self.address}/{kind.lower()}s/{segment(key)}"
         return SavedContent(kind, str(key), one_line(str(title or key)), url)
 
@@ -91,7 +91,7 @@ class LookerApi:
     def call_once(
         self, action: str, method: str, path: str, seconds: int, body: object = None, **params: object
     ) -> Any:
-        """With 0 for `seconds`, it waits as long as for any service."""
+        """Sends a request that is not to be retried. With 0 for `seconds`, it waits as long as for any service."""
         self.sign_in()
         response = self._send(action, method, path, seconds, json=body, params=params)
         if response.status_code == 401:  # a token lasts an hour
@@ -103,7 +103,7 @@ class LookerApi:
         return as_listing(action, self.call(action, method, path, body, **params))
 
     def pages(self, action: str, path: str, **params: object) -> Iterator[Any]:
-        """Up to an empty page, since a short one need not be the last."""
+        """Yields a listing's items up to an empty page, since a short page need not be the last."""
         offset = 0
         for _ in range(_MOST_PAGES):
             page = self.listing(action, "GET", path, limit=PAGE, offset=offset, **params)
@@ -166,5 +166,5 @@ class LookerApi:
         raise LookgenError(f"Looker did not {action}: {said}{advice}")
 
     def quoted(self, words: object) -> str:
-        """Looker's own words, fit for a message."""
+        """Makes Looker's own words fit for a message, on one line and with no secret."""
         return one_line(redact(str(words), [self._id, self._secret, self._token]))[:300].rstrip(".")

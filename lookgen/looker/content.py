@@ -52,7 +52,7 @@ class AskedQuery:
 
 
 class Inventory:
-    """What cannot be read is left out, and is among the `doubts`."""
+    """Lists the queries in Looker's saved content. What cannot be read is left out, and is among the `doubts`."""
 
     def __init__(self, api: LookerApi) -> None:
         self._api = api
@@ -112,7 +112,7 @@ class Inventory:
             yield self._on_tile(tile, query)
 
     def _dashboards(self, action: str) -> Iterator[AskedQuery]:
-        """The API gives each tile's query as it is now, unless the tile merges several."""
+        """Yields the dashboards' queries. The API gives each tile's as it is now, unless the tile merges several."""
         unknown = []
         for each in self._api.pages(action, "/dashboards/search", fields=DASHBOARD, deleted="false", sorts="id"):
             yield from self._of_dashboard(each)
@@ -201,7 +201,7 @@ def _activity(
 
 
 def _is_recent(look: Any) -> bool:
-    """A Look with no time of saving counts as recent."""
+    """Whether a Look was saved lately. One with no time of saving counts as recent."""
     saved = datetime.fromisoformat(look["updated_at"]) if look.get("updated_at") else datetime.now(UTC)
     return datetime.now(UTC) - saved.replace(tzinfo=saved.tzinfo or UTC) < _RECENT
 
@@ -217,7 +217,10 @@ def _of_query(query: Any, saved_in: SavedContent) -> AskedQuery:
 def _naming(
     model: str | None, explore: str | None, parts: Iterable[object], saved_in: SavedContent | None = None
 ) -> AskedQuery:
-    """Each part is text, a list or a set of filters. System Activity gives the last two as JSON, which it may cut."""
+    """Gathers the names in a query's parts, each of which is text, a list or a set of filters.
+
+    System Activity gives the last two as JSON, which it may cut.
+    """
     texts: list[object] = []
     is_cut_off = False
     for given in filter(None, parts):
@@ -238,7 +241,7 @@ def _names_in(values: Iterable[object]) -> frozenset[str]:
 def _resting_on(
     queries: Iterable[AskedQuery], own: Iterable[object], kind: str, key: object, title: object
 ) -> Iterator[AskedQuery]:
-    """A schedule or an alert needs what its Look, dashboard or tile does, and is found on that one's page."""
+    """Gives a schedule or an alert the queries of its Look, dashboard or tile, and that one's page."""
     names = _names_in(own)
     for query in queries:
         if page := query.saved_in:

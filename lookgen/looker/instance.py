@@ -1,4 +1,4 @@
-"""The Looker of one run. It is called only when there is something to ask, and nothing is asked twice."""
+"""Asks Looker on behalf of one run, only when there is something to ask, and never twice."""
 
 import logging
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class Looker:
-    """Without `looker_url` it does nothing. In judging a change, a fault of Looker's is a doubt or a hold."""
+    """Asks Looker, if `looker_url` is set. In judging a change, a fault of Looker's is a doubt or a hold."""
 
     def __init__(self, job: Settings) -> None:
         self._job = job
@@ -52,7 +52,7 @@ class Looker:
         ]
 
     def usage_of(self, readers: Uses, project: ResolvedProject) -> Usage | None:
-        """Of all the fields that `readers` has come to."""
+        """Finds the uses in Looker of all the fields that `readers` has come to."""
         return self._usage(affected_by_readers(project, readers), project) if self._job.looker_url else None
 
     @property
@@ -63,13 +63,13 @@ class Looker:
         return saved_dashboards(self._api)
 
     def views_of(self, project: ResolvedProject, model: str, explore: str) -> dict[str, str]:
-        """The project's views in an explore of any project, by alias and in lower case."""
+        """Gives the project's views in an explore of any project, by alias and in lower case."""
         if isinstance(self._models, LookgenError):
             raise self._models
         return self._models.views_of(project, model, explore)
 
     def validate(self, project: ResolvedProject, branch: str, commit: str) -> list[Finding]:
-        """With `looker_validate`, the holds on a commit that is the tip of a pushed branch."""
+        """Has Looker validate the tip of a pushed branch, if `looker_validate` is set, and gives the holds on it."""
         if self._job.looker_validate and commit not in self._validated:
             try:
                 self._validated[commit] = Validation(self._api, self._name_of(project)).new_errors(branch, commit)
@@ -108,6 +108,6 @@ class Looker:
 
 
 def check_can_validate(job: Settings) -> None:
-    """At the start, since otherwise every merge would be held."""
+    """Refuses `looker_validate` without a login at the start, since otherwise every merge would be held."""
     if job.looker_validate and not (job.looker_url and job.looker_client_id and job.looker_client_secret):
         raise SettingsError("looker_validate needs looker_url, LOOKERSDK_CLIENT_ID and LOOKERSDK_CLIENT_SECRET.")

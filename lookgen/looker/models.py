@@ -1,4 +1,4 @@
-"""What Looker says of its models: whose they are, and which view an alias stands for where the files cannot tell."""
+"""Asks what Looker says of its models: whose they are, and which view an alias stands for if no file tells."""
 
 from functools import cache
 from typing import Any
@@ -28,14 +28,14 @@ class LookerModels:
         self.views_of = cache(self._views_of)
 
     def projects_of(self, project: ResolvedProject) -> set[str]:
-        """Looker's name for it, which its models give. One that is only imported has it in its manifest."""
+        """Gives Looker's names for a project, from its models, or from its manifest if it is only imported."""
         if project.models:
             return {name for model in project.models if (name := self._projects.get(model))}
         nodes = (node for path in MANIFESTS for node in project.sources.nodes(path))
         return {node.value for node in nodes if node.key == "project_name"}
 
     def _views_of(self, project: ResolvedProject, model: str, name: str) -> dict[str, str]:
-        """The views of an explore that may be the project's, by alias and in lower case."""
+        """Gives the views of an explore that may be the project's, by alias and in lower case."""
         explore = project.models[model].explore(name) if model in project.models else None
         if explore and not explore.is_open:
             return {alias.lower(): view.lower() for alias, view in explore.view_names.items()}

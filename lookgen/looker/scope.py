@@ -29,12 +29,12 @@ class Affected:
     models: tuple[str, ...] = ()  # if only these of the project's see the fields change
 
     def parts_of(self, explore: str) -> set[str]:
-        """In whichever model, as when another project imports the explore."""
+        """Gives an explore's affected parts in whichever model, as when another project imports the explore."""
         return set().union(*(parts for (_, name), parts in self.parts.items() if name == explore))
 
 
 def affected_by_readers(project: ResolvedProject, readers: Uses) -> Affected:
-    """The fields that were reached, and the joins and explores whose conditions read one."""
+    """Gives the fields that were reached, and the joins and explores whose conditions read one."""
     parts: dict[tuple[str, str], set[str]] = {}
     for model, subject in readers.conditions:
         parts.setdefault((model.name, subject.name), set()).update(
@@ -44,14 +44,14 @@ def affected_by_readers(project: ResolvedProject, readers: Uses) -> Affected:
 
 
 class Scopes:
-    """Of changes to one project."""
+    """Works out what each change to one project affects."""
 
     def __init__(self, before: ResolvedProject, syntax: SqlSyntax | None) -> None:
         self._project, self._syntax = before, syntax
         self._references = FieldReaders(before)
 
     def of(self, change: Change) -> Affected | None:
-        """None where nothing that a query can name goes or changes its meaning."""
+        """Gives what a change affects, or None where nothing that a query can name goes or changes its meaning."""
         if change.kind not in (*REMOVALS, *_OTHER_MEANING):
             return None
         if change.explore:
@@ -96,7 +96,7 @@ class Scopes:
 
 
 def _with_joined(project: ResolvedProject, model: str, name: str, alias: str) -> set[str]:
-    """An alias, and those that are joined through it."""
+    """Gives an alias, and those that are joined through it."""
     explore = (project.models.get(model) or project.whole).explore(name) if alias else None
     leaning = {key: explore.joined_to(join) for key, join in explore.joins.items()} if explore else {}
     found = [alias]

@@ -37,7 +37,7 @@ class Validation:
 
     @contextmanager
     def _on(self, branch: str, commit: str) -> Iterator[None]:
-        """The dev workspace is the user's and outlasts the run, so it is left on the branch that it was on."""
+        """Checks out a branch in the dev workspace, and goes back afterwards, since the workspace outlasts the run."""
         self._api.enter("dev")
         with self._needing_own_copy():
             earlier = self._checked_out()[0]
@@ -57,7 +57,7 @@ class Validation:
 
     @contextmanager
     def _needing_own_copy(self) -> Iterator[None]:
-        """Looker makes a user's copy of a project only when asked, and its published API has no call for that."""
+        """Adds to a failure that the user may lack a copy of the project, which Looker's API cannot make."""
         try:
             yield
         except GaveUpError:
@@ -87,7 +87,7 @@ class Validation:
             )
 
     def _of_lookml(self) -> tuple[Errors, list[str]]:
-        """Also gives the models that it passed over."""
+        """Gives the errors that Looker's validator finds, and the models that it passed over."""
         action = "validate the LookML"
         found = self._api.call_once(action, "POST", f"{self._path}/validate", _VALIDATOR_LIMIT)
         errors: Errors = {}

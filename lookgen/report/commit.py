@@ -1,4 +1,4 @@
-"""The body of a commit message: the columns and views that come and go."""
+"""Writes the body of a commit message: the columns and views that come and go."""
 
 import json
 import re
@@ -45,7 +45,10 @@ def _only_in(these: _Views, those: _Views) -> dict[str, list[str]]:
 
 
 def _names(columns: Iterable[ColumnRecord]) -> list[str]:
-    """Services obey `[skip ci]`, `fixes #1` and `@name` even in quotes, so all but one plain word goes by its field."""
+    """Lists names for a commit message, where all but one plain word goes by its field.
+
+    Services obey `[skip ci]`, `fixes #1` and `@name` even in quotes.
+    """
     names = sorted(each.column if re.fullmatch(r"\w+", each.column) else each.name for each in columns)
     return [name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}..." for name in names]
 

@@ -25,7 +25,7 @@ def by_model(changes: Iterable[Change]) -> dict[str, list[Change]]:
 
 
 def _folded(changes: Iterable[Change]) -> Iterator[Change]:
-    """One edit that is made in many places takes one line. Each change of access keeps its own."""
+    """Folds an edit that is made in many places into one line. Each change of access keeps its own."""
     alike: defaultdict[object, list[Change]] = defaultdict(list)
     for each in changes:
         may_fold = each.parameter and each.kind not in EXPOSURES

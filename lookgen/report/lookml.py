@@ -1,4 +1,4 @@
-"""What `show` found, as LookML with the origin of each line beside it."""
+"""Prints what `show` found, as LookML with the origin of each line beside it."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The description of a pull request, or a comment on one: what matters most first, within the service's limit."""
+"""Writes a pull request's description or comment, with what matters most first and within the service's limit."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -35,7 +35,7 @@ _COMMIT_LIKE = re.compile(r"[0-9a-f]{7,40}|[A-Z]+-\d+")  # services link these
 
 
 class _Markup(str):
-    """An item that is Markdown already."""
+    """Marks an item as Markdown already, so that it is not escaped."""
 
     __slots__ = ()
 
@@ -56,7 +56,7 @@ def as_text(message: str) -> str:
 
 
 def describe(plan: Plan, holds: Sequence[Finding], limit: int, size_of: Callable[[str], int]) -> str:
-    """`size_of` counts text as the service counts it against `limit`."""
+    """Writes the description of a plan. `size_of` counts text as the service counts it against `limit`."""
     findings = sorted(dict.fromkeys(plan.findings), key=by_importance)
     exposing, others = ([hold for hold in holds if _is_of_an_exposure(hold) is wanted] for wanted in (True, False))
     sections = {
@@ -113,7 +113,7 @@ def _of_severity(findings: Iterable[Finding], severity: Severity) -> list[str]:
 
 
 def _reasons(holds: Sequence[Finding]) -> Iterable[str]:
-    """Advice that several in a row share is given once."""
+    """Words each hold, and gives only once the advice that several in a row share."""
     return (_with_fix(hold) if is_last else f"{hold}." for hold, is_last in with_last_of_each_fix(holds))
 
 
@@ -138,7 +138,7 @@ def _shortened(item: str) -> str:
 
 
 def _with_fix(finding: Finding) -> str:
-    """The lines of a fix after its first are LookML to paste, and go in a code block."""
+    """Words a finding with its fix, whose lines after the first are LookML to paste and go in a code block."""
     advice, *code = finding.fix.splitlines() or [""]
     text = f"{finding}. {advice}".strip()
     return _Markup("\n".join([as_text(_shortened(text)), "", *(f"      {line}" for line in code)])) if code else text

@@ -1,4 +1,4 @@
-"""A plan in one line."""
+"""Sums up a plan in one line."""
 
 from lookgen.catalog import TableName
 from lookgen.planning.plan import Plan
@@ -12,7 +12,7 @@ def tally(plan: Plan) -> str:
 
 
 def _ledger_news(plan: Plan) -> str:
-    """What a plan's ledger has to tell, in a few words."""
+    """Says in a few words what a plan's ledger has to tell."""
     if plan.ledger is None:
         return ""
     old, new = plan.project.ledger, plan.ledger
@@ -23,7 +23,7 @@ def _ledger_news(plan: Plan) -> str:
 
 
 def reshaped_tables(plan: Plan) -> list[TableName]:
-    """The tables under written SQL of which the ledger learns something."""
+    """Lists the tables under written SQL of which the ledger learns something."""
     shapes = plan.ledger.shapes if plan.ledger else {}
     return sorted(table for table, shape in shapes.items() if shape != plan.project.ledger.shapes.get(table))
 

@@ -1,4 +1,4 @@
-"""A result as lines of text, each with the colour that a terminal should give it."""
+"""Words a result as lines of text, each with the colour that a terminal should give it."""
 
 from collections.abc import Iterable, Iterator
 
@@ -19,7 +19,7 @@ _HEALTH_COLOURS = {Health.OK: "green", Health.WARNING: "yellow", Health.FAILED: 
 
 
 def lines(result: Result) -> Iterator[Line]:
-    """Warnings that every run repeats come first, so that the news is what stays on the screen."""
+    """Words a result as lines. Warnings that every run repeats come first, so that the news stays on the screen."""
     yield from finding_lines(each for each in result.findings if each.is_standing)
     yield from _own_lines(result)
     for text in (result.diff or "").splitlines():

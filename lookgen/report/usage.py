@@ -1,4 +1,4 @@
-"""What Looker says of the fields that go or change, as sentences."""
+"""Words what Looker says of the fields that go or change, as sentences."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -10,7 +10,7 @@ _MOST_CONTENT = 10
 
 
 def of_changes(changes: Iterable[Change]) -> Usage | None:
-    """All of it together. None if Looker was not asked."""
+    """Adds up the usage of all the changes, and gives None if Looker was not asked."""
     usages = [change.usage for change in changes if change.usage]
     fields = dict.fromkeys(field for usage in usages for field in usage.fields)
     doubts = dict.fromkeys(doubt for usage in usages for doubt in usage.doubts)
@@ -18,7 +18,7 @@ def of_changes(changes: Iterable[Change]) -> Usage | None:
 
 
 def sentences(usage: Usage | None, text: Callable[[str], str], link: Callable[[SavedContent], str]) -> Iterator[str]:
-    """`text` and `link` write for the medium."""
+    """Words the usage as sentences. `text` and `link` write for the medium."""
     if usage is None:
         return
     if not usage.may_be_in_use:

@@ -1,4 +1,4 @@
-"""What another tool's `meta` says of one model, in words that are the same for every tool."""
+"""Holds what another tool's `meta` says of one model, in words that are the same for every tool."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -63,13 +63,13 @@ class ModelMeta(Struct):
         return column.lower() in self.dimensions and bool(self.dimensions[column.lower()].sql)
 
     def column_of(self, name: str) -> str:
-        """Of the dimension that the tool calls so."""
+        """Gives the column of the dimension that has this name in the tool."""
         name = name.lower()
         return next((column for column, each in self.dimensions.items() if each.name.lower() == name), name)
 
 
 def as_map(value: object) -> Json:
-    """Anybody may use a key of `meta`, so what has another shape is taken to be somebody else's."""
+    """Gives the value if it is a map, and else an empty one, since anybody may use a key of `meta`."""
     return value if isinstance(value, dict) else {}
 
 
@@ -94,7 +94,7 @@ def is_yes(value: object) -> bool:
 
 
 def deeply_merged(under: Json | None, over: Json | None) -> Json:
-    """As Lightdash lays `config.meta` over `meta`."""
+    """Merges two maps at every depth, as Lightdash lays `config.meta` over `meta`."""
     if not (under and over):
         return under or over or {}
     both = (key for key, value in over.items() if isinstance(value, dict) and isinstance(under.get(key), dict))

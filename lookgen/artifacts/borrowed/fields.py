@@ -22,7 +22,7 @@ class FieldUse(NamedTuple):
 
 
 class ToolFields:
-    """A table's dimensions, by the names that the tool has for them."""
+    """Finds a table's dimensions by the names that the tool has for them."""
 
     def __init__(self, table: Table, model: ModelMeta, sql: SqlSyntax) -> None:
         self.model, self.syntax = model, sql

@@ -1,4 +1,4 @@
-"""A measure's filters: Looker's stay as they are written, and Lightdash's become SQL."""
+"""Translates a measure's filters: Looker's stay as they are written, and Lightdash's become SQL."""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ def lightdash_conditions(filters: object, fields: ToolFields, used: list[str]) -
 
 
 def _test(value: object, kind: Kind, fields: ToolFields) -> str:
-    """The SQL that follows the dimension. Empty if there is none that is sure to keep the same rows."""
+    """Gives the SQL that follows a filter's dimension, or nothing if none is sure to keep the same rows."""
     values = [str(each).lower() if isinstance(each, bool) else str(each) for each in one_or_many(value)]
     if not values or not all(isinstance(each, str | int | float) for each in one_or_many(value)):
         return ""

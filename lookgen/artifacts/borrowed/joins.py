@@ -19,7 +19,7 @@ class KeyedJoin(NamedTuple):
 
 
 def keyed(join: JoinMeta, base: ModelMeta, models: Mapping[str, ProjectModel]) -> KeyedJoin:
-    """`models` are the project's, by name."""
+    """Turns another tool's join into one on keys. `models` are the project's, by name."""
     if join.obstacle:
         raise UntranslatableError(join.obstacle)
     if join.relationship.endswith("many"):
@@ -39,5 +39,5 @@ def keyed(join: JoinMeta, base: ModelMeta, models: Mapping[str, ProjectModel]) -
 
 
 def _column(field: str, model: ProjectModel) -> str:
-    """Its table may be outside the run, so this goes by the name alone, and the explore checks it."""
+    """Finds a field's column by name alone, since its table may be outside the run. The explore checks it."""
     return model.borrowed.column_of(field) if model.borrowed else field

@@ -65,7 +65,7 @@ def _read_column(model: ModelMeta, column: str, entries: Json) -> None:
 
 
 def _measure(entries: Json, column: str) -> MeasureMeta:
-    """It always reads the column, whatever `sql` the measure has."""
+    """Reads a column's measure, which always measures that column, whatever `sql` it has."""
     rest = _without(entries, "name", "type", "sql", "filters")
     further = sorted(rest.keys() - _MEASURE_LOOKS - {"percentile"})
     return MeasureMeta(

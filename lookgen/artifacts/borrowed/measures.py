@@ -17,7 +17,7 @@ _AGGREGATES = ("sum", "avg", "min", "max", "count")
 
 
 def metrics_of(measure: MeasureMeta, fields: ToolFields, passed_over: list[str]) -> list[Metric]:
-    """Its hidden parts, if it has any, and then the measure itself."""
+    """Gives a measure's hidden parts, if it has any, and then the measure itself."""
     translator = _MeasureTranslator(fields)
     whole = translator.translate(measure, measure.name, is_part=False)
     parameters = checked(measure.parameters, OF_MEASURE, measure.name, passed_over)
@@ -31,7 +31,7 @@ def metrics_of(measure: MeasureMeta, fields: ToolFields, passed_over: list[str])
 
 
 class _MeasureTranslator:
-    """One measure, with a hidden measure for each of its inputs, so that it leans on no other."""
+    """Translates one measure, with a hidden measure for each of its inputs, so that it leans on no other."""
 
     def __init__(self, fields: ToolFields) -> None:
         self._fields, self._started = fields, 0
@@ -107,7 +107,7 @@ class _MeasureTranslator:
         return extreme_time(Metric(name, measure.type, value), kind, column)
 
     def _formula(self, measure: MeasureMeta, name: str) -> Expression:
-        """An aggregate that is written out becomes a measure too, since only those stay right in a join."""
+        """Translates a formula. Each aggregate in it becomes a measure, since only those stay right in a join."""
         if measure.filters:
             raise UntranslatableError(f"a {measure.type} measure cannot have filters")
         sql, text, position, depth = measure.sql, "", 0, 0

@@ -41,7 +41,7 @@ def read_borrowed(model: ProjectModel, meta: Json, columns: Mapping[str, Json]) 
 
 
 def add_declared_keys(models: Iterable[ProjectModel], by_name: Mapping[str, ProjectModel]) -> None:
-    """A join that is declared to lead to one row says that the columns which it leads to are unique."""
+    """Marks as unique the columns that a join leads to, if the join is declared to find one row."""
     for about in filter(None, (model.borrowed for model in models)):
         for join in (each for each in about.joins if each.relationship.endswith("one")):
             with suppress(UntranslatableError):  # which is reported with its own table
@@ -152,7 +152,7 @@ class _TableTranslator:
             self._table.metrics += metrics
 
     def _is_the_count(self, metric: Metric) -> bool:
-        """Which every view has already."""
+        """Whether the metric is the plain count of rows, which every view has already."""
         if metric.name != "count" or metric.filters or metric.parameters.keys() & {GRANTS, "hidden"}:
             return False
         keys = (key[0] for key in (self._table.primary_key, *self._table.other_keys) if key)

@@ -99,7 +99,7 @@ def _rule(dimension: Json, column: Column, where: str, *, is_stored: bool) -> Co
 
 
 def _add_own_rule(member: Json, column: str, model: SemanticModel, table: Table) -> None:
-    """dbt copies the `meta` of a semantic model, or of a column, to its members. Such a copy is no rule."""
+    """Gives a column the rule of its dimension or entity, unless dbt only copied that from the model or the column."""
     of_column = (rule for name, rule in table.column_meta.items() if name.lower() == bare(sql_of(member)).lower())
     if (rule := own_rule(member)) and rule not in (own_rule(model.about), *of_column):
         where = f"semantic model {model.name}: {member['name']}"

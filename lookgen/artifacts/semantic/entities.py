@@ -9,7 +9,7 @@ from lookgen.catalog import ForeignKey, History
 
 
 def add_entities(layer: SemanticLayer, models: Mapping[str, ProjectModel]) -> None:
-    """What the entities declare comes ahead of what the models' tests say."""
+    """Gives the models the keys and joins that entities declare, ahead of those that tests give."""
     for semantic in layer.models:
         if model := models.get(semantic.model_id):
             _add_keys(semantic, model)
@@ -42,7 +42,7 @@ def _joins_of(semantic: SemanticModel, layer: SemanticLayer, models: Mapping[str
 
 
 def _add_joins(model: ProjectModel, joins: list[ForeignKey]) -> None:
-    """A test that says the same as an entity keeps its own spelling, by which the view may know the join."""
+    """Adds the entities' joins. A test that says the same keeps its spelling, by which the view may know the join."""
     new = {_sense(join): join for join in joins}
     columns, keys = {sense[0] for sense in new}, []
     for key in model.foreign_keys:

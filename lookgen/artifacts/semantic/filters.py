@@ -22,7 +22,7 @@ _ARGUMENTS = {
 
 
 class FilterSubject(NamedTuple):
-    """What one call in a filter stands for."""
+    """Holds the dimension or entity that one call in a filter stands for."""
 
     name: str  # with the grain, if the call gives one
     dimension: str  # empty for an entity
@@ -78,7 +78,7 @@ def _holders(
 
 
 def _read(text: str) -> _Call | None:
-    """Jinja writes a call as Python does. None for one with a date part, or for a call of anything else."""
+    """Parses a call, which Jinja writes as Python does. It gives None for an unknown call, or one with a date part."""
     try:
         node, given = ast.parse(text.strip("-+ \t\r\n"), mode="eval").body, {}
         match node:

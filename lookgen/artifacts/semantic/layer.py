@@ -1,4 +1,4 @@
-"""The semantic models and metrics of a manifest, and the ways from one model to another."""
+"""Holds the semantic models and metrics of a manifest, and the ways from one model to another."""
 
 import re
 from collections import defaultdict

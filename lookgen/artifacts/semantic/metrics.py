@@ -23,7 +23,7 @@ def add_semantics(layer: SemanticLayer, tables: Sequence[Table], sql: SqlSyntax)
 
 
 def _add_metric(metric: Json, layer: SemanticLayer, sql: SqlSyntax) -> Iterator[Finding]:
-    """Also translates a metric whose own table is outside the run, since it may filter on one that is inside."""
+    """Translates a metric, even one whose table is outside the run, since it may filter on a table that is inside."""
     name, within = metric["name"], layer.all_within(metric)
     models = list(dict.fromkeys(found[0] for found in map(layer.measure_of, within) if found))
     tables = [model.table for model in models if model.table]

@@ -202,7 +202,7 @@ class MetricTranslator:
         owner, fill = None if is_joined else of_its_table, use.get("fill_nulls_with")
 
         def of_row(suffix: str, value: Expression, holder: SemanticModel = model, path: Path = ()) -> Expression:
-            """Across a join, each view works out its own values, and gives them as hidden dimensions."""
+            """Gives a row's value. Across a join, the row's own view works it out, as a hidden dimension."""
             if not is_joined:
                 return value
             piece = "__".join((name, *([holder.name] if path else []), suffix))

@@ -83,7 +83,7 @@ class ExploreWriter(Struct, frozen=True):
         return RenderedExplore(pack(text), record, planner.findings + rollups.findings + writer.findings, is_stock)
 
     def outdated_joins(self, base: ViewRecord, explore: ExploreRecord) -> list[str]:
-        """Of an explore that is not being written: those that would now be left out, or have another condition."""
+        """Names the joins of an explore that is not being written which would now go, or have another condition."""
         now = {join.key: _record(join) for join in self._planner(base, explore).plan(len(explore.joins))}
         return [join.name for key, join in explore.joins.items() if join.condition and now.get(key) != join]
 
@@ -112,7 +112,7 @@ def _unnesting(join: ArrayJoin) -> ExploreJoin:
 
 
 def _partition_filter(base: ViewRecord) -> dict[str, str]:
-    """A joined table gets none: a recent row's match may be of any age."""
+    """Gives the filter on the base's partitions. A joined table gets none, since a match may be of any age."""
     if not (base.partition and (column := base.column(base.partition.column))):
         return {}
     name = f"{column.name}_date" if column.kind.is_time else column.name

@@ -1,4 +1,4 @@
-"""The metrics that need an explore's joins: those with a filter on another table, and those over several tables.
+"""Writes the metrics that need an explore's joins, since they filter on another table or are over several.
 
 They cannot be in a table's view, which would then fail in every explore that lacks the joins. So each table's view has
 hidden pieces of them, and a view with no table puts those together.
@@ -37,7 +37,7 @@ _Path = tuple[JoinStep, ...]
 
 
 class _UnreachableError(Exception):
-    """The message says why."""
+    """The explore cannot reach a part of a metric, and the message says why."""
 
 
 class JoinedMetricWriter:
@@ -49,7 +49,7 @@ class JoinedMetricWriter:
         block_of: Callable[[str], Block | None],
         sql: SqlSyntax,
     ) -> None:
-        """`models` are the views that may be joined, by their models' ids."""
+        """Starts on one view's explore. `models` are the views that may be joined, by their models' ids."""
         self._view, self._joins, self._models, self._block_of, self._sql = view, joins, models, block_of, sql
         self._base = Join(view.record, name=view.record.alias)
         self._back: dict[_Path, Join] = {}
@@ -101,7 +101,7 @@ class JoinedMetricWriter:
         ]
 
     def _saying_whose_dates(self, metric: Metric, read: Sequence[Join]) -> Metric:
-        """MetricFlow counts each table by its own time. An explore has only one, so the description says which."""
+        """Adds to a description whose dates the metric goes by, since MetricFlow goes by each table's own."""
         others = [title(join.view.alias) for join in self._back.values() if join in read]
         if not others:
             return metric
@@ -123,7 +123,10 @@ class JoinedMetricWriter:
         return JoinedMeasure(lookml_name(metric.name, "metric"), [verbatim(written(*each)) for each in given.items()])
 
     def _key(self, metric: Metric) -> tuple[Join, str] | None:
-        """Looker undoes a join's repeats by the key of a measure's own view, and this view has no rows."""
+        """Finds the key of the rows that a metric adds up.
+
+        Looker needs it to undo repeats, as this view has no rows.
+        """
         join = self._join(metric.rows_of)
         if join.view.key_field:
             return self._reading(join, join.view.key_field)
@@ -172,7 +175,10 @@ class JoinedMetricWriter:
         raise _UnreachableError(f"the explore has no join from {parent.view.view} on {step.column}")
 
     def _join_back(self, parent: Join, step: JoinStep) -> Join:
-        """It is a full join, since MetricFlow also counts the rows that refer to nothing."""
+        """Joins the rows that refer to a key.
+
+        The join is full, since MetricFlow also counts rows that refer to nothing.
+        """
         view = self._models.get(step.model)
         if view is None:
             raise _UnreachableError(f"there is no view of {step.model} to join")

@@ -17,7 +17,7 @@ from lookgen.warehouse.syntax import SqlSyntax
 
 
 class _LeftOutError(Exception):
-    """The message says why."""
+    """A join cannot be made, and the message says why."""
 
 
 class ViewIndex:
@@ -51,14 +51,14 @@ class ViewIndex:
 
 
 class When(Enum):
-    """Which versions of a history table are meant, unless SQL gives a time."""
+    """Says which versions of a history table are meant, unless SQL gives a time."""
 
     NOW = auto()
     DURING_BASE = auto()  # those that overlap the version of the explore's own view
 
 
 class Join(Struct, eq=False):
-    """With no parent, it stands for the explore's own view."""
+    """Holds one join of an explore. With no parent, it stands for the explore's own view."""
 
     view: ViewRecord
     parent: "Join | None" = None
@@ -77,7 +77,7 @@ class Join(Struct, eq=False):
         return self.field(_value_field(column))
 
     def histories(self) -> Iterator[tuple["Join", HistoryRecord]]:
-        """Those that are read at the same time as it is: itself, then the ones that lead to it."""
+        """Yields the histories that are read at this join's time: its own, then those that lead to it."""
         if self.view.history:
             yield self, self.view.history
         if self.parent and self.parent.when == self.when:
@@ -86,7 +86,7 @@ class Join(Struct, eq=False):
 
 class JoinPlanner:
     def __init__(self, base: ViewRecord, index: ViewIndex, earlier: Mapping[str, str], sql: SqlSyntax) -> None:
-        """`earlier` maps the keys of the joins that the explore has now to their names."""
+        """Starts on one explore. `earlier` maps the keys of the joins that it has now to their names."""
         self._base = Join(base, name=base.alias, when=When.DURING_BASE if base.history else When.NOW)
         self._index, self._earlier, self._sql = index, earlier, sql
         self._taken = {view.alias for view in base.all_views}
@@ -166,7 +166,10 @@ class JoinPlanner:
         join.sql_on = "\n  AND ".join(conditions)
 
     def _version_conditions(self, join: Join, history: HistoryRecord) -> list[str]:
-        """An as_of filter that the query sets picks the version. Its own comes first, so that WHERE drops no row."""
+        """Gives the conditions that pick a version.
+
+        The join's own as_of filter comes first, so that WHERE drops no row.
+        """
         histories = list(join.histories())
         # A join on more than the entity's key has already picked one version.
         if {theirs.column for _, theirs in join.pairs} != set(history.entity):
@@ -186,7 +189,7 @@ class JoinPlanner:
         return as_of, self._valid_at(join, self._sql.comparable(moment, start.type, start.kind))
 
     def _during(self, join: Join, others: list[Join]) -> tuple[str, list[str]]:
-        """The last of the `others` is the explore's own view."""
+        """Gives conditions for the versions that overlap the `others`, which end with the explore's own view."""
         base = self._base
         filtered = f"{base.name}.{base.view.history.is_current if base.view.history else ''}"
         overlaps = [part for other in others for part in self._period(join).overlaps(self._period(other))]
@@ -214,7 +217,7 @@ class JoinPlanner:
 
 
 def _first_filtered(branches: list[tuple[str, list[str]]], otherwise: list[str]) -> str:
-    """Liquid for the conditions that go with the first of these fields that the query filters on."""
+    """Writes Liquid for the conditions that go with the first of these fields that the query filters on."""
     tags = [f"{'elsif' if place else 'if'} {field}._is_filtered" for place, (field, _) in enumerate(branches)]
     bodies = ("\n      AND ".join(conditions) for conditions in (*(each for _, each in branches), otherwise))
     lines = (f"{{% {tag} %}} {body}" for tag, body in zip([*tags, "else"], bodies, strict=True))

@@ -22,7 +22,7 @@ _GRAIN = re.compile(r"::?(?=\w+$)")
 
 
 class _GoneError(Exception):
-    """The message says what was not found."""
+    """A roll-up names something that the explore lacks, and the message says what."""
 
 
 def _split_grain(text: str) -> tuple[str, str]:
@@ -47,7 +47,7 @@ class Rollups:
         incremental: bool,
         left_out: Sequence[str],
     ) -> None:
-        """`views` are the explore's, by alias, its own first. `left_out` are fields that it does not offer."""
+        """Takes an explore's `views` by alias, its own first. `left_out` are fields that it does not offer."""
         self._left_out = left_out
         self._views, self._block_of, self._incremental = views, cache(block_of), incremental
         self._base = next(iter(views.values()))
@@ -90,7 +90,7 @@ class Rollups:
         )
 
     def _increment_key(self, dimensions: Sequence[str], filters: Mapping[str, str]) -> str:
-        """Of the first time column listed. None where old rows change, or drop out of a filter as time passes."""
+        """Picks the first time column listed, unless old rows change or drop out of a filter as time passes."""
         base = self._base
         times = {
             f"{base.alias}.{name}": column

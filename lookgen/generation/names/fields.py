@@ -30,14 +30,14 @@ class ColumnClaim(Struct, eq=False, gc=False):
 
     @property
     def shown_dimension(self) -> str:
-        """The one to show for the column as a whole."""
+        """Names the one dimension that stands for the column as a whole."""
         best = next((frame for frame in ("time", "date", *self.timeframes) if frame in self.timeframes), None)
         return f"{self.name}_{best}" if best else self.name
 
 
 class Namespace:
     def __init__(self, renamed: Mapping[str, str]) -> None:
-        """`renamed` maps names that fields have given up to their new ones. Nothing else gets those names."""
+        """Reserves the old names in `renamed`, which fields have given up, so that nothing else gets them."""
         self.renamed = renamed
         self._in_use = set(renamed)
         self._owners: dict[str, str] = {}
@@ -58,7 +58,7 @@ class Namespace:
 
 
 class Claims(Struct, gc=False):
-    """The further names that one owner takes, mostly for measures."""
+    """Holds the further names that one owner takes, mostly for measures."""
 
     _space: Namespace
     _owner: str
@@ -67,7 +67,7 @@ class Claims(Struct, gc=False):
     fallbacks: dict[str, str] = {}  # those that are not what was wanted
 
     def claim(self, wanted: str, noun: str = "measure", key: str = "") -> str:
-        """`key` tells this claim from another that may want the same name."""
+        """Takes a name for the owner. `key` tells this claim from another that may want the same name."""
         wanted = self._space.renamed.get(wanted, wanted)
         key = key or wanted
         if key not in self.given:
@@ -138,7 +138,7 @@ def name_columns(claims: Sequence[ColumnClaim], previous: ViewRecord | None, ren
 
 
 def _forgo_freed_timeframes(claim: ColumnClaim, space: Namespace, earlier: _EarlierNames) -> None:
-    """Dashboards that used a dropped column `created_month` must not be handed the month of the group `created`."""
+    """Withholds a timeframe whose name a dropped column had, so that no dashboard is handed another value."""
     had = claim.previous
     if had is None or had.name != claim.name:
         return
@@ -177,7 +177,7 @@ def _name_newcomers(newcomers: list[ColumnClaim], space: Namespace) -> None:
 
 
 def _precedence(claim: ColumnClaim) -> tuple[bool | str, ...]:
-    """Plain columns, then groups. Among each, whoever is spelled like the name that it would get."""
+    """Sorts plain columns before groups, and among each puts first whoever is spelled like the name that it wants."""
     source = claim.source.lower()
     return (
         bool(claim.timeframes),
@@ -190,7 +190,10 @@ def _precedence(claim: ColumnClaim) -> tuple[bool | str, ...]:
 
 
 def _settle(claim: ColumnClaim, name: str, space: Namespace) -> bool:
-    """A group needs its major timeframes free. It goes without a minor one that is not."""
+    """Gives a column the name if it is free.
+
+    A group needs its major timeframes free, and goes without a minor one that is not.
+    """
     if claim.timeframes:
         names = [f"{name}_{frame}" for frame in _needed(claim.timeframes)]
         if not all(space.is_free(each, claim.source) for each in (name, *names)):
@@ -208,6 +211,6 @@ def _needed(timeframes: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _raw_alone(claim: ColumnClaim, space: Namespace) -> tuple[str, ...]:
-    """For a group whose every timeframe is another column's, after the setting changed."""
+    """Takes one spare timeframe for a group whose own are all other columns', as after the setting has changed."""
     spare = ("raw", "date", "week", "month", "year", "day_of_year")
     return (next(frame for frame in spare if space.take(f"{claim.name}_{frame}", claim.source)),)

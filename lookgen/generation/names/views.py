@@ -66,7 +66,7 @@ def name_views(claims: Sequence[ViewClaim], pattern: str, kept: Collection[str])
 
 
 def _name_by_rule(moving: list[ViewClaim], taken: set[str]) -> None:
-    """A table whose rule asks for a taken name keeps what it has, which may in turn block another."""
+    """Gives views the names that rules ask for. One that asks for a taken name keeps its own, and may block another."""
     while True:
         winners = {claim.asked: claim for claim in reversed(moving) if claim.asked not in taken}
         blocked = [claim for claim in moving if winners.get(claim.asked) is not claim]
@@ -81,7 +81,10 @@ def _name_by_rule(moving: list[ViewClaim], taken: set[str]) -> None:
 
 
 def _winner(name: str, group: list[ViewClaim]) -> ViewClaim | None:
-    """Tables of one name all fall back. Within one schema, the one spelled exactly so wins."""
+    """Picks who gets a contested name.
+
+    Tables of one name all fall back, but within a schema the exact spelling wins.
+    """
     if len(group) == 1:
         return group[0]
     if len({claim.table[:2] for claim in group}) > 1:

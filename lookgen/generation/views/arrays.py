@@ -141,6 +141,6 @@ def _restricts(member: Leaf, array: Leaf) -> bool:
 
 
 def _covering(table: TableOptions, array: Leaf) -> Parameters:
-    """What hides or guards the table, or the array, does the same for the array's view."""
+    """Gives an array's view the parameters that hide or guard its table or the array itself."""
     is_hidden = table.hidden or table.parameters.get("fields_hidden_by_default") or array.is_hidden
     return {**({"fields_hidden_by_default": True} if is_hidden else {}), **grants_of((table, array.options))}

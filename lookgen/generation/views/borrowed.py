@@ -13,7 +13,7 @@ _IS_BORROWED = attrgetter("is_borrowed")
 
 
 def settle_borrowed(leaf: Leaf, job: TableJob, view: ViewRecord | None) -> None:
-    """Once it is known what the leaf had on the last run."""
+    """Settles what another tool's meta does to a leaf, once it is known what the leaf had on the last run."""
     if not any(map(_IS_BORROWED, leaf.rules)):
         return
     claim, had = leaf.claim, leaf.claim.previous

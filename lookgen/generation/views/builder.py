@@ -31,7 +31,7 @@ _WithOwnFields = tuple[str, list[str], list[str]]  # a view's text, and the dime
 
 
 class ViewBuilder:
-    """Give it its key and any fields of its own, then `render_columns`, then `finish`."""
+    """Builds one view. Give it its key and any fields of its own, then call `render_columns` and `finish`."""
 
     def __init__(
         self, job: TableJob, name: str, leaves: list[Leaf], previous: ViewRecord | None, *, is_array: bool = False
@@ -75,7 +75,10 @@ class ViewBuilder:
 
     @property
     def multiplied_count(self) -> list[str]:
-        """A count that dashboards may use keeps its name, so the explore that joins the array must leave it out."""
+        """Names the count that an array's join multiplies.
+
+        Dashboards may use it, so only that explore leaves it out.
+        """
         return [f"{self.alias}.{self._count}"] * (self._is_count_multiplied and self._has_count)
 
     @property
@@ -89,7 +92,7 @@ class ViewBuilder:
         return not (self._is_count_multiplied or self.has_no_count) or bool(self.previous and _counts(self.previous))
 
     def set_key(self, leaves: Sequence[Leaf], sql: str) -> None:
-        """Looker's key is one plain dimension. Any other key gets a hidden dimension of its own, with `sql`."""
+        """Sets the view's key. Looker's is one plain dimension, so any other gets a hidden dimension with `sql`."""
         self._key, self.key_grants = leaves, grants_of(leaf.options for leaf in leaves)
         self.presence.key = leaves
         if is_plain_key(leaves):
@@ -106,7 +109,10 @@ class ViewBuilder:
             blocks.append(self._with_parameters(text, template, parameters) if parameters or is_users else text)
 
     def render_columns(self, keys: Collection[str], *, has_siblings: bool = False) -> None:
-        """`keys` are the columns that are not to be summed. Siblings are other arrays that are joined beside this."""
+        """Renders the columns' fields, with no sum of the `keys`.
+
+        Siblings are other arrays that are joined beside this.
+        """
         view, leaves = self.view, self.columns.included
         if view.key:
             self.add(view.dimensions, "dimensions/key", self.key_grants)
@@ -160,7 +166,7 @@ class ViewBuilder:
         )
 
     def _sort_arrays(self) -> tuple[list[Leaf], list[Leaf]]:
-        """Those to join, and those not to: with no key, a new join would multiply the sums that it keeps."""
+        """Parts the arrays to join from the rest, since with no key a new join would multiply the view's sums."""
         included = self.columns.included
         array, string = Kind.ARRAY, Kind.STRING
         arrays = [
@@ -174,7 +180,7 @@ class ViewBuilder:
         return [leaf for leaf in arrays if joined(leaf)], [leaf for leaf in arrays if not joined(leaf)]
 
     def _keeps_sums(self) -> bool:
-        """In itself, or in the views of its arrays, which a further array would multiply too."""
+        """Whether the view or those of its arrays already have sums, which a further array would multiply."""
         children = self.previous.children if self.previous else ()
         views = self.previous.all_views if self.previous and self.job.options.explore is not False else ()
         return (
@@ -208,7 +214,7 @@ class ViewBuilder:
         return text, dimensions, own_measures
 
     def _with_fields_found(self, text: str) -> _WithOwnFields:
-        """Only reading tells which dimensions and measures a user has given the view."""
+        """Reads the view's text to find which dimensions and measures a user has given it."""
         of_columns = {name for column in self._blocks.records for name in column.fields}
         nodes = [child for view in self._views_in(text) for child in view.children or ()]
         dimensions, own_measures = ([name for name in each if name not in of_columns] for each in declared(nodes))

@@ -21,7 +21,10 @@ class ColumnBlocks:
         self.records: list[ColumnRecord] = []
 
     def render(self, leaf: Leaf, field: FieldContext) -> None:
-        """A built-in template writes just the fields that have been given names. A user's has to be read."""
+        """Renders a column's fields.
+
+        A built-in template writes just those that have names, and a user's has to be read.
+        """
         view, claim, options, own = self._view, leaf.claim, leaf.options, self._own
         had, has_parameters = claim.previous, options.parameters or reaches_measures(options)
         earlier = had.fallbacks if had and had.name == claim.name else {}
@@ -59,7 +62,7 @@ class ColumnBlocks:
         )
 
     def _amended(self, text: str, template: str, leaf: Leaf, field: FieldContext, names: Names) -> tuple[str, Names]:
-        """Rules' parameters are set on the blocks that a template has written, so that no template can miss one."""
+        """Sets rules' parameters on the blocks that a template has written, so that no template can miss one."""
         options, is_users = leaf.options, template in self._own
         stencil = stencil_of(text, field) or Stencil(text, parsed(text, template, self._table, leaf.claim.source))
         if options.parameters or reaches_measures(options):

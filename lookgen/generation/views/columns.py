@@ -72,14 +72,14 @@ class Columns:
         self.included = sorted(wanted, key=attrgetter("claim.name"))
 
     def find(self, name: str) -> Leaf | None:
-        """By its source name, or else in any letter case, or by its field's name."""
+        """Finds a leaf by its source name, or else in any letter case, or by its field's name."""
         for leaf in self.all:
             if leaf.column.name == name:
                 return leaf
         return next((leaf for leaf in self.all if name.lower() in (leaf.column.name.lower(), leaf.claim.name)), None)
 
     def named_by(self, origin: RuleOrigin, key: str, names: Sequence[str]) -> list[Leaf] | None:
-        """None if the table lacks one of them, as one that a glob matches may."""
+        """Finds the leaves that a rule names. It gives None if a table that a glob matches lacks one of them."""
         found = [self.find(name) for name in names]
         for name, leaf in zip(names, found, strict=True):
             if leaf is None and origin.is_exact:
@@ -99,7 +99,7 @@ class Columns:
         return f"\nIf it was renamed, run: {rename_command('column', old, likeliest)}"
 
     def key(self, last_resort: tuple[str, ...]) -> list[Leaf]:
-        """The key that a rule gives, else a declared one. Never a guess, and never part of one."""
+        """Gives the key that a rule names, or else a declared one. It never guesses, and never gives part of a key."""
         asked = self._job.options.primary_key
         by_rule = self.named_by(asked[1], "primary_key", asked[0]) if asked else None
         names = self._declared_key(last_resort) if by_rule is None else [leaf.column.name for leaf in by_rule]
@@ -126,7 +126,7 @@ class Columns:
         return not any(leaf and leaf.may_merge_values for leaf in map(self.find, key))
 
     def _declared_key(self, last_resort: tuple[str, ...]) -> Sequence[str]:
-        """Of several that would do, the one that the view has stays."""
+        """Picks a declared key. Of several that would do, the one that the view has stays."""
         table, had = self._job.table, self._previous.key if self._previous else ()
         keys = [key for key in (table.primary_key, *table.other_keys) if key] or [last_resort]
         keys = list(filter(self.stays_unique, keys)) or keys

@@ -57,7 +57,7 @@ def field_for(job: TableJob, leaf: Leaf, presence: RowPresence) -> FieldContext:
 
 
 def how_stored(leaf: Leaf) -> tuple[str, bool]:
-    """A time's `datatype` and `convert_tz`."""
+    """Gives a time's `datatype` and `convert_tz`."""
     is_date, of = leaf.claim.kind is _DATE, leaf.column.type
     convert_tz = leaf.options.parameters.get("convert_tz", not (is_date or of.wall_clock))
     return "date" if is_date else of.datatype, bool(convert_tz)

@@ -75,7 +75,10 @@ class RenderedView(Struct):
 
     @property
     def has_explore(self) -> bool:
-        """Some tables get one unasked, since without it their numbers are wrong or their queries fail."""
+        """Whether the table gets an explore.
+
+        Some get one unasked, as their numbers or queries would fail without it.
+        """
         return not self.record.is_unexplored and (self.needs_explore or bool(self.record.history))
 
     @property
@@ -97,7 +100,7 @@ def render_file(
     taken: Collection[str],
     refinements: Refinements,
 ) -> RenderedView:
-    """`taken` are the view names in use."""
+    """Renders a table's view, and those of its arrays. `taken` are the view names in use."""
     if of_view := refinements.get(claim.name, UNREFINED).grants.get(""):
         options = dataclasses.replace(options, refined_grants=of_view)
     if table.is_metric_view:

@@ -1,4 +1,4 @@
-"""The fields of a table that has a row for each version of each entity."""
+"""Writes the fields of a table that has a row for each version of each entity."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -41,7 +41,7 @@ _OF_SURROGATES = words_of("sk surrogate scd version revision row record history 
 
 
 class Period(NamedTuple):
-    """When a version is valid, as SQL. It may have no start, no end or neither."""
+    """Holds SQL for when a version is valid. A version may lack a start, an end or both."""
 
     start: str
     end: str
@@ -84,7 +84,7 @@ def history_of(builder: ViewBuilder) -> History | None:
 
 
 def _by_its_columns(builder: ViewBuilder) -> History | None:
-    """A history is known by the names of its columns, also where nothing declares it."""
+    """Recognises a history that nothing declares, by the names of its columns."""
     table = builder.job.table
     names = {column.name.lower(): column for column in table.columns}
     if all(name in names and names[name].type.kind.is_time for name in _SNAPSHOT[:2]):
@@ -100,7 +100,7 @@ def _by_its_columns(builder: ViewBuilder) -> History | None:
 
 
 def _key_before_versions(had: ViewRecord | None, start: str) -> tuple[str, ...]:
-    """The key that a table had before it gained versions identifies the entity, and joins still go to it."""
+    """Gives the key that a table had before it gained versions. It identifies the entity, and joins go to it."""
     if had and had.history:
         return had.history.entity
     return had.key if had and had.column(start) is None else ()
@@ -246,19 +246,22 @@ def _had_plain_measures(builder: ViewBuilder) -> bool:
 
 
 def as_of_moment(filter_name: str, of: Type) -> str:
-    """A filter such as "before 2024-03-01" has only an end. `of` is the type of its valid-from column."""
+    """Gives SQL for the moment that an as_of filter picks, of the valid-from column's type `of`.
+
+    A filter such as "before 2024-03-01" has only an end.
+    """
     return of.instant.format(f"COALESCE({{% date_start {filter_name} %}}, {{% date_end {filter_name} %}})")
 
 
 def _is_a_row(builder: ViewBuilder, history: History, start: Leaf) -> list[str]:
-    """Where a join finds nothing, the NULLs would pass for a version with no start and no end."""
+    """Gives a condition that the row exists, since a join's NULLs would pass for a version with no start and no end."""
     keys = map(builder.columns.find, (*history.entity, *builder.job.table.primary_key, _SNAPSHOT.version))
     key = next((leaf for leaf in keys if leaf and leaf.claim.name and not protects(leaf.options)), None)
     return [f"({start.masked_sql} IS NOT NULL OR {key.sql} IS NOT NULL)"] if key else []
 
 
 def _time_parameters(leaf: Leaf) -> Parameters:
-    """So that Looker reads a filter's date as it reads the column."""
+    """Gives the parameters with which Looker reads a filter's date as it reads the column."""
     datatype, convert_tz = how_stored(leaf)
     return {"datatype": datatype, **({} if convert_tz else {"convert_tz": False})}
 

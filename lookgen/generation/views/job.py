@@ -1,4 +1,4 @@
-"""What the views of one table share."""
+"""Holds what the views of one table share."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +12,7 @@ from lookgen.settings.options import TableOptions
 
 
 class WrittenField(Struct, frozen=True):
-    """A dimension or a group that people write where they refine or extend a generated view."""
+    """Describes a dimension or a group that people write where they refine or extend a generated view."""
 
     name: str
     names: frozenset[str]  # with a group's timeframes spelled out
@@ -24,7 +24,7 @@ class WrittenField(Struct, frozen=True):
 
 
 class Refined(Struct, frozen=True):
-    """What people's own LookML says of one generated view."""
+    """Holds what people's own LookML says of one generated view."""
 
     grants: Mapping[str, tuple[str, ...]] = {}  # by dimension, or "" for the whole view
     masks: frozenset[str] = frozenset()  # the dimensions whose SQL hides their column's value

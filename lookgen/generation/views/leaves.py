@@ -40,12 +40,15 @@ class Leaf(Struct, eq=False, gc=False):
 
     @property
     def mask(self) -> str:
-        """The column whose rule has `sql`, if its own `sql` would go round that."""
+        """Names the column whose mask this leaf is behind, which is its own if its rule has `sql`."""
         return self.column.name if "sql" in self.options.parameters else self.behind
 
     @property
     def withheld_part(self) -> str:
-        """An excluded or masked path that its field would show. A rule's `sql` decides for itself what is shown."""
+        """Names an excluded or masked path that the field would show.
+
+        A rule's `sql` decides for itself what is shown.
+        """
         parts = () if "sql" in self.options.parameters else self.within
         return next((each.column.name for each in parts if each.options.exclude or each.mask), "")
 
@@ -56,7 +59,7 @@ class Leaf(Struct, eq=False, gc=False):
 
     @property
     def masked_sql(self) -> str:
-        """SQL that reads it through its refinement's mask or its rule's `sql`, if it has one."""
+        """Gives SQL that reads the value through its refinement's mask or its rule's `sql`, if it has one."""
         if self.has_refined_mask:
             return f"${{{self.claim.name}}}"
         return f"({verbatim(own)})" if (own := self.options.text("sql")) else self.sql
@@ -100,7 +103,7 @@ class Flattener:
         return leaves
 
     def _redefined(self) -> dict[str, Column]:
-        """Not one that the view has as another kind, whose fields would go."""
+        """Gives the columns that dbt redefines, except one that the view has as another kind, whose fields would go."""
         had = {each.column: each.kind for each in self._previous.columns} if self._previous else {}
         given = self._table.redefined.items()
         return {name: column for name, column in given if had.get(name, column.type.kind) is column.type.kind}
@@ -115,13 +118,13 @@ class Flattener:
         return list(self._flatten(leaf))
 
     def apply_rules(self, leaf: Leaf) -> None:
-        """By every name that it has so far."""
+        """Applies the rules that match any name that the leaf has so far."""
         claim = leaf.claim
         names = (claim.spelled, claim.natural, claim.asked or "", claim.name)
         leaf.rules, leaf.options = self._rules.apply(leaf.column, leaf.path, names, leaf.inherited)
 
     def tags_of(self, leaf: Leaf) -> frozenset[str]:
-        """With those of what it is in or is made from, since a rule for such a tag reaches it too."""
+        """Gives a leaf's tags, and those of what it is in or is made from, since rules for those reach it too."""
         top = self._columns[leaf.path[0]]
         if leaf.column is top and not top.expression:
             return top.tags
@@ -255,7 +258,7 @@ class Flattener:
         return self._leaf(column, (*parent.path, name), sql, spelled, parent.rules)
 
     def _with_known_members(self, struct: Leaf) -> Type:
-        """Members that the warehouse did not print are still there, so the view keeps those that it has."""
+        """Adds the members that the view has to a struct whose type the warehouse printed only in part."""
         of, prefix = struct.column.type, f"{struct.column.name}."
         if of.kind is not Kind.STRUCT:
             return of

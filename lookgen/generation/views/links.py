@@ -1,4 +1,4 @@
-"""A view's foreign keys, from which explores make their joins."""
+"""Collects a view's foreign keys, from which explores make their joins."""
 
 from lookgen.generation.views.columns import Columns
 from lookgen.generation.views.job import TableJob
@@ -6,7 +6,10 @@ from lookgen.stored.record import Link, ViewRecord
 
 
 def links_of(job: TableJob, columns: Columns, previous: ViewRecord | None) -> tuple[Link, ...]:
-    """A rule's join on the same columns replaces a declared key. Another tool's renames no join that is there."""
+    """Gives a view's links.
+
+    A rule's join replaces a declared key on its columns, but another tool's renames no join.
+    """
     links = []
     had = previous.links if previous else ()
     keys = {Link(key.columns, key.target or "", key.target_columns, at=key.at): key for key in job.table.foreign_keys}

@@ -9,7 +9,7 @@ from lookgen.lookml.vocabulary import words_of
 
 
 class Meaning(IntEnum):
-    """A later one gets fewer measures."""
+    """Says what a number holds. Each meaning gets fewer measures than the one before it."""
 
     AMOUNT = 0
     RATE = 1
@@ -88,7 +88,7 @@ def is_bookkeeping(name: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)  # most names recur from table to table
 def meaning_of(name: str, of_elements: bool = False) -> Meaning:
-    """Of a number with this LookML name. An array's name is a plural, which `of_elements` allows for."""
+    """Guesses what a number with this LookML name holds. `of_elements` allows for the plural in an array's name."""
     words = _words(name, of_elements)
     if not words:
         return Meaning.AMOUNT
@@ -102,7 +102,7 @@ def meaning_of(name: str, of_elements: bool = False) -> Meaning:
 
 
 def _words(name: str, of_elements: bool) -> list[str]:
-    """Without what says nothing of the meaning: a unit, or the 2 of phone_2."""
+    """Splits a name into words, less those that say nothing of the meaning, such as a unit or the 2 of phone_2."""
     words = _WORD.findall(name)
     while len(words) > 1 and (words[-1] in _TRAILERS or words[-1][0].isdigit()):
         if words.pop()[0].isdigit() and words[-1] in _PERIODS and len(words) > 1:
@@ -119,7 +119,7 @@ def _is_one_word(word: str) -> bool:
 
 
 def _counts(words: list[str]) -> bool:
-    """As num_zip_codes, number_of_phones and unique_ids do."""
+    """Whether the words name a count, as num_zip_codes, number_of_phones and unique_ids do."""
     is_plural = words[-1].endswith("s") and words[0] in ("unique", "distinct", "number")
     is_number_of = any(word in _NUMBERINGS and after == "of" for word, after in pairwise(words))
     return is_plural or is_number_of or (len(words) > 1 and words[0] in _COUNTING)

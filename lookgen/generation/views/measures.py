@@ -1,4 +1,4 @@
-"""Which measures a column gets."""
+"""Decides which measures a column gets."""
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
@@ -87,7 +87,7 @@ def _by_name(leaf: Leaf) -> Meaning:
 
 
 def _treated_as(claim: ColumnClaim) -> Meaning:
-    """On the last run. One that had no measures has none to keep."""
+    """Gives the meaning that the last run took a column to have. One that had no measures has none to keep."""
     had = claim.previous
     if had is None or had.kind is not claim.kind or not had.measures or KEY_FROM_THE_START in had.flags:
         return Meaning.LABEL
@@ -107,7 +107,10 @@ def aggregates(leaf: Leaf) -> tuple[str, ...]:
 
 
 def templates_for(leaf: Leaf, field: FieldContext, own: Collection[str]) -> list[tuple[str, tuple[Measure, ...]]]:
-    """Each with its further variables. A user's `own` may make measures where the built-in one would make none."""
+    """Lists the templates of a column's measures, each with its further variables.
+
+    A user's `own` may make measures where the built-in one would make none.
+    """
     asked, of_its_kind, kind = leaf.options.measures, f"measures/{field.kind}", leaf.claim.kind
     found: list[tuple[str, tuple[Measure, ...]]] = []
     if field.measures or (of_its_kind in own and asked != () and (asked or not leaf.is_bookkeeping)):

@@ -1,4 +1,4 @@
-"""What differs for a metric view: it cannot be counted, summed or joined, and it brings its own measures."""
+"""Handles what differs for a metric view: it cannot be counted, summed or joined, and it brings its own measures."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ _TYPES = {Kind.NUMBER: "number", Kind.BOOLEAN: "yesno", Kind.DATE: "date", Kind.
 
 
 def options_for_metric_view(options: TableOptions) -> TableOptions:
-    """With no key, no other explore joins it either."""
+    """Drops the options that a metric view cannot have. With no key, no other explore joins it either."""
     omit = (*(options.omit or ()), "count")
     return replace(options, omit=omit, joins=None, aggregates=None, primary_key=None, history=None)
 

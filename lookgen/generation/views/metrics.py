@@ -65,7 +65,7 @@ class _MetricWriter:
         self.inexact: dict[str, str] = {}
 
     def add(self, parts: Sequence[Metric]) -> None:
-        """A metric needs the grants of the columns that it reads, and of the metrics that go into it."""
+        """Writes a metric and its parts, with the grants of the columns and the metrics that go into it."""
         builder, metric, name = self._builder, parts[-1], sources_of(parts[-1])[0].name
         own, *inner = options_of(metric, self._job.options)
         if own.exclude:
@@ -119,7 +119,7 @@ class _MetricWriter:
         return metric._replace(sql=(metric.sql[0], *value, metric.sql[-1]) if is_written_out else value)
 
     def _defaults(self, parts: Sequence[Metric]) -> dict[str, Value]:
-        """Another tool's measure looks as it did there."""
+        """Gives a metric its format and drill. Another tool's measure gets none, so that it looks as it did there."""
         if parts[-1].is_borrowed:
             return {}
         has_formats = any(not leaf.options.parameters.keys().isdisjoint(FORMATS) for leaf in self._leaves.values())
@@ -236,12 +236,12 @@ def _filtered(condition: MetricFilter, leaf: Leaf) -> str:
 
 
 def _period_field(time: Leaf) -> str:
-    """Any of these timeframes points Looker at the whole group."""
+    """Names a timeframe to compare periods by. Any of them points Looker at the whole group."""
     return next((f"{time.claim.name}_{frame}" for frame in _PERIOD_TIMEFRAMES if frame in time.claim.timeframes), "")
 
 
 def _mention_fallback(metric: Metric, builder: ViewBuilder) -> None:
-    """Once, when it first gets its name: the field that has the metric's own name gives another number."""
+    """Warns, when a metric first gets a fallback name, that the field with its own name gives another number."""
     key, wanted = metric_key(metric.name), lookml_name(metric.name, "metric")
     if builder.own.given[key] != wanted and not builder.had(metric):
         builder.job.warn(
@@ -260,7 +260,7 @@ def _mention_idle_rules(builder: ViewBuilder) -> None:
 
 
 def _mention_unused_expressions(builder: ViewBuilder) -> None:
-    """A field keeps its kind, so a column that the view has as another kind is not redefined."""
+    """Warns of each `expr` that is not used because it would change the kind of a field that the view has."""
     for leaf in builder.columns.included:
         meant = builder.job.table.redefined.get(leaf.column.name)
         if meant and meant.precedes_joins and not leaf.column.expression:

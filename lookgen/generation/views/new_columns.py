@@ -16,12 +16,12 @@ from lookgen.stored.record import ARRIVED_HIDDEN, ColumnRecord, ViewRecord
 
 
 class ArrivingColumns:
-    """Those of one view. Only a hidden one is recorded: the others are new again on each run, until they get fields."""
+    """Admits the new columns of one view. One that gets no field is not recorded, and is new again on the next run."""
 
     def __init__(
         self, job: TableJob, previous: ViewRecord | None, earlier: Mapping[str, ColumnRecord], refined: Refined
     ) -> None:
-        """`earlier` are the columns of `previous`, by their folded names."""
+        """Starts on one view. `earlier` are the columns of `previous`, by their folded names."""
         self._job, self._previous, self._earlier, self._refined = job, previous, earlier, refined
         self._policy = job.options.new_columns or job.config.settings.new_columns
         self._fold = job.config.sql.fold_column
@@ -71,7 +71,7 @@ class ArrivingColumns:
         return self._is_named_by_rule(leaf) or any(not each.is_hidden for each in written)
 
     def _is_named_by_rule(self, leaf: Leaf) -> bool:
-        """A rule that names a struct names its members only until one of them is in sight: later ones are new."""
+        """Whether a rule names the leaf. One for a struct names its members only until one of them is in sight."""
         name = leaf.column.name.lower()
         if leaf.column.expression or not self._named_by_table.isdisjoint((name, leaf.claim.natural)):
             return True

@@ -1,4 +1,4 @@
-"""The filter of a table whose every query must be limited to some of its partitions."""
+"""Writes the filter of a table whose every query must be limited to some of its partitions."""
 
 from lookgen.catalog import Kind, Partition, Table
 from lookgen.errors import UnusableTableError
@@ -16,7 +16,7 @@ def partition_to_filter(table: Table, options: TableOptions) -> str:
 
 
 def _known_partition(table: Table, options: TableOptions) -> Partition | None:
-    """The warehouse's own, if it or a rule asks for a filter."""
+    """Gives the warehouse's own partitioning, if the warehouse or a rule asks for a filter on it."""
     known = table.partition
     return known if known and (known.required or options.partition_period) else None
 

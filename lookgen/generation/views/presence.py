@@ -13,10 +13,10 @@ _STORED_COLUMN = re.compile(r'\$\{TABLE\}\.(?:"[^"]*"|`[^`]*`|\w+)')
 
 
 class RowPresence:
-    """A row is there if one of the witnesses has a value. They are columns that no row has all NULL."""
+    """Tells whether a row is there by its witnesses, which are columns that are never all NULL in one row."""
 
     def __init__(self, job: TableJob, leaves: Sequence[Leaf], earlier: Sequence[str]) -> None:
-        """`earlier` are the witnesses that the view had, if it has no key to go by."""
+        """Starts on one view. `earlier` are the witnesses that it had, if it has no key to go by."""
         self._job, self._leaves, self._earlier = job, leaves, earlier
         self.key: Sequence[Leaf] = ()
         self.position = ""  # SQL for an element's place, in an array's view

@@ -1,4 +1,4 @@
-"""What the rules keep from people in a table's view, and what in it is marked as secret."""
+"""Collects what the rules keep from people in a table's view, and what in it is marked as secret."""
 
 from functools import lru_cache
 
@@ -23,7 +23,7 @@ class ProtectedColumn(Struct, frozen=True):
 
 
 class TableProtection(Struct):
-    """Columns are named by their dotted paths."""
+    """Holds a table's protected and secret columns, by their dotted paths."""
 
     columns: list[ProtectedColumn] = []
     secret: dict[str, str] = {}  # open ones that a tag, a rule or `secret_columns` marks so, each with the reason
@@ -41,7 +41,10 @@ def protects_any(rule: TableRule) -> bool:
 
 
 def protection_of(job: TableJob, previous: ViewRecord | None, record: ViewRecord) -> TableProtection:
-    """A tag counts whenever it comes. A setting marks only new columns, since its author knows the old ones."""
+    """Lists a view's protected and secret columns. A tag counts whenever it comes.
+
+    A setting marks only new columns, since its author knows the old ones.
+    """
     found, patterns = TableProtection(), job.config.settings.secret_columns
     notable = [leaf for leaf in job.flattener.leaves if patterns or _is_notable(leaf)]
     is_asked = patterns or any(leaf.options.secret for leaf in notable)

@@ -8,7 +8,7 @@ from lookgen.generation.views.leaves import Leaf
 
 
 def add_refined_grants(leaves: Sequence[Leaf], by_field: Mapping[str, tuple[str, ...]]) -> None:
-    """`by_field` are the grants that people's refinements put on this view's dimensions."""
+    """Hands on the grants that refinements put on this view's dimensions, which `by_field` holds, to their readers."""
     by_column = {leaf.column.name: by_field[leaf.claim.name] for leaf in leaves if leaf.claim.name in by_field}
     for leaf in leaves if by_column else ():
         sources = [part.name for part in leaf.column.expression if isinstance(part, ColumnRef)]
@@ -20,7 +20,7 @@ def add_refined_grants(leaves: Sequence[Leaf], by_field: Mapping[str, tuple[str,
 
 
 def add_grants_of_paths(leaves: Sequence[Leaf]) -> None:
-    """A JSON column shows all that is at its paths, and so does what is computed from it."""
+    """Gives a JSON column, and what is computed from it, the grants of all the paths that it shows."""
     for whole in (leaf for leaf in leaves if leaf.within):
         if grants := {grant for leaf in whole.within for grant in leaf.options.grants}.difference(whole.options.grants):
             _require(whole, grants)

@@ -21,7 +21,7 @@ def for_view(options: TableOptions) -> Parameters:
 
 
 def for_field(options: ColumnOptions, field: FieldContext, key: str, name: str, type_name: str) -> Statements:
-    """The column's dimension takes them all. Its other fields take those that must cover them."""
+    """Gives one field its column's parameters. The dimension takes them all, and others those that must cover them."""
     if name == field.name and key != "measure":
         return _for_block(options, None, key, type_name)
     # An amount's sum is in the amount's unit. Its count is not.
@@ -38,13 +38,13 @@ def reaches_measures(options: ColumnOptions) -> bool:
 
 @lru_cache(maxsize=1024)
 def with_hidden_measures(options: ColumnOptions) -> ColumnOptions:
-    """A rule's own `hidden` stands, since it is said of the measures too."""
+    """Hides a column's measures, unless a rule has its own `hidden`, which is said of the measures too."""
     return options if "hidden" in options.parameters else replace(options, hides_measures=True)
 
 
 @lru_cache(maxsize=1024)
 def _for_block(options: ColumnOptions, keys: tuple[str, ...] | None, key: str, type_name: str) -> Statements:
-    """No `keys` stands for all of them."""
+    """Gives one block the parameters with these `keys`, or all of them if there are no `keys`."""
     parameters = options.parameters
     if keys and options.refined_grants:
         parameters = {**parameters, **grants_of([options])}
@@ -54,7 +54,7 @@ def _for_block(options: ColumnOptions, keys: tuple[str, ...] | None, key: str, t
 
 
 def for_own_measure(options: ColumnOptions) -> Parameters:
-    """A metric view's measure is its column's only field."""
+    """Gives the parameters of a metric view's measure, which is its column's only field."""
     return {**_only(options.parameters, options.parameters), **grants_of([options])}
 
 
@@ -63,7 +63,7 @@ def fitting(block: Node, parameters: Parameters) -> Statements:
 
 
 def _fitting(key: str, own_type: str, parameters: Parameters) -> Parameters:
-    """Those that the block takes, with the type that it will have. One glob can match columns of every sort."""
+    """Keeps the parameters that a block of its final type takes, since one glob can match columns of every sort."""
     grammar, type_name = BLOCKS[key], parameters.get("type")
     if type_name is None or type_name not in grammar.choices("type"):
         type_name, parameters = own_type, {key: each for key, each in parameters.items() if key != "type"}
@@ -71,7 +71,7 @@ def _fitting(key: str, own_type: str, parameters: Parameters) -> Parameters:
 
 
 def grants_of(parts: Iterable[ColumnOptions | TableOptions]) -> Parameters:
-    """A field that is made from several columns needs all of their grants."""
+    """Gathers the grants of several columns, since a field that is made from them needs them all."""
     grants = sorted({grant for options in parts for grant in options.grants})
     return {"required_access_grants": tuple(grants)} if grants else {}
 

@@ -1,4 +1,4 @@
-"""What a template wrote for a column, with stand-ins for that column's own words.
+"""Keeps what a template wrote for a column, with stand-ins for that column's own words.
 
 Thousands of columns have a few dozen stencils between them, and each stencil is parsed and edited once.
 """
@@ -38,7 +38,7 @@ class Stencil:
         return dimensions, tuple([each.replace(_NAME, name) for each in measures])
 
     def with_parameters(self, field: FieldContext, options: ColumnOptions) -> str:
-        """Its text, with a column's rules' parameters set on each field."""
+        """Gives the stencil's text, with the parameters of a column's rules set on each field."""
         name = field.name
         given = tuple(
             [for_field(options, field, node.key, node.value.replace(_NAME, name), kind) for node, kind in self.fields]
@@ -55,7 +55,7 @@ def filled(stencil: str, field: FieldContext) -> str:
 
 
 def stencil_of(text: str, field: FieldContext) -> Stencil | None:
-    """None where the column's words cannot be told from the language's, as for a column called `type`."""
+    """Makes a stencil of the text, or None where a column's words are also the language's, as `type` is."""
     if field.description:
         text = text.replace(field.description, _DESCRIPTION)
     if field.sql:
@@ -73,7 +73,7 @@ def _stencil(text: str) -> Stencil | None:
 
 
 def _in_their_places(nodes: Iterable[Node], parent: str = "") -> Iterator[str]:
-    """The stand-ins that are where any column's word would leave the structure as it is."""
+    """Yields the stand-ins that are where any column's word would leave the structure as it is."""
     for node in nodes:
         if node.form is Form.RAW:
             fitting = _SQL + _NAME
@@ -87,7 +87,7 @@ def _in_their_places(nodes: Iterable[Node], parent: str = "") -> Iterator[str]:
 
 
 def declared(nodes: Iterable[Node]) -> Names:
-    """The names of the dimensions among them, with filters and parameters, and those of the measures."""
+    """Names the dimensions among the nodes, with filters and parameters, and then the measures."""
     dimensions: list[str] = []
     measures: list[str] = []
     for node in filter(_is_field, nodes):

@@ -1,4 +1,4 @@
-"""A table's name in SQL, from the `sql_table_name` pattern."""
+"""Writes a table's name in SQL, from the `sql_table_name` pattern."""
 
 import re
 
