@@ -194,13 +194,12 @@ def test_the_measures_of_a_view_that_gains_versions_add_up_one_of_each(project, 
     assert project.view("t").query(duck, "sum_seats") == [(12,)]
 
 
-@pytest.mark.parametrize("is_new", [True, False])
+@pytest.mark.parametrize("first_rule", [{}, {"history": False}])
 @pytest.mark.parametrize("key", ["id INT PRIMARY KEY", "coupon_id INT UNIQUE", "code INT PRIMARY KEY"])
-def test_things_that_have_a_key_and_expire_are_no_versions(project, duck, key, is_new):
+def test_things_that_have_a_key_and_expire_are_no_versions(project, duck, key, first_rule):
     duck.run(f"CREATE TABLE coupons ({key}, amount INT); INSERT INTO coupons VALUES (1, 5), (2, 7)")
-    if not is_new:
-        project.generate(duck)
     duck.run("ALTER TABLE coupons ADD valid_from DATE; ALTER TABLE coupons ADD valid_to DATE DEFAULT '2021-01-01'")
+    project.generate(duck, tables={"coupons": first_rule})  # with the rule, as a release that guessed no history did
     assert held(project.generate(duck)) == []
     assert project.view("coupons").query(duck, "count", "sum_amount") == [(2, 12)]
     assert "is_current" not in project.view("coupons")

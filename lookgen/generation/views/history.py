@@ -91,12 +91,20 @@ def _by_its_columns(builder: ViewBuilder) -> History | None:
         return _SNAPSHOT
     start, end = next(_periods(names), ("", ""))
     was_one = builder.previous and builder.previous.history
-    if not start or (not was_one and (table.metrics or table.defines_metrics or _key_of_a_thing(table, start, end))):
+    if not start or (not was_one and (table.metrics or table.defines_metrics)):
+        return None
+    # A key from before the period came may be stale, since most warehouses enforce none.
+    if not (was_one or _is_arriving(builder, start)) and _key_of_a_thing(table, start, end):
         return None
     keys = (table.primary_key, *table.other_keys)
     of_a_version = next((key for key in keys if start in map(str.lower, key)), ())
     entity = tuple(name for name in of_a_version if name.lower() not in (start, end))
     return History(start, end, entity=entity or _key_before_versions(builder.previous, start))
+
+
+def _is_arriving(builder: ViewBuilder, column: str) -> bool:
+    leaf = builder.columns.find(column)
+    return bool(builder.previous and leaf and not (leaf.claim.previous or leaf.options.exclude))
 
 
 def _key_before_versions(had: ViewRecord | None, start: str) -> tuple[str, ...]:
