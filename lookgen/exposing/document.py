@@ -18,10 +18,13 @@ _STARTS_JINJA = re.compile(r"\{(?=[{%#])")
 def with_fit_names(exposures: Iterable[DbtExposure]) -> list[DbtExposure]:
     """Sorts them, and gives each a name that dbt accepts and that no other has."""
     pairs = [(re.sub(r"\W", "_", each.name, flags=re.ASCII).lower(), each) for each in exposures]
-    claims = Counter(name for name, _ in pairs)
-    named = (
-        replace(each, name=name if claims[name] == 1 else f"{name}_{short_hash(repr(each), 6)}") for name, each in pairs
-    )
+    claims, spellings = Counter(name for name, _ in pairs), Counter(each.name for _, each in pairs)
+
+    def suffix(exposure: DbtExposure) -> str:
+        """Hashes the name alone where that tells it apart, so that an edit does not rename the exposure."""
+        return short_hash(exposure.name if spellings[exposure.name] == 1 else repr(exposure), 6)
+
+    named = (replace(each, name=name if claims[name] == 1 else f"{name}_{suffix(each)}") for name, each in pairs)
     return sorted({each.name: each for each in named}.values(), key=lambda each: each.name)
 
 

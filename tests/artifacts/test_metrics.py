@@ -99,6 +99,7 @@ def generate(dbt, duck):
         ),
         (derived("total - 2 * paid", {"name": "total"}, {"name": "total", "alias": "paid", **where(PAID)}), -35),
         (derived("total - none", {"name": "total"}, {"name": "total", "alias": "none", **where("1 = 0")}), None),
+        (derived('"total" - "rows"', {"name": "total"}, {"name": "rows"}), 41),
         (derived("total / rows", {"name": "total"}, {"name": "rows"}) | where(PAID), 20),
         (
             {

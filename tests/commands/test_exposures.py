@@ -98,6 +98,12 @@ def test_versions_and_packages_are_named_and_a_private_model_is_not(exposed, tar
     assert codes(exposed.result) == ["model-private"]
 
 
+def test_explores_whose_names_dbt_would_confuse_keep_theirs_through_an_edit(exposed):
+    before = exposed("explore: Orders { from: users }")
+    assert len(before) == 2
+    assert exposed('explore: Orders { from: rates label: "Other" }').keys() == before.keys()
+
+
 def test_a_manifest_of_another_target_serves(exposed, target):
     for name in ("orders", "users", "regions", "rates", "fees"):
         target.model(name, schema="dev_ana")

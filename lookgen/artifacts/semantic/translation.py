@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from lookgen.artifacts.expressions import UntranslatableError, counting, expression, extreme_time
-from lookgen.artifacts.model import ColumnFinder
+from lookgen.artifacts.model import ColumnFinder, bare
 from lookgen.artifacts.semantic.filters import CALL, FilterSubject, filters_of, subject_of
 from lookgen.artifacts.semantic.layer import (
     MOST_PARTS,
@@ -136,7 +136,8 @@ class MetricTranslator:
             alias: MetricRef(metric.name) if its is owner or its is None else JoinedRef(self._ways[its], metric.name)
             for alias, (metric, its) in inputs.items()
         }
-        return self._add(Metric(name, "", expression(sql, lambda word: references.get(word.lower()), "`")), owner)
+        formula = expression(sql, lambda word: references.get(bare(word).lower()), self._syntax.quote_mark)
+        return self._add(Metric(name, "", formula), owner)
 
     def _input(self, use: Json, name: str, filters: list[str]) -> _OwnedMetric:
         metric = use.get("metric") or self._layer.metrics.get(use["name"])
