@@ -1,17 +1,17 @@
-"""Writes docs/findings.md from the list of codes. `make docs` runs this."""
+"""Writes docs/reference/findings.md from the list of codes. `make docs` runs this."""
 
 from pathlib import Path
 
 from lookgen.findings.codes import CODES_BY_TOPIC, Code
 
-PAGE = Path(__file__).parents[1] / "docs/findings.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/findings.md"
 
 _OPENING = """\
 <!-- `make docs` writes this page from lookgen/findings/codes.py. -->
 # Findings and holds
 
 A finding is something that you should know of a run, and a hold is a reason why
-[a merge waits for a person](unattended.md#when-a-merge-is-held). Each ends in its code, in brackets.
+[a merge waits for a person](../guides/unattended.md#when-a-merge-is-held). Each ends in its code, in brackets.
 
 You can [silence a finding](checks.md#silencing-a-finding) by its code, unless this page says otherwise. You cannot
 silence a hold.

@@ -1,4 +1,4 @@
-"""The source, the list of codes and docs/findings.md have the same codes."""
+"""The source, the list of codes and docs/reference/findings.md have the same codes."""
 
 import re
 from pathlib import Path

@@ -36,7 +36,7 @@ def follow(page, **variables):
 def test_the_tutorial_gives_the_output_that_it_shows():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
-        page = (ROOT / "docs/tutorial.md").read_text().replace("8321", str(free.getsockname()[1]))
+        page = (ROOT / "docs/tutorials/first-sync.md").read_text().replace("8321", str(free.getsockname()[1]))
     identity = {f"GIT_{role}_{part}": "a@example.com" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
     follow(page, **identity)
 
@@ -44,7 +44,7 @@ def test_the_tutorial_gives_the_output_that_it_shows():
 @pytest.mark.engines
 def test_the_dbt_tutorial_gives_the_output_that_it_shows_and_its_explore_gives_that_answer():
     page, path = (
-        (ROOT / "docs/dbt-tutorial.md").read_text(),
+        (ROOT / "docs/tutorials/dbt.md").read_text(),
         f"{tool('dbt/bin/dbt').parent}{os.pathsep}{os.environ['PATH']}",
     )
     follow(page, PATH=path, DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false")
@@ -70,14 +70,19 @@ def test_the_readme_shows_a_real_view_and_a_real_pull_request(azure, duck):
     assert "\n".join(re.findall(r"(?m)^> ?(.*)", readme)) in azure.pulls[-1].description
 
 
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+    return [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
 def test_every_link_between_pages_leads_somewhere():
-    pages = {path: path.read_text() for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
-    for path, text in pages.items():
-        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
-            linked = (path.parent / target).resolve() if target else path
-            headings = re.findall(r"(?m)^#+ (.*)", pages.get(linked, "").lower())
-            assert linked.exists(), f"{path.name}: {target}"
-            assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], anchor
+    broken = []
+    for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*/*.md")):
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
+            linked = path.parent / target if target else path
+            if not linked.exists() or (anchor and anchor not in anchors_of(linked)):
+                broken.append(f"{path.relative_to(ROOT)}: {target}#{anchor}")
+    assert broken == []
 
 
 def test_no_two_classes_have_one_name():
@@ -88,6 +93,6 @@ def test_no_two_classes_have_one_name():
 
 
 def test_every_option_of_a_rule_is_documented():
-    page = (ROOT / "docs/settings.md").read_text()
+    page = (ROOT / "docs/reference/settings.md").read_text()
     options = {*rules._COLUMN_READERS, *rules._TABLE_READERS} - {*FIELD_PARAMETERS, *VIEW_PARAMETERS}
     assert [name for name in sorted(options) if f"`{name}`" not in page] == []

@@ -12,7 +12,7 @@ import yaml
 from tests.support.git_host import git
 
 ROOT = Path(__file__).parents[1]
-GITHUB, AZURE, GITLAB = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
+GITHUB, AZURE, GITLAB = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guides/ci.md").read_text(), re.DOTALL)
 each_recipe = pytest.mark.parametrize("script", [GITHUB, AZURE, GITLAB], ids=["github", "azure", "gitlab"])
 
 

@@ -19,6 +19,11 @@ def test_the_command_gives_the_changelogs_newest_release():
 
 
 def test_the_examples_and_the_docs_name_this_releases_wheel():
-    pages = (ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.py"), *ROOT.glob("examples/*/*.yml"))
+    pages = (
+        ROOT / "README.md",
+        *ROOT.glob("docs/*/*.md"),
+        *ROOT.glob("examples/*/*.py"),
+        *ROOT.glob("examples/*/*.yml"),
+    )
     named = {version for page in pages for version in re.findall(r"lookgen-(\d[^-]*)-py3", page.read_text())}
     assert named == {lookgen.__version__}

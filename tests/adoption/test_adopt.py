@@ -224,7 +224,7 @@ def test_generate_makes_no_second_view_and_points_to_adopt(team):
 
 
 def test_the_guide_shows_what_really_happens(team):
-    guide = (Path(__file__).parents[2] / "docs/adopt.md").read_text()
+    guide = (Path(__file__).parents[2] / "docs/guides/adopt.md").read_text()
     before, after = re.findall(r"```lookml\n(.*?)```", guide, re.DOTALL)
     team.duck.run("CREATE SCHEMA shop")
     team.duck.run(

@@ -104,7 +104,7 @@ def test_help_imports_no_large_library():
 
 
 def test_every_command_flag_and_setting_is_documented():
-    commands, settings = ((ROOT / "docs" / name).read_text() for name in ("command-line.md", "settings.md"))
+    commands, settings = ((ROOT / "docs/reference" / name).read_text() for name in ("command-line.md", "settings.md"))
     for name, command in main.commands.items():
         assert f"`lookgen {name}" in commands
         assert callable(getattr(lookgen, name))

@@ -23,7 +23,7 @@ def test_base_example_is_the_demos_real_output(tmp_path, monkeypatch, capfd):
         "refinements/orders.lkml:11: measure net_revenue uses orders.discount, which was dropped"
     )
     assert contents(tmp_path / "demo/looker/base") == contents(BASE_EXAMPLE)
-    assert lookgen.graph(project=tmp_path / "demo/looker").summary in (ROOT / "docs/explores.md").read_text()
+    assert lookgen.graph(project=tmp_path / "demo/looker").summary in (ROOT / "docs/reference/explores.md").read_text()
     assert capfd.readouterr() == ("", "")
     orders = views_in((BASE_EXAMPLE / "shop/orders.view.lkml").read_text())["orders"]
     totals = orders.query(Duck(tmp_path / "demo/warehouse.duckdb"), "status", "sum_amount")

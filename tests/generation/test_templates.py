@@ -10,7 +10,7 @@ from lookgen.catalog import Note
 from lookgen.warehouse import databricks
 from tests.support.workspace import Workspace, codes, spark_table, table
 
-DOCS = Path(__file__).parents[2] / "docs/templates.md"
+DOCS = Path(__file__).parents[2] / "docs/guides/templates.md"
 EVERY_KIND = "id integer, n numeric, s text, b boolean, d date, ts timestamp, j json, count text, sum_n text"
 
 

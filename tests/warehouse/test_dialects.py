@@ -51,7 +51,7 @@ def test_each_dialect_is_named_wherever_the_warehouses_are_listed(dialect):
     lists = {
         "pyproject.toml": f"\n{dialect.name} = [",
         ".ci/check-extras": f" {dialect.name}",
-        "docs/warehouses.md": f"{dialect.schemes[0]}://",
+        "docs/reference/warehouses.md": f"{dialect.schemes[0]}://",
         "lookgen/warehouse/queries.py": f'"{dialect.sql.grammar}"',
     }
     assert [path for path, text in lists.items() if text not in (Path(__file__).parents[2] / path).read_text()] == []

@@ -1,4 +1,4 @@
-"""Every lint rule, in the order in which they run. docs/architecture.md shows how to add one."""
+"""Every lint rule, in the order in which they run. docs/explanation/architecture.md shows how to add one."""
 
 from lookgen.analysis.lint import (
     circles,
