@@ -4,17 +4,16 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lookgen.adoption.adopter import Adopter
 from lookgen.catalog import TableName
 from lookgen.errors import LookgenError
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import VIEW_HANDWRITTEN
 from lookgen.generation.config import RunConfig
+from lookgen.planning.plan import Plan
+from lookgen.plumbing.text import one_line
 from lookgen.project.files import Project
 from lookgen.project.handwritten import TableIndex, TableView, table_views
-from lookgen.project.plan import Plan
 from lookgen.settings.writing import rule_text
-from lookgen.text import one_line
 from lookgen.warehouse.reading import Reading
 
 _MOST_TRIED = 10  # a trial of more would take longer than the run itself
@@ -63,6 +62,8 @@ def _after_a_trial(
 ) -> Iterator[tuple[str, str]]:
     if not views:
         return
+    from lookgen.adoption.adopter import Adopter  # late, since few runs need it
+
     adopter, tried = Adopter(project, reading, config, add_columns=False), list(dict.fromkeys(views.values()))
     try:
         adopter.adopt(tried, named={view.name for view in tried})

@@ -3,10 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-import yaml
-
 from lookgen.catalog import Kind, Table
-from lookgen.text import listed
+from lookgen.plumbing.text import listed
 
 _MEASURE_MARK = " measure"  # some drivers add it to the type
 
@@ -23,6 +21,8 @@ def mark_metric_view(table: Table, why_unknown: str) -> None:
 
 def read_definition(table: Table, text: str) -> None:
     """Reads a metric view's measures from its YAML, which is trusted only if it accounts for every column."""
+    import yaml  # late, since few runs need it
+
     try:
         body = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):

@@ -2,17 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from lookgen.analysis.access.protected import TableColumn
 from lookgen.analysis.access.wording import keep_it_out
 from lookgen.analysis.lineage.tables import folded
 from lookgen.analysis.resolve.project import ResolvedProject
-from lookgen.changes import Change, ChangeKind
-from lookgen.delta import ColumnDelta, table_delta
-from lookgen.ledger import Doubt, Entry, Ledger, key_of
-from lookgen.record import ColumnRecord, ViewRecord
-from lookgen.text import listed, shown
+from lookgen.plumbing.text import listed, shown
+from lookgen.result.changes import Change, ChangeKind
+from lookgen.stored.delta import ColumnDelta, table_delta
+from lookgen.stored.ledger import Doubt, Entry, Ledger, key_of
+from lookgen.stored.record import ColumnRecord, ViewRecord
 
 _MOST_COLUMNS_IN_A_RULE = 6  # for a new table with more, the advice is to exclude the table
 _NO_ENTRY = Entry(("", ""), "")
@@ -27,7 +26,7 @@ class Arrival:
     previous: ViewRecord | None
     written: Collection[str] = ()  # the fields of the hand-written view whose place it takes
 
-    @cached_property
+    @property  # not kept, since on a first run that would be every column of the warehouse
     def delta(self) -> ColumnDelta:
         """The columns that came, went and stayed.
 
@@ -50,6 +49,10 @@ class Arrival:
 
     def entry_in(self, ledger: Ledger) -> Entry:
         return ledger.entries.get(self.key, _NO_ENTRY)
+
+    def earlier_entry_in(self, ledger: Ledger) -> Entry:
+        """Gives the entry of the table that the view read before, which may have had another name."""
+        return ledger.entries.get(key_of((self.previous or self.record).table), _NO_ENTRY)
 
     def column(self, column: ColumnRecord) -> TableColumn:
         return TableColumn(folded(self.record.table), column.column.lower())

@@ -17,7 +17,7 @@ from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.lookml.blocks import Block, field_names
 from lookgen.lookml.language import GRANTS
 from lookgen.lookml.tree import Node
-from lookgen.record import is_generated
+from lookgen.stored.record import is_generated
 from lookgen.warehouse.trace import EVERY_COLUMN, Parts
 
 _PARTIAL = (StepKind.PART, StepKind.SOME_ROWS)
@@ -124,6 +124,7 @@ class Access:
         self.readers, self.readers_by_field = cache(self._shared_readers), cache(self._readers_by_field)
         self.ways_to, self.places_of = cache(self._ways_to), cache(self._places_of)
         self._readers_by_outlook: dict[Hashable, list[Path]] = {}
+        self._readers_by_table = cache(self._positions_by_table)
         self.guards_in = cache(lambda explore, model: ExploreGuards(explore, model, state.lineage))
 
     def paths(self, place: Place, readers: Iterable[Path] | None = None) -> list[Path]:
@@ -166,9 +167,12 @@ class Access:
         return [place for name in sorted(self.project.may_join([view])) for place in self.places_in(name, view)]
 
     def _ways_to(self, table: Parts) -> Ways:
-        ways = Ways()
+        ways, leads_there = Ways(), cache(lambda written: _leads_to(written, table))
         for view, model in self._views_of(table):
-            own = [each for each in self.readers(view, model) if _leads_to(each.origin.table, table)]
+            readers, by_table = self.readers(view, model), self._readers_by_table(view, model)
+            own = [readers[at] for at in sorted(at for name in filter(leads_there, by_table) for at in by_table[name])]
+            if not own:
+                continue
             places = [place for place in self.places_of(view.name) if place.model.view(view.name) is view]
             ways.readers += own
             for place in places:
@@ -205,6 +209,13 @@ class Access:
         for each in self.readers(view, model):
             if each.name:
                 found[each.block.name].append(each)
+        return found
+
+    def _positions_by_table(self, view: View, model: Model) -> dict[Parts, list[int]]:
+        """Tells where among a view's readers those of each table are."""
+        found = defaultdict(list)
+        for position, each in enumerate(self.readers(view, model)):
+            found[each.origin.table].append(position)
         return found
 
     def _readers(self, view: View, model: Model) -> list[Path]:

@@ -10,9 +10,9 @@ from lookgen.analysis.lineage.known import outer_paths
 from lookgen.analysis.lineage.origins import USER_ATTRIBUTES
 from lookgen.analysis.lineage.tables import names_of
 from lookgen.analysis.resolve.project import ResolvedProject, views_named_by
-from lookgen.ledger import How, digest, key_of
 from lookgen.lookml.language import GRANTS
-from lookgen.record import ViewRecord, is_generated
+from lookgen.stored.ledger import How, digest, key_of
+from lookgen.stored.record import ViewRecord, is_generated
 from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS
 
 _MASKING = re.compile(rf"{HIDING_FUNCTIONS}|\A(?:{CUTTING_FUNCTIONS})\Z")
@@ -116,7 +116,7 @@ def _may_protect_a_field(path: str, record: ViewRecord, project: ResolvedProject
 def _may_keep_anything(project: ResolvedProject) -> bool:
     sources = project.sources
     explores = (node for (key, _), nodes in project.whole.statements.items() if key == "explore" for node in nodes)
-    texts = (sources.filled(path) for path in sources.files if path not in sources.stock)
+    texts = (sources.filled(path) for path in sources.files if not sources.is_stock(path))
     if project.ledger.entries or any(map(may_guard, explores)):
         return True
     return any(may_protect(text) or (sources.records and may_override(text)) for text in texts)

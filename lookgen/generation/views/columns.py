@@ -17,10 +17,10 @@ from lookgen.generation.views.new_columns import ArrivingColumns
 from lookgen.lookml.escape import unwritable_part
 from lookgen.lookml.spelling import lookml_name
 from lookgen.lookml.vocabulary import DATE_TIMEFRAMES
-from lookgen.record import BOOKKEEPING, ONLY_FOR_JOINS, ColumnRecord, ViewRecord
+from lookgen.plumbing.text import listed, shown
 from lookgen.settings.options import RuleOrigin
 from lookgen.settings.writing import rename_command
-from lookgen.text import listed, shown
+from lookgen.stored.record import BOOKKEEPING, ONLY_FOR_JOINS, ColumnRecord, ViewRecord
 
 # How the timeframes start that are finer than each of dbt's grains.
 _FINER_THAN: dict[str, tuple[str, ...]] = {"day": (), "week": ("date", "day_"), "month": ("date", "day_", "week")}
@@ -211,7 +211,7 @@ def _earlier_columns(leaves: Sequence[Leaf], view: ViewRecord, fold: Callable[[s
 
 
 def _only_for_joins(table: Table) -> set[str]:
-    """The columns of an entity's joins, unless they are the table's key or dbt declares them as dimensions."""
+    """Gives the columns of entities' joins, unless they are the table's key or dbt declares them as dimensions."""
     joining = {name for key in table.foreign_keys if key.is_entity for name in key.columns}
     shown_anyway = (column.name for column in table.columns if column.is_dimension)
     return joining.difference(shown_anyway, table.primary_key or next(iter(table.other_keys), ()))

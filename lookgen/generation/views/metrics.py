@@ -34,8 +34,8 @@ from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.lookml.editing import Parameters, Quoted, Raw, Value, written
 from lookgen.lookml.escape import prose, unwritable_part
 from lookgen.lookml.spelling import lookml_name
+from lookgen.plumbing.text import Vocabulary, listed, shown
 from lookgen.settings.options import ColumnOptions
-from lookgen.text import Vocabulary, listed, shown
 
 _MOST_DRILL_FIELDS = 6
 _PERIOD_TIMEFRAMES = ("date", "week", "month", "quarter", "year", "raw")
@@ -132,7 +132,7 @@ class _MetricWriter:
 
     @cached_property
     def drill_fields(self) -> tuple[str, ...]:
-        """Those of the view's count, and then the dimensions that dbt declares."""
+        """Lists the drill fields of the view's count, and then the dimensions that dbt declares."""
         declared = (leaf for leaf in self._builder.columns.included if leaf.column.is_dimension)
         shown_to_all = (
             leaf for leaf in declared if not (leaf.is_hidden or leaf.options.grants or leaf.claim.kind.is_nested)

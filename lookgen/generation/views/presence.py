@@ -37,7 +37,7 @@ class RowPresence:
 
     @cached_property
     def witnesses(self) -> list[Leaf]:
-        """Those that everybody may read come first, since a field needs the grants of all that it reads."""
+        """Picks the columns to test. Open ones come first, since a field needs the grants of all that it reads."""
         if self.position:
             return []
         stored = {leaf.column.name: leaf for leaf in self._leaves if _shows_stored_value(leaf)}
