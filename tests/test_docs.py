@@ -93,6 +93,6 @@ def test_no_two_classes_have_one_name():
 
 
 def test_every_option_of_a_rule_is_documented():
-    page = (ROOT / "docs/reference/settings.md").read_text()
+    page = (ROOT / "docs/reference/rules.md").read_text()
     options = {*rules._COLUMN_READERS, *rules._TABLE_READERS} - {*FIELD_PARAMETERS, *VIEW_PARAMETERS}
     assert [name for name in sorted(options) if f"`{name}`" not in page] == []

@@ -1,6 +1,6 @@
 """The code of every finding and hold, with its cause and its mend.
 
-To add one, add its line here and run `make docs`, which writes docs/reference/findings.md. The texts are Markdown for that page.
+To add one, add its line here and run `make docs`, which writes docs/reference/findings.md from these Markdown texts.
 """
 
 # ruff: noqa: E501
@@ -28,7 +28,7 @@ CODES_BY_TOPIC = {
         Code("syntax-error", "The file cannot be parsed.", "Correct the line.", "This includes a forgotten `;;` that swallows the next field.", cannot_be_ignored=True),
         Code("file-too-large", "The file has over 20 million characters.", "Split it.", cannot_be_ignored=True),
         Code("damaged-record", "The record at the end of a generated file, or the ledger, cannot be read.", "Restore the file from git.", cannot_be_ignored=True),
-        Code("unknown-parameter", "A parameter is [not LookML](checks.md#the-language).", "Correct it, or ignore the code if Looker takes it.", not_understood=True),
+        Code("unknown-parameter", "A parameter is [not LookML](checks.md#lint).", "Correct it, or ignore the code if Looker takes it.", not_understood=True),
         Code("unknown-value", "A type, timeframe, interval or other listed value is not LookML.", "Correct it, or ignore the code if Looker takes it.", not_understood=True),
         Code("misplaced-parameter", "The parameter belongs in another block, as `relationship` in an explore.", "Move it.", not_understood=True),
         Code("misplaced-type", "The type is another kind of field's, as `sum` on a dimension.", "Change the type or the kind of field.", not_understood=True),
@@ -66,10 +66,10 @@ CODES_BY_TOPIC = {
         Code("orphaned-refinement", "A refinement decorates a field that the generated view lacks.", "Remove it, or give it `sql`.", "Looker takes it for a new field, which fails in a query."),
         Code("refined-after-final", "A refinement follows one that says `final: yes`.", "Include it earlier."),
         Code("circular-reference", "Fields, sets, derived tables or joins need each other, or views extend each other, or in a chain over 100 deep.", "Break the circle."),
-        Code("unguarded-reader", "A field reads a [protected column](../guides/privacy.md#a-grant-covers-all-that-is-made-from-the-column) and lacks its grant.", "Give it the grant.", "This is a warning."),
+        Code("unguarded-reader", "A field reads a [protected column](access.md#a-grant-covers-all-that-is-made-from-the-column) and lacks its grant.", "Give it the grant.", "This is a warning."),
     ),
     "Impact and drift": (
-        Code("lookml-unread", "A [submodule or link](checks.md#submodules-and-links) could not be read, and might use something that is removed.", "Make it readable, or check it by hand.", cannot_be_ignored=True),
+        Code("lookml-unread", "A [submodule or link](sync.md#what-it-fetches) could not be read, and might use something that is removed.", "Make it readable, or check it by hand.", cannot_be_ignored=True),
         Code("field-changed", "A generated field that you use changes its kind, or now comes from another column while its old one is still there.", "Check the numbers.", "A refinement that only sets a label, a format or the like is no such use. As drift, a column that SQL reads has another kind or a narrower type, or a wider one that alters a calculation, as when a whole number that is divided gains a fraction."),
         Code("name-collision", "A new generated field has the name or alias of one of yours, or a new view has the name of an imported one.", "Give one of them another name."),
         Code("removal-in-use", "`generate` removes something that Looker shows in use, or cannot tell of.", "Mend the dashboards and Looks that use it first."),
@@ -82,7 +82,7 @@ CODES_BY_TOPIC = {
         Code("lost-key", "A join, or a primary key under one, counts on columns that the warehouse no longer declares unique.", "Run `lookgen verify --keys`."),
         Code("schema-unwatched", "The login could not read a schema that only your SQL names, so its tables are not checked.", "Let the login read it.", "This is a warning."),
         Code("history-unread", "git could not read the project's history, as when another user owns the checkout.", "Let git read the repository.", "So lookgen cannot tell whether a new view takes a deleted one's name. This is a warning."),
-        Code("rules-not-applied", "`diff` sees [rules that changed](diff.md#rules-that-have-changed) while the generated files did not.", "Run `lookgen generate`, and commit what it writes."),
+        Code("rules-not-applied", "`diff` sees [rules that changed](diff.md) while the generated files did not.", "Run `lookgen generate`, and commit what it writes."),
         Code("file-not-included", "`diff` sees a change to a file that no model includes.", "Include it, if Looker is to see it."),
     ),
     "Verify": (
@@ -125,9 +125,9 @@ CODES_BY_TOPIC = {
         Code(HEADER_DISPLACED, "Something stands above the header of a generated file, so the file stays as it is.", "Remove what is above the header or, to keep the file as your own, the header.", breaks_nothing=True, cannot_be_ignored=True),
         Code("outside-selection", "Some generated views lie outside this run's selection.", "To delete them, give `--prune`."),
         Code("column-skipped", "The column's name holds `;;`, `${`, `@{`, `{{`, `{%` or a control character, which LookML cannot escape in SQL.", "Rename or unnest it in the warehouse, or exclude it.", "Or it is an array or a map in Redshift Spectrum."),
-        Code("column-masked", "A field or a key is left out, because it would [go round a rule's `sql`](../guides/privacy.md#a-mask), or show an excluded path.", "Give it `sql` of its own, or exclude it."),
+        Code("column-masked", "A field or a key is left out, because it would [go round a rule's `sql`](access.md#a-mask), or show an excluded path.", "Give it `sql` of its own, or exclude it."),
         Code("column-waiting", "Under [`new_columns: ask`](views.md#columns-that-arrive-later), new columns wait for a person to name them.", "Add the rule that it gives."),
-        Code("column-handwritten", "A new column gets no field, because a view that extends the generated one [has its own](views.md#fields-that-people-wrote-first).", "To have both, give the column a `name` in a rule."),
+        Code("column-handwritten", "A new column gets no field, because a view that extends the generated one [has its own](views.md#columns-that-arrive-later).", "To have both, give the column a `name` in a rule."),
         Code("unknown-type", "The column's type is unknown, so it is shown as text.", "Give it a type and `sql` in a rule."),
         Code("type-cut-short", "The warehouse printed only part of the type.", "Write any missing field in a refinement."),
         Code("key-left-out", "A column of the primary key is left out, so the view has no key.", "Keep the column, or give another `primary_key`."),
@@ -153,7 +153,7 @@ CODES_BY_TOPIC = {
         Code("edit-overwritten", "A person edited a generated file on the branch, and it is written again.", "Make the change in a refinement or a rule."),
         Code("reviewer-skipped", "A reviewer cannot be found.", "Correct `reviewers`, or the token's [permissions](../guides/unattended.md#permissions)."),
         Code("label-skipped", "A label cannot be added.", "Create it, or widen the token's [permissions](../guides/unattended.md#permissions)."),
-        Code("harmless-part-refused", "The service refused the [harmless branch](../guides/unattended.md#two-lanes) or its merge.", "Let the token push and merge that branch, or set another `branch`."),
+        Code("harmless-part-refused", "The service refused the [harmless branch](sync.md#two-lanes) or its merge.", "Let the token push and merge that branch, or set another `branch`."),
         Code("merge-not-recorded", "The token may not push to `refs/lookgen/merged/`, so a forced push over the merge would go unnoticed.", "Let it push there."),
         Code("waiting-too-long", "The pull request is still waiting after a week.", "See whether a check has failed."),
         Code("deploy-refused", "A LookML file or a dashboard on the target branch does not parse, or the webhook would deploy another branch than the target.", "Mend the file or the [settings](../guides/unattended.md#deploying), and the next run deploys.", "The run exits 3."),
@@ -166,7 +166,7 @@ CODES_BY_TOPIC = {
         Code("rename-left", "`rename` left a mention of the old name as it is, and the message says why.", "Check it by eye."),
         Code("view-left", "`adopt` left a view as it is, and the message says why.", "Mend that and run it again, or keep the view by hand."),
         Code("column-missing", "A field of a view that `adopt` takes reads a column that the table does not have.", "Correct or remove the field."),
-        Code("not-movable", "`migrate` [cannot move](../guides/migrate.md#what-cannot-be-moved) the table, and gives the line and the reason.", "Rewrite that line, or keep the table in Looker."),
+        Code("not-movable", "`migrate` [cannot move](edits.md#migrate) the table, and gives the line and the reason.", "Rewrite that line, or keep the table in Looker."),
         Code("model-exists", "The target project already has a model of that name, or the new model could replace a table that a view reads.", "Rename one or, if that table is in another schema, write its schema in the view."),
         Code("schedule", "Looker rebuilt the moved table at the times that this note gives.", "Schedule the model to match."),
         Code("increment-unbounded", "The moved SQL has no `incrementcondition`.", "If it limits itself to recent rows, have those cover all the periods that a run replaces."),
@@ -175,9 +175,9 @@ CODES_BY_TOPIC = {
         Code("not-split", "`--split` left the query whole, and the message says why.", "Split it by hand, or leave it."),
     ),
     "Holds": (
-        Code("held-looks-secret", "A new column or table [looks secret](../guides/privacy.md#a-newcomer-that-looks-secret).", "Add the rule that the hold gives, or merge."),
-        Code("held-was-withheld", "Something that was excluded or guarded [may now be published](../guides/privacy.md#a-protection-that-stops-applying).", "Add the rule that the hold gives, or merge."),
-        Code("held-access-widened", "A grant or an access filter no longer applies, or something new [opens an easier path](../guides/privacy.md#no-easier-path).", "Review, and merge."),
+        Code("held-looks-secret", "A new column or table [looks secret](access.md#a-newcomer-that-looks-secret).", "Add the rule that the hold gives, or merge."),
+        Code("held-was-withheld", "Something that was excluded or guarded [may now be published](access.md#a-protection-that-stops-applying).", "Add the rule that the hold gives, or merge."),
+        Code("held-access-widened", "A grant or an access filter no longer applies, or something new [opens an easier path](access.md#no-easier-path).", "Review, and merge."),
         Code("held-breakage", "Your LookML would [newly break](checks.md#impact), or cannot be parsed.", "Commit the fix on the branch, and merge.", "This exits 3 without `--auto-merge` too."),
         Code("held-view-removed", "A view, explore, join or roll-up disappears.", "Check saved dashboards, and merge.", "`merge_removals` allows it, unless [Looker shows a use](../guides/looker.md)."),
         Code("held-fields-removed", "A field disappears.", "Check saved dashboards, and merge.", "`merge_removals` allows it, unless Looker shows a use."),
@@ -192,7 +192,7 @@ CODES_BY_TOPIC = {
         Code("held-import-changed", "The change involves an imported project, so its effect cannot be told.", "Review, and merge."),
         Code("held-unreadable", "The change involves an unreadable file, so its effect cannot be told.", "Review, and merge."),
         Code("held-schema-added", "Views come from a schema that a non-empty `base/` has not seen, such as a developer's own.", "Merge, or leave the schema out.", "Or nothing selects the schemas, and a first run finds several."),
-        Code("held-declined", "A person [closed a pull request](../guides/unattended.md#what-a-person-did-stands) that had this change.", "Add the rule or refinement that the hold gives, or merge."),
+        Code("held-declined", "A person [closed a pull request](sync.md#what-a-person-did-stands) that had this change.", "Add the rule or refinement that the hold gives, or merge."),
         Code("held-reverted", "A person reverted this change, deleted its file or force-pushed it away.", "Add the rule or refinement that the hold gives, or merge."),
         Code("held-edited", "A person edited the generated file, and this change would undo that.", "Add the rule or refinement that the hold gives, or merge."),
         Code("held-fixed", "[`--fix`](../guides/changing.md#something-was-dropped) has edited your own files.", "Read that commit, and merge."),
@@ -201,7 +201,7 @@ CODES_BY_TOPIC = {
         Code("held-looker-content", "Looker's content validator reports a new error.", "Mend it, or merge."),
         Code("held-looker-unchecked", "A validator failed or skipped a model, or Looker was not on the pushed commit from start to end.", "Run again, or merge."),
         Code("held-draft", "A person has made the pull request a draft.", "Mark it as ready."),
-        Code("held-policy", "A [branch policy](../guides/unattended.md#rules-of-the-target-branch) is not met, and the service may not merge it later.", "Meet the policy; then merge, or run again."),
+        Code("held-policy", "A [branch policy](sync.md#merging) is not met, and the service may not merge it later.", "Meet the policy; then merge, or run again."),
         Code("held-target-moved", "In every attempt, the target branch moved during the run.", "Wait for the next run, which tries again."),
         Code("held-branch-moved", "In every attempt, lookgen's branch left the commit that the run had checked.", "Wait for the next run, which tries again."),
         Code("held-conflict", "In every attempt, the pull request conflicted with the target branch.", "Wait for the next run, which tries again."),

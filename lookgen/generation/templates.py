@@ -119,5 +119,5 @@ def _failure(error: Exception, name: str, subject: str) -> SettingsError:
     place, problem = explained(error, name + SUFFIX)
     return SettingsError(
         f"template {place}{subject}: {problem.rstrip('.')}.",
-        advice="Templates use << >>, <% %> and <# #>; docs/guides/templates.md lists what `view` and `field` offer.",
+        advice="Templates use << >>, <% %> and <# #>; docs/reference/templates.md lists what `view` and `field` offer.",
     )

@@ -26,7 +26,7 @@ def test_it_prints_what_the_docs_show_and_its_settings_work(project, duck, monke
     duck.run("CREATE SCHEMA marts; CREATE SCHEMA finance; CREATE SCHEMA dev")
     duck.run("; ".join(f"CREATE TABLE {name} (id INT)" for name in ("marts.a", "marts.new", "finance.b", "dev.c")))
     project.write("base/v.lkml", "view: a { sql_table_name: marts.a ;; } view: b { sql_table_name: finance.b ;; }")
-    page = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/command-line.md").read_text()
     monkeypatch.chdir(project.root)
     assert cli("init").output == re.search(r"\$ lookgen init\n(.*?)```", page, re.DOTALL)[1]
     assert project.generate(duck).written == [
