@@ -85,6 +85,11 @@ def test_every_link_between_pages_leads_somewhere():
     assert broken == []
 
 
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]*)", (ROOT / "README.md").read_text()))
+    assert linked == {path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md")}
+
+
 def test_no_two_classes_have_one_name():
     names = [
         name for path in (ROOT / "lookgen").rglob("*.py") for name in re.findall(r"(?m)^class (\w+)", path.read_text())
