@@ -14,7 +14,10 @@ def unread_meta(manifest: Manifest, tables: Collection[str], layer: SemanticLaye
     nodes = manifest.nodes | manifest.sources | manifest.exposures | manifest.saved_queries
     places = [place for id_, node in nodes.items() for place in _in_node(node, is_table=id_ in tables)]
     if places := sorted({*places, *_in_layer(layer)}):
-        fix = "Make it `lookgen: {key: value}`, on a table, a column, a metric, or a semantic model or its members."
+        fix = (
+            "Make it `lookgen: {key: value}`, on a table, a column, a metric, or a semantic model or its members. "
+            "A measure reaches Looker only through a metric that uses it."
+        )
         yield Finding("meta-ignored", f"meta.lookgen does nothing on {listed(places, 20)}", fix)
 
 
