@@ -95,7 +95,7 @@ class ForeignKey:
     target_columns: tuple[str, ...]  # empty for its primary key
     at: str = ""  # the time column that picks the version of the target
     is_entity: bool = False  # dbt's semantic layer declares it
-    is_overruled: bool = False  # by an entity on the same columns, so it is only for a view that has it already
+    is_overruled: bool = False  # an entity has its columns, so only a view that has it already keeps it
 
 
 class Partition(NamedTuple):
@@ -180,10 +180,10 @@ class Metric(NamedTuple):
     is_borrowed: bool = False  # from another tool's meta
     # From dbt's semantic layer.
     sources: tuple[MetricSource, ...] = ()  # the metric that it is or is part of, then those that go into that
-    is_piece: bool = False  # of a metric that needs joins
+    is_piece: bool = False  # it is a hidden field that a metric reads across a join
     rows_of: tuple[JoinStep, ...] = ()  # among joins, the way to the view whose rows it aggregates
     period: tuple[str, str] = ("", "")  # the time column and the period, if it looks back
-    differences: tuple[str, ...] = ()  # from dbt's number. With any, it is only shown to a person
+    differences: tuple[str, ...] = ()  # how it departs from dbt's number; with any, it is only offered to paste
 
 
 @dataclass(slots=True)
@@ -211,9 +211,9 @@ class Table:
     meta: dict[str, Any] = field(default_factory=dict)  # a rule, as it was written
     column_meta: dict[str, Any] = field(default_factory=dict)  # the rule of each column, by its exact name
     metrics: list[Metric] = field(default_factory=list)
-    joined_metrics: list[Metric] = field(default_factory=list)  # that need joins, and so belong to its explore
-    skipped_metrics: dict[str, str] = field(default_factory=dict)  # that nothing in LookML comes near, and why
-    defines_metrics: bool = False  # in dbt's semantic layer
+    joined_metrics: list[Metric] = field(default_factory=list)  # those that need joins, which belong to its explore
+    skipped_metrics: dict[str, str] = field(default_factory=dict)  # why no LookML comes near each of these
+    defines_metrics: bool = False  # its model has metrics in dbt's semantic layer
     not_null: tuple[str, ...] = ()  # columns that are tested or declared so
     unoffered: str = ""  # why it gets a new view only if a rule asks for one
     borrowed_rules: list[Any] = field(default_factory=list)  # typed rules, from another tool's meta

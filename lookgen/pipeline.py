@@ -31,7 +31,7 @@ from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import first_tag_rule
 from lookgen.text import listed
-from lookgen.warehouse.connection import connect
+from lookgen.warehouse.connecting import connect
 from lookgen.warehouse.dialect import Row
 from lookgen.warehouse.dialects import dialect_for_adapter
 from lookgen.warehouse.reader import read
@@ -80,6 +80,10 @@ class Run:
         plan.findings += findings
         check_reach(plan)
         return plan
+
+    def checked_plan(self) -> Plan:
+        plan = self.plan()
+        return self.check(plan) if plan.paths else plan
 
     def check(self, plan: Plan) -> Plan:
         check_plan(plan, self.before or self._project, plan.reading.sql if plan.reading else None)

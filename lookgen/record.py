@@ -105,8 +105,8 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     explore_name: str = ""  # if explores know it by another name than its own
     is_unexplored: bool = False  # no generated explore is to start from it, or join it
     witnesses: tuple[str, ...] = ()  # with no key, the columns by which its SQL tells that a join found a row
-    inexact_metrics: dict[str, str] = {}  # that people have been told of, each with why it is skipped
-    is_explored_for_metrics: bool = False  # since it came with metrics that need joins
+    inexact_metrics: dict[str, str] = {}  # why each is skipped, which people have been told
+    is_explored_for_metrics: bool = False  # it gets an explore, since it came with metrics that need joins
     # The fields that are the view's own, and no column's.
     dimensions: tuple[str, ...] = ()
     measures: tuple[str, ...] = ()

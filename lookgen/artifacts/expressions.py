@@ -30,7 +30,7 @@ def expression(sql: str, resolve: Callable[[str], Reference | None], quote_mark:
         earlier, before, word, after = words[place : place + 4]
         is_name = token.sort is Sort.WORD and after != "(" and word not in KEYWORDS
         is_name |= token.sort is Sort.QUOTED and token.text[0] in ("`", quote_mark)  # the other mark makes a string
-        is_name &= before != "::" and (earlier, before) != ("extract", "(")  # a type, or a part of a date
+        is_name &= before not in ("::", "as") and (earlier, before) != ("extract", "(")  # a type, or a part of a date
         if word in _NOT_ROW_BY_ROW and (after == "(" or word == "select"):
             raise UntranslatableError(f"its SQL uses {word.upper()}")
         if mark := _obstacle(token):
@@ -70,23 +70,27 @@ def kind_of(sql: Expression, columns: Iterable[Column]) -> Kind | None:
     return Kind.NUMBER if is_arithmetic and kinds <= {Kind.NUMBER} else None
 
 
-def inferred_kind(sql: Expression, columns: Sequence[Column], syntax: SqlSyntax) -> Kind | None:
-    """Tells the kind of any SQL's value, as far as the types of its functions are known."""
+def inferred_type(sql: Expression, columns: Sequence[Column], syntax: SqlSyntax) -> Type | None:
+    """Tells the type of any SQL's value, as far as the types of its functions are known."""
+    if plain := _plain_column(sql, columns):
+        return plain.type
     if kind := kind_of(sql, columns):
-        return kind
-    from lookgen.warehouse.row_expressions import kind_of_result
+        return Type(kind, text=kind.value)
+    from lookgen.warehouse.row_expressions import type_of_result
 
     text = "".join(syntax.quote(part.name) if isinstance(part, ColumnRef) else str(part) for part in sql)
-    return kind_of_result(text, {column.name: column.type.kind for column in columns}, syntax.grammar)
+    return type_of_result(text, {column.name: column.type for column in columns}, syntax)
+
+
+def _plain_column(sql: Expression, columns: Sequence[Column]) -> Column | None:
+    return next((column for column in columns if sql == (ColumnRef(column.name),)), None)
 
 
 def computed_column(name: str, sql: Expression, columns: Sequence[Column], syntax: SqlSyntax, likely: Kind) -> Column:
     """Makes a column of SQL that dbt works out before any join. It is of the `likely` kind if none can be told."""
-    plain = next((column for column in columns if sql == (ColumnRef(column.name),)), None)
-    kind = inferred_kind(sql, columns, syntax) or likely
-    if kind.is_nested:
+    of, plain = inferred_type(sql, columns, syntax) or Type(likely, text=likely.value), _plain_column(sql, columns)
+    if of.kind.is_nested:
         raise UntranslatableError("its value is nested")
-    of = plain.type if plain else syntax.parse_type(kind.value) if kind.is_time else Type(kind, text=kind.value)
     return Column(name, of, plain.comment if plain else "", expression=sql, precedes_joins=True)
 
 

@@ -3,6 +3,7 @@ from email.utils import parseaddr
 from pathlib import Path
 
 from lookgen.analysis.lineage.state import State
+from lookgen.analysis.silence import unknown_codes
 from lookgen.artifacts.dbt import target_folder
 from lookgen.commands.running import public
 from lookgen.errors import SettingsError
@@ -64,6 +65,7 @@ def exposures(
             findings.append(Finding("exposure-incomplete", "Looker was not asked for its saved dashboards", fix))
     findings += (*resolved.sources.faults_so_far(), *content.findings, *models.findings())
     findings += (Finding("lookml-unread", each.problem, each.fix, each.path) for each in unread_folders(root))
+    findings += unknown_codes(settings.ignore)
     findings = seen_from_here((each for each in findings if each.code not in settings.ignore), root)
     found = with_fit_names(found)
     return ExposuresResult(Outcome.PASSED, as_document(found), findings=findings, exposures=found)

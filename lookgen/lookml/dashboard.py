@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from lookgen.lookml.language import TILE_EXPRESSIONS, TILE_FIELDS
 from lookgen.lookml.tree import Node
 from lookgen.lookml.yaml_tree import parse_yaml
 
-# What the query is made of. Its chart may name fields that have gone, and does no harm.
-_FIELD_KEYS = ("field", "fields", "dimensions", "measures", "pivots", "fill_fields", "based_on")
-_EXPRESSION_KEYS = ("filter_expression", "expression")
 FIELD = re.compile(r"-?(\w+\.\w+)(?![\w.])")
 
 
@@ -18,7 +16,7 @@ def dashboards_among(files: Mapping[str, str]) -> set[str]:
 
 
 def parse_dashboards(text: str, path: str) -> list[Node]:
-    """A block for each dashboard. Raises LookmlSyntaxError."""
+    """Gives a block for each dashboard in a file, or raises LookmlSyntaxError."""
     dashboards = [item for document in parse_yaml(text, path) for item in document.items or () if item.children]
     for dashboard in dashboards:
         dashboard.key, dashboard.value = "dashboard", dashboard.get("dashboard")
@@ -37,9 +35,9 @@ def fields_in(query: Node) -> Iterator[tuple[str, Node]]:
 
 def _named_fields(query: Node) -> Iterator[tuple[str, Node]]:
     for node in query.children or ():
-        if node.key in _FIELD_KEYS:
+        if node.key in TILE_FIELDS:
             yield from ((item.value, item) for item in node.listed)
-        elif node.key in _EXPRESSION_KEYS:
+        elif node.key in TILE_EXPRESSIONS:
             yield from ((name, node) for name in re.findall(r"\$\{([^}]*)\}", node.value))
         elif node.key == "dynamic_fields":  # older ones are JSON in a string
             yield from ((name, node) for name in re.findall(r'(?:\$\{|"based_on":\s*")([\w.]+)', node.value))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from lookgen.catalog import Kind
-from lookgen.lookml.references import FIELD_LISTS
+from lookgen.lookml.language import FIELD_LISTS
 from lookgen.lookml.spelling import group_name, lookml_name
 from lookgen.project.rule_files import Known, RuleFiles, RulePlace, rules_picking
 from lookgen.renaming.table_rules import OwnRules, set_name

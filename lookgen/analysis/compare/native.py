@@ -7,26 +7,24 @@ from lookgen.analysis.compare.surroundings import ModelPair, bare_among, nodes_i
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.changes import Change
 from lookgen.lookml.blocks import Block
-from lookgen.lookml.language import AGGREGATE_TYPES
+from lookgen.lookml.language import AGGREGATE_TYPES, COLUMN_KEYS, JOIN_CONDITIONS
 from lookgen.lookml.references import is_sql, references_in
 from lookgen.warehouse.further_columns import gain_of
 from lookgen.warehouse.syntax import SqlSyntax
-
-_COLUMNS = ("column", "derived_column")
 
 
 def further_native_columns(
     changes: Sequence[Change], models: ModelPair, syntax: SqlSyntax | None
 ) -> frozenset[str] | None:
-    """The new columns, if `changes` to the table's query are no more than those and each is a measure or is derived."""
+    """Gives the new columns, if the `changes` add no more than measures and derived columns that leave the rows."""
     old, new = (_source_of(model.view(changes[0].view)) for model in models)
     explore = models.new.explore(new.name) if new else None
     if old is None or new is None or explore is None or old.name != new.name:
         return None
-    added = [block for key, block in new.blocks.items() if key[0] in _COLUMNS and key not in old.blocks]
+    added = [block for key, block in new.blocks.items() if key[0] in COLUMN_KEYS and key not in old.blocks]
     own = {f"derived_table.{new}.{block}{key}" for block in added for key in ("", ".field", ".sql")}
     names = frozenset(block.name.lower() for block in added)
-    had = list(old.each(*_COLUMNS))
+    had = list(old.each(*COLUMN_KEYS))
     if (
         any(change.parameter not in own for change in changes)
         or len(names | {block.name.lower() for block in had}) < len(added) + len(had)
@@ -70,7 +68,7 @@ def _leaves_the_rows(field: tuple[str, str], selected: Sequence[tuple[str, str]]
     for alias in joined:
         join = explore.joins[alias]
         is_lookup = join.get("type") in ("", "left_outer") and not join.get("relationship").endswith("many")
-        if not is_lookup or join.parameters.keys() & {"sql", "sql_where", "sql_having"}:
+        if not is_lookup or join.parameters.keys() & {"sql", *JOIN_CONDITIONS}:
             return False
         joined += (each for each in explore.joined_to(join) if each not in there and each not in joined)
     # Liquid may ask what is in the query, and a roll-up may no longer answer it.
@@ -86,7 +84,7 @@ def _leaves_the_rows(field: tuple[str, str], selected: Sequence[tuple[str, str]]
 
 
 def _all_read(field: tuple[str, str], explore: Explore) -> dict[tuple[str, str], Block] | None:
-    """A field and all that go into its SQL, by alias and name. None if one cannot be found."""
+    """Gives a field and all that go into its SQL, by alias and name, or None if one cannot be found."""
     found: dict[tuple[str, str], Block] = {}
     pending = [field]
     for alias, name in pending:

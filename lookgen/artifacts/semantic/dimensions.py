@@ -12,7 +12,7 @@ from lookgen.catalog import Column, ColumnRef, Expression, Kind, Table
 from lookgen.errors import SettingsError
 from lookgen.findings import Finding
 from lookgen.lookml.editing import Quoted, Value
-from lookgen.lookml.escape import inert
+from lookgen.lookml.escape import without_openers
 from lookgen.settings.options import ColumnOptions, TableOptions
 from lookgen.settings.rules import ColumnRule, Rule
 from lookgen.warehouse.syntax import SqlSyntax
@@ -58,9 +58,11 @@ def _column_for(dimension: Json, model: SemanticModel, table: Table, stored: Col
         value == (ColumnRef(namesake.name),) or (grain in CALENDAR_GRAINS and _is_date_of(value, namesake))
     ):
         return namesake
-    column = computed_column(name, value, table.columns, sql, Kind.TIMESTAMP if grain else Kind.STRING)
+    likely = namesake.type.kind if namesake and namesake.type.kind.is_time else Kind.TIMESTAMP if grain else Kind.STRING
+    column = computed_column(name, value, table.columns, sql, likely)
     if namesake and not _serves_a_join(namesake, table):
-        of = replace(namesake.type, select="{}") if column.type.kind is namesake.type.kind else column.type
+        is_alike = column.type.kind is namesake.type.kind and not grain
+        of = replace(namesake.type, select="{}") if is_alike else column.type
         table.redefined[namesake.name] = structs.replace(
             namesake, type=of, expression=value, values=(), precedes_joins=True
         )
@@ -87,7 +89,7 @@ def _serves_a_join(column: Column, table: Table) -> bool:
 def _rule(dimension: Json, column: Column, where: str, *, is_stored: bool) -> ColumnRule:
     parameters: dict[str, Value] = {}
     if label := dimension.get("label"):
-        parameters["label"] = Quoted(inert(str(label)))
+        parameters["label"] = Quoted(without_openers(str(label)))
     if column.grain in CALENDAR_GRAINS and column.type.kind is Kind.TIMESTAMP:
         parameters["convert_tz"] = False  # MetricFlow cuts the stored value to its day, in no other zone
     options = ColumnOptions(parameters=parameters, measures=None if is_stored else ())

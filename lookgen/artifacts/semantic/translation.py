@@ -154,7 +154,7 @@ class MetricTranslator:
         return found
 
     def _add_aggregate(self, metric: Metric, owner: SemanticModel | None, time: str) -> _OwnedMetric:
-        """Within an offset it is that of the period before, since Looker looks back only for an aggregate."""
+        """Adds an aggregate, of the period before if it is within an offset. Looker looks back only for aggregates."""
         if not self._looking_back:
             return self._add(metric, owner)
         if owner and owner.table and time not in owner.columns:
@@ -288,7 +288,7 @@ class MetricTranslator:
 
 
 def _use_of_measure(metric: Json) -> Json:
-    """Where a simple metric has `fill_nulls_with`, and in the older YAML a further filter."""
+    """Gives the entry in which a simple metric has `fill_nulls_with`, and in the older YAML a further filter."""
     use: Json = get(metric, "type_params", "measure") or metric.get("type_params") or {}
     return use
 

@@ -132,7 +132,7 @@ class _MetricWriter:
 
     @cached_property
     def drill_fields(self) -> tuple[str, ...]:
-        """Those of the view's count, and then the dimensions that dbt declares."""
+        """Lists the drill fields of the view's count, and then the dimensions that dbt declares."""
         declared = (leaf for leaf in self._builder.columns.included if leaf.column.is_dimension)
         shown_to_all = (
             leaf for leaf in declared if not (leaf.is_hidden or leaf.options.grants or leaf.claim.kind.is_nested)
