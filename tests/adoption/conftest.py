@@ -67,5 +67,5 @@ class Team:
 
 
 @pytest.fixture
-def team(project, duck, tmp_path):
-    return Team(project, duck, tmp_path / "before")
+def team(project, duck_in_memory, tmp_path):
+    return Team(project, duck_in_memory, tmp_path / "before")

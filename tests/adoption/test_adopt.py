@@ -134,7 +134,7 @@ def test_lines_may_end_in_a_carriage_return_alone(team):
 
 
 def test_constants_stay_even_where_the_generated_view_has_their_value(team):
-    team.project.write("manifest.lkml", 'constant: home { value: "lake.main" } constant: c { value: "status" }')
+    team.project.write("manifest.lkml", 'constant: home { value: "memory.main" } constant: c { value: "status" }')
     view = "view: v { sql_table_name: @{home}.orders ;; dimension: status { sql: ${TABLE}.@{c} ;; } }"
     assert team.adopt({"views/v.lkml": view}).findings == []
     assert team.text("views/v.lkml").endswith(view.replace("view: v", "view: +v"))

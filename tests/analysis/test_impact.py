@@ -11,13 +11,13 @@ READ = 'view: +orders { dimension: d { sql: TRIM(${TABLE}."COUPON") ;; } }'
 
 
 @pytest.fixture
-def change(project, duck):
-    duck.run("CREATE TABLE orders (id INT, coupon TEXT, made_at TIMESTAMP); CREATE TABLE users (id INT)")
-    project.generate(duck)
+def change(project, duck_in_memory):
+    duck_in_memory.run("CREATE TABLE orders (id INT, coupon TEXT, made_at TIMESTAMP); CREATE TABLE users (id INT)")
+    project.generate(duck_in_memory)
 
     def run(statement, **settings):
-        duck.run(statement)
-        return project.generate(duck, **settings)
+        duck_in_memory.run(statement)
+        return project.generate(duck_in_memory, **settings)
 
     return run
 

@@ -52,14 +52,17 @@ def in_turn(cases):
 
 
 @pytest.mark.parametrize(("name", "standing"), in_turn(HARMFUL | HARMLESS))
-def test_on_duckdb(project, duck, name, standing):
+def test_on_duckdb(project, duck_in_memory, name, standing):
     is_harmful = name in HARMFUL
-    assert is_reported(project, duck, "main", (HARMFUL | HARMLESS)[name], standing) == (is_harmful, is_harmful)
+    assert is_reported(project, duck_in_memory, "main", (HARMFUL | HARMLESS)[name], standing) == (
+        is_harmful,
+        is_harmful,
+    )
 
 
 @pytest.mark.parametrize("name", ["a division", "a division of a sum of longer numbers", "a column's letter case"])
-def test_what_only_postgres_minds_is_no_alarm_on_duckdb(project, duck, name):
-    assert is_reported(project, duck, "main", ONLY_ON_POSTGRES[name], "by hand") == (False, False)
+def test_what_only_postgres_minds_is_no_alarm_on_duckdb(project, duck_in_memory, name):
+    assert is_reported(project, duck_in_memory, "main", ONLY_ON_POSTGRES[name], "by hand") == (False, False)
 
 
 @pytest.mark.parametrize(

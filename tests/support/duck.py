@@ -47,6 +47,8 @@ class DuckInMemory(Engine):
     def reset(self):
         for (schema,) in self.run("SELECT schema_name FROM duckdb_schemas() WHERE NOT internal"):
             self.run(f'DROP SCHEMA "{schema}" CASCADE')
+        for (view,) in self.run("SELECT view_name FROM duckdb_views() WHERE NOT internal"):
+            self.run(f'DROP VIEW "{view}"')
         # Newest first, since a foreign key keeps an older table from being dropped.
         for (table,) in self.run("SELECT table_name FROM duckdb_tables() ORDER BY table_oid DESC"):
             self.run(f'DROP TABLE "{table}"')
