@@ -69,10 +69,12 @@ def _column_for(dimension: Json, model: SemanticModel, table: Table, stored: Col
         return table.redefined[namesake.name]
     if namesake:  # whose stored values the joins compare
         column.name = f"{name}_dimension"
-    if any(each.name.lower() == column.name.lower() for each in table.columns):
+    found = next((each for each in table.columns if each.name.lower() == column.name.lower()), column)
+    if found.expression != value:  # two semantic models of one table may well declare the same
         raise UntranslatableError("another dimension has its name")
-    table.columns.append(column)
-    return column
+    if found is column:
+        table.columns.append(column)
+    return found
 
 
 def _is_date_of(value: Expression, column: Column) -> bool:
@@ -97,7 +99,7 @@ def _rule(dimension: Json, column: Column, where: str, *, is_stored: bool) -> Co
 
 
 def _add_own_rule(member: Json, column: str, model: SemanticModel, table: Table) -> None:
-    """dbt copies the `meta` of a semantic model, or of a column, to its members. Such a copy is no rule."""
+    """Gives a column the rule of its dimension or entity, unless dbt only copied that from the model or the column."""
     of_column = (rule for name, rule in table.column_meta.items() if name.lower() == bare(sql_of(member)).lower())
     if (rule := own_rule(member)) and rule not in (own_rule(model.about), *of_column):
         where = f"semantic model {model.name}: {member['name']}"
