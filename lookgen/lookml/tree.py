@@ -6,7 +6,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -35,6 +35,11 @@ class Source:
         return bisect(self.line_starts, position)
 
 
+@lru_cache(maxsize=16)  # since one long value may be asked for the lines of thousands of positions
+def _as_a_source(value: str) -> Source:
+    return Source("", value)
+
+
 class Node(Struct, eq=False, gc=False):
     """One statement: `key: value`, `key: name { children }` or `key: [items]`. An item is `value` or `key: value`."""
 
@@ -57,7 +62,7 @@ class Node(Struct, eq=False, gc=False):
         return self.source.line_at(self.start)
 
     def line_in_value(self, position: int) -> int:
-        line = self.source.line_at(self.value_start) + self.value.count("\n", 0, position)
+        line = self.source.line_at(self.value_start) + _as_a_source(self.value).line_at(position) - 1
         return min(line, self.source.line_at(self.end))  # a constant may have brought lines of its own
 
     @property
