@@ -22,7 +22,7 @@ from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.analysis.silence import Silence
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import NOT_UNDERSTOOD
-from lookgen.result.changes import Change, ChangeKind, by_importance
+from lookgen.result.changes import EXPOSURES, Change, ChangeKind, by_importance
 from lookgen.stored.ledger import FILE_NAME as LEDGER
 from lookgen.stored.ledger import How, Ledger
 from lookgen.warehouse.syntax import SqlSyntax
@@ -78,8 +78,19 @@ def verdict(
         drifted = drift(before.state, after.state, comparison.paths)
         return silence.others(drifted + _newly_unguarded(before, after, changes))
 
-    marked = sorted(with_renamings_marked(changes), key=by_importance)
+    marked = sorted(with_renamings_marked(_each_once(changes)), key=by_importance)
     return Verdict(marked, silence.others(findings), comparison.unseen, linted.after, of_the_lineage)
+
+
+def _each_once(changes: list[Change]) -> list[Change]:
+    """Drops the harmless addition of an explore or a join that is also listed as opening a way to something."""
+    opening = [each for each in changes if each.kind in EXPOSURES and each.explore]
+
+    def is_opening(added: Change) -> bool:
+        same = (each for each in opening if each.explore == added.explore and set(each.models) >= set(added.models))
+        return any(added.join in ("", each.join) for each in same)
+
+    return [each for each in changes if not (each.kind is ChangeKind.EXPLORE_ADDED and is_opening(each))]
 
 
 def _of_a_lost_ledger(old: ResolvedProject, new: ResolvedProject) -> Iterator[Change]:

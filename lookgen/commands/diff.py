@@ -18,7 +18,6 @@ from lookgen.project.revisions.trees import tree_in
 from lookgen.project.revisions.unapplied import RULES_NOT_APPLIED, unapplied_rules
 from lookgen.project.root import enclosing_project
 from lookgen.result import Outcome
-from lookgen.result.changes import EXPOSURES, Change, ChangeKind
 from lookgen.result.kinds import DiffResult
 from lookgen.settings.layers import local_settings
 from lookgen.warehouse.dialects import dialect_named
@@ -84,7 +83,7 @@ def diff(
     unapplied = unapplied_rules(old_tree.settings, new_tree.settings, before, after)
     findings += (each for each in (*unapplied, *unknown_codes(settings.ignore)) if each.code not in settings.ignore)
     with Looker(settings) as looker:
-        changes = hidden_changes(old_tree, new_tree) + looker.with_usage(_each_once(reviewed.changes), before, syntax)
+        changes = hidden_changes(old_tree, new_tree) + looker.with_usage(reviewed.changes, before, syntax)
     changes = [replace(each, place=str(folder / each.place)) if each.place else each for each in changes]
     result = DiffResult(Outcome.UNCHANGED, "", changes=changes, findings=seen_from_here(findings, root))
     _conclude(result, {str(folder / each.place) for each in findings if _is_an_old_syntax_error(each, before, after)})
@@ -93,17 +92,6 @@ def diff(
 
         result.summary = describe_diff(result)
     return result
-
-
-def _each_once(changes: list[Change]) -> list[Change]:
-    """Drops the harmless addition of an explore or a join that is also listed as opening a way to something."""
-    opening = [each for each in changes if each.kind in EXPOSURES and each.explore]
-
-    def is_opening(added: Change) -> bool:
-        same = (each for each in opening if each.explore == added.explore and set(each.models) >= set(added.models))
-        return any(added.join in ("", each.join) for each in same)
-
-    return [each for each in changes if not (each.kind is ChangeKind.EXPLORE_ADDED and is_opening(each))]
 
 
 def _is_an_old_syntax_error(finding: Finding, before: ResolvedProject, after: ResolvedProject) -> bool:

@@ -96,6 +96,8 @@ def answers(project):
                     parents[block.name] = child.value[0]
                 elif child.name is None:
                     parts[child.key] = child.value
+                elif (child.key, child.name) not in parts and {each.key for each in child.children} == {"label"}:
+                    continue  # it labels a column that is not there, so no query can use it
                 elif child.key != "set":
                     parts.setdefault((child.key, child.name), {}).update(
                         {each.key: each.value for each in child.children}

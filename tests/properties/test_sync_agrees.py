@@ -48,7 +48,8 @@ def compare(case, folder):
     git(folder, "clone", "--bare", before, repository)
     warehouse().hold(case.after.tables)
     try:
-        proposed = sync(repository)
+        # Only sync sees the warehouse. Where it suspects a rename, it says that in place of the errors.
+        proposed = sync(repository, ignore=["possible-rename"])
     except lookgen.LookgenError:
         return True, None  # as when a rule names a column that is gone
     has_pushed = git(repository, "branch", "--list", BRANCH)
