@@ -51,7 +51,7 @@ def rename(
         job.rules.save()
         plan = plan_rename(job, caller.with_drafts(job.draft.contents).over_project(root, within=None)[0])
         if kind in _IN_LOOKER:
-            _refuse_breakage(plan, job.given_up, f"{kind} {old}")
+            _refuse_breakage(plan, job, f"{kind} {old}")
         else:
             _refuse_displacing(plan, job.displaced, f"{kind} {old}")
         edits = job.draft.file_edits(plan.texts, plan.deletes)
@@ -84,9 +84,14 @@ def _job(caller: CallerSettings, root: Path) -> RenameJob:
     return RenameJob(project, settings, draft, RuleFiles(draft, caller.files_for(root)), read)
 
 
-def _refuse_breakage(plan: Plan, given_up: set[str], subject: str) -> None:
-    """Refuses a rename that would break anything, since nothing forces one in Looker."""
-    reasons = [str(each) for each in plan.findings if each.severity is Severity.ERROR]
+def _refuse_breakage(plan: Plan, job: RenameJob, subject: str) -> None:
+    """Refuses a rename that would break anything, since nothing forces one in Looker.
+
+    A file that could not be read before is broken already, and the rename lists it if it has the name.
+    """
+    before, given_up = job.project.resolved.sources, job.given_up
+    errors = (each for each in plan.findings if each.severity is Severity.ERROR)
+    reasons = [str(each) for each in errors if not (each.place in before.files and before.fault(each.place))]
     reasons += [each.message for each in plan.changes if each.kind in (*LIFTED_PROTECTIONS, ChangeKind.KIND_CHANGED)]
     removals = (each for each in plan.changes if each.kind in REMOVALS)
     reasons += [each.message for each in removals if given_up.isdisjoint((each.before, *each.fields))]

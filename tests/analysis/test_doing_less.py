@@ -110,7 +110,7 @@ def test_a_review_is_the_same_when_files_are_freed_and_few_earlier_ones_are_lint
             patch.setattr(sources, "MOST_KEPT", 0)
             quick = reviewed()
         with monkeypatch.context() as patch:
-            patch.setattr(module, "_earlier_faults", lambda _, old, paths: lint_files(old, paths))
+            patch.setattr(module, "_earlier_faults", lambda _, old, paths, new: lint_files(old, paths))
             assert quick == reviewed(), (files, edited)
 
 

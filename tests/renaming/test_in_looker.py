@@ -126,6 +126,15 @@ def test_a_name_that_cannot_be_given_is_refused(shop, command, problem):
     assert shop.project.files() == shop.files
 
 
+@pytest.mark.parametrize("command", ["field orders.amt revenue", "view orders sales"])
+def test_faults_that_were_there_before_stop_no_rename(shop, command):
+    shop.project.write("views/torn.lkml", "view: torn { dimension: a { sql: ${orders.amt} }")
+    shop.project.write("views/old.lkml", "view: old { measure: n { type: count drill_fields: [orders.long_gone] } }")
+    shop.project.write("old.model.lkml", 'connection: "c"\ninclude: "/base/**/*.view"\ninclude: "/views/*.lkml"')
+    result = shop.started().rename(*command.split())
+    assert (result.outcome, sorted(codes(result))) == ("written", ["rename-left", "syntax-error"])
+
+
 def test_a_rename_that_would_break_something_writes_nothing(shop):
     shop.project.write(
         "templates/view_extras.lkml.j2",

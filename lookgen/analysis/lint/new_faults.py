@@ -30,7 +30,7 @@ def new_faults(old: ResolvedProject, new: ResolvedProject, comparison: Compariso
     for paths in (affected(old, new, comparison.paths, checked), checked):
         after = lint_files(new, [path for path in paths if path not in sound], dropped)
         earlier = [path for path in sorted({*paths, *comparison.paths}) if path in old.sources.files]
-        faults = dict(_new_faults(_earlier_faults(after, old, earlier), after, new))
+        faults = dict(_new_faults(_earlier_faults(after, old, earlier, new), after, old, new))
         if paths == checked or not _has_a_circle(faults):
             break
     return Linted(faults, checked, earlier, after)
@@ -69,11 +69,16 @@ def _paths_to_check(old: ResolvedProject, new: ResolvedProject, comparison: Comp
     return [path for path in paths if path in due]
 
 
-def _earlier_faults(after: LintReport, old: ResolvedProject, paths: Collection[str]) -> LintReport:
+def _earlier_faults(
+    after: LintReport, old: ResolvedProject, paths: Collection[str], new: ResolvedProject
+) -> LintReport:
     """Lints the old project's files, as far as it takes to tell which of the present faults are old."""
     at_fault = {each for fault in after.faults for each in (fault.subject.name, fault.path)}
+    has_a_new_file = any(fault.path not in old.sources.files for fault in after.faults)
 
     def may_tell(path: str) -> bool:
+        if has_a_new_file and path not in new.sources.files:  # it may be the same file, renamed with its view
+            return True
         names = (name for _, name in with_heirs(old.sources.declares(path), old))
         return path.endswith(".model.lkml") or not at_fault.isdisjoint((path, *names))
 
@@ -99,29 +104,39 @@ def _dropped(old: ResolvedProject, new: ResolvedProject, paths: Collection[str])
                 )
 
 
-def _new_faults(before: LintReport, after: LintReport, project: ResolvedProject) -> Iterator[tuple[Fault, Finding]]:
-    """A fault is old if it has only moved to another file, or its view or field has another name.
+def _new_faults(
+    before: LintReport, after: LintReport, old: ResolvedProject, new: ResolvedProject
+) -> Iterator[tuple[Fault, Finding]]:
+    """A fault is old if it has only moved to another file, or if its view, its field or the view it names is renamed.
 
     A field that was missing with its whole view is no worse now.
     """
+
+    def without_names(fault: Fault) -> tuple[str, ...]:
+        stays = fault.path in old.sources.files and fault.path in new.sources.files
+        return fault.code, fault.path if stays else "", fault.subject.part_key, fault.target.rpartition(".")[2]
+
     gone = {fault._replace(path="") for fault in before.faults if fault not in after.faults}
     renamed = {
-        _without_names(fault) for fault in before.faults.keys() - after.faults if _has_gone(fault.subject, project)
+        without_names(fault)
+        for fault in before.faults.keys() - after.faults
+        if any(_has_gone(each, new) for each in _named_in(fault))
     }
     for fault, finding in after.faults.items():
         anywhere = fault._replace(path="")
         if fault in before.faults:  # a warning becomes an error once Looker has to resolve the line
             is_worse = (before.faults[fault].severity, finding.severity) == (Severity.WARNING, Severity.ERROR)
             yield from [(fault, finding)] * is_worse
-        elif anywhere not in gone and _without_names(fault) not in renamed:
+        elif anywhere not in gone and without_names(fault) not in renamed:
             was_broken = anywhere._replace(code="unknown-view", target=fault.target.partition(".")[0]) in gone
             # Looker passes over a drill to a missing field, but the change that breaks one is at fault.
             severity = Severity.ERROR if fault.code == "unknown-field" else finding.severity
             yield fault, replace(finding, severity=Severity.WARNING if was_broken else severity)
 
 
-def _without_names(fault: Fault) -> tuple[str, ...]:
-    return fault.code, fault.path, fault.subject.part_key, fault.target.rpartition(".")[2]
+def _named_in(fault: Fault) -> list[Subject]:
+    view, is_a_field, _ = fault.target.partition(".")
+    return [fault.subject, *([Subject("view", view)] if is_a_field else [])]
 
 
 def _has_gone(subject: Subject, project: ResolvedProject) -> bool:
