@@ -4,6 +4,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lookgen.analysis.lint.rules import RULES
 from tests.support.azure import AzureStandIn
 from tests.support.bigquery import BigQueryStandIn, run_on_zetasql
 from tests.support.duck import Duck, DuckInMemory
@@ -168,3 +169,12 @@ def redshift(postgres, monkeypatch):
 @pytest.fixture
 def zetasql(monkeypatch):
     return BigQueryStandIn(run_on_zetasql, monkeypatch)
+
+
+@pytest.fixture
+def stock_is_skipped():
+    """Leaves out each lint rule that lacks `stock_passes`, for a test of the work that a run saves without those."""
+    listed = RULES[:]
+    RULES[:] = [rule for rule in listed if rule.stock_passes]
+    yield
+    RULES[:] = listed

@@ -8,7 +8,7 @@ from lookgen.errors import NeedsPersonError, SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.pipeline import read_sources
 from lookgen.planning.plan import Plan
-from lookgen.plumbing.text import counted, shown
+from lookgen.plumbing.text import counted, listed, shown
 from lookgen.project.editing.drafts import Draft
 from lookgen.project.editing.edits import editing
 from lookgen.project.editing.rule_files import RuleFiles
@@ -69,7 +69,8 @@ def rename(
     result.holds = holds_for([each for each in plan.changes if each.kind in LIFTED_PROTECTIONS], [], False)
     result.diff = edits.diff() if diff else None
     result.counts = {"files": len(written) + len(edits.deleted), "left": len(job.findings)}
-    result.summary = _summary(result, f"{kind} {shown(old)} to {shown(new)}")
+    created = [job.draft.name_of(path) for path in edits.created if path.suffix in (".yml", ".yaml")]
+    result.summary = _summary(result, f"{kind} {shown(old)} to {shown(new)}", created)
     return result
 
 
@@ -119,8 +120,10 @@ def _flags_to_change(caller: CallerSettings, job: RenameJob) -> list[Finding]:
     ]
 
 
-def _summary(result: RenameResult, what: str) -> str:
+def _summary(result: RenameResult, what: str, created: list[str]) -> str:
+    """`created` are the new files of settings, which a commit of only the edited files would miss."""
     files, left = counted(result.counts["files"], "file"), result.counts["left"]
+    files += f", with a new {listed(created)}" if created else ""
     to_check = f" Left for you to check: {counted(left, 'place')}." if left else ""
     if result.outcome is Outcome.PREVIEW:
         return f"Would rename {what}, in {files}.{to_check} Nothing was written."

@@ -73,7 +73,7 @@ CODES_BY_TOPIC = {
         Code("field-changed", "A generated field that you use changes its kind, or now comes from another column while its old one is still there.", "Check the numbers.", "A refinement that only sets a label, a format or the like is no such use. As drift, a column that SQL reads has another kind or a narrower type, or a wider one that alters a calculation, as when a whole number that is divided gains a fraction."),
         Code("name-collision", "A new generated field has the name or alias of one of yours, or a new view has the name of an imported one.", "Give one of them another name."),
         Code("removal-in-use", "`generate` removes something that Looker shows in use, or cannot tell of.", "Mend the dashboards and Looks that use it first."),
-        Code("possible-rename", "One column, table or schema went, and a similar one arrived.", "If it is a rename, run [the command that it gives](../guides/changing.md)."),
+        Code("possible-rename", "One column, table or schema went, and a similar one arrived.", "If it is a rename, run [the command that it gives](../guides/changing.md), and if not, add `--ignore possible-rename`.", "Until then, `--fix` leaves whatever uses the old name."),
         Code("dropped-column", "SQL [reads](checks.md#how-sql-is-traced) a column or a table that was dropped, or whose letter case has changed where that matters.", "Change the SQL, or restore the column.", "Or it mentions the name and cannot be parsed, and the message says so."),
         Code("unknown-column", "SQL reads a column that the warehouse never had.", "Correct the name."),
         Code("unknown-table", "SQL reads a table that the warehouse never had.", "Correct the name, or check the login's grants."),

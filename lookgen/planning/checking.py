@@ -37,10 +37,10 @@ def check_plan(plan: Plan, before: Project, syntax: SqlSyntax | None, renamed: C
     check_validity([path for path in plan.writes if path not in stock], new, silence, found.linted)
     plan.changes = sorted([*plan.exposures, *found.changes], key=by_importance)
     tables = plan.reading.every_table if plan.reading else ()
-    plan.suspicions = [*plan.suspicions, *renamed_under_sql(old, tables, found.findings)]
-    plan.suspicions = [each for each in plan.suspicions if each.lost.isdisjoint(renamed)]
-    suspicions = [] if "possible-rename" in plan.ignore else plan.suspicions
-    plan.findings = silence.others(plan.findings) + told_once(found.findings, suspicions)
+    suspicions = [*plan.suspicions, *renamed_under_sql(old, tables, found.findings)]
+    is_ignored = "possible-rename" in plan.ignore
+    plan.suspicions = [] if is_ignored else [each for each in suspicions if each.lost.isdisjoint(renamed)]
+    plan.findings = silence.others(plan.findings) + told_once(found.findings, plan.suspicions)
     if plan.dropped_columns or any(change.kind in REMOVALS for change in plan.changes):
         project = plan.project
         for path, problem, fix in project.linked.unread if project.linked else unread_folders(project.root):

@@ -21,6 +21,7 @@ from lookgen.project.editing.drafts import Draft
 from lookgen.project.editing.rule_files import Known, RuleFiles, RulePlace, picked_by
 
 _MOST_ROUNDS = 10  # one edit may call for the next, as a field that goes does for the drill that has it
+_WHY_LEFT = "`--fix` leaves this to you. It edits nothing that has logic of its own, is in use or may be misspelt."
 
 
 class Mended(NamedTuple):
@@ -50,9 +51,15 @@ def mend(plan: Plan, draft: Draft, rules: RuleFiles, plan_again: Callable[[Draft
         reported = {(each.place, each.line, each.missing) for each in plan.findings}
         errors = (each for each in _standing_faults(plan) if each.severity is Severity.ERROR and each.missing)
         plan.findings += (each for each in errors if (each.place, each.line, each.missing) not in reported)
-    plan.findings = [replace(each, edits=()) for each in plan.findings]  # what is left takes a person
+    plan.findings = list(map(_left_to_a_person, plan.findings))
     notes = [Finding("fixed", each.message, "", each.place, each.line, Severity.NOTE) for each in fixed]
     return Mended(plan, draft, notes)
+
+
+def _left_to_a_person(finding: Finding) -> Finding:
+    """Takes the edits from a finding that was not mended. One about something that has gone says why it was left."""
+    is_expected = finding.missing and finding.severity is Severity.ERROR
+    return replace(finding, edits=(), fix=f"{finding.fix} {_WHY_LEFT}".lstrip() if is_expected else finding.fix)
 
 
 def _mendable(findings: Iterable[Finding], plan: Plan) -> list[Finding]:

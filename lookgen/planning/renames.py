@@ -18,6 +18,7 @@ from lookgen.stored.record import ColumnRecord, ViewRecord
 _MOST_PAIRS = 2500  # past this the table was rebuilt, not renamed in
 _ALIKE = 0.6
 _MOST_PLACES = 5
+_IF_NOT = "If not, add `--ignore possible-rename`. Without that, `--fix` leaves whatever uses the old name."
 
 
 class Suspicion(NamedTuple):
@@ -136,8 +137,9 @@ def _with_readers(finding: Finding, readers: Sequence[Finding]) -> Finding:
         )
     )
     elsewhere = f", and in {counted(len(places), 'more place')}: {', '.join(places[:_MOST_PLACES])}" if places else ""
-    message = f"{finding.message}. It is missed here{elsewhere}{', …' * (len(places) > _MOST_PLACES)}"
-    return replace(finding, message=message, place=first.place, line=first.line, severity=first.severity)
+    message = f"{finding.message}. The old name is still used here{elsewhere}{', …' * (len(places) > _MOST_PLACES)}"
+    fix = f"{finding.fix}. {_IF_NOT}"
+    return replace(finding, message=message, fix=fix, place=first.place, line=first.line, severity=first.severity)
 
 
 def _of_a_column(table: TableName, before: ColumnRecord, after: ColumnRecord, fields: Iterable[str]) -> Suspicion:

@@ -12,8 +12,9 @@ from lookgen.generation.templates import Templates
 from lookgen.planning.checking import check_plan
 from lookgen.planning.plan import Plan
 from lookgen.planning.planner import make_plan
+from lookgen.plumbing.text import listed, shown
 from lookgen.renaming.job import RenameJob
-from lookgen.result.changes import LIFTED_PROTECTIONS, Change
+from lookgen.result.changes import LIFTED_PROTECTIONS, Change, ChangeKind
 from lookgen.settings.model import Settings
 from lookgen.stored.ledger import key_of
 from lookgen.warehouse.dialects import dialect_named
@@ -32,7 +33,24 @@ def plan_rename(job: RenameJob, settings: Settings) -> Plan:
     check_plan(plan, job.project, job.reading.sql if job.reading else named_dialect, job.old_names)
     if job.new_words:
         plan.changes = [each for each in plan.changes if not _only_follows(each, job.new_words)]
+    plan.changes = _as_taken_back(plan.changes, job.displaced)
     return plan
+
+
+def _as_taken_back(changes: list[Change], displaced: set[str]) -> list[Change]:
+    """Words the return to a column's old field names, after a run that took the renamed column for a new one."""
+    removals = (each for each in changes if each.kind is ChangeKind.FIELDS_REMOVED)
+    columns = {(each.view, each.column) for each in removals if f"{each.view}.{each.fields[0]}" in displaced}
+
+    def reworded(change: Change) -> Change:
+        column, names = shown(change.column), listed(change.fields, None)
+        if change.kind is ChangeKind.FIELDS_REMOVED:
+            return replace(change, message=f"{change.view} drops what was made for {column} as a new column: {names}")
+        if change.kind is ChangeKind.FIELDS_ADDED:
+            return replace(change, message=f"{change.view} has its old fields back, which now read {column}: {names}")
+        return change
+
+    return [reworded(each) if each.column and (each.view, each.column) in columns else each for each in changes]
 
 
 def _only_follows(change: Change, new_words: Mapping[str, str]) -> bool:

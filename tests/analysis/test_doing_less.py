@@ -237,7 +237,7 @@ def test_lint_parses_each_view_once_and_keeps_it_only_until_its_explore_is_check
     assert max(alive for _, alive in trees) == 1
 
 
-def test_a_review_of_every_view_holds_one_at_a_time_and_lints_none_that_is_known_to_be_sound(trees):
+def test_a_review_of_every_view_holds_one_at_a_time_and_lints_none_that_is_known_to_be_sound(trees, stock_is_skipped):
     old, _ = resolve_files(_views(20))
     new, _ = resolve_files(_views(20, "${TABLE}.b"), old)
     assert len(verdict(old, new, stock=new.paths).changes) == 20

@@ -116,6 +116,7 @@ def test_a_likely_rename_stands_for_the_faults_that_come_of_it(project, change):
     assert codes(change("SELECT 1", diff=True, ignore="possible-rename")) == ["unknown-field"]
 
 
+@pytest.mark.usefixtures("stock_is_skipped")
 def test_only_what_differs_and_what_people_lean_on_is_parsed(project, change, monkeypatch):
     change("CREATE TABLE unused (id INT)")
     parsed, parse = [], sources.parse

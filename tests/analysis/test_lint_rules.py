@@ -32,3 +32,11 @@ def test_a_new_rule_holds_a_run_whose_stock_file_goes_against_it(project, with_a
         "dimension tmp_a looks temporary"
     ]
     assert held(plan)
+
+
+def test_a_new_rule_sees_a_stock_file_that_changes_and_lint_sees_one_that_does_not(project, with_a_new_rule):
+    old = table("old", "tmp_a text")
+    project.build(old, table("t", "b text"))
+    plan = project.build(old, table("t", "b text, tmp_c text"))
+    assert [each.message for each in plan.findings] == ["dimension tmp_c looks temporary"]
+    assert [each.code for each in project.lint()] == ["looks-temporary"] * 2

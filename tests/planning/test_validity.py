@@ -173,6 +173,7 @@ def test_a_view_is_stock_unless_a_rule_could_make_it_invalid_also_when_unchanged
         ("view: +t3 { dimension: id { hidden: yes } }", []),
     ],
 )
+@pytest.mark.usefixtures("stock_is_skipped")
 def test_a_generated_explore_is_checked_only_where_people_have_had_a_hand(project, monkeypatch, peoples, found):
     project.write("shop.model.lkml", f'connection: "c"\ninclude: "/base/**/*.lkml"\n{peoples}')
     checked = set()

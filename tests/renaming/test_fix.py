@@ -223,3 +223,42 @@ def test_an_adopted_view_goes_with_its_table_and_old_faults_elsewhere_stay(proje
         "m.model.lkml": 'include: "/t.view.lkml"\nexplore: t {}\n',
         "t.view.lkml": other,
     }
+
+
+def test_a_wrong_guess_at_a_rename_says_how_to_let_fix_mend_the_drop(decorated):
+    decorated.engine.run(f"{DROP_NOTE}; ALTER TABLE shop.orders ADD channel TEXT")
+    (guess,) = [each for each in decorated.generate(fix=True, diff=True).findings if each.severity == "error"]
+    assert "may have been renamed channel. The old name is still used here" in guess.message
+    assert "If not, add `--ignore possible-rename`. Without that, `--fix` leaves" in guess.fix
+    assert set(codes(decorated.generate(fix=True, ignore="possible-rename"))) == {"fixed"}
+    assert decorated.text("views/more.lkml") == MENDED
+    assert "note:" not in decorated.text("lookgen.yml")
+
+
+@pytest.fixture
+def discounted(shop):
+    shop.engine.run("ALTER TABLE shop.orders ADD discount INT")
+    shop.project.write("views/net.lkml", "view: +orders { measure: net { type: sum sql: ${amt} - ${discount} ;; } }")
+    shop.started().engine.run("ALTER TABLE shop.orders DROP discount")
+    return shop
+
+
+def test_fix_says_why_it_leaves_a_reader_with_logic_of_its_own(discounted, azure):
+    azure.repository.commit({path: content.decode() for path, content in discounted.files.items()})
+    with pytest.raises(lookgen.NeedsPersonError) as held:
+        discounted.engine.call(lookgen.sync, repo=azure.url, repo_token=azure.token, auto_merge=True, fix=True)
+    for result in (held.value.result, discounted.generate(fix=True), discounted.generate(fix=True)):
+        (left,) = [each for each in result.findings if each.code == "unknown-field"]
+        assert left.fix.startswith("`--fix` leaves this to you. It edits nothing that has logic of its own")
+
+
+@pytest.mark.parametrize(("name", "advice"), [("discount", ""), ("cuont", 'Did you mean "count"?')])
+def test_another_field_is_suggested_for_a_typo_and_not_for_what_was_dropped(discounted, name, advice):
+    discounted.generate()
+    discounted.project.write("views/net.lkml", f"view: +orders {{ measure: net {{ sql: ${{{name}}} ;; }} }}")
+    assert [each.fix for each in discounted.project.lint() if each.code == "unknown-field"] == [advice]
+
+
+def test_another_view_is_not_suggested_for_one_that_may_have_been_dropped(project):
+    project.write("v.lkml", "view: orders {} explore: order_items {} explore: ordrs {}")
+    assert sorted(each.fix for each in project.lint()) == ["", 'Did you mean "orders"?']

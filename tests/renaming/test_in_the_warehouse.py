@@ -399,3 +399,17 @@ def test_a_column_that_looks_secret_is_not_asked_about_again_when_its_table_is_r
     shop.rename("table", "shop.staff", "people")
     diff = shop.diff()
     assert [each.code for each in holds_for(diff.changes, diff.findings, False)] == ["held-repointed"]
+
+
+def test_a_rename_after_a_run_says_that_the_old_fields_are_back_and_names_the_file_that_it_creates(project, duck):
+    duck.run("CREATE TABLE orders (id INT, status TEXT)")
+    project.generate(duck)
+    duck.run("ALTER TABLE orders RENAME status TO state")
+    dropped = project.generate(duck).changes[0]
+    assert dropped.message == "orders: column status is removed, and with it the field status"
+    result = duck.call(lookgen.rename, kind="column", old="orders.status", new="state", project=project.root)
+    assert [each.message for each in result.changes] == [
+        "orders drops what was made for state as a new column: state",
+        "orders has its old fields back, which now read state: status",
+    ]
+    assert result.summary == "Renamed column orders.status to state, in 2 files, with a new lookgen.yml."

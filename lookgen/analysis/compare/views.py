@@ -122,7 +122,8 @@ class ViewComparison:
                 what = f"{self._new.name} loses {block}, and with it {listed(names, 3)}"
             elif column:
                 fate = "loses" if column in staying else "is removed, and with it"
-                what = f"{self._new.name}: column {shown(column)} {fate} {listed(names, None)}"
+                fields = f"the {'fields' if names[1:] else 'field'} {listed(names, None)}"
+                what = f"{self._new.name}: column {shown(column)} {fate} {fields}"
             before, node = self._parameters(block, self._old).get("sql"), block.layers[0]
             change = Change(ChangeKind.FIELDS_REMOVED, what, fields=tuple(names), column=column)
             yield replace(change, before=before.text if before else None, place=node.path, line=node.line)

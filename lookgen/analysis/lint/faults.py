@@ -10,7 +10,7 @@ from lookgen.findings import FileEdit, Finding, Severity
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.references import Reference
 from lookgen.lookml.tree import Node
-from lookgen.plumbing.text import suggestion
+from lookgen.plumbing.text import is_typo_of, suggestion
 
 _MOST_SUGGESTIONS = 50
 
@@ -98,6 +98,10 @@ class LintReport:
         """Suggests the nearest known name, but only for the first faults, since each takes a search of them all."""
         self.searches_left -= 1
         return suggestion(name, known).strip() if self.searches_left >= 0 else ""
+
+    def mistyped(self, name: str, known: Iterable[str]) -> str:
+        """Suggests a name only for a typo. What was dropped may be much like another, as discount is like count."""
+        return self.nearest(name, (each for each in known if is_typo_of(name, each)))
 
 
 def error_at(node: Node, code: str, message: str, fix: str = "", line: int | None = None) -> Finding:

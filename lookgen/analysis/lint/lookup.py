@@ -91,7 +91,8 @@ class Lookup:
         elif is_dropped:
             problem, fix = "was dropped", ""
         else:
-            problem, fix = "does not exist", self.report.nearest(name, self._known(key))
+            suggest = self.report.mistyped if key == "view" else self.report.nearest
+            problem, fix = "does not exist", suggest(name, self._known(key))
         message = f"{says or f'{subject} uses'} {key.replace('_', ' ')} {name}, which {problem}"
         is_orphan = key == "view" and node.children is not None and not elsewhere
         is_gone = is_orphan and (is_dropped or not may_be_mistyped(name, self._known(key)))
@@ -289,7 +290,7 @@ class Lookup:
         elif is_dropped:
             problem, fix, severity = "was dropped", "", Severity.ERROR
         else:
-            problem, fix = "does not exist", self.report.nearest(name, () if is_set else view.fields)
+            problem, fix = "does not exist", self.report.mistyped(name, () if is_set else view.fields)
         self.report.add(
             fault,
             found.node,
