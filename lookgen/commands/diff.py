@@ -2,7 +2,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.silence import unknown_codes
 from lookgen.analysis.verdict import verdict
 from lookgen.commands.running import public
@@ -86,19 +85,13 @@ def diff(
         changes = hidden_changes(old_tree, new_tree) + looker.with_usage(reviewed.changes, before, syntax)
     changes = [replace(each, place=str(folder / each.place)) if each.place else each for each in changes]
     result = DiffResult(Outcome.UNCHANGED, "", changes=changes, findings=seen_from_here(findings, root))
-    _conclude(result, {str(folder / each.place) for each in findings if _is_an_old_syntax_error(each, before, after)})
+    errors = (each for each in findings if each.severity is Severity.ERROR)
+    _conclude(result, {str(folder / each.place) for each in errors if before.sources.has_fault(each)})
     if markdown:
         from lookgen.report.markdown import describe_diff  # which imports Jinja
 
         result.summary = describe_diff(result)
     return result
-
-
-def _is_an_old_syntax_error(finding: Finding, before: ResolvedProject, after: ResolvedProject) -> bool:
-    if finding.severity is not Severity.ERROR or not all(finding.place in x.sources.files for x in (before, after)):
-        return False
-    was, now = (each.sources.fault(finding.place) for each in (before, after))
-    return bool(was and now and was.message == now.message == finding.message)
 
 
 def _conclude(result: DiffResult, unreadable: Collection[str]) -> None:

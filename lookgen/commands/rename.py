@@ -92,7 +92,7 @@ def _refuse_breakage(plan: Plan, job: RenameJob, subject: str) -> None:
     """
     before, given_up = job.project.resolved.sources, job.given_up
     errors = (each for each in plan.findings if each.severity is Severity.ERROR)
-    reasons = [str(each) for each in errors if not (each.place in before.files and before.fault(each.place))]
+    reasons = [str(each) for each in errors if not before.has_fault(each)]
     reasons += [each.message for each in plan.changes if each.kind in (*LIFTED_PROTECTIONS, ChangeKind.KIND_CHANGED)]
     removals = (each for each in plan.changes if each.kind in REMOVALS)
     reasons += [each.message for each in removals if given_up.isdisjoint((each.before, *each.fields))]

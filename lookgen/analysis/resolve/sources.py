@@ -76,6 +76,11 @@ class Sources:
         parsed = self._parse(path) if path in self.files and path not in self.legible else ()
         return parsed if isinstance(parsed, Finding) else None
 
+    def has_fault(self, finding: Finding) -> bool:
+        """Whether the finding's file cannot be read here either, for the same reason on whatever line."""
+        fault = self.fault(finding.place)
+        return fault is not None and fault.message == finding.message
+
     @property
     def is_crowded(self) -> bool:
         """Whether so much is parsed that it pays to free a file, which may then have to be parsed again."""
