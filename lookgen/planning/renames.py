@@ -39,7 +39,7 @@ class TableOutline(NamedTuple):
 
     @classmethod
     def of_a_new(cls, view: ViewRecord, table: Table) -> "TableOutline":
-        """It has the columns that rules leave out too. A struct counts by its members, as it does in a view."""
+        """Outlines a new table, with the columns that rules leave out. A struct counts by its members, as in a view."""
         plain = (each.name for each in table.columns if each.type.kind is not Kind.STRUCT)
         return cls(view.table, frozenset(digests((*plain, *(each.column for each in view.columns)))))
 

@@ -118,7 +118,7 @@ class RulesOfATable:
 
     @property
     def _table_rules(self) -> list[RulePlace]:
-        """Those that pick the table, weakest first. One that is new comes last."""
+        """Lists the rules that pick the table, weakest first. A rule that this rename adds comes last."""
         return sorted((*self._shared, *self.own_rules), key=lambda rule: self._order.get(rule, len(self._order)))
 
     @property

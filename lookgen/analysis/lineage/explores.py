@@ -73,7 +73,7 @@ class ExploreReads:
         return self._of_rows(view, model) | _tables(origins)
 
     def _of_subqueries(self, explore: Explore, model: Model, aliases: Collection[str]) -> TablesRead:
-        """Of those in the explore's own conditions, and in the joins of some aliases."""
+        """Finds the tables that subqueries read in the explore's own conditions, and in the joins of those aliases."""
         sites = sites_of_explore(explore, model, self._state.snippets)
         own = (site for site in sites if site.subject.part in ("", *aliases) and _may_query(site.snippet.text))
         return _tables(origin for site in own for origin in self._lineage.of_site(site))

@@ -107,8 +107,9 @@ def _dropped(old: ResolvedProject, new: ResolvedProject, paths: Collection[str])
 def _new_faults(
     before: LintReport, after: LintReport, old: ResolvedProject, new: ResolvedProject
 ) -> Iterator[tuple[Fault, Finding]]:
-    """A fault is old if it has only moved to another file, or if its view, its field or the view it names is renamed.
+    """Yields the faults that a change brings, or makes worse.
 
+    A fault is old if it has only moved to another file, or if its view, its field or the view it names is renamed.
     A field that was missing with its whole view is no worse now.
     """
 
