@@ -100,6 +100,7 @@ class ViewRecord(msgspec.Struct, omit_defaults=True, frozen=True):
     unique: tuple[tuple[str, ...], ...] = ()
     links: tuple[Link, ...] = ()
     history: HistoryRecord | None = None
+    has_every_version: bool = False  # of a history, with no field to pick one by
     partition: PartitionRecord | None = None
     deleted: tuple[str, ...] = ()  # the columns that mark the rows which the view leaves out
     explore_name: str = ""  # if explores know it by another name than its own

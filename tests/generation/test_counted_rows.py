@@ -10,6 +10,7 @@ from lookgen.warehouse import bigquery
 from tests.support.workspace import codes, held, table
 
 FLAGS = "(1, 10, FALSE), (2, 20, NULL), (3, 400, TRUE)"
+WITHOUT_THE_PERIOD = {"*": {"columns": {"valid_*": {"exclude": True}}}}
 STAMPS = "(1, 10, NULL), (2, 20, NULL), (3, 400, '2024-01-01')"
 
 
@@ -227,9 +228,7 @@ def test_keyed_rows_that_may_be_versions_of_something_else_get_no_sum_and_no_fil
     assert (view.measures, "is_current" in view) == ({"count"}, False)
 
 
-@pytest.mark.parametrize(
-    "settings", [{"new_columns": "ask"}, {"tables": {"*": {"columns": {"valid_*": {"exclude": True}}}}}]
-)
+@pytest.mark.parametrize("settings", [{"new_columns": "ask"}, {"tables": WITHOUT_THE_PERIOD}])
 def test_a_view_whose_period_has_no_fields_shows_only_the_current_versions(project, duck, settings):
     duck.run("CREATE TABLE t (id INT, seats INT)")
     project.generate(duck)
@@ -243,10 +242,32 @@ def test_a_view_whose_period_has_no_fields_shows_only_the_current_versions(proje
     assert project.explore("t").query(duck, "t.sum_seats", filters={"t.as_of": "2020-06-01"}) == [(5,)]
 
 
-def test_a_join_on_a_versions_key_finds_past_versions_though_the_period_is_excluded(project):
-    rules = {"t": {"columns": {"valid_*": {"exclude": True}}}}
-    project.build(table("t", "plan_sk integer, valid_from date, valid_to date", ["plan_sk"]), tables=rules)
-    assert "WHERE" not in project.view("t").parameters["sql_table_name"]
+@pytest.mark.parametrize("settings", [{"new_columns": "ask"}, {"tables": WITHOUT_THE_PERIOD}])
+def test_a_key_from_before_the_versions_does_not_let_the_past_ones_in(project, duck, settings):
+    duck.run("CREATE TABLE t_history (id INT, seats INT, valid_from DATE, valid_to DATE)")
+    duck.run("INSERT INTO t_history VALUES (1, 5, '2020-01-01', '2021-01-01'), (1, 7, '2021-01-01', NULL)")
+    project.build(table("main.t_history", "id integer, seats integer", ["id"]))
+    with_versions = table("main.t_history", "id integer, seats integer, valid_from date, valid_to date", ["id"])
+    for holds in (["repointed"], []):
+        assert held(project.build(with_versions, **settings)) == holds
+        assert project.view("t_history").query(duck, "count", "sum_seats") == [(1, 7)]
+
+
+@pytest.mark.parametrize("key", ["plan_sk", "id"])
+def test_a_join_on_a_versions_key_finds_past_versions_though_the_period_is_excluded(project, key):
+    plans = table("plan_history", f"{key} integer, valid_from date, valid_to date", [key])
+    for _ in range(2):
+        project.build(plans, tables=WITHOUT_THE_PERIOD)
+        assert "WHERE" not in project.view("plan_history").parameters["sql_table_name"]
+
+
+@pytest.mark.parametrize(("kind", "rules"), [("date", WITHOUT_THE_PERIOD), ("text", {})])
+def test_sums_that_come_to_add_up_every_version_wait_for_a_person_once(project, kind, rules):
+    project.build(table("t", "plan_sk integer, seats integer", ["plan_sk"]))
+    with_versions = table("t", f"plan_sk integer, seats integer, valid_from {kind}, valid_to {kind}", ["plan_sk"])
+    for severity in ("error", "warning"):
+        findings = project.build(with_versions, tables=rules).findings
+        assert [each.severity for each in findings if each.code == "history-unusable"] == [severity]
 
 
 def test_peoples_explore_of_such_a_view_gets_no_namesake(project):

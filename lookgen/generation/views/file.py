@@ -17,13 +17,7 @@ from lookgen.generation.templates import finished
 from lookgen.generation.views.arrays import ArrayJoin, ArrayViews
 from lookgen.generation.views.builder import ViewBuilder
 from lookgen.generation.views.deleted_rows import deletion_marks, is_live, keeps_deleted_rows_unasked
-from lookgen.generation.views.history import (
-    add_history,
-    history_of,
-    is_a_log_of_changes,
-    may_have_versions,
-    only_current_rows,
-)
+from lookgen.generation.views.history import add_history, only_current_rows
 from lookgen.generation.views.job import UNREFINED, Refinements, TableJob
 from lookgen.generation.views.leaves import Flattener, Leaf
 from lookgen.generation.views.links import links_of
@@ -34,6 +28,7 @@ from lookgen.generation.views.protection import TableProtection, protection_of
 from lookgen.generation.views.rule_parameters import for_view
 from lookgen.generation.views.stock import follows_its_record, is_stock
 from lookgen.generation.views.table_name import table_name
+from lookgen.generation.views.versions import history_of, is_a_log_of_changes, may_have_versions, period_by_name
 from lookgen.lookml.escape import prose
 from lookgen.lookml.spelling import needs_label
 from lookgen.plumbing.packing import Packed, pack, unpack
@@ -113,9 +108,10 @@ def render_file(
     _describe(builder, has_own_name=bool(claim.asked))
     marks, written_name = deletion_marks(job), builder.view.sql_table_name
     conditions = [*table.row_conditions, *(is_live(mark, config.sql) for mark in marks)]
-    history = None if table.is_metric_view else history_of(builder)
-    conditions += only_current_rows(builder, history) if history else ()
-    builder.view.sql_table_name = config.sql.rows_where(written_name, table.columns, conditions)
+    period = period_by_name(table)
+    history = None if table.is_metric_view else history_of(builder, period)
+    current = only_current_rows(builder, history) if history else []
+    builder.view.sql_table_name = config.sql.rows_where(written_name, table.columns, [*conditions, *current])
 
     key = builder.columns.key((*history.entity, history.valid_from) if history and history.entity else ())
     builder.set_key(key, config.sql.key(list(map(_key_part, key))))
@@ -123,7 +119,7 @@ def render_file(
     included = {leaf.column.name for leaf in builder.columns.included}
     # A plain sum over a history would count an entity once for each of its versions.
     builder.has_no_count = is_a_log_of_changes(job) or keeps_deleted_rows_unasked(job)
-    has_versions = history or builder.has_no_count or may_have_versions(job)
+    has_versions = history or builder.has_no_count or may_have_versions(job, period)
     builder.render_columns(included if has_versions else set(key_names).union(*(link.columns for link in links)))
     versions, partition = history and add_history(builder, history), add_partition(builder)
     inexact_metrics = add_metrics(builder)
@@ -144,6 +140,7 @@ def render_file(
         unique=tuple(sorted(each for each in unique if included.issuperset(each) and stays_unique(each))),
         links=links,
         history=versions,
+        has_every_version=bool(history and not (versions or current)),
         partition=partition,
         deleted=tuple(mark.name for mark in marks),
         is_unexplored=options.explore is False,

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from lookgen.catalog import Table
-from lookgen.findings import Finding
+from lookgen.findings import Finding, Severity
 from lookgen.generation.config import RunConfig
 from lookgen.generation.views.leaves import Flattener
 from lookgen.settings.options import TableOptions
@@ -51,5 +51,5 @@ class TableJob(Struct):
         self.has_users_template |= template in templates.own
         return templates.render(template, values, self.table.name, column)
 
-    def warn(self, code: str, message: str, fix: str = "") -> None:
-        self.findings.append(Finding(code, message, fix, str(self.table.name)))
+    def warn(self, code: str, message: str, fix: str = "", severity: Severity = Severity.WARNING) -> None:
+        self.findings.append(Finding(code, message, fix, str(self.table.name), severity=severity))

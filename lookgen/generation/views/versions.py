@@ -1,0 +1,160 @@
+"""Tells whether a table has a row for each version of each entity, and which columns say so."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+from lookgen.catalog import History, Table
+from lookgen.generation.views.builder import ViewBuilder
+from lookgen.generation.views.job import TableJob
+from lookgen.lookml.spelling import lookml_name
+from lookgen.lookml.vocabulary import words_of
+from lookgen.stored.record import ViewRecord
+
+PeriodNames = tuple[str, str]  # of the columns that say when a row starts and ends being valid, in lower case
+
+SNAPSHOT = History("dbt_valid_from", "dbt_valid_to", version="dbt_scd_id", deleted="dbt_is_deleted")
+# Names in lower case and without underscores, as in VALID_FROM, dw_valid_from_ts and ValidFrom.
+_START = re.compile(
+    r"(?P<before>(?:dbt|dlt|dwh?|etl|row|record|scd2?|sys|meta)?(?:valid|validity|effective|eff)"
+    r"|fivetran|scd2?|sys|dwh?|row)(?:from|start|begin|since)(?P<after>at|on|date|dt|ts|time|timestamp|datetime|dttm|utc)?"
+)
+_ENDS = ("to", "end", "until", "till", "thru", "through")
+_PAIRS = {"__start_at": "__end_at"}  # of Databricks. Without the underscores, it is any event's.
+# These tell of versions only beside a flag for the current one.
+_ANY_STARTS = ("effective_date", "effective_at", "start_date", "start_at", "from_date")
+_ANY_ENDS = ("expiration_date", "expiry_date", "expired_at", "end_date", "end_at", "to_date")
+_CURRENT_FLAGS = ("is_current", "current_flag", "is_current_version", "is_current_row", "is_current_record")
+# A period of these names may be the row's own, unless its table's name or its key says otherwise.
+_OWN_START = re.compile("valid|eff")
+_OF_VERSIONS = words_of("history hist historical scd scd2 snapshot snapshots version versions revisions sat satellite")
+_OF_SURROGATES = words_of("sk surrogate scd version revision row record history hist hash")
+
+
+def period_by_name(table: Table) -> PeriodNames | None:
+    """Finds the two columns whose names say when a row is valid. Those of dbt's snapshots beat any others."""
+    periods = list(_periods({column.name.lower() for column in table.columns}))
+    return min(periods, key=lambda period: period != SNAPSHOT[:2], default=None)
+
+
+def history_of(builder: ViewBuilder, period: PeriodNames | None) -> History | None:
+    """Gives the table's history, with its columns spelled as the table spells them."""
+    job, columns = builder.job, builder.columns
+    history = job.table.history or (_by_its_columns(builder, *period) if period else None)
+    if job.options.history:
+        asked, origin = job.options.history
+        if asked is False:
+            return None
+        history = asked
+        named = filter(None, (history.valid_from, history.valid_to, *history.entity, history.deleted))
+        if columns.named_by(origin, "history", list(named)) is None:
+            return None
+    if history is None:
+        return None
+
+    def spelled(name: str) -> str:
+        return leaf.column.name if name and (leaf := columns.find(name)) else ""
+
+    entity = tuple(map(spelled, history.entity))
+    return History(
+        spelled(history.valid_from),
+        spelled(history.valid_to),
+        entity=entity if all(entity) and columns.stays_unique(entity) else (),
+        current=history.current,
+        deleted=spelled(history.deleted),
+    )
+
+
+def _by_its_columns(builder: ViewBuilder, start: str, end: str) -> History | None:
+    """Recognises a history that nothing declares, by the names of its columns."""
+    table, had = builder.job.table, builder.previous
+    if (start, end) == SNAPSHOT[:2]:
+        return SNAPSHOT
+    was_one = had and (had.history or had.has_every_version)
+    if not was_one and (table.metrics or table.defines_metrics):
+        return None
+    # A key from before the period came may be stale, since most warehouses enforce none.
+    if not (was_one or _is_arriving(builder, start)) and _key_of_a_thing(table, start, end):
+        return None
+    keys = (table.primary_key, *table.other_keys)
+    of_a_version = next((key for key in keys if start in map(str.lower, key)), ())
+    entity = tuple(name for name in of_a_version if name.lower() not in (start, end))
+    return History(start, end, entity=entity or _key_before_versions(had, start))
+
+
+def _is_arriving(builder: ViewBuilder, column: str) -> bool:
+    leaf = builder.columns.find(column)
+    return bool(builder.previous and leaf and not (leaf.claim.previous or leaf.options.exclude))
+
+
+def _key_before_versions(had: ViewRecord | None, start: str) -> tuple[str, ...]:
+    """Gives the key that a table had before it gained versions. It identifies the entity, and joins go to it."""
+    if had and had.history:
+        return had.history.entity
+    return had.key if had and not had.has_every_version and had.column(start) is None else ()
+
+
+def has_a_key_for_each_version(job: TableJob, history: History) -> bool:
+    """Whether a key without the period tells the versions apart, so that a join on it may want a past one.
+
+    A key that the table had before it gained versions does not, though the warehouse may still declare it.
+    """
+    keys = (key for key in (job.table.primary_key, *job.table.other_keys, *job.table.unique) if key)
+    return bool(job.options.primary_key) or any(
+        history.valid_from not in key and (set(key) != set(history.entity) or _is_a_surrogate(key)) for key in keys
+    )
+
+
+def _is_a_surrogate(key: Collection[str]) -> bool:
+    return any(_OF_SURROGATES.intersection(_words(name)) for name in key)
+
+
+def _key_of_a_thing(table: Table, start: str, end: str) -> set[str]:
+    """Gives the key of a table whose rows are things that expire, such as coupons. A table of versions gives none."""
+    names, words = {column.name.lower() for column in table.columns}, _words(table.name.table)
+    if not (_OWN_START.match(start) and _OF_VERSIONS.isdisjoint(words) and names.isdisjoint(_CURRENT_FLAGS)):
+        return set()
+    keys = [set(map(str.lower, key)) for key in (table.primary_key, *table.other_keys, *table.unique) if key]
+    in_keys = set().union(*keys)
+    if {start, end} & in_keys or _is_a_surrogate(in_keys):
+        return set()
+    # An id of the table's own thing that is in no key repeats, once for each version.
+    stems = {name.rpartition("_")[0] for name in in_keys}
+    stems.update(word.removesuffix(plural) for word in words[-1:] for plural in ("", "s", "es"))
+    stems.update(word.removesuffix("ies") + "y" for word in words[-1:])
+    return set() if names & {"id", *(f"{stem}_id" for stem in stems)} - in_keys else in_keys
+
+
+def may_have_versions(job: TableJob, period: PeriodNames | None) -> bool:
+    """Whether rows that have a key and a period may yet be versions, of what another of their columns refers to."""
+    key = _key_of_a_thing(job.table, *period) if period and not job.options.history else set()
+    return bool(key) and any(name.endswith("_id") for name in {each.name.lower() for each in job.table.columns} - key)
+
+
+def _words(name: str) -> list[str]:
+    return lookml_name(name, "column").split("_")
+
+
+def _periods(names: Collection[str]) -> Iterator[PeriodNames]:
+    yield from ((start, end) for start in sorted(filter(_is_a_start, names)) for end in _ends(start, names))
+    if any(flag in names for flag in _CURRENT_FLAGS):
+        yield from ((start, end) for start in _ANY_STARTS for end in _ANY_ENDS if start in names and end in names)
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_a_start(name: str) -> bool:
+    return name in _PAIRS or _START.fullmatch(name.replace("_", "")) is not None
+
+
+def _ends(start: str, names: Collection[str]) -> list[str]:
+    parts = _START.fullmatch(start.replace("_", ""))
+    wanted = {f"{parts['before']}{word}{parts['after'] or ''}" for word in _ENDS} if parts else set()
+    return sorted(name for name in names if name == _PAIRS.get(start) or name.replace("_", "") in wanted)
+
+
+def is_a_log_of_changes(job: TableJob) -> bool:
+    """Whether Datastream appends a row for each change. No row says that a later one has replaced it."""
+    if job.options.history:
+        return False
+    about = (column.type for column in job.table.columns if column.name == "datastream_metadata")
+    return any(name.lower() in ("change_type", "is_deleted") for each in about for name, _ in each.fields)
