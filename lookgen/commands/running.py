@@ -11,7 +11,7 @@ from lookgen.errors import from_machine
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
-_SELDOM = (10_000, 10, 50)
+_SELDOM = (100_000, 50, 100)
 
 
 def public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:

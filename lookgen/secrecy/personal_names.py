@@ -6,7 +6,7 @@ one, and what comes before is read too.
 
 import re
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from lookgen.catalog import Kind
@@ -94,12 +94,12 @@ _SIGNS = (
 )
 
 
-def _words(pattern: str, end: str) -> re.Pattern[str]:
+@cache  # and so compiled on first use, which for most of them is never
+def _words(pattern: str, end: str = _STORED) -> re.Pattern[str]:
     return re.compile(f"(?<![a-z])(?:{pattern}){end}", re.VERBOSE)
 
 
-_OF_PEOPLE, _OF_PLACES = (_words(each, "s?(?![a-z])") for each in (_PEOPLE, _PLACES))
-_PATTERNS = [(sign, _words(sign.words, _STORED)) for sign in _SIGNS]
+_ANY_SIGN = "|".join(sign.words for sign in _SIGNS)
 # A statistic, a count, a channel or a machine's fault is about no one person.
 _IMPERSONAL = re.compile(
     r"^(?:num|n|number_of|count)_"
@@ -117,7 +117,8 @@ def personal_data_in(name: str, kind: Kind, table: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def _signs_in(name: str, kind: Kind) -> tuple[_Sign, ...]:
     name = name.replace("__", "_")  # phone__number is a struct's member
-    signs = tuple(sign for sign, pattern in _PATTERNS if kind in sign.kinds and pattern.search(name))
+    candidates = _SIGNS if _words(_ANY_SIGN).search(name) else ()
+    signs = tuple(sign for sign in candidates if kind in sign.kinds and _words(sign.words).search(name))
     is_a_flag = kind is not Kind.BOOLEAN and name.startswith(("is_", "has_"))
     return () if not signs or is_a_flag or _IMPERSONAL.search(name) else signs
 
@@ -126,7 +127,11 @@ def _fits(where: _Where, name: str, table: str) -> bool:
     if where is _Where.ANYWHERE:
         return True
     table = lookml_name(table, "table")
-    of_people, of_places = bool(_OF_PEOPLE.search(table)), bool(_OF_PLACES.search(table))
+    of_people, of_places = _mentions(_PEOPLE, table), _mentions(_PLACES, table)
     if where is _Where.AMONG_PEOPLE:
         return of_people or ("address" in table and not of_places)
-    return not _OF_PLACES.search(name) and (of_people or not of_places)
+    return not _mentions(_PLACES, name) and (of_people or not of_places)
+
+
+def _mentions(words: str, name: str) -> bool:
+    return bool(_words(words, "s?(?![a-z])").search(name))
