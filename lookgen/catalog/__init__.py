@@ -59,7 +59,7 @@ class TableName(NamedTuple):
         return ".".join(filter(None, self[1:]))
 
     def __str__(self) -> str:
-        return ".".join(part for part in self if part)
+        return ".".join(filter(None, self))
 
 
 class Column(Struct, gc=False):

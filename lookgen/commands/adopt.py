@@ -16,7 +16,7 @@ from lookgen.errors import SettingsError
 from lookgen.findings import Finding, Severity
 from lookgen.findings.codes import VIEW_HANDWRITTEN
 from lookgen.lookml.editing import Edit
-from lookgen.pipeline import read_sources
+from lookgen.pipeline.run import read_sources
 from lookgen.plumbing.text import counted, listed, suggestion
 from lookgen.project.editing.drafts import Draft
 from lookgen.project.editing.edits import FileEdits, ProjectEditor, editing

@@ -8,7 +8,8 @@ from typing import Any
 from lookgen.analysis.holds import holds_for, removals_in_use
 from lookgen.commands.running import public
 from lookgen.findings import Finding
-from lookgen.pipeline import Run, after_command, reading_once
+from lookgen.pipeline.run import Run
+from lookgen.pipeline.tables import after_command, reading_once
 from lookgen.planning.apply import apply
 from lookgen.planning.plan import Plan
 from lookgen.planning.reach import first_model

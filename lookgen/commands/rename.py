@@ -6,7 +6,7 @@ from lookgen.analysis.holds import holds_for
 from lookgen.commands.running import public
 from lookgen.errors import NeedsPersonError, SettingsError
 from lookgen.findings import Finding, Severity
-from lookgen.pipeline import read_sources
+from lookgen.pipeline.run import read_sources
 from lookgen.planning.plan import Plan
 from lookgen.plumbing.text import counted, listed, shown
 from lookgen.project.editing.drafts import Draft

@@ -8,10 +8,12 @@ from lookgen.errors import GaveUpError, LookgenError, NeedsPersonError
 from lookgen.findings import Finding, Severity
 from lookgen.looker.instance import Looker, check_can_validate
 from lookgen.network.retries import retrying
-from lookgen.pipeline import Reader, Run, after_command, reading_ahead
+from lookgen.pipeline.ahead import reading_ahead
+from lookgen.pipeline.run import Run
+from lookgen.pipeline.tables import Reader, after_command
 from lookgen.planning.plan import Plan
 from lookgen.project.files import is_ledger, load_project
-from lookgen.publish.clone import Clone, temporary_clone
+from lookgen.publish.clone import Clone, temporary_repository
 from lookgen.publish.deploy import deploy_after
 from lookgen.publish.forge import Terms
 from lookgen.publish.forge_api import RefusedError
@@ -79,10 +81,8 @@ def _run(caller: CallerSettings, remote: Remote, lanes: Lanes, looker: Looker) -
     job = caller.settings
 
     def attempt() -> SyncResult:
-        with (
-            reading_ahead(job) as reader,
-            temporary_clone(remote, job.branch, job.target_branch, job.commit_author) as clone,
-        ):
+        with temporary_repository(remote, job.commit_author) as git, reading_ahead(job) as reader:
+            clone = Clone(git, job.branch, job.target_branch)
             publish = partial(lanes.publish, clone, partial(_plan, caller=caller, reader=reader, looker=looker))
             return publish() if lanes.dry_run else deploy_after(publish, clone, caller)
 

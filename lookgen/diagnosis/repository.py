@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from lookgen.diagnosis.examination import Examination
 from lookgen.plumbing.text import either
-from lookgen.publish.clone import Clone, temporary_clone
+from lookgen.publish.clone import Clone, temporary_repository
 from lookgen.publish.deploy import wrong_branch
 from lookgen.publish.forge import Forge, Merge, MergeAnswer, PullState, Terms
 from lookgen.publish.forges import ForgeFor, choose_forge
@@ -29,7 +29,9 @@ def examine_repository(exam: Examination, job: Settings, stack: ExitStack) -> Cl
     with exam.trying("pull requests"):
         remote, forge_for = choose_forge(remote, job)
     with exam.trying("repository"):
-        clone = stack.enter_context(temporary_clone(remote, job.branch, job.target_branch, job.commit_author))
+        clone = Clone(
+            stack.enter_context(temporary_repository(remote, job.commit_author)), job.branch, job.target_branch
+        )
         exam.add("repository", Health.OK, f'{remote.url} can be read, and the target branch is "{clone.target}"')
     if clone:
         with exam.trying("push", f'Give the token write access, and the right to create "{clone.branch}".'):

@@ -6,7 +6,7 @@ from lookgen.catalog import Table
 from lookgen.catalog.selection import Selection
 from lookgen.diagnosis.examination import Examination
 from lookgen.findings import Finding
-from lookgen.pipeline import read_selection, read_warehouse
+from lookgen.pipeline.tables import read_selection, read_warehouse
 from lookgen.plumbing.text import counted, listed
 from lookgen.result.items import Health
 from lookgen.settings.model import Settings

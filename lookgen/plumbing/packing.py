@@ -45,3 +45,10 @@ class PackedFiles(Mapping[str, str]):
 
     def __or__(self, other: "PackedFiles") -> "PackedFiles":
         return PackedFiles(self.packed | other.packed)
+
+
+def same_in_both(one: Mapping[str, str], other: Mapping[str, str]) -> set[str]:
+    """Gives the paths that have the same text on both sides. Packed ones are compared as they are."""
+    if isinstance(one, PackedFiles) and isinstance(other, PackedFiles):
+        return {path for path, _ in one.packed.items() & other.packed.items()}
+    return {path for path in one if path in other and one[path] == other[path]}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
+from lookgen.analysis.access.undisputed import may_override
 from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.objects import View
 from lookgen.generation.views.job import Refined, Refinements, WrittenField
@@ -43,7 +44,7 @@ def _views_by_people(project: Project) -> Iterator[View]:
 
 def _masks(project: Project, syntax: SqlSyntax) -> dict[str, set[str]]:
     found: defaultdict[str, set[str]] = defaultdict(set)
-    if not (project.others and project.generated):
+    if not (project.generated and any(may_override(project.files[path]) for path in project.others)):
         return found
     model, snippets = project.resolved.whole, Snippets(syntax)
     refined = (each.view for each in project.generated.values() if ("view", each.view) in model.statements)

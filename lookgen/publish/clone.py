@@ -24,19 +24,20 @@ _MENDING = "Mend the LookML and the rules that this change breaks"
 
 
 @contextmanager
-def temporary_clone(remote: Remote, branch: str, target: str | None, author: tuple[str, str]) -> Iterator["Clone"]:
-    log.info("Cloning %s", remote.url)
+def temporary_repository(remote: Remote, author: tuple[str, str]) -> Iterator[Git]:
+    """Gives an empty repository, into which a `Clone` can fetch."""
     with (
         TemporaryDirectory(prefix="lookgen-", ignore_cleanup_errors=True) as folder,
         closing(Git(Path(folder).resolve(), remote, author)) as git,
     ):
-        yield Clone(git, branch, target)
+        yield git
 
 
 class Clone:
     """A checkout of the remote. `target_tip` and `tip` are the two branches' commits, as last seen there."""
 
     def __init__(self, git: Git, branch: str, target: str | None) -> None:
+        log.info("Cloning %s", git.remote.url)
         self.git, self._url, self.root = git, git.remote.url, git.folder
         self.branch = branch.removeprefix(HEADS)
         self._asked_target = target and target.removeprefix(HEADS)

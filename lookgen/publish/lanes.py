@@ -11,7 +11,7 @@ from lookgen.network.retries import ATTEMPTS
 from lookgen.planning.mending import Mended
 from lookgen.planning.parts import files_of, free_of, harmless_part, has_news_for_the_ledger, held_files
 from lookgen.planning.plan import Plan
-from lookgen.publish.clone import Clone, temporary_clone
+from lookgen.publish.clone import Clone, temporary_repository
 from lookgen.publish.forge import Forge, Terms
 from lookgen.publish.forges import ForgeFor
 from lookgen.publish.memory import recall
@@ -131,7 +131,8 @@ class Lanes:
         branch = harmless_branch(clone.branch)
         if not (has_some or branch in clone.branches):
             return None
-        with temporary_clone(clone.git.remote, branch, clone.target, job.commit_author) as second:
+        with temporary_repository(clone.git.remote, job.commit_author) as git:
+            second = Clone(git, branch, clone.target)
             if second.target_tip != clone.target_tip:
                 raise TransientError("the target branch moved during the run.")
             its_proposal = self._proposal(second)

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import lookgen
-from lookgen import pipeline
+from lookgen.pipeline import run, tables
 from tests.support.git_host import Repository
 
 
@@ -34,13 +34,13 @@ def test_a_fault_in_the_artifacts_is_reported(repository, dbt):
 
 
 def test_the_artifacts_are_read_once_and_no_thread_is_left_to_stop_a_fork(repository, dbt, monkeypatch):
-    def noting(name):
-        work = getattr(pipeline, name)
-        monkeypatch.setattr(pipeline, name, lambda *given: seen.append(threading.active_count() - idle) or work(*given))
+    def noting(module, name):
+        work = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given: seen.append(threading.active_count() - idle) or work(*given))
 
     repository.commit({"README.md": ""})
     seen, idle = [], threading.active_count()
-    noting("read_manifest")
-    noting("make_plan")
+    noting(tables, "read_manifest")
+    noting(run, "make_plan")
     lookgen.sync(dbt=dbt.save(), repo=repository.path, tags=["looker"])
     assert (seen, proposed(repository)) == ([1, 0], ["base/main/orders.view.lkml"])

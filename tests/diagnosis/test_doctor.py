@@ -129,7 +129,7 @@ def test_a_fault_that_nobody_foresaw_hides_nothing_and_repeats_nothing(shop, mon
     def crash(*_, **__):
         raise KeyError("hunter2")
 
-    monkeypatch.setattr("lookgen.pipeline.read", crash)
+    monkeypatch.setattr("lookgen.pipeline.tables.read", crash)
     result = lookgen.doctor(**shop)
     assert failing(result) == ["warehouse"]
     assert said(result, "project").startswith("ok")

@@ -63,7 +63,7 @@ def test_such_a_schema_that_cannot_be_read_is_a_warning_and_changes_nothing(shop
 
     shop.write("d.view.lkml", OVER_RAW)
     shop.generate(duck, schemas=["main"])
-    monkeypatch.setattr("lookgen.pipeline.read", refuse_raw)
+    monkeypatch.setattr("lookgen.pipeline.tables.read", refuse_raw)
     result = shop.generate(duck, schemas=["main"])
     assert (result.outcome, result.needs_person, codes(result)) == ("unchanged", False, ["schema-unwatched"])
 

@@ -3,7 +3,7 @@
 import pytest
 
 from lookgen import LookgenError
-from lookgen.publish.clone import temporary_clone
+from lookgen.publish.clone import Clone, temporary_repository
 from lookgen.publish.remote import parse_remote
 from lookgen.settings.model import DEFAULT_AUTHOR
 from tests.support.forges import on_any_one
@@ -18,7 +18,8 @@ def test_a_clone_has_every_folder_but_only_the_files_and_contents_that_may_be_re
     repository.commit({"app/main.py": "Old"})
     old = repository.git("rev-parse", "main:app/main.py")
     repository.commit(dict.fromkeys([*read, "app/main.py", "bi/README.md"], "New"))
-    with temporary_clone(parse_remote(str(repository.path), None), BRANCH, None, DEFAULT_AUTHOR) as clone:
+    with temporary_repository(parse_remote(str(repository.path), None), DEFAULT_AUTHOR) as git:
+        clone = Clone(git, BRANCH, None)
         clone.fetch_history()
         files = (path.relative_to(clone.root).as_posix() for path in clone.root.rglob("*") if path.is_file())
         assert sorted(path for path in files if not path.startswith(".git/")) == read
@@ -31,7 +32,8 @@ def test_a_clone_has_every_folder_but_only_the_files_and_contents_that_may_be_re
 def test_files_that_differ_only_in_bytes_that_are_not_utf_8_have_different_texts(tmp_path):
     repository = Repository(tmp_path / "looker.git")
     repository.commit({"m.model.lkml": ""})
-    with temporary_clone(parse_remote(str(repository.path), None), BRANCH, None, DEFAULT_AUTHOR) as clone:
+    with temporary_repository(parse_remote(str(repository.path), None), DEFAULT_AUTHOR) as git:
+        clone = Clone(git, BRANCH, None)
         (clone.root / "a").write_bytes(b"caf\xe9")
         (clone.root / "b").write_bytes(b"caf\xe8")
         first, second = map(clone.git.text_of, clone.git("hash-object", "-w", "a", "b").split())

@@ -3,7 +3,7 @@
 import lookgen
 from lookgen.analysis.holds import holds_for
 from lookgen.catalog import Column, Table, TableName
-from lookgen.pipeline import Run
+from lookgen.pipeline.run import Run
 from lookgen.planning.apply import apply
 from lookgen.settings.layers import load
 from lookgen.warehouse import databricks, postgres

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 
-from lookgen import pipeline
+from lookgen.pipeline import tables as pipeline
 from lookgen.settings.layers import load
 from lookgen.warehouse.databricks import DATABRICKS
 from tests.support.dbt import DbtTarget

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from lookgen.analysis.access.easier import lacking
@@ -141,7 +142,7 @@ class Protected:
         names = {each.explore.view_names[each.alias] for _, name in guarding for each in self._access.places_in(name)}
         peoples = [path for path in project.paths if path not in sources.records]
         marked = [path for path in peoples if may_protect(sources.filled(path)) or self._overrides(path)]
-        marked += sources.mentioning([GRANTS], sources.records)
+        marked += sources.mentioning([GRANTS], filterfalse(sources.is_stock, sources.records))
         names.update(
             name for _, name in with_heirs({each for path in marked for each in sources.declares(path)}, project)
         )

@@ -146,7 +146,7 @@ class Binder:
         """Lists the hand-written SQL that gives a view its rows. An explore may give it another table, or an array."""
         whole = Subject("view", view.name)
         own = [] if own_record(view) else self.snippets.of_table(view)
-        given, joins = [], self.project.joins_of(view.name, model)
+        given, joins = [], model.joined.get(view.name, [])
         for explore, alias in joins:
             block = explore.joins.get(alias, explore.block)
             if node := block.parameters.get("sql_table_name"):

@@ -32,9 +32,9 @@ class KnownTables:
         self._patterns: set[str] = set()  # the last parts that are wildcards
         self.find, self._made = cache(self._find), cache(lambda shape: shape())
         self._records = {each.table: each for each in project.sources.generated_views.values() if not each.array}
+        constants = project.sources.constants()
         for table, record in self._records.items():
-            names = names_of(record, project.sources.constants()) if _is_renamed(record) else []
-            self._add(table, names, partial(shape_of_record, record))
+            self._add(table, names_of(record, constants), partial(shape_of_record, record))
         self.add_shapes(project.ledger.shapes.values())
 
     def record(self, table: TableName) -> ViewRecord | None:
@@ -45,12 +45,12 @@ class KnownTables:
 
     def add_shapes(self, shapes: Iterable[TableShape]) -> None:
         for shape in shapes:
-            self._add(shape.table, [], partial(lambda each: each, shape))
+            self._add(shape.table, [folded(shape.table)], partial(lambda each: each, shape))
 
     def add_tables(self, tables: Iterable[Table]) -> None:
         for table in tables:
             others = [folded((*table.name[:2], table.sql_name))] if table.sql_name else []
-            self._add(table.name, others, partial(shape_of_table, table))
+            self._add(table.name, [folded(table.name), *others], partial(shape_of_table, table))
 
     def candidates(self, written: Parts) -> list[TableShape]:
         """Lists every known table that a name may mean."""
@@ -70,11 +70,13 @@ class KnownTables:
         return None if shape is None or shape.is_gone or is_pattern(path) else has_column(shape, path)
 
     def _add(self, table: TableName, names: list[Parts], shape: Callable[[], TableShape]) -> None:
-        earlier = self._tables[table].names if table in self._tables else [folded(table)]
-        self._tables[table] = _Known(list(dict.fromkeys([*earlier, *names])), shape)
-        for name in self._tables[table].names:
-            self._by_last_part[name[-1]][table] = None
-            self._patterns.update([name[-1]] * is_pattern(name[-1]))
+        if earlier := self._tables.get(table):
+            names = list(dict.fromkeys([*earlier.names, *names]))
+        self._tables[table] = _Known(names, shape)
+        for *_, last in names:
+            self._by_last_part[last][table] = None
+            if is_pattern(last):
+                self._patterns.add(last)
 
     def _find(self, written: Parts) -> TableShape | None:
         """Finds the table that a name means, or gives None if no known table has it, or several fit equally well."""
@@ -139,9 +141,3 @@ def _keys(*keys: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
 
 def _spellings(names: Iterable[str]) -> dict[str, str]:
     return {digest(name): spelling(name) for name in sorted(names) if spelling(name)}
-
-
-def _is_renamed(record: ViewRecord) -> bool:
-    """Whether a record's `sql_table_name` may spell another table's name. Few do, and this is quick to tell."""
-    written = record.sql_table_name.replace('"', "").replace("`", "")
-    return not f".{record.table}".endswith(f".{written}")

@@ -143,7 +143,7 @@ class Near:
         for model, (key, name) in self._project.declared_in([path]):
             if model.is_abstract(key, name):
                 continue
-            joins = self._project.joins_of(name, model) if key != "explore" else [(model.explore(name), name)]
+            joins = model.joined.get(name, []) if key != "explore" else [(model.explore(name), name)]
             given = (view for explore, _ in joins if explore for view in self._given_rows(explore))
             yield from ((view, model) for view in map(model.view, [*[name] * (key == "view"), *given]) if view)
 

@@ -31,7 +31,7 @@ def _fits(pattern: str, part: str) -> bool:
 
 def folded(name: Parts) -> Parts:
     """Puts a table's name in lower case, less its empty parts. A name with no parts left may mean any table."""
-    return tuple(part.lower() for part in name if part) or (FILLER,)
+    return tuple(map(str.lower, filter(None, name))) or (FILLER,)
 
 
 def spelled(name: Parts) -> str:

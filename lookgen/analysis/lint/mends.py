@@ -122,7 +122,7 @@ def _serves_another_table(field: Block, view: View, project: ResolvedProject) ->
 def _is_used_by_logic(field: Block, view: View, project: ResolvedProject) -> bool:
     """Whether anything but a list of fields to show names a field: in its view, in an heir, or under an alias."""
     family, names = list(_family(view.block.layers, project)), set(field_names(field))
-    joined = [pair for each in family for model in _models(project) for pair in project.joins_of(each.name, model)]
+    joined = [pair for each in family for model in _models(project) for pair in model.joined.get(each.name, ())]
     aliases = {"", *(each.name for each in family), *(alias for _, alias in joined)}
     own = (pair for each in family for pair in each.references.items())
     references = [found for block, its in own if (block.key, block.name) != (field.key, field.name) for found in its]

@@ -152,16 +152,12 @@ class ResolvedProject:
 
     def joining(self, views: Collection[str]) -> Iterator[tuple[Explore, str]]:
         """Yields each explore of any model that has one of the views, with the view's alias there."""
-        return (each for model in self.every_model for view in views for each in self.joins_of(view, model))
+        return (each for model in self.every_model for view in views for each in model.joined.get(view, ()))
 
     def may_join(self, views: Collection[str]) -> set[str]:
         """Names the explores that name one of the views, and those that extend these."""
         naming = {("explore", name) for view in views for name in self._explores_naming.get(view, ())}
         return {name for _, name in with_heirs(naming, self)}
-
-    def joins_of(self, view: str, model: Model) -> list[tuple[Explore, str]]:
-        """Lists the explores of a model that have a view, each with the view's alias there."""
-        return model.joined.get(view, [])
 
     @cached_property
     def _explores_naming(self) -> dict[str, list[str]]:

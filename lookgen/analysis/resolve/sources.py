@@ -13,6 +13,7 @@ from lookgen.lookml.language import DEFINITIONS
 from lookgen.lookml.parser import LookmlSyntaxError, may_declare, may_declare_any, parse
 from lookgen.lookml.tree import Node
 from lookgen.plumbing.forking import on_all_cores
+from lookgen.plumbing.packing import same_in_both
 from lookgen.stored.record import Record, ViewRecord
 
 MAX_CHARACTERS = 20_000_000
@@ -151,8 +152,7 @@ class Sources:
 
     @cached_property
     def _unedited(self) -> set[str]:
-        earlier = self._earlier.files if self._earlier else {}
-        return {path for path in self.files if path in earlier and earlier[path] == self.files[path]}
+        return same_in_both(self.files, self._earlier.files) if self._earlier else set()
 
     def constants(self, path: str = "") -> dict[str, str]:
         """Gives the constants that a file can use."""

@@ -1,25 +1,17 @@
-"""From settings to a plan. This is the only module that knows every stage."""
+"""Plans a run: reads the tables and the project, works out the plan, and checks it."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookgen.adoption.advice import advise
-from lookgen.artifacts.dataform import read_dataform
-from lookgen.artifacts.dbt import read_catalog, read_manifest, target_folder
-from lookgen.artifacts.dbt_hook import run_dbt
-from lookgen.artifacts.scope import choose, combine, where_to_look
-from lookgen.catalog.environments import Environments
-from lookgen.catalog.selection import Selection, path_matches
-from lookgen.errors import LookgenError, SettingsError
+from lookgen.catalog.selection import path_matches
+from lookgen.errors import LookgenError
 from lookgen.findings import Finding
 from lookgen.generation.config import RunConfig
 from lookgen.generation.templates import Templates
-from lookgen.network.retries import retrying, unless_silent
+from lookgen.pipeline.tables import Reader, read_selection
 from lookgen.planning.checking import check_plan, check_reach
 from lookgen.planning.elsewhere import tables_astray, tables_elsewhere
 from lookgen.planning.plan import Plan
@@ -30,28 +22,10 @@ from lookgen.project.editing.drafts import Draft
 from lookgen.project.files import Linked, Project, checked_base, load_project
 from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
-from lookgen.settings.rules import first_tag_rule
-from lookgen.warehouse.connecting import connect
-from lookgen.warehouse.dialect import Row
-from lookgen.warehouse.dialects import dialect_for_adapter
-from lookgen.warehouse.reader import read
 from lookgen.warehouse.reading import Reading
 
 if TYPE_CHECKING:
     from lookgen.planning.mending import Mended
-
-log = logging.getLogger(__name__)
-
-Reader = Callable[[Settings], Reading]
-
-
-def after_command(caller: CallerSettings, command: str | Sequence[str]) -> CallerSettings:
-    """Runs dbt, if there is a command, and points `dbt` at what it wrote."""
-    if not command:
-        return caller
-    job = caller.settings
-    target = run_dbt(command, job.dbt, needs_catalog=job.warehouse is None)
-    return replace(caller, given=caller.given | {"dbt": target})
 
 
 @dataclass
@@ -102,32 +76,6 @@ class Run:
         return mend(plan, draft, RuleFiles(draft, self.caller.files_for(self.root, self.within)), plan_again)
 
 
-def read_warehouse(settings: Settings, selection: Selection, *, for_models: bool) -> Reading:
-    log.info("Connecting to the warehouse")
-    tag_rule = first_tag_rule(settings.tables)
-
-    def attempt(report_life: Callable[[], None]) -> Reading:
-        with connect(settings.warehouse, settings.connect_args) as connection:
-
-            def execute(sql: str) -> Sequence[Row]:
-                report_life()
-                return connection.execute(sql)
-
-            needed = None if for_models and not connection.dialect.has_tags else tag_rule
-            return read(
-                replace(connection, execute=execute), selection, needed, () if for_models else settings.environments
-            )
-
-    if isinstance(settings.warehouse, str):
-        return retrying(lambda: unless_silent(attempt, "the warehouse"))
-    # The caller's engine or session may belong to the caller's thread, and has its own time limits.
-    return retrying(lambda: attempt(lambda: None))
-
-
-def read_selection(settings: Settings, from_warehouse: Callable[..., Reading] = read_warehouse) -> Reading:
-    return (_read_models if settings.dbt or settings.dataform else _read_tables)(settings, from_warehouse)
-
-
 def read_sources(
     root: Path,
     settings: Settings,
@@ -170,65 +118,3 @@ def _with_tables_elsewhere(
         reason = error.message.rstrip(".")
         message = f"your SQL also reads tables in {listed(only_these.schemas)}, which are not checked: {reason}"
         return replace(reading, findings=[*reading.findings, Finding("schema-unwatched", message)])
-
-
-def reading_once() -> Reader:
-    """For one job that plans in several clones, where only what the project's own settings select can differ."""
-    readings: dict[object, Reading] = {}
-
-    def reader(settings: Settings) -> Reading:
-        models = settings.resources, settings.tags, settings.folders, settings.exposures, settings.packages
-        key = settings.selection, settings.environments, models, first_tag_rule(settings.tables)
-        if key not in readings:
-            readings[key] = read_selection(settings)
-        return readings[key]
-
-    return reader
-
-
-@contextmanager
-def reading_ahead(settings: Settings) -> Iterator[Reader]:
-    """Starts on dbt's artifacts while the caller waits for a clone. If the project selects otherwise, they are reread.
-
-    A warehouse is never asked on a guess, since that may take minutes, cost money, or prompt for a second sign-in.
-    """
-    once = reading_once()
-    with ThreadPoolExecutor(1) as background:
-        if settings.dbt and settings.warehouse is None:
-            background.submit(once, settings)  # a fault here is met again by the run's own read
-
-        def reader(settings: Settings) -> Reading:
-            background.shutdown()
-            return once(settings)
-
-        yield reader
-
-
-def _read_tables(settings: Settings, from_warehouse: Callable[..., Reading]) -> Reading:
-    for name in ("tags", "folders", "exposures", "packages"):
-        if getattr(settings, name):
-            raise SettingsError(f"{name} picks models, but neither `dbt` nor `dataform` is given.")
-    return from_warehouse(settings, settings.selection, for_models=False)
-
-
-def _read_models(settings: Settings, from_warehouse: Callable[..., Reading]) -> Reading:
-    if settings.dbt and settings.dataform:
-        raise SettingsError("dbt and dataform are both given. Run lookgen once for each.")
-    log.info("Reading the models")
-    folder, adapter = target_folder(settings.dbt or ""), ""
-    if settings.dataform:
-        artifacts = read_dataform(Path(settings.dataform))
-    else:
-        artifacts, adapter = read_manifest(folder)
-    # The manifest says where each model was built, so nothing else is read in its place.
-    unquoted = dialect_for_adapter(adapter).sql.unquoted if adapter and settings.environments else str
-    environments = Environments(settings.environments, unquoted)
-    for model in artifacts.models if environments.given else ():
-        model.move_to_production(environments)
-    chosen = choose(artifacts, settings)
-    if settings.dataform or settings.warehouse is not None:
-        built = from_warehouse(settings, where_to_look(chosen, settings), for_models=True)
-    else:
-        dialect = dialect_for_adapter(adapter)
-        built = Reading(read_catalog(folder, dialect.sql.parse_type, chosen), Selection(), [], dialect.sql, inputs=())
-    return combine(artifacts, chosen, replace(built, tables=environments.tables(built.tables)), settings)

@@ -1,0 +1,1 @@
+"""Goes from settings to a plan. This is the only package that knows every stage."""
