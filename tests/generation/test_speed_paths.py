@@ -128,7 +128,7 @@ def test_a_run_reads_no_stock_file_that_it_leaves_as_it_is(project, monkeypatch)
     assert {"view: orders" in text for text in scanned} == {True}
 
 
-@pytest.mark.parametrize(("callers", "within"), [(700, 10_000), (0, 0), (50_000, 50_000)])
+@pytest.mark.parametrize(("callers", "within"), [(700, 100_000), (0, 0), (500_000, 500_000)])
 def test_a_command_collects_garbage_seldom_and_gives_the_caller_its_own_pace_back(request, callers, within):
     request.addfinalizer(partial(gc.set_threshold, *gc.get_threshold()))
     gc.set_threshold(callers, 7, 8)
