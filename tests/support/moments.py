@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
@@ -39,8 +40,8 @@ class Run:
     def resume(self):
         self._pipe.send(None)
 
-    def kill(self, signal):
-        os.kill(self._process.pid, signal)
+    def kill(self, number):
+        os.kill(self._process.pid, number)
 
     def wait(self):
         """Gives its exit code."""
@@ -62,6 +63,7 @@ def _serve(arguments, stop_at, pipe):
                 pipe.send("stopped")
                 pipe.recv()
 
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup it would be ignored, and the test would wait for ever
     sys.dont_write_bytecode = True
     sys.addaudithook(watch)
     try:
