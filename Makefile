@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 PIP_OPTIONS := --quiet --disable-pip-version-check --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test python-engines test-engines simulate bench lint check-wheel check-pythons check-extras base-example docs clean
+.PHONY: demo test python-engines test-engines properties simulate bench lint check-wheel check-pythons check-extras base-example docs clean
 
 demo: $(VENV)/.duckdb
 	$(BIN)/lookgen demo
@@ -17,8 +17,13 @@ test: $(VENV)/.dev
 # Those that need no system package to install.
 python-engines: $(VENV)/.dev $(VENV)/.engines $(foreach name,dbt drivers fakesnow trino,$(VENV)/$(name)/.installed)
 
+# A third worker uses the time that the others spend waiting.
 test-engines: python-engines $(VENV)/dataform/.installed
-	$(BIN)/pytest -m engines --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest -m engines --numprocesses 3 --dist loadgroup
+
+SEEDS ?= 1000-1499
+properties: $(VENV)/.dev
+	PROPERTY_SEEDS=$(SEEDS) $(BIN)/pytest -m '' --numprocesses 2 tests/properties
 
 simulate: $(VENV)/.dev
 	SIMULATED_DAYS=365 $(BIN)/pytest -m engines -rP --show-capture stdout tests/publish/test_simulation.py

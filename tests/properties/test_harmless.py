@@ -2,31 +2,19 @@
 
 import shutil
 
-import pytest
-
 from tests.properties.cases import assert_both_verdicts_are_common, assert_no_faults, random_case, seeds
 from tests.properties.judging import judge
 
 
-@pytest.fixture(
-    scope="module",
-    params=[pytest.param(seeds(70), id="few"), pytest.param(range(1000, 1500), id="many", marks=pytest.mark.engines)],
-)
-def judged(request, tmp_path_factory):
-    results = []
-    for seed in request.param:
-        folder = tmp_path_factory.mktemp(f"seed-{seed}-")
-        results.append(last := judge(random_case(seed), folder))
-        if not (last.leak or last.changed_answer):
+def test_after_a_harmless_verdict_nobody_sees_a_further_canary_and_every_query_gives_the_same_rows(tmp_path):
+    held, faults = [], []
+    for seed in seeds(70):
+        (folder := tmp_path / str(seed)).mkdir()
+        judged = judge(random_case(seed), folder)
+        held.append(judged.is_held)
+        if fault := judged.leak or judged.changed_answer:
+            faults.append((judged.case, fault))
+        else:
             shutil.rmtree(folder)
-    return results
-
-
-def test_after_a_harmless_verdict_nobody_sees_a_canary_that_they_could_not_see_before(judged):
-    assert_no_faults([(each.case, each.leak) for each in judged if each.leak], len(judged))
-    assert_both_verdicts_are_common([each.is_held for each in judged])
-
-
-def test_after_a_harmless_verdict_every_query_still_runs_and_gives_the_same_rows(judged):
-    assert_no_faults([(each.case, each.changed_answer) for each in judged if each.changed_answer], len(judged))
-    assert_both_verdicts_are_common([each.is_held for each in judged])
+    assert_no_faults(faults, len(held))
+    assert_both_verdicts_are_common(held)

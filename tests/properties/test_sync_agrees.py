@@ -95,23 +95,13 @@ def enlarged(case, size):
     return case
 
 
-@pytest.mark.parametrize(
-    "seeds",
-    [pytest.param(cases.seeds(20), id="few"), pytest.param(range(1000, 1150), id="many", marks=pytest.mark.engines)],
-)
-def test_sync_gives_the_verdict_that_diff_gives_on_the_same_two_trees(seeds, tmp_path):
-    assert_they_agree([cases.random_case(seed, CHANGES) for seed in seeds], tmp_path)
+def test_sync_gives_the_verdict_that_diff_gives_on_the_same_two_trees(tmp_path):
+    assert_they_agree([cases.random_case(seed, CHANGES) for seed in cases.seeds(20)], tmp_path)
 
 
 # Work is spread over processes from 200 files, and light work from 1,000.
-@pytest.mark.parametrize(
-    ("size", "seeds"),
-    [
-        pytest.param(210, cases.seeds(1)[:1], id="one"),
-        pytest.param(210, range(1000, 1012), id="many", marks=pytest.mark.engines),
-        pytest.param(1050, range(1012, 1014), id="largest", marks=pytest.mark.engines),
-    ],
-)
+@pytest.mark.engines
+@pytest.mark.parametrize(("size", "seeds"), [(210, cases.seeds(2)[:12]), (1050, cases.seeds(1)[:2])])
 def test_sync_and_diff_agree_at_a_size_where_the_shortcuts_are_in_use(size, seeds, tmp_path):
     assert_they_agree([enlarged(cases.random_case(seed, CHANGES), size) for seed in seeds], tmp_path)
 
