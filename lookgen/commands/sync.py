@@ -10,7 +10,7 @@ from lookgen.looker.instance import Looker, check_can_validate
 from lookgen.network.retries import retrying
 from lookgen.pipeline.ahead import reading_ahead
 from lookgen.pipeline.run import Run
-from lookgen.pipeline.tables import Reader, after_command
+from lookgen.pipeline.tables import Reader, after_command, reading_once
 from lookgen.planning.plan import Plan
 from lookgen.project.files import is_ledger, load_project
 from lookgen.publish.clone import Clone, temporary_repository
@@ -80,14 +80,15 @@ def _run(caller: CallerSettings, remote: Remote, lanes: Lanes, looker: Looker) -
     """Runs the sync. After a passing fault it starts again from the clone, so that no write is repeated blindly."""
     job = caller.settings
 
-    def attempt() -> SyncResult:
-        with temporary_repository(remote, job.commit_author) as git, reading_ahead(job) as reader:
-            clone = Clone(git, job.branch, job.target_branch)
+    def attempt(read: Reader) -> SyncResult:
+        with temporary_repository(remote, job.commit_author) as git:
+            clone, reader = Clone(git, job.branch, job.target_branch), reading_once(read)
             publish = partial(lanes.publish, clone, partial(_plan, caller=caller, reader=reader, looker=looker))
             return publish() if lanes.dry_run else deploy_after(publish, clone, caller)
 
     try:
-        return retrying(attempt)
+        with reading_ahead(job) as read:
+            return retrying(partial(attempt, read))
     except LookgenError as error:
         if isinstance(error, GaveUpError) and error.result:  # a hold that no attempt could settle
             return error.result

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from lookgen.settings.layers import CallerSettings
 from lookgen.settings.model import Settings
 from lookgen.settings.rules import first_tag_rule
 from lookgen.warehouse.connecting import connect
+from lookgen.warehouse.connection import Connection
 from lookgen.warehouse.dialect import Row
 from lookgen.warehouse.dialects import dialect_for_adapter
 from lookgen.warehouse.reader import read
@@ -25,6 +27,7 @@ from lookgen.warehouse.reading import Reading
 log = logging.getLogger(__name__)
 
 Reader = Callable[[Settings], Reading]
+_Opening = Callable[..., AbstractContextManager[Connection]]
 
 
 def after_command(caller: CallerSettings, command: str | Sequence[str]) -> CallerSettings:
@@ -37,16 +40,15 @@ def after_command(caller: CallerSettings, command: str | Sequence[str]) -> Calle
 
 
 def read_warehouse(
-    settings: Settings, selection: Selection, *, for_models: bool, before_query: Callable[[], None] = lambda: None
+    settings: Settings, selection: Selection, *, for_models: bool, opening: _Opening = connect
 ) -> Reading:
     log.info("Connecting to the warehouse")
     tag_rule = first_tag_rule(settings.tables)
 
     def attempt(report_life: Callable[[], None]) -> Reading:
-        with connect(settings.warehouse, settings.connect_args) as connection:
+        with opening(settings.warehouse, settings.connect_args) as connection:
 
             def execute(sql: str) -> Sequence[Row]:
-                before_query()
                 report_life()
                 return connection.execute(sql)
 

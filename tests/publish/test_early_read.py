@@ -5,7 +5,8 @@ import threading
 import pytest
 
 import lookgen
-from lookgen.pipeline import tables
+from lookgen.errors import TransientError
+from lookgen.pipeline import ahead, tables
 from lookgen.publish.clone import Clone
 from tests.support.git_host import Repository
 
@@ -40,35 +41,45 @@ def proposed(repository):
 
 
 def test_the_warehouse_is_read_once_and_need_not_wait_for_the_clone(repository, duck, reads, monkeypatch):
-    has_connected, connect, fetch = threading.Event(), tables.connect, Clone._fetch
-    monkeypatch.setattr(tables, "connect", lambda *given: has_connected.set() or connect(*given))
+    has_connected, connect, fetch = threading.Event(), ahead.connect, Clone._fetch
+    monkeypatch.setattr(ahead, "connect", lambda *given: has_connected.set() or connect(*given))
     monkeypatch.setattr(Clone, "_fetch", lambda *given: has_connected.wait(30) and fetch(*given))
     lookgen.sync(warehouse=duck.warehouse, schemas="main", repo=repository.path)
     assert (reads, proposed(repository)) == ([((), "done")], ["orders.view.lkml", "scratch.view.lkml"])
 
 
-def test_a_read_that_the_project_overrules_is_stopped(repository, duck, reads, monkeypatch):
+@pytest.fixture
+def connects_when_stopped(monkeypatch):
+    """The early read has begun to connect when the clone starts, and gets no further until it is told to stop."""
+
     def connect_late(*given):
-        if not has_started.is_set():
-            has_started.set()
-            is_overruled.wait(30)
+        has_begun.set()
+        is_stopped.wait(30)
         return connect(*given)
 
-    def read_afresh(settings, *early):
-        if not early:
-            is_overruled.set()
-            for thread in set(threading.enumerate()) - idle:
-                thread.join(30)
-        return tables.read_selection(settings, *early)
+    def stop_and_release(early, *seconds):
+        stop(early, 0)
+        is_stopped.set()
+        stop(early, *seconds)
 
-    has_started, is_overruled, connect = threading.Event(), threading.Event(), tables.connect
-    idle = set(threading.enumerate())
-    monkeypatch.setattr(tables, "connect", connect_late)
-    monkeypatch.setattr("lookgen.pipeline.ahead.read_selection", read_afresh)
-    monkeypatch.setattr("lookgen.pipeline.ahead._SECONDS_TO_STOP", 0)
+    has_begun, is_stopped = threading.Event(), threading.Event()
+    connect, stop, fetch = ahead.connect, ahead._EarlyRead.stop, Clone._fetch
+    monkeypatch.setattr(ahead, "connect", connect_late)
+    monkeypatch.setattr(ahead._EarlyRead, "stop", stop_and_release)
+    monkeypatch.setattr(Clone, "_fetch", lambda *given: has_begun.wait(30) and fetch(*given))
+
+
+def test_a_read_that_the_project_overrules_is_stopped(repository, duck, reads, connects_when_stopped):
     repository.commit({"lookgen.yml": "include: [orders]"})
     lookgen.sync(warehouse=duck.warehouse, schemas="main", repo=repository.path)
     assert (reads, proposed(repository)) == ([((), "stopped"), (("orders",), "done")], ["orders.view.lkml"])
+
+
+def test_the_read_does_not_outlive_a_sync_whose_clone_fails(repository, duck, reads, connects_when_stopped):
+    idle = set(threading.enumerate())
+    with pytest.raises(lookgen.LookgenError):
+        lookgen.sync(warehouse=duck.warehouse, schemas="main", repo=repository.path, target_branch="nowhere")
+    assert (reads, set(threading.enumerate()) - idle) == ([((), "stopped")], set())
 
 
 def test_a_job_that_names_no_schema_does_not_guess(repository, duck, reads):
@@ -77,13 +88,22 @@ def test_a_job_that_names_no_schema_does_not_guess(repository, duck, reads):
     assert reads == [(("orders",), "done")]
 
 
-def test_a_refused_sign_in_is_not_tried_a_second_time(repository, monkeypatch):
+@pytest.mark.parametrize("project_settings", ["", "exclude: [scratch]"])
+@pytest.mark.parametrize("failed_clones", [0, 3])
+def test_a_refused_sign_in_is_not_tried_a_second_time(repository, monkeypatch, project_settings, failed_clones):
     def refuse(*_):
         attempts.append(1)
         raise lookgen.LookgenError("the password is wrong.")
 
-    attempts = []
-    monkeypatch.setattr(tables, "connect", refuse)
+    def fetch_in_the_end(*given):
+        if fault := next(faults, None):
+            raise fault
+        return fetch(*given)
+
+    attempts, fetch, faults = [], Clone._fetch, iter([TransientError("503")] * failed_clones)
+    repository.commit({"lookgen.yml": project_settings})
+    monkeypatch.setattr("lookgen.warehouse.engine.connect_engine", refuse)
+    monkeypatch.setattr(Clone, "_fetch", fetch_in_the_end)
     with pytest.raises(lookgen.LookgenError, match="the password is wrong"):
         lookgen.sync(warehouse="postgresql://looker@localhost/shop", schemas="main", repo=repository.path)
     assert attempts == [1]
