@@ -1,7 +1,7 @@
 """The paths that lead from a model, through an explore and a field, to a column, each with its guards."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -83,8 +83,12 @@ class Ways:
     paths: list[Path] = field(default_factory=list)
     left_out: list[Path] = field(default_factory=list)  # dimensions of views in explores, which none of those offers
 
-    def to(self, column: str) -> "Ways":
-        """Keeps the ways that show all of a column or member."""
+    @cached_property
+    def to(self) -> Callable[[str], "Ways"]:
+        """A function that keeps the ways which show all of a column or member."""
+        return cache(self._to)
+
+    def _to(self, column: str) -> "Ways":
         parts = (self._index.get(key, Ways()) for key in dict.fromkeys((column.partition(".")[0], EVERY_COLUMN)))
         found = Ways()
         for part in parts:

@@ -14,7 +14,7 @@ from lookgen.analysis.compare.sql import (
     meaning_of,
     table_meaning,
 )
-from lookgen.analysis.resolve.objects import View, expanded
+from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.escape import unescaped
 from lookgen.lookml.language import (
@@ -197,7 +197,7 @@ def _parameter(node: Node, syntax: SqlSyntax | None, view: View | None) -> Param
     if node.items is None and node.key not in IN_ANY_ORDER:
         return Parameter(unescaped(node.value), unescaped(node.value), node)
     items = [_item(item) if item is not node else item.value for item in node.listed]
-    meant = expanded(items, view.members) if view and node.key in LISTS_WITHIN_A_VIEW else items
+    meant = view.spelled_out(tuple(items)) if view and node.key in LISTS_WITHIN_A_VIEW else items
     meaning = repr(sorted(set(meant)) if node.key in IN_ANY_ORDER else meant)
     return Parameter(meaning, f"[{', '.join(meant)}]", node)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -104,6 +104,11 @@ class View:
             for found in references
             if found.is_in_sql and found.view not in ("", self.name) and block.key in FIELD_KEYS
         ]
+
+    @cached_property
+    def spelled_out(self) -> Callable[[tuple[str, ...]], list[str]]:
+        """A function that spells out the sets in a list of this view's fields. Many fields may have the same list."""
+        return cache(lambda items: expanded(items, self.members))
 
     def members(self, name: str, within: tuple[str, ...] = ()) -> list[str] | None:
         """Lists the fields that a set or a dimension group stands for in a list, or gives None for any other name."""
