@@ -11,6 +11,7 @@ from lookgen.analysis.lineage.origins import USER_ATTRIBUTES
 from lookgen.analysis.lineage.tables import names_of
 from lookgen.analysis.resolve.project import ResolvedProject, views_named_by
 from lookgen.lookml.language import GRANTS
+from lookgen.lookml.parser import may_declare
 from lookgen.stored.ledger import How, digest, key_of
 from lookgen.stored.record import ViewRecord, is_generated
 from lookgen.warehouse.trace import CUTTING_FUNCTIONS, HIDING_FUNCTIONS
@@ -27,7 +28,9 @@ def may_protect(text: str) -> bool:
 
 def may_override(text: str) -> bool:
     """Whether a file's text could give one of lookgen's dimensions other SQL."""
-    return not is_generated(text) and "sql" in text and bool(re.search(r"view\s*:\s*\+|extends", text))
+    if is_generated(text) or "sql" not in text:
+        return False
+    return "extends" in text or any(name.startswith("+") for name in may_declare(text, "view"))
 
 
 class Undisputed:

@@ -41,7 +41,7 @@ _FLAGS = {Meaning.AMOUNT: (), Meaning.RATE: (RATE_FROM_THE_START,), Meaning.LABE
 def withhold_unfit(leaf: Leaf, *, is_key: bool, gets_none: bool) -> None:
     """Flags a number or a boolean for the measures that it goes without. It keeps those that dashboards may use."""
     claim = leaf.claim
-    if gets_none or leaf.is_bookkeeping:
+    if gets_none or leaf.is_bookkeeping or leaf.has_refined_mask:
         meaning = _LABEL
     elif claim.kind is _BOOLEAN:
         return
