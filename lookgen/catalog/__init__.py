@@ -120,6 +120,10 @@ class History(NamedTuple):
     current: str = ""  # SQL for the valid_to of current rows, beside NULL
     deleted: str = ""
 
+    @property
+    def period(self) -> tuple[str, str]:
+        return self.valid_from, self.valid_to
+
 
 class ColumnRef(Struct, frozen=True):
     name: str

@@ -135,7 +135,7 @@ CODES_BY_TOPIC = {
         Code("name-taken", "A rule asks for a name that something else has.", "Rename or exclude the other one too.", "The rule applies once the name is free."),
         Code("measure-unfit", "A rule asks for a measure that the column's kind cannot have.", "Mend the rule."),
         Code("join-skipped", "A join is left out, and the message says why.", "Mend the key or the rule that asks for it."),
-        Code("history-unusable", "The valid-from or valid-to column is missing or is not a time, or it has no field, in which case a view with no key for each version shows only the current rows, and any other is held once if its sums come to add up every version.", "Leave both in, and name them in a `history` rule."),
+        Code("history-unusable", "The valid-from or valid-to column is missing or is not a time, or it has no field, in which case a view with no key for each version shows only the current rows, and any other is held once if its measures come to add up every version.", "Leave both in, and name them in a `history` rule."),
         Code("rollup-partial", "A measure cannot roll up, so the roll-up is written without it.", "Take the measure out of the rule."),
         Code("rollup-broken", "The rule names something that no longer exists, so the roll-up is left out and the merge is held.", "Mend or remove the rule."),
         Code("explore-stale", "This run makes a join wrong in an explore that is outside its selection, so the merge is held.", "Run with both tables selected."),

@@ -202,8 +202,9 @@ def test_things_that_have_a_key_and_expire_are_no_versions(project, duck, key, f
     duck.run("ALTER TABLE coupons ADD valid_from DATE; ALTER TABLE coupons ADD valid_to DATE DEFAULT '2021-01-01'")
     project.generate(duck, tables={"coupons": first_rule})  # with the rule, as a release that guessed no history did
     assert held(project.generate(duck)) == []
-    assert project.view("coupons").query(duck, "count", "sum_amount") == [(2, 12)]
-    assert "is_current" not in project.view("coupons")
+    view = project.view("coupons")
+    assert (view.query(duck, "count"), "is_current" in view) == ([(2,)], False)
+    assert view.query(duck, "sum_amount") == [(12,)] if first_rule else view.measures == {"count"}
 
 
 @pytest.mark.parametrize(
@@ -223,9 +224,44 @@ def test_a_key_of_each_version_leaves_a_table_a_history(project, name, key, othe
     assert "as_of" in view
 
 
-def test_keyed_rows_that_may_be_versions_of_something_else_get_no_sum_and_no_filter(project):
-    view = project.view_of("id integer, employee_id integer, pay integer, valid_from date, valid_to date", ["id"])
+@pytest.mark.parametrize(
+    ("columns", "key"),
+    [
+        ("id integer, employee_id integer", ["id"]),
+        ("customer_key integer, customer_number text", ["customer_key"]),
+        ("id integer, seq integer", ["id", "seq"]),
+    ],
+)
+def test_keyed_rows_that_may_be_versions_of_something_else_get_no_sum_and_no_filter(project, columns, key):
+    view = project.view_of(f"{columns}, pay integer, valid_from date, valid_to date", key)
     assert (view.measures, "is_current" in view) == ({"count"}, False)
+
+
+@pytest.mark.parametrize("first", ["valid_from", "valid_to"])
+def test_a_table_gains_versions_when_the_second_column_of_its_period_arrives(project, duck, first):
+    duck.run("CREATE TABLE t (id INT, seats INT, valid_from DATE, valid_to DATE)")
+    duck.run("INSERT INTO t VALUES (1, 5, '2020-01-01', '2021-01-01'), (1, 7, '2021-01-01', NULL)")
+    project.build(table("main.t", f"id integer, seats integer, {first} date", ["id"]))
+    for _ in range(2):
+        project.build(table("main.t", "id integer, seats integer, valid_from date, valid_to date", ["id"]))
+        assert project.view("t").query(duck, "count", "sum_seats") == [(1, 7)]
+
+
+@pytest.mark.parametrize(
+    ("period", "other"),
+    [
+        ("valid_from DATE, valid_to DATE", "effective_from DATE, effective_to DATE"),
+        ("_fivetran_start DATE, _fivetran_end DATE", "valid_from DATE, valid_to DATE"),
+        ("sys_start DATE, sys_end DATE", "effective_from DATE, effective_to DATE"),
+        ("row_effective_date DATE, row_expiration_date DATE", "start_date DATE, current_row_indicator TEXT"),
+    ],
+)
+def test_a_period_of_the_business_does_not_pass_for_that_of_the_versions(project, duck, period, other):
+    duck.run(f"CREATE TABLE t (id INT, {period}, {other})")
+    duck.run("INSERT INTO t VALUES (1, '2020-01-01', '2021-01-01', '2020-01-01', NULL)")
+    duck.run("INSERT INTO t VALUES (1, '2021-01-01', NULL, '2020-01-01', NULL)")
+    project.generate(duck)
+    assert project.explore("t").query(duck, "t.count") == [(1,)]
 
 
 @pytest.mark.parametrize("settings", [{"new_columns": "ask"}, {"tables": WITHOUT_THE_PERIOD}])
@@ -262,9 +298,10 @@ def test_a_join_on_a_versions_key_finds_past_versions_though_the_period_is_exclu
 
 
 @pytest.mark.parametrize(("kind", "rules"), [("date", WITHOUT_THE_PERIOD), ("text", {})])
-def test_sums_that_come_to_add_up_every_version_wait_for_a_person_once(project, kind, rules):
-    project.build(table("t", "plan_sk integer, seats integer", ["plan_sk"]))
-    with_versions = table("t", f"plan_sk integer, seats integer, valid_from {kind}, valid_to {kind}", ["plan_sk"])
+@pytest.mark.parametrize("column", ["seats integer", "name text"])
+def test_measures_that_come_to_add_up_every_version_wait_for_a_person_once(project, column, kind, rules):
+    project.build(table("t", f"plan_sk integer, {column}", ["plan_sk"]))
+    with_versions = table("t", f"plan_sk integer, {column}, valid_from {kind}, valid_to {kind}", ["plan_sk"])
     for severity in ("error", "warning"):
         findings = project.build(with_versions, tables=rules).findings
         assert [each.severity for each in findings if each.code == "history-unusable"] == [severity]
@@ -309,3 +346,13 @@ def test_a_count_that_a_joined_array_comes_to_multiply_leaves_the_explore(projec
     assert (project.view("t").measures, project.lint()) == ({"count"}, [])
     with pytest.raises(AssertionError, match=r"leaves out t\.count"):
         project.explore("t").query(duck, "t__tags.count", "t.count")
+
+
+@pytest.mark.parametrize("opening", ["view: +t {", "view: # masked\n  +t {"])
+def test_a_key_column_that_a_refinement_masks_leaves_the_key_and_gains_no_sum(project, opening):
+    keyed = table("t", "a text, b integer", ["a", "b"])
+    project.build(keyed)
+    mask = "dimension: b { sql: MD5(CAST(${TABLE}.b AS TEXT)) ;; }"
+    project.write("r.lkml", f'include: "/base/**/*.lkml"\n{opening} {mask} }}')
+    assert "column-masked" in codes(project.build(keyed))
+    assert project.view("t").measures == {"count"}

@@ -10,7 +10,6 @@ from lookgen.generation.views.builder import ViewBuilder
 from lookgen.generation.views.deleted_rows import is_live
 from lookgen.generation.views.fields import how_stored
 from lookgen.generation.views.leaves import Leaf
-from lookgen.generation.views.measures import keeps_sums
 from lookgen.generation.views.protection import protects
 from lookgen.generation.views.rule_parameters import grants_of
 from lookgen.generation.views.versions import SNAPSHOT, has_a_key_for_each_version
@@ -41,7 +40,7 @@ def only_current_rows(builder: ViewBuilder, history: History) -> list[str]:
     It gives none where a key tells the versions apart, since a join on that key needs the past ones.
     """
     job, sql = builder.job, builder.job.config.sql
-    period = [leaf for leaf in map(builder.columns.find, history[:2]) if leaf and _is_a_stored_time(leaf)]
+    period = [leaf for leaf in map(builder.columns.find, history.period) if leaf and _is_a_stored_time(leaf)]
     if len(period) < 2 or all(leaf.claim.name for leaf in period) or ";;" in history.current:
         return []
     if has_a_key_for_each_version(job, history):
@@ -111,7 +110,7 @@ def _mention_unusable(builder: ViewBuilder, history: History) -> None:
     had = builder.previous
     if only_current_rows(builder, history):
         problem = "it shows only the current versions, since the columns that say when each was valid are left out"
-    elif had and not had.has_every_version and any(map(keeps_sums, builder.columns.included)):
+    elif had and not had.has_every_version:
         problem, severity = f"{problem}, so its measures add up every version", Severity.ERROR
     builder.job.warn("history-unusable", problem, fix, severity)
 

@@ -22,9 +22,10 @@ _START = re.compile(
 _ENDS = ("to", "end", "until", "till", "thru", "through")
 _PAIRS = {"__start_at": "__end_at"}  # of Databricks. Without the underscores, it is any event's.
 # These tell of versions only beside a flag for the current one.
-_ANY_STARTS = ("effective_date", "effective_at", "start_date", "start_at", "from_date")
-_ANY_ENDS = ("expiration_date", "expiry_date", "expired_at", "end_date", "end_at", "to_date")
-_CURRENT_FLAGS = ("is_current", "current_flag", "is_current_version", "is_current_row", "is_current_record")
+_ANY_STARTS = ("row_effective_date", "effective_date", "effective_at", "start_date", "start_at", "from_date")
+_ANY_ENDS = ("row_expiration_date", "expiration_date", "expiry_date", "expired_at", "end_date", "end_at", "to_date")
+_CURRENT = "current(_version|_row|_record)?"
+_CURRENT_FLAG = re.compile(f"is_{_CURRENT}(_flag)?|{_CURRENT}_(flag|ind|indicator)")
 # A period of these names may be the row's own, unless its table's name or its key says otherwise.
 _OWN_START = re.compile("valid|eff")
 _OF_VERSIONS = words_of("history hist historical scd scd2 snapshot snapshots version versions revisions sat satellite")
@@ -32,9 +33,14 @@ _OF_SURROGATES = words_of("sk surrogate scd version revision row record history 
 
 
 def period_by_name(table: Table) -> PeriodNames | None:
-    """Finds the two columns whose names say when a row is valid. Those of dbt's snapshots beat any others."""
-    periods = list(_periods({column.name.lower() for column in table.columns}))
-    return min(periods, key=lambda period: period != SNAPSHOT[:2], default=None)
+    """Finds the two columns whose names say when a row is valid."""
+    return min(_periods({column.name.lower() for column in table.columns}), key=_rank, default=None)
+
+
+def _rank(period: PeriodNames) -> tuple[bool, ...]:
+    """Puts a period that a tool keeps, such as `_fivetran_start`, before one that may be the business's own."""
+    start = period[0].strip("_")
+    return period != SNAPSHOT.period, start in _ANY_STARTS, start.startswith("eff"), start.startswith("valid")
 
 
 def history_of(builder: ViewBuilder, period: PeriodNames | None) -> History | None:
@@ -68,18 +74,19 @@ def history_of(builder: ViewBuilder, period: PeriodNames | None) -> History | No
 def _by_its_columns(builder: ViewBuilder, start: str, end: str) -> History | None:
     """Recognises a history that nothing declares, by the names of its columns."""
     table, had = builder.job.table, builder.previous
-    if (start, end) == SNAPSHOT[:2]:
+    if (start, end) == SNAPSHOT.period:
         return SNAPSHOT
     was_one = had and (had.history or had.has_every_version)
     if not was_one and (table.metrics or table.defines_metrics):
         return None
     # A key from before the period came may be stale, since most warehouses enforce none.
-    if not (was_one or _is_arriving(builder, start)) and _key_of_a_thing(table, start, end):
+    is_arriving = _is_arriving(builder, start) or _is_arriving(builder, end)
+    if not (was_one or is_arriving) and _has_the_key_of_a_thing(table, start, end):
         return None
     keys = (table.primary_key, *table.other_keys)
     of_a_version = next((key for key in keys if start in map(str.lower, key)), ())
     entity = tuple(name for name in of_a_version if name.lower() not in (start, end))
-    return History(start, end, entity=entity or _key_before_versions(had, start))
+    return History(start, end, entity=entity or _key_before_versions(had, start, end))
 
 
 def _is_arriving(builder: ViewBuilder, column: str) -> bool:
@@ -87,11 +94,11 @@ def _is_arriving(builder: ViewBuilder, column: str) -> bool:
     return bool(builder.previous and leaf and not (leaf.claim.previous or leaf.options.exclude))
 
 
-def _key_before_versions(had: ViewRecord | None, start: str) -> tuple[str, ...]:
+def _key_before_versions(had: ViewRecord | None, start: str, end: str) -> tuple[str, ...]:
     """Gives the key that a table had before it gained versions. It identifies the entity, and joins go to it."""
     if had and had.history:
         return had.history.entity
-    return had.key if had and not had.has_every_version and had.column(start) is None else ()
+    return had.key if had and not had.has_every_version and not (had.column(start) and had.column(end)) else ()
 
 
 def has_a_key_for_each_version(job: TableJob, history: History) -> bool:
@@ -109,26 +116,25 @@ def _is_a_surrogate(key: Collection[str]) -> bool:
     return any(_OF_SURROGATES.intersection(_words(name)) for name in key)
 
 
-def _key_of_a_thing(table: Table, start: str, end: str) -> set[str]:
-    """Gives the key of a table whose rows are things that expire, such as coupons. A table of versions gives none."""
+def _has_the_key_of_a_thing(table: Table, start: str, end: str) -> bool:
+    """Whether a table's keys suggest that its rows are things that expire, such as coupons, and not versions."""
     names, words = {column.name.lower() for column in table.columns}, _words(table.name.table)
-    if not (_OWN_START.match(start) and _OF_VERSIONS.isdisjoint(words) and names.isdisjoint(_CURRENT_FLAGS)):
-        return set()
+    if not (_OWN_START.match(start) and _OF_VERSIONS.isdisjoint(words) and not _has_a_current_flag(names)):
+        return False
     keys = [set(map(str.lower, key)) for key in (table.primary_key, *table.other_keys, *table.unique) if key]
     in_keys = set().union(*keys)
     if {start, end} & in_keys or _is_a_surrogate(in_keys):
-        return set()
+        return False
     # An id of the table's own thing that is in no key repeats, once for each version.
     stems = {name.rpartition("_")[0] for name in in_keys}
     stems.update(word.removesuffix(plural) for word in words[-1:] for plural in ("", "s", "es"))
     stems.update(word.removesuffix("ies") + "y" for word in words[-1:])
-    return set() if names & {"id", *(f"{stem}_id" for stem in stems)} - in_keys else in_keys
+    return bool(in_keys) and not names & {"id", *(f"{stem}_id" for stem in stems)} - in_keys
 
 
 def may_have_versions(job: TableJob, period: PeriodNames | None) -> bool:
-    """Whether rows that have a key and a period may yet be versions, of what another of their columns refers to."""
-    key = _key_of_a_thing(job.table, *period) if period and not job.options.history else set()
-    return bool(key) and any(name.endswith("_id") for name in {each.name.lower() for each in job.table.columns} - key)
+    """Whether a table has a period, and no rule says what it is. Even a key of its own may be one of each version."""
+    return bool(period) and not job.options.history
 
 
 def _words(name: str) -> list[str]:
@@ -137,8 +143,13 @@ def _words(name: str) -> list[str]:
 
 def _periods(names: Collection[str]) -> Iterator[PeriodNames]:
     yield from ((start, end) for start in sorted(filter(_is_a_start, names)) for end in _ends(start, names))
-    if any(flag in names for flag in _CURRENT_FLAGS):
-        yield from ((start, end) for start in _ANY_STARTS for end in _ANY_ENDS if start in names and end in names)
+    starts = [start for start in _ANY_STARTS if start in names]
+    if starts and _has_a_current_flag(names):
+        yield from ((start, end) for start in starts for end in _ANY_ENDS if end in names)
+
+
+def _has_a_current_flag(names: Collection[str]) -> bool:
+    return any(map(_CURRENT_FLAG.fullmatch, names))
 
 
 @lru_cache(maxsize=1 << 14)
