@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from lookgen.adoption.reasons import CannotAdoptError, Culprit
-from lookgen.analysis.lineage.snippets import FILLER
+from lookgen.analysis.lineage.tracing import FILLER
 from lookgen.catalog import Table, TableName
 from lookgen.lookml.tree import Node
 from lookgen.plumbing.text import listed, shown

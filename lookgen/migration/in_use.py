@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from lookgen.analysis.lineage.snippets import OF_VIEW, Snippets, words_in
+from lookgen.analysis.lineage.snippets import Snippets, words_in
 from lookgen.analysis.lineage.tables import folded
+from lookgen.analysis.lineage.tracing import OF_VIEW
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block

@@ -4,9 +4,9 @@ from itertools import islice
 
 from lookgen.analysis.drift.sites import tables_in
 from lookgen.analysis.lineage.sites import sites_in
-from lookgen.analysis.lineage.snippets import OF_VIEW
-from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.lineage.tables import is_pattern
+from lookgen.analysis.lineage.tracing import OF_VIEW
 from lookgen.project.files import Project
 from lookgen.warehouse.reading import Reading
 
@@ -23,8 +23,10 @@ def tables_elsewhere(project: Project, reading: Reading) -> list[tuple[str, str]
     resolved, sources = project.resolved, project.resolved.sources
     files = (*resolved.paths, *resolved.imported_paths)
     paths = [path for path in files if path not in sources.records and path not in sources.dashboards]
-    sites = sites_in(resolved, paths, State(resolved, reading.sql).snippets)
-    names = {table for site in sites if site.snippet.may_name_tables for table, _ in tables_in(site)}
+    snippets = Snippets(reading.sql)
+    sites = [site for site in sites_in(resolved, paths, snippets) if site.snippet.may_name_tables]
+    snippets.trace_ahead(site.snippet for site in sites)
+    names = {table for site in sites for table, _ in tables_in(site)}
     catalogs = {catalog.lower() for catalog, _ in reading.schemas}
     named = {
         (name[-2].lower(), name[-1].lower())

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from lookgen.analysis.lineage.snippets import FILLER, in_each_mode
 from lookgen.analysis.lineage.tables import is_same_table
+from lookgen.analysis.lineage.tracing import FILLER, in_each_mode
 from lookgen.analysis.resolve.model import parents_in
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.analysis.resolve.sources import root_of

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from lookgen.analysis.lineage.binding import Certainty, SourceColumn, result_of
 from lookgen.analysis.lineage.sites import Site
-from lookgen.analysis.lineage.snippets import OWN_TABLE
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import own_record
+from lookgen.analysis.lineage.tracing import OWN_TABLE
 from lookgen.catalog import TableName
 from lookgen.lookml.editing import Edit, insertion
 from lookgen.renaming.mentions import Mentions

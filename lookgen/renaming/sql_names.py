@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lookgen.analysis.lineage.sites import Site, sites_in
-from lookgen.analysis.lineage.snippets import ONLY_IN, words_in
+from lookgen.analysis.lineage.snippets import words_in
 from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tracing import ONLY_IN
 from lookgen.analysis.resolve.constants import filled
 from lookgen.lookml.editing import Edit, edited
 from lookgen.lookml.tree import Form, Node

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lookgen.analysis.lineage.sites import Site
-from lookgen.analysis.lineage.snippets import OF_VIEW, words_in
+from lookgen.analysis.lineage.snippets import words_in
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_pattern
+from lookgen.analysis.lineage.tracing import OF_VIEW
 from lookgen.analysis.resolve.constants import constants_in
 from lookgen.analysis.resolve.sources import MANIFESTS
 from lookgen.catalog import TableName

@@ -117,8 +117,8 @@ class Trace:
     written: dict[Parts, Relation] = field(default_factory=dict)  # the tables that it creates or fills, in lower case
     unparsed: list[tuple[str, int]] = field(default_factory=list)  # SQL, and the line where that starts
 
-    @property
+    @cached_property
     def values(self) -> set[ColumnRead]:
-        """All the reads that go into an expression's value."""
+        """All the reads that go into the value of an expression, once that is traced."""
         deciding = (read.treated(Treatment.PART) for read in (*self.filtering, *self.mixed))
         return set(deciding).union(*self.result.named.values())

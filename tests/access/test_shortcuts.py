@@ -6,6 +6,7 @@ import lookgen
 from lookgen.analysis.access.undisputed import Undisputed
 from lookgen.analysis.lineage.confined import Confined
 from lookgen.analysis.lineage.near import Near
+from lookgen.analysis.lineage.outlooks import Outlooks
 from lookgen.warehouse.trace import ANY_TABLE
 from tests.access import test_edits
 from tests.properties.cases import random_case, seeds
@@ -21,10 +22,10 @@ def switch_off(patch):
 
     patch.setattr(Undisputed, "__contains__", lambda *_: False)
     patch.setattr("lookgen.analysis.access.exposures._only_rewords", lambda _: False)
-    patch.setattr(Confined, "outlook", lambda _, view, model: (view, model))
+    patch.setattr(Outlooks, "of", lambda _, view, model: (view, model))
     patch.setattr(Confined, "tables", lambda *_: None)
     patch.setattr(Near, "files", every_file)
-    patch.setattr(Near, "having", every_file)
+    patch.setattr(Near, "containing", every_file)
     patch.setattr(Near, "of_view", lambda *_: {ANY_TABLE})
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from lookgen.analysis.access.guards import ExploreGuards, grants
 from lookgen.analysis.lineage.origins import ANOTHER_EXPLORE, OF_FIELD, ROWS, Origin, Step, StepKind
-from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.steps import generated_from
 from lookgen.analysis.lineage.tables import folded, is_same_table, own_record
+from lookgen.analysis.lineage.tracing import FILLER, OF_VIEW
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.lookml.blocks import Block, field_names
@@ -203,7 +203,7 @@ class Access:
     def _shared_readers(self, view: View, model: Model) -> list[Path]:
         """Finds a view's readers once for all the models that give it the same lineage and the same grants."""
         required = (name for block in (view.block, *view.field_blocks) for name in block.items(GRANTS))
-        key = self.state.confined.outlook(view, model), *(grants([name], model) for name in dict.fromkeys(required))
+        key = self.state.outlooks.of(view, model), *(grants([name], model) for name in dict.fromkeys(required))
         if key not in self._readers_by_outlook:
             self._readers_by_outlook[key] = self._readers(view, model)
         return self._readers_by_outlook[key]

@@ -13,8 +13,8 @@ from lookgen.analysis.access.paths import Access, Path, Ways
 from lookgen.analysis.access.undisputed import may_override, may_protect
 from lookgen.analysis.access.withheld import LedgerIndex, read_by
 from lookgen.analysis.lineage.origins import OF_FIELD, ROWS, Origin, Step, StepKind
-from lookgen.analysis.lineage.snippets import OF_VIEW
-from lookgen.analysis.lineage.tables import folded, is_pattern, spelled, word_of
+from lookgen.analysis.lineage.tables import folded, is_pattern, spelled
+from lookgen.analysis.lineage.tracing import OF_VIEW
 from lookgen.analysis.resolve.project import with_heirs
 from lookgen.lookml.language import GRANTS
 from lookgen.stored.ledger import Entry, How, Ledger, Withheld, digest
@@ -54,6 +54,7 @@ class Protected:
         self._access, self._project, self._ledgers = access, access.project, ledgers
         self._index = LedgerIndex(access.project.ledger)
         self.of, self._is_open = cache(self._protection_of), cache(self._is_open_somewhere)
+        self._is_open_column = cache(self._is_shown_to_all)
 
     @cached_property
     def has_names(self) -> bool:
@@ -96,11 +97,11 @@ class Protected:
         return None
 
     def _is_open_somewhere(self, words: tuple[str, ...], needs_a_path: bool) -> bool:
-        for column in self._called(words):
-            ways = self._access.ways_to(column.table).to(column.path)
-            if _shows_it(ways, needs_a_path) and not (self._is_withheld(column) or self.of(column)):
-                return True
-        return False
+        return any(self._is_open_column(column, needs_a_path) for column in self._called(words))
+
+    def _is_shown_to_all(self, column: TableColumn, needs_a_path: bool) -> bool:
+        ways = self._access.ways_to(column.table).to(column.path)
+        return _shows_it(ways, needs_a_path) and not (self._is_withheld(column) or self.of(column))
 
     def _is_withheld(self, column: TableColumn) -> bool:
         entries = (entry for entry in self._index.entries_for(column.table) if not entry.whole)
@@ -109,9 +110,13 @@ class Protected:
     def _called(self, words: tuple[str, ...]) -> Iterator[TableColumn]:
         """Yields the columns of that name which have a field."""
         yield from self._generated_by_words.get(words, ())
-        paths = self._access.state.near.having(word_of(max(words, key=len)[:-1] or words[0])) if words else ()
+        stems = sorted((word[:-1] for word in words), key=len, reverse=True)  # "companies" has no "company" in it
+        paths = self._access.state.near.containing(stems) if words else ()
+        outlooks = set()
         for model, (key, name) in self._project.declared_in(paths):
-            if key == "view" and (view := model.view(name)):
+            view = model.view(name) if key == "view" else None
+            if view and (outlook := self._access.state.outlooks.of(view, model)) not in outlooks:
+                outlooks.add(outlook)
                 columns = _columns(self._access.readers(view, model))
                 yield from (each for each in columns if words_of(each.path) == words)
 

@@ -30,9 +30,9 @@ def drift(before: State, after: State, paths: Iterable[str]) -> list[Finding]:
 
     `paths` are those of the files that differ.
     """
-    history = TableHistory(before, after)
-    tables = history.tables_changed(paths)
-    declared = list(after.project.declared_in(files_near(tables, history))) if tables else []
+    history = TableHistory(before, after, paths)
+    declared = list(after.project.declared_in(files_near(history.changed, history))) if history.changed else []
     touched = {name for model, name in declared if history.may_bear_on(name, model)}
-    sites = written_sites(sites_among(((model, name) for model, name in declared if name in touched), after.snippets))
+    sites = sites_among(((model, name) for model, name in declared if name in touched), after.snippets)
+    sites = list(written_sites(sites, after))
     return list(dict.fromkeys(each for site in sites for check in _CHECKS for each in check(site, history)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import cache, cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from lookgen.analysis.lineage.binding import Binder
@@ -23,10 +24,12 @@ class BothShapes(NamedTuple):
 
 
 class TableHistory:
-    def __init__(self, before: State, after: State) -> None:
-        self.before, self.after = before, after
+    def __init__(self, before: State, after: State, paths: Iterable[str]) -> None:
+        """Takes two states, and the `paths` of the files that differ between them."""
+        self.before, self.after = before, after.for_drift()
         self.shapes, self._names = cache(self._shapes), cache(self._recorded_names)
         self._is_untouched = cache(self._is_as_it_was)
+        self.changed = self._tables_changed(paths)
 
     @property
     def is_first_run(self) -> bool:
@@ -36,15 +39,26 @@ class TableHistory:
     @cached_property
     def old_binder(self) -> Binder:
         """The binder that binds today's SQL to the columns as they were before the change."""
-        return Binder(self.after.project, self.after.snippets, self.before.known)
+        return Binder(self.after.project, self.after.snippets, self.before.known, only_known=True)
 
-    def tables_changed(self, paths: Iterable[str]) -> list[TableName]:
-        """Lists the tables that have another shape in the ledger, or a view among the files that differ."""
+    @cached_property
+    def has_other_types(self) -> bool:
+        """Whether any column that has stayed has another type."""
+        pairs = filter(None, map(self.versions, self.changed))
+        return any(now.columns.get(name, had) != had for was, now in pairs for name, had in was.columns.items())
+
+    @cached_property
+    def has_other_keys(self) -> bool:
+        return any(was.keys != now.keys for was, now in filter(None, map(self.versions, self.changed)))
+
+    def _tables_changed(self, paths: Iterable[str]) -> list[TableName]:
+        """Lists the tables that have another shape, in the ledger or by the record of a file that differs."""
         old, new = self.before.project, self.after.project
         rewritten = (path for path in paths if path in old.sources.records)
         records = (side.sources.records.get(path) for path in rewritten for side in (old, new))
         reshaped = (name for name, shape in new.ledger.shapes.items() if shape != old.ledger.shapes.get(name))
-        return sorted({*reshaped, *(each.table for each in records if isinstance(each, ViewRecord))})
+        recorded = (each.table for each in records if isinstance(each, ViewRecord))
+        return sorted({*reshaped, *filterfalse(self._is_untouched, recorded)})
 
     def earlier_shapes(self, table: TableName) -> list[TableShape]:
         """Gives a table's old shape or, if it had none, those of the tables that it may have been before a rename."""

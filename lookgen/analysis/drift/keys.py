@@ -20,7 +20,7 @@ class ReliedKey(NamedTuple):
 
 
 def lost_keys(site: Site, history: TableHistory) -> Iterator[Finding]:
-    for table, columns in relied_keys(site, history.after):
+    for table, columns in relied_keys(site, history.after) if history.has_other_keys else ():
         versions = history.versions(table)
         if versions and is_unique(versions.was, columns) and not is_unique(versions.now, columns):
             message = f"counts on {listed(columns)} of {shown(versions.table)} being unique, and that key is gone"
@@ -48,7 +48,9 @@ def _of_primary_key(site: Site, state: State) -> Iterator[Origin]:
     Looker's sums through any join rest on the primary key. A generated one follows the warehouse.
     """
     is_key = site.field and site.field.get("primary_key") == "yes" and is_peoples(site)
-    if is_key and site.view and any(explore.joins for explore, _ in site.model.joined.get(site.view.name, ())):
+    name = site.view.name if site.view else ""
+    explores = (explore for model in (site.model, *site.others) for explore, _ in model.joined.get(name, ()))
+    if is_key and any(explore.joins for explore in explores):
         yield from state.lineage.of_site(site)
 
 

@@ -37,7 +37,8 @@ def retyped_columns(site: Site, history: TableHistory) -> Iterator[Finding]:
 
     Any reader minds a type of another kind, or a narrower one. A wider one matters only to some calculations.
     """
-    for use in (each for trace in site.snippet.traces for each in _uses(trace, site, history.after)):
+    traces = site.snippet.traces if history.has_other_types else ()
+    for use in (each for trace in traces for each in _uses(trace, site, history.after)):
         versions = history.versions(use.table)
         was, now = (each.columns.get(digest(use.path)) for each in versions) if versions else (None, None)
         if was and now and was.text and now.text and was.text != now.text:

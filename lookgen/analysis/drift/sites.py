@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import filterfalse
 
 from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.lineage.sites import Site
-from lookgen.analysis.lineage.snippets import OWN_TABLE
+from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import folded, own_record, word_of
+from lookgen.analysis.lineage.tracing import OWN_TABLE
 from lookgen.analysis.lint.mends import without_the_selection
+from lookgen.analysis.resolve.model import Model
+from lookgen.analysis.resolve.objects import View
 from lookgen.catalog import TableName
 from lookgen.findings import Finding, Severity
 from lookgen.stored.delta import table_delta
@@ -15,15 +19,27 @@ from lookgen.stored.record import ViewRecord, is_generated, split_record
 from lookgen.warehouse.trace import ColumnRead, Parts
 
 
-def written_sites(sites: Iterable[Site]) -> Iterator[Site]:
+def written_sites(sites: Iterable[Site], state: State) -> Iterator[Site]:
     """Yields the sites that are to be checked.
 
-    One that may mean something else in another model comes once for each.
+    One that may mean something else in another model comes once for each meaning.
     """
-    for site in sites:
-        if not _is_an_orphan(site):
-            is_own = all(read.path.startswith((OWN_TABLE, "_looker_")) for read in reads_in(site))
-            yield from [site] if is_own and not site.snippet.views else site.in_each_model
+    unlike: dict[View, list[Model]] = {}
+    for site in filterfalse(_is_an_orphan, sites):
+        is_own = all(read.path.startswith((OWN_TABLE, "_looker_")) for read in reads_in(site))
+        if not (site.view and site.others) or (is_own and not site.snippet.views):
+            yield site
+            continue
+        if site.view not in unlike:
+            unlike[site.view] = _unlike_models(site.view, [site.model, *site.others], state)
+        yield from (replace(site, model=model) for model in unlike[site.view])
+
+
+def _unlike_models(view: View, models: Iterable[Model], state: State) -> list[Model]:
+    firsts: dict[int, Model] = {}
+    for model in models:
+        firsts.setdefault(state.outlooks.of(view, model), model)
+    return list(firsts.values())
 
 
 def files_near(tables: Iterable[TableName], history: TableHistory) -> list[str]:

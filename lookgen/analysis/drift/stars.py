@@ -10,7 +10,7 @@ from lookgen.analysis.drift.retyped import is_retyped
 from lookgen.analysis.drift.sites import fault
 from lookgen.analysis.lineage.binding import Certainty
 from lookgen.analysis.lineage.sites import Site
-from lookgen.analysis.lineage.snippets import FILLER
+from lookgen.analysis.lineage.tracing import FILLER
 from lookgen.findings import Finding
 from lookgen.plumbing.text import listed, shown
 from lookgen.stored.ledger import digests

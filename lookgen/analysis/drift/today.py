@@ -38,9 +38,11 @@ def bind_to_today(project: ResolvedProject, paths: Collection[str], seen: Seen, 
     A table gets a shape only if its record would give another answer.
     """
     known, own = KnownTables(project), set(paths)
-    state = State(project, syntax, known)
+    state = State(project, syntax, known).for_drift()
     sites = sites_among(project.declared_in(paths), state.snippets, written_in=own)
-    sites = list(written_sites(site for site in sites if site.snippet.node.path in own))
+    sites = [site for site in sites if site.snippet.node.path in own]
+    state.snippets.trace_ahead(site.snippet for site in sites)
+    sites = list(written_sites(sites, state))
     read = {table.name: table for table in seen.tables if table.columns}
     known.add_tables(read.values())
     known.add_shapes(TableShape(name, is_gone=True) for name in seen.gone)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from lookgen.analysis.lineage.known import KnownTables
 from lookgen.analysis.lineage.sites import Site
-from lookgen.analysis.lineage.snippets import FIELD, FILLER, OF_VIEW, OWN_TABLE, Snippets, words_in
+from lookgen.analysis.lineage.snippets import Snippets, words_in
 from lookgen.analysis.lineage.tables import folded, is_pattern, names_of, own_record
+from lookgen.analysis.lineage.tracing import FIELD, FILLER, OF_VIEW, OWN_TABLE
 from lookgen.analysis.lint.faults import Subject
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
@@ -45,9 +46,16 @@ class Holder(NamedTuple):
 
 
 class Binder:
-    def __init__(self, project: ResolvedProject, snippets: Snippets, known: KnownTables) -> None:
-        self.project, self.snippets, self.known = project, snippets, known
-        self.sites_giving_rows = cache(self._sites_giving_rows)
+    """Binds names to columns.
+
+    Any word of SQL that cannot be parsed may be a table. `only_known` leaves out those that no known table is called.
+    """
+
+    def __init__(
+        self, project: ResolvedProject, snippets: Snippets, known: KnownTables, *, only_known: bool = False
+    ) -> None:
+        self.project, self.snippets, self.known, self._only_known = project, snippets, known, only_known
+        self.sites_giving_rows, self._words_as_tables = cache(self._sites_giving_rows), cache(self._each_word_as_table)
         self._sources: dict[tuple[View, Model, str], list[SourceColumn]] = {}
         self._has: dict[tuple[View, Model, str], bool | None] = {}
         self._depth = 0
@@ -130,9 +138,8 @@ class Binder:
         """Yields the tables that some SQL names. What cannot be parsed may name one by any of its words."""
         yield from ((rows, Certainty.SURE) for table, _ in trace.tables if (rows := self._rows(table, site)))
         for sql, _ in trace.unparsed if site.snippet.may_name_tables else ():
-            words = (word for word in dict.fromkeys(words_in(sql)) if not word.startswith("_looker_"))
             views = filter(None, (self.view(name, site.model) for name in site.snippet.views))
-            yield from (((word,), Certainty.UNPARSED) for word in words)
+            yield from ((table, Certainty.UNPARSED) for table in self._words_as_tables(sql))
             yield from ((view, Certainty.UNPARSED) for view in views)
 
     def view(self, name: str, model: Model) -> View | None:
@@ -156,6 +163,10 @@ class Binder:
         is_only_named = not (view.derived_table or view.block.get("sql_table_name"))
         own = [] if is_only_named and joins and len(given) == len(joins) else own
         return [*(Site(each, whole, model, view, gives_rows=True) for each in own), *given]
+
+    def _each_word_as_table(self, sql: str) -> list[Parts]:
+        tables = ((word,) for word in dict.fromkeys(words_in(sql)) if not word.startswith("_looker_"))
+        return [table for table in tables if not self._only_known or self.known.candidates(table)]
 
     def _rows(self, table: Parts, site: Site) -> Parts | View | None:
         if table[0] == OF_VIEW:

@@ -1,7 +1,6 @@
 """Tells which views lead to no other view, and so read only the tables that they name, whatever model has them."""
 
-from collections.abc import Container, Hashable, Iterable
-from functools import cache
+from collections.abc import Container, Iterable
 
 from lookgen.analysis.lineage import native
 from lookgen.analysis.lineage.binding import Binder
@@ -18,8 +17,6 @@ class Confined:
     def __init__(self, binder: Binder, syntax: SqlSyntax | None) -> None:
         self._binder, self._syntax = binder, syntax
         self._of_views: dict[View, set[Parts] | None] = {}
-        firsts: dict[Hashable, Model] = {}
-        self._first_like = cache(lambda model: firsts.setdefault(_views_and_explores_of(model), model))
 
     def tables(self, view: View, model: Model) -> set[Parts] | None:
         """Finds every table that a view's SQL may read, or gives None if the view may lead to another."""
@@ -28,7 +25,8 @@ class Confined:
             written = {layer.path for layer in view.block.layers if not sources.is_stock(layer.path)}
             # These snippets are not kept, since most are never looked at again.
             sites = sites_of_view(view, model, Snippets(self._syntax), written)
-            self._of_views[view] = None if _refers_to_others(view) else _tables_named(sites, [view.name])
+            leads_on = queries_an_explore(view) or aliases_read(view)
+            self._of_views[view] = None if leads_on else _tables_named(sites, [view.name])
         giving = self._binder.sites_giving_rows(view, model)
         if any(site.explore for site in giving):
             return None
@@ -40,30 +38,21 @@ class Confined:
         own = _tables_named(sites_of_explore(explore, model, self._binder.snippets), explore.views)
         return _all_of([own, *(self.tables(view, model) if view else None for view in explore.views.values())])
 
-    def outlook(self, view: View, model: Model) -> Hashable:
-        """Gives a value that is equal only for models in which a view's fields have the same origins."""
-        if self.tables(view, model) is None:
-            return view, self._first_like(model)
-        return view, *(site.snippet for site in self._binder.sites_giving_rows(view, model))
-
 
 def _all_of(parts: list[set[Parts] | None]) -> set[Parts] | None:
     return None if None in parts else {table for each in parts for table in each or ()}
 
 
-def _views_and_explores_of(model: Model) -> Hashable:
-    explores = (node for (key, _), nodes in model.statements.items() if key == "explore" for node in nodes)
-    return model.outlook("explore"), *explores
+def queries_an_explore(view: View) -> bool:
+    """Whether a view may take its rows, or a field's suggestions, from an explore."""
+    is_suggested = any("suggest_dimension" in block.parameters for block in view.field_blocks)
+    return is_suggested or bool(native.explore_sources(view))
 
 
-def _refers_to_others(view: View) -> bool:
-    """Whether a view takes a value from elsewhere by other means than SQL. A drill takes none."""
+def aliases_read(view: View) -> set[str]:
+    """Gives the names of the other views that a view's references take a value from. A drill takes none."""
     references = (each for block, own in view.references.items() if block.key != "set" for each in own)
-    return (
-        bool(native.explore_sources(view))
-        or any("suggest_dimension" in block.parameters for block in view.field_blocks)
-        or any(each.view not in ("", view.name) and each.parameter != "drill_fields" for each in references)
-    )
+    return {each.view for each in references if each.parameter != "drill_fields"} - {"", view.name}
 
 
 def _tables_named(sites: Iterable[Site], aliases: Container[str]) -> set[Parts] | None:

@@ -6,8 +6,8 @@ from functools import cache
 from lookgen.analysis.lineage import native
 from lookgen.analysis.lineage.origins import OF_FIELD, Origin
 from lookgen.analysis.lineage.sites import sites_of_explore
-from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW
 from lookgen.analysis.lineage.state import State
+from lookgen.analysis.lineage.tracing import FILLER, OF_VIEW
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.lookml.references import Reference, references_in

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cache
 
 from lookgen.analysis.lineage import native
 from lookgen.analysis.lineage.binding import Binder, Certainty, Holder, SourceColumn, result_of
@@ -17,9 +18,9 @@ from lookgen.analysis.lineage.origins import (
     with_few_ways,
 )
 from lookgen.analysis.lineage.sites import Site, sites_of_field
-from lookgen.analysis.lineage.snippets import FIELD, FILLER, OF_VIEW
 from lookgen.analysis.lineage.steps import NAMING_AN_INPUT, FieldSteps, generated_from, owner_of, part_of, steps_of_rows
 from lookgen.analysis.lineage.tables import folded, own_record
+from lookgen.analysis.lineage.tracing import FIELD, FILLER, OF_VIEW
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block, alias_names, field_names
@@ -42,6 +43,7 @@ class Lineage:
     def __init__(self, binder: Binder, is_masked: Callable[[View, str], bool] = lambda view, path: False) -> None:
         self.binder, self._is_masked = binder, is_masked
         self._known: dict[Hashable, Origins] = {}
+        self._steps_of_rows = cache(self._find_steps_of_rows)
         self._depth = 0
 
     def of_field(self, view: View, name: str, model: Model) -> Origins:
@@ -241,7 +243,7 @@ class Lineage:
         steps = self._steps_of_rows(view, model)
         return (origin.after(*steps) for origin in found)
 
-    def _steps_of_rows(self, view: View, model: Model) -> list[Step]:
+    def _find_steps_of_rows(self, view: View, model: Model) -> list[Step]:
         return steps_of_rows(view, [site for site in self.binder.sites_giving_rows(view, model) if site.gives_rows])
 
 

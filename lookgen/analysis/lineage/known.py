@@ -6,8 +6,8 @@ from functools import cache, partial
 from itertools import accumulate
 from typing import NamedTuple
 
-from lookgen.analysis.lineage.snippets import FILLER
 from lookgen.analysis.lineage.tables import folded, is_pattern, is_same_table, names_of
+from lookgen.analysis.lineage.tracing import FILLER
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import Kind, Table, TableName, Type
 from lookgen.lookml.spelling import short_hash

@@ -64,14 +64,18 @@ class Near:
         word = _word_for(table)
         if not word:
             return [*self.written, *dict.fromkeys(path for paths in self._generated.values() for path in paths)]
-        return [*dict.fromkeys([*self.having(word), *self._passing_on]), *self._generated_of(word)]
+        return [*dict.fromkeys([*self._having(word), *self._passing_on]), *self._generated_of(word)]
 
-    def having(self, word: str) -> list[str]:
+    def _having(self, word: str) -> list[str]:
         """Lists the files of `written` that have a word, in any letter case, and perhaps some that do not."""
         self._scans += 1
         if self._scans > _MOST_SCANS:
             return self._by_word.get(word, [])
         return [path for path, text in self._texts.items() if word in text]
+
+    def containing(self, parts: Collection[str]) -> list[str]:
+        """Lists the files of `written` that have all those parts of words, in any letter case."""
+        return [path for path, text in self._texts.items() if all(part in text for part in parts)]
 
     def views(self, table: Parts) -> list[tuple[View, Model]]:
         """Lists the views that may have their rows from a table or read it in a subquery, once for each model."""

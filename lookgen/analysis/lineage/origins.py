@@ -49,10 +49,13 @@ class Origin(NamedTuple):
     via: str = ""  # the alias whose row it is in, if that is not the reader's own
 
     def after(self, *steps: Step) -> "Origin":
-        return self._replace(steps=self.steps.union(steps)) if steps else self
+        return self.by_way_of(self.steps.union(steps)) if steps else self
+
+    def by_way_of(self, steps: frozenset[Step]) -> "Origin":
+        return Origin(self.table, self.path, steps, self.is_sure, self.without, self.via)  # `_replace` is slow
 
     def doubted(self) -> "Origin":
-        return self._replace(is_sure=False)
+        return self._replace(is_sure=False) if self.is_sure else self
 
     def through(self, alias: str) -> "Origin":
         return self._replace(via=alias) if alias and not self.via else self
@@ -82,10 +85,10 @@ def with_few_ways(origins: Iterable[Origin]) -> Origins:
     """
     ways: defaultdict[Origin, set[frozenset[Step]]] = defaultdict(set)
     for origin in origins:
-        ways[origin._replace(steps=frozenset())].add(origin.steps)
+        ways[origin.by_way_of(frozenset())].add(origin.steps)
     for each in ways.values():
         if len(each) > _MOST_WAYS:
             merged = frozenset.intersection(*each) | {Step(StepKind.PART, frozenset(each))}
             each.intersection_update({frozenset()})
             each.add(merged)
-    return frozenset(origin._replace(steps=steps) for origin, each in ways.items() for steps in each)
+    return frozenset(origin.by_way_of(steps) for origin, each in ways.items() for steps in each)

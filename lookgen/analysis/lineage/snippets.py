@@ -1,56 +1,49 @@
 """The pieces of SQL in LookML, each made fit to parse and traced when it is first asked for."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
-from itertools import accumulate, count, islice
+from functools import cached_property, partial
+from itertools import count
 
+from lookgen.analysis.lineage.tracing import (
+    AS_COLUMN,
+    AS_EXPRESSION,
+    AS_QUERY,
+    AS_TABLE,
+    FIELD,
+    FILLER,
+    OF_VIEW,
+    OWN_TABLE,
+    Sql,
+    Tracer,
+    tracer_for,
+)
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.blocks import Block
 from lookgen.lookml.language import STATEMENTS, TRIGGER_QUERIES
-from lookgen.lookml.liquid import branches, combinations
 from lookgen.lookml.references import aliases_in
 from lookgen.lookml.tree import Form, Node, Source
-from lookgen.warehouse.queries import table_named
 from lookgen.warehouse.syntax import SqlSyntax
-from lookgen.warehouse.trace import ColumnRead, Relation, Star, Trace, Treatment
+from lookgen.warehouse.trace import Trace, Treatment
 
-# Names that stand in the SQL for what Looker puts there.
-FILLER = "_looker_fills_"
-OWN_TABLE = "_looker_table_"
-OF_VIEW = "_looker_view_"  # as the schema of a table that has the view's name
-FIELD = "_looker_field_"  # followed by the place of the ${ } among the snippet's substitutions
-
-_MOST_MIXES = 32
-_QUERY = ("{}", "SELECT * FROM ({}\n) AS _")
-_EXPRESSION = ("SELECT ({}\n)", "SELECT {}", "SELECT 1 FROM (SELECT 1) AS _ WHERE {}")
-_TABLE = ("SELECT * FROM {}",)
-_COLUMN = ("SELECT {}",)
 _FORMS: dict[str, tuple[str, ...]] = {
-    "sql_table_name": _TABLE,
-    **dict.fromkeys((*STATEMENTS, *TRIGGER_QUERIES), _QUERY),
+    "sql_table_name": AS_TABLE,
+    **dict.fromkeys((*STATEMENTS, *TRIGGER_QUERIES), AS_QUERY),
 }
 _FORMS_OF_SQL: dict[str, tuple[str, ...]] = {
-    "derived_table": _QUERY,
-    "derived_analytic_model": _QUERY,
+    "derived_table": AS_QUERY,
+    "derived_analytic_model": AS_QUERY,
     "join": ("SELECT 1 FROM (SELECT 1) AS _ {}",),
 }
 _SUBSTITUTION = re.compile(r"\$\{\s*(?:(\w+)\.)?([\w.]*)[^{}]*\}|@\{\w+\}")
 _OPEN_NAME = re.compile(r"\{\{|\{%-?\s*parameter|@\{|\w\*(?:`|\s|$)")
 _PARAMETER = re.compile(r"\{% *parameter +(?:\w+\.)?(\w+) *%\}|\{\{ *(?:\w+\.)?(\w+)\._parameter_value *\}\}")
-_ONE_NAME = re.compile(rf"""\s*(?:{FIELD}0|{OWN_TABLE}(?:\.(?:[A-Za-z_]\w*|"[^".]+"|`[^`.]+`))+)\s*""")
 _WRITES_A_VALUE = re.compile(r"\{%-?\s*date_(?:start|end)\b[^%]*%\}")
 _COMPARED_ATTRIBUTE = re.compile(r"([=<>]\s*|\b(?i:in)\s*\(\s*)\{\{\s*_user_attributes[^{}\n]*\}\}(?![\w.])")
-ONLY_IN = re.compile(r"--\s*if (prod|dev)\s*--(.*)")
 _NAMELESS = frozenset({"natural", "columns", "pivot", "unpivot"})
 _WHOLE_ROW = re.compile(r"\$\{TABLE\}(?!\.[\w\"`])|\.\*|(?<!count)(?<!COUNT)\(\*|(?i:json|hash|md5)\w*\(\s*\w+\s*\)")
-_STARTS_A_QUERY = re.compile(r"(?>(?:\s|--.*)*)(?:select|with)\b", re.IGNORECASE)
 _STAR = re.compile(r"(?<!\()\*\s*(?:$|[,)]|--|/\*|\{|(?:from|except|exclude|replace|rename)\b)|\A\W*from\b", re.I)
-
-
-Tracer = Callable[[str, tuple[str, ...]], Trace]
-_TRACERS: dict[str, Tracer] = {}  # by dialect. Many have the same SQL, and a run looks at several states of a project.
 
 
 @dataclass(eq=False)
@@ -58,7 +51,7 @@ class Snippet:
     node: Node
     text: str
     forms: tuple[str, ...]
-    trace: Tracer
+    tracer: Tracer
     first_line: int
     last_line: int
 
@@ -69,17 +62,17 @@ class Snippet:
     @cached_property
     def has_star(self) -> bool:
         """Whether this SQL may pass on a column that it does not name."""
-        return self.forms is _TABLE or bool(_STAR.search(self.text))
+        return self.forms is AS_TABLE or bool(_STAR.search(self.text))
 
     @cached_property
     def may_read_every_column(self) -> bool:
         """Whether this SQL may depend on a column that it does not name."""
         has_a_row = bool(_WHOLE_ROW.search(self.text)) or not self.words.isdisjoint(_NAMELESS)
-        return has_a_row or (self.has_star and self.forms is not _TABLE)
+        return has_a_row or (self.has_star and self.forms is not AS_TABLE)
 
     @property
     def may_name_tables(self) -> bool:
-        return self.forms in (_TABLE, _QUERY) or not self.words.isdisjoint(("from", "join"))
+        return self.forms in (AS_TABLE, AS_QUERY) or not self.words.isdisjoint(("from", "join"))
 
     @cached_property
     def has_open_names(self) -> bool:
@@ -100,35 +93,18 @@ class Snippet:
     def qualifiers(self) -> set[str]:
         return set(aliases_in(_SUBSTITUTION.sub(" ", self.text).replace('"', "").replace("`", "").lower()))
 
+    @property
+    def sql(self) -> Sql:
+        return Sql(_SUBSTITUTION.sub(partial(_stand_in, places=count()), self.text), self.forms)
+
     @cached_property
     def traces(self) -> list[Trace]:
         """The traces of this SQL, one for each way in which its Liquid may render."""
-        text = _SUBSTITUTION.sub(partial(_stand_in, places=count()), self.text)
-        if self.forms is _EXPRESSION and _ONE_NAME.fullmatch(text):  # as most are, so that sqlglot is not needed
-            return [_of_one_name(text.strip().lower().replace('"', "").replace("`", ""))]
-        renderings = branches(text, FILLER)
-        if renderings is None:
-            return [Trace(unparsed=[(text, 1)])]
-        # One block may choose the column and another the table. Not every mix of their choices need be SQL.
-        mixes = islice(combinations(text, FILLER), _MOST_MIXES if "from" in self.words else 0)
-        further = self._each_traced(mix for mix in mixes if mix not in renderings)
-        return [*self._each_traced(renderings), *(trace for trace in further if not trace.unparsed)]
+        return self.tracer.traces(self.sql)
 
     def line(self, within: int) -> int:
         """Turns a line of the SQL into one of its file. A constant may have brought lines of its own."""
         return min(self.first_line + within - 1, self.last_line)
-
-    def _each_traced(self, renderings: Iterable[str]) -> list[Trace]:
-        modes = dict.fromkeys(each for rendering in renderings for each in in_each_mode(rendering))
-        return [self._trace(sql) for sql in modes if sql.strip()]
-
-    def _trace(self, sql: str) -> Trace:
-        if self.forms is _COLUMN:
-            return _of_one_name(f"{OWN_TABLE}.{sql.lower()}")
-        if self.forms is _TABLE and (parts := table_named(sql)):
-            line = sql.count("\n", 0, len(sql) - len(sql.lstrip())) + 1
-            return Trace([(parts, line)], result=Relation(stars=[Star(parts)]))
-        return self.trace(sql, self.forms[:1] if self.forms is _QUERY and _is_whole_query(sql) else self.forms)
 
 
 class Snippets:
@@ -138,8 +114,7 @@ class Snippets:
     """
 
     def __init__(self, syntax: SqlSyntax | None) -> None:
-        tracer = lru_cache(maxsize=1 << 15)(partial(_traced, syntax=syntax))
-        self._trace = _TRACERS.setdefault(syntax.grammar if syntax else "", tracer)
+        self._tracer = tracer_for(syntax)
         self._made: dict[tuple[Node, str], Snippet] = {}
 
     def of(self, node: Node, within: str, view: View | None = None) -> Snippet:
@@ -147,11 +122,15 @@ class Snippets:
 
         `view` may have Liquid parameters that choose a part of the SQL.
         """
-        forms = _FORMS.get(node.key) or _FORMS_OF_SQL.get(within if node.key == "sql" else "", _EXPRESSION)
+        forms = _FORMS.get(node.key) or _FORMS_OF_SQL.get(within if node.key == "sql" else "", AS_EXPRESSION)
         return self._make(node, _with_choices(node.value, view) if view else node.value, forms)
 
     def within(self, block: Block, view: View | None = None) -> Iterator[Snippet]:
         return (self.of(node, block.key, view) for node in block.walk(skip=("join",)) if node.key.startswith("sql"))
+
+    def trace_ahead(self, snippets: Iterable[Snippet]) -> None:
+        """Traces, on all cores, SQL that will all be asked for."""
+        self._tracer.trace_ahead(each.sql for each in dict.fromkeys(snippets))
 
     def treatment(self, sql: str, column: str) -> Treatment:
         """Tells what a dimension's SQL does to its column. SQL that does not read it, or not for everyone, hides it."""
@@ -172,7 +151,7 @@ class Snippets:
 
     def of_column(self, node: Node) -> Snippet:
         """Makes a snippet of a name by which LookML itself refers to a column."""
-        return self._make(node, node.name, _COLUMN)
+        return self._make(node, node.name, AS_COLUMN)
 
     def of_table(self, view: View) -> list[Snippet]:
         """Finds the snippets that give a view its rows."""
@@ -187,7 +166,7 @@ class Snippets:
             node for node in view.block.layers if not node.is_refinement and node.get("extension") != "required"
         )
         named = {node.value: node for node in defining} or {view.name: view.block.node}
-        return [] if view.is_open or view.record else [self._make(node, name, _TABLE) for name, node in named.items()]
+        return [] if view.is_open or view.record else [self._make(node, name, AS_TABLE) for name, node in named.items()]
 
     def _of_steps(self, steps: Sequence[Node]) -> Snippet:
         """Joins a derived table's steps into one script, since a step may read what an earlier one made.
@@ -198,34 +177,14 @@ class Snippets:
         for step in steps[1:]:
             gap = step.line_in_value(0) - steps[0].line_in_value(0) - text.count("\n")
             text += "\n" * max(gap, 1) + f";{step.value}"
-        return self._make(steps[0], text, _QUERY, steps[-1])
+        return self._make(steps[0], text, AS_QUERY, steps[-1])
 
     def _make(self, node: Node, text: str, forms: tuple[str, ...], last: Node | None = None) -> Snippet:
         if (node, text) not in self._made:
             first = node.line_in_value(0) if node.form is Form.RAW else node.line
             last_line = node.source.line_at((last or node).end)
-            self._made[node, text] = Snippet(node, text, forms, self._trace, first, last_line)
+            self._made[node, text] = Snippet(node, text, forms, self._tracer, first, last_line)
         return self._made[node, text]
-
-
-def _of_one_name(path: str) -> Trace:
-    read = ColumnRead(path, (), True, 1)
-    return Trace(reads=[read], result=Relation({"": {read}}))
-
-
-def _traced(sql: str, forms: Sequence[str], syntax: SqlSyntax | None) -> Trace:
-    from lookgen.warehouse.tracer import trace  # imported late, since sqlglot is slow to load
-
-    return trace(sql, forms, syntax)
-
-
-def _is_whole_query(sql: str) -> bool:
-    """Whether SQL is a query by itself, which would parse no better in brackets.
-
-    SQL that closes the bracket which Looker opens is not one.
-    """
-    depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall("[()]", sql))
-    return bool(_STARTS_A_QUERY.match(sql)) and min(depths, default=0) >= 0
 
 
 def words_in(text: str) -> list[str]:
@@ -266,12 +225,3 @@ def _stand_in(match: re.Match[str], places: Iterator[int]) -> str:
     if name in ("TABLE", "SQL_TABLE_NAME"):
         return OWN_TABLE
     return f"{FIELD}{place}" if name and name != "EXTENDED" else FILLER
-
-
-def in_each_mode(sql: str) -> Iterator[str]:
-    """Yields some SQL as it runs in production, and as it runs in development.
-
-    Looker keeps the rest of a line after `-- if prod --` only in production, and likewise for dev.
-    """
-    yield ONLY_IN.sub(lambda line: line[2] if line[1] == "prod" else "", sql)
-    yield ONLY_IN.sub(lambda line: line[2] if line[1] == "dev" else "", sql)

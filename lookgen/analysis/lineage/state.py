@@ -7,6 +7,7 @@ from lookgen.analysis.lineage.confined import Confined
 from lookgen.analysis.lineage.following import Lineage
 from lookgen.analysis.lineage.known import KnownTables
 from lookgen.analysis.lineage.near import Near
+from lookgen.analysis.lineage.outlooks import Outlooks
 from lookgen.analysis.lineage.snippets import Snippets
 from lookgen.analysis.resolve.objects import View
 from lookgen.analysis.resolve.project import ResolvedProject
@@ -32,6 +33,14 @@ class State:
     def binder(self) -> Binder:
         return Binder(self.project, self.snippets, self.known)
 
+    def for_drift(self) -> "State":
+        """Gives this state with a lineage that guesses at no unknown table, since only a known one can drift."""
+        state = State(self.project, self.syntax, self.known)
+        state.snippets, state.near = self.snippets, self.near
+        state.confined, state.outlooks = self.confined, self.outlooks
+        state.binder = Binder(self.project, self.snippets, self.known, only_known=True)
+        return state
+
     @cached_property
     def lineage(self) -> Lineage:
         return Lineage(self.binder, self.is_masked)
@@ -43,6 +52,10 @@ class State:
     @cached_property
     def confined(self) -> Confined:
         return Confined(self.binder, self.syntax)
+
+    @cached_property
+    def outlooks(self) -> Outlooks:
+        return Outlooks(self.binder, self.confined)
 
     def is_masked(self, view: View, path: str) -> bool:
         entry = self.project.ledger.entries.get(key_of(view.record.table)) if view.record else None

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from lookgen.analysis.lineage.snippets import FILLER, words_in
+from lookgen.analysis.lineage.snippets import words_in
+from lookgen.analysis.lineage.tracing import FILLER
 from lookgen.analysis.resolve.constants import filled
 from lookgen.analysis.resolve.objects import View
 from lookgen.lookml.liquid import branches

@@ -1,6 +1,7 @@
 """The warehouse's tables that a view reads, through any number of derived tables."""
 
-from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW, OWN_TABLE, Snippets
+from lookgen.analysis.lineage.snippets import Snippets
+from lookgen.analysis.lineage.tracing import FILLER, OF_VIEW, OWN_TABLE
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from lookgen.analysis.lineage.binding import Certainty, SourceColumn, result_of
 from lookgen.analysis.lineage.sites import Site
-from lookgen.analysis.lineage.snippets import FILLER, OF_VIEW, words_in
+from lookgen.analysis.lineage.snippets import words_in
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import is_same_table, own_record, word_of
+from lookgen.analysis.lineage.tracing import FILLER, OF_VIEW
 from lookgen.analysis.lint.faults import ReferencePlace
 from lookgen.warehouse.trace import ANY_TABLE, EVERY_COLUMN, ColumnRead, Parts, Trace
 

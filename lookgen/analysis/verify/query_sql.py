@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from lookgen.analysis.lineage.snippets import in_each_mode
+from lookgen.analysis.lineage.tracing import in_each_mode
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.verify.compiling import may_start_a_statement

@@ -6,7 +6,7 @@ from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from lookgen.analysis.lineage.snippets import FILLER
+from lookgen.analysis.lineage.tracing import FILLER
 from lookgen.analysis.resolve.project import ResolvedProject
 from lookgen.catalog import TableName
 from lookgen.lookml.blocks import Block
