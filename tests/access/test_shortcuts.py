@@ -11,6 +11,7 @@ from lookgen.warehouse.trace import ANY_TABLE
 from tests.access import test_edits
 from tests.properties.cases import random_case, seeds
 from tests.properties.judging import is_held
+from tests.support.workspace import held, table
 
 
 def switch_off(patch):
@@ -49,3 +50,16 @@ def test_a_random_change_gets_the_same_verdict_without_the_shortcuts(seed, tmp_p
 def test_an_edit_gets_the_same_verdict_without_the_shortcuts(case, tmp_path, monkeypatch):
     test_edits.judge(tmp_path, case)
     assert_the_same_without_shortcuts(tmp_path / "old", tmp_path / "new", monkeypatch)
+
+
+@pytest.mark.parametrize("most_scans", [0, 1000])
+@pytest.mark.parametrize(("open_column", "holds"), [("home_cities", False), ("height", True)])
+def test_an_open_namesake_is_found_however_files_are_searched(project, monkeypatch, most_scans, open_column, holds):
+    monkeypatch.setattr("lookgen.analysis.lineage.near._MOST_SCANS", most_scans)
+    project.write("mine.view.lkml", f"view: mine {{ sql_table_name: other.places ;; dimension: {open_column} {{}} }}")
+    staff, rules = (
+        table("staff", "id integer, home_city text"),
+        {"staff": {"columns": {"home_city": {"exclude": True}}}},
+    )
+    project.build(staff, table("shops", "id integer"), tables=rules)
+    assert bool(held(project.build(staff, table("shops", "id integer, home_city text"), tables=rules))) == holds
