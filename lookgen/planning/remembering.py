@@ -61,7 +61,7 @@ def _seen(plan: Plan, reading: Reading, known: set[TableName]) -> Seen:
     gone = {name for name in known if identity(name) not in present}
     gone = {name for name in gone if any(each.has_read(*name[:2]) for each in readings)}
     # Artifacts list only the tables that their project knows.
-    listings = (each for each in readings if not each.selection.models)
+    listings = (each.whole or each for each in readings if not each.selection.models)
     schemas = [schema for each in listings for schema in each.schemas if each.has_read(*schema)]
     return Seen(tables, gone.union(_tables_dropped(plan)), schemas)
 

@@ -19,6 +19,7 @@ class Reading:
     findings: list[Finding] = field(default_factory=list)
     unselected: list[Table] = field(default_factory=list)  # the others that were seen
     elsewhere: "Reading | None" = None  # of other schemas, only because people's SQL reads tables there
+    whole: "Reading | None" = None  # that this one was narrowed from
 
     @property
     def every_table(self) -> list[Table]:
@@ -40,4 +41,4 @@ class Reading:
             [table for table in self.tables if table.name in names],
             replace(self.selection, adds_only=True),
         )
-        return replace(self, tables=tables, unselected=[*self.unselected, *others], selection=selection)
+        return replace(self, tables=tables, unselected=[*self.unselected, *others], selection=selection, whole=self)

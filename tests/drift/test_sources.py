@@ -198,3 +198,26 @@ def test_a_model_that_leaves_the_manifest_is_a_dropped_table(dbt, settings):
 def test_with_dbt_and_a_warehouse_a_table_that_dbt_does_not_know_is_watched(dbt, shop, duck):
     shop.write("d.view.lkml", OVER_RAW)
     assert after(drop("kind", "raw.events"), shop, duck, dbt=dbt.save()) == ["dropped-column"]
+
+
+def test_adopt_lists_the_tables_that_never_existed_and_the_next_run_is_quiet(shop, duck):
+    shop.write("orders.view.lkml", BY_HAND)
+    shop.write("d.view.lkml", "view: d { derived_table: { sql: SELECT id FROM main.ghost ;; } }")
+    adopted = lookgen.adopt(all=True, project=shop.root, warehouse=duck.warehouse)
+    assert ("unknown-table" in codes(adopted), errors(adopted)) == (True, [])
+    assert shop.generate(duck).outcome == "unchanged"
+
+
+def test_a_view_is_checked_in_each_model_that_gives_its_upstream_view_another_table(shop, duck):
+    shop.write("up.view.lkml", "view: up { sql_table_name: main.archive ;; }")
+    shop.write("d.view.lkml", "view: d { derived_table: { sql: SELECT qty FROM ${up.SQL_TABLE_NAME} ;; } }")
+    shop.write("n.model.lkml", MODEL)
+    shop.write("o.model.lkml", MODEL + "view: +up { sql_table_name: main.recent ;; }")
+    assert after(drop("qty", "recent"), shop, duck) == ["dropped-column"]
+
+
+def test_a_primary_key_is_watched_though_only_a_later_model_joins_its_view(shop, duck):
+    key = "dimension: id { primary_key: yes sql: ${TABLE}.id ;; }"
+    shop.write("people.view.lkml", f"view: people {{ sql_table_name: main.users ;; {key} }}")
+    shop.write("n.model.lkml", MODEL + "explore: people { join: orders { type: cross relationship: many_to_many } }")
+    assert after(LOSE_KEYS, shop, duck) == ["lost-key"]
