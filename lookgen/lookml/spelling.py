@@ -8,7 +8,7 @@ MAX_LENGTH = 120  # leaves room in a file name, which is 255 bytes at most
 
 _LEGAL = re.compile(r"[a-z][a-z0-9_]*")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z])")
-_SIGNS = str.maketrans({"%": " percent ", "#": " number ", "&": " and ", "'": ""})
+_SIGNS = {"%": " percent ", "#": " number ", "&": " and ", "'": ""}
 _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # Windows cannot check out a path with one
 _RESERVED_FOLDERS = ("node_modules", "imported_projects")  # no tool looks into the first, and the second is Looker's
 
@@ -22,13 +22,21 @@ def lookml_name(source: str, noun: str) -> str:
     return _respelled(source, noun)
 
 
-@lru_cache(maxsize=1 << 14)
-def _respelled(source: str, noun: str) -> str:
+def transliterated(text: str) -> str:
+    """Writes a text in ASCII, with words for the signs that carry meaning in a name."""
     from anyascii import anyascii
 
+    text = anyascii(text)
+    for sign, word in _SIGNS.items():
+        text = text.replace(sign, word)
+    return text
+
+
+@lru_cache(maxsize=1 << 14)
+def _respelled(source: str, noun: str) -> str:
     name = source
     if not _LEGAL.fullmatch(name):
-        words = _WORD_BREAK.sub("_", anyascii(source).translate(_SIGNS)).lower()
+        words = _WORD_BREAK.sub("_", transliterated(source)).lower()
         name = re.sub(r"_*[^a-z0-9_]+_*", "_", words).strip("_") or short_hash(source)
         if not _LEGAL.fullmatch(name):
             name = f"{noun}_{name}"

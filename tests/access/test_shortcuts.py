@@ -63,3 +63,21 @@ def test_an_open_namesake_is_found_however_files_are_searched(project, monkeypat
     )
     project.build(staff, table("shops", "id integer"), tables=rules)
     assert bool(held(project.build(staff, table("shops", "id integer, home_city text"), tables=rules))) == holds
+
+
+@pytest.mark.parametrize(
+    ("protected", "open_column"),
+    [
+        ("payment_try", "payment_tries"),
+        ("kundennummer_lange", "kundennummer_länge"),
+        ("commission_percent", "commission %"),
+        ("employee_number", "employee #"),
+    ],
+)
+@pytest.mark.parametrize("is_there", [True, False])
+def test_an_open_namesake_is_found_however_it_is_spelled(project, protected, open_column, is_there):
+    field = f'dimension: x {{ sql: ${{TABLE}}."{open_column if is_there else "height"}" ;; }}'
+    project.write("mine.view.lkml", f"view: mine {{ sql_table_name: other.places ;; {field} }}")
+    columns, rules = f"id integer, {protected} text", {"staff": {"columns": {protected: {"exclude": True}}}}
+    project.build(table("staff", columns), table("shops", "id integer"), tables=rules)
+    assert bool(held(project.build(table("staff", columns), table("shops", columns), tables=rules))) != is_there

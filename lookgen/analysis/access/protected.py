@@ -110,7 +110,7 @@ class Protected:
     def _called(self, words: tuple[str, ...]) -> Iterator[TableColumn]:
         """Yields the columns of that name which have a field."""
         yield from self._generated_by_words.get(words, ())
-        stems = [word.removesuffix("y") if len(word) > 3 else word for word in words]  # "cities" has no "city" in it
+        stems = [word.removesuffix("y") for word in words]  # "cities" has no "city" in it
         paths = self._access.state.near.containing(stems) if words else ()
         outlooks = set()
         for model, (key, name) in self._project.declared_in(paths):

@@ -13,6 +13,7 @@ from lookgen.analysis.lineage.tables import is_pattern, names_of, word_of
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import Explore, View
 from lookgen.analysis.resolve.project import ResolvedProject
+from lookgen.lookml.spelling import transliterated
 from lookgen.plumbing.forking import on_all_cores
 from lookgen.stored.record import ViewRecord, split_record
 from lookgen.warehouse.trace import ANY_TABLE, Parts
@@ -74,8 +75,8 @@ class Near:
         return [path for path, text in self._texts.items() if word in text]
 
     def containing(self, parts: Collection[str]) -> list[str]:
-        """Lists the files of `written` that have all those parts of words, in any letter case."""
-        return [path for path, text in self._texts.items() if all(part in text for part in parts)]
+        """Lists the files of `written` that have all those parts of words, when spelled as LookML names are."""
+        return [path for path, text in self._transliterated.items() if all(part in text for part in parts)]
 
     def views(self, table: Parts) -> list[tuple[View, Model]]:
         """Lists the views that may have their rows from a table or read it in a subquery, once for each model."""
@@ -167,6 +168,10 @@ class Near:
     @cached_property
     def _texts(self) -> dict[str, str]:
         return {path: self._project.sources.filled(path).lower() for path in self.written}
+
+    @cached_property
+    def _transliterated(self) -> dict[str, str]:
+        return {path: transliterated(text).lower() for path, text in self._texts.items()}
 
     @cached_property
     def _passing_on(self) -> list[str]:
