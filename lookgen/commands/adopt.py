@@ -1,5 +1,4 @@
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -168,7 +167,7 @@ def _findings(adopter: Adopter, handover: Handover, syntax: SqlSyntax, severity:
     adopted = {each.match.view.node.path for each in adopter.adopted}
     for found in drift(State(handover.plan.project.resolved, syntax), State(after, syntax), ()) if adopted else ():
         if not (found.code == "unknown-column" and found.place in adopted):
-            yield replace(found, severity=Severity.WARNING)
+            yield found
 
 
 def _conclude(result: AdoptResult, lines: int, viewless: int) -> None:

@@ -221,3 +221,36 @@ def test_a_primary_key_is_watched_though_only_a_later_model_joins_its_view(shop,
     shop.write("people.view.lkml", f"view: people {{ sql_table_name: main.users ;; {key} }}")
     shop.write("n.model.lkml", MODEL + "explore: people { join: orders { type: cross relationship: many_to_many } }")
     assert after(LOSE_KEYS, shop, duck) == ["lost-key"]
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        "sql_table_name: ${up.SQL_TABLE_NAME} ;; dimension: n { sql: ${TABLE}.qty ;; }",
+        "derived_table: { sql: SELECT 1 ;; sql_trigger_value: SELECT max(qty) FROM ${up.SQL_TABLE_NAME} ;; }",
+    ],
+)
+def test_sql_over_a_borrowed_table_is_checked_in_each_model_that_lends_another(shop, duck, view):
+    shop.write("up.view.lkml", "view: up { sql_table_name: main.archive ;; }")
+    shop.write("d.view.lkml", f"view: d {{ {view} }}")
+    shop.write("n.model.lkml", MODEL)
+    shop.write("o.model.lkml", MODEL + "view: +up { sql_table_name: main.recent ;; }")
+    assert after(drop("qty", "recent"), shop, duck) == ["dropped-column"]
+
+
+@pytest.mark.parametrize(("joined", "alone", "found"), [("users", "archive", ["lost-key"]), ("archive", "users", [])])
+def test_a_primary_key_is_watched_on_the_table_that_the_joining_model_gives_it(shop, duck, joined, alone, found):
+    key = "dimension: id { primary_key: yes sql: ${TABLE}.id ;; }"
+    shop.write("up.view.lkml", f"view: up {{ sql_table_name: main.{alone} ;; }}")
+    shop.write("people.view.lkml", f"view: people {{ sql_table_name: ${{up.SQL_TABLE_NAME}} ;; {key} }}")
+    explore = "explore: people { join: orders { type: cross relationship: many_to_many } }"
+    shop.write("n.model.lkml", f"{MODEL}view: +up {{ sql_table_name: main.{joined} ;; }} {explore}")
+    assert after(LOSE_KEYS, shop, duck) == found
+
+
+def test_adopt_calls_a_fault_that_came_after_the_first_run_an_error(shop, duck):
+    shop.write("orders.view.lkml", BY_HAND)
+    shop.write("users.view.lkml", "view: users { sql_table_name: main.users ;; dimension: id { type: number } }")
+    assert errors(lookgen.adopt("orders", project=shop.root, warehouse=duck.warehouse)) == []
+    shop.write("d.view.lkml", "view: d { derived_table: { sql: SELECT id FROM main.ghost ;; } }")
+    assert errors(lookgen.adopt("users", project=shop.root, warehouse=duck.warehouse)) == ["unknown-table"]

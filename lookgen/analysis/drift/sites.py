@@ -8,7 +8,6 @@ from lookgen.analysis.drift.history import TableHistory
 from lookgen.analysis.lineage.sites import Site
 from lookgen.analysis.lineage.state import State
 from lookgen.analysis.lineage.tables import folded, own_record, word_of
-from lookgen.analysis.lineage.tracing import OWN_TABLE
 from lookgen.analysis.lint.mends import without_the_selection
 from lookgen.analysis.resolve.model import Model
 from lookgen.analysis.resolve.objects import View
@@ -22,24 +21,24 @@ from lookgen.warehouse.trace import ColumnRead, Parts
 def written_sites(sites: Iterable[Site], state: State) -> Iterator[Site]:
     """Yields the sites that are to be checked.
 
-    One that may mean something else in another model comes once for each meaning.
+    One that may mean something else in another model comes once for each meaning, with the models that share it.
     """
-    unlike: dict[View, list[Model]] = {}
+    groups: dict[View, list[list[Model]]] = {}
     for site in filterfalse(_is_an_orphan, sites):
-        is_own = all(read.path.startswith((OWN_TABLE, "_looker_")) for read in reads_in(site))
-        if not (site.view and site.others) or (is_own and not site.snippet.views):
-            yield site
+        if not (site.view and site.others):
+            yield from site.in_each_model
             continue
-        if site.view not in unlike:
-            unlike[site.view] = _unlike_models(site.view, [site.model, *site.others], state)
-        yield from (replace(site, model=model) for model in unlike[site.view])
+        if site.view not in groups:
+            groups[site.view] = _by_outlook(site.view, [site.model, *site.others], state)
+        yield from (replace(site, model=models[0], others=models[1:]) for models in groups[site.view])
 
 
-def _unlike_models(view: View, models: Iterable[Model], state: State) -> list[Model]:
-    firsts: dict[int, Model] = {}
+def _by_outlook(view: View, models: Iterable[Model], state: State) -> list[list[Model]]:
+    """Groups the models in which a view's fields have the same origins."""
+    groups: dict[int, list[Model]] = {}
     for model in models:
-        firsts.setdefault(state.outlooks.of(view, model), model)
-    return list(firsts.values())
+        groups.setdefault(state.outlooks.of(view, model), []).append(model)
+    return list(groups.values())
 
 
 def files_near(tables: Iterable[TableName], history: TableHistory) -> list[str]:
